@@ -1,0 +1,28 @@
+# uv is fetched into .tools/ when it is not on the PATH.
+UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
+PYTHON ?= python3
+
+.PHONY: run test quick lint bench
+
+run: $(UV)
+	@test -e .git || git init --quiet
+	$(UV) run --locked dvc repro
+
+test: $(UV)
+	$(UV) run --locked pytest -n 2 --dist worksteal
+
+quick: $(UV)
+	$(UV) run --locked pytest -n 2 --dist worksteal -m "not slow"
+
+lint: $(UV)
+	$(UV) run --locked ruff check .
+	$(UV) run --locked ruff format --check .
+	$(UV) run --locked mypy
+	$(UV) run --locked lint-imports
+
+bench: $(UV)
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(UV) run --locked --group bench python -m benchmarks $(ONLY)
+
+.tools/bin/uv:
+	$(PYTHON) -m venv .tools
+	.tools/bin/python -m pip install --quiet uv

@@ -1,0 +1,1 @@
+"""Reading tables, deciding what each column is, and assigning rows to parts."""

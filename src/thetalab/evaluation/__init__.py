@@ -1,0 +1,1 @@
+"""Metrics, thresholds, intervals, paired comparison and diagnosis."""

@@ -1,0 +1,1 @@
+"""From columns to a matrix: impute, encode, expand, scale."""

@@ -1,0 +1,1 @@
+"""Choosing among trials: sweeps, the leaderboard, the search behind `fit`, promotion."""

@@ -1,0 +1,1 @@
+"""The record of runs. No other package knows MLflow."""
