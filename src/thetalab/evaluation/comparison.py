@@ -1,0 +1,93 @@
+"""Which runs cannot be told from the best, and which of those to take."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from thetalab.arrays import Floats, Ints, Mask, Task
+from thetalab.errors import UserError
+from thetalab.evaluation.options import Metric, higher_is_better, metric_label
+from thetalab.evaluation.resampling import RESAMPLES, blocks_of, resampled_sums, small_sample_factor
+from thetalab.evaluation.tallies import reads_decisions, tally
+
+_CONFIDENCE = 0.95
+# Losing every one of five coin tosses is not significant at 5%, whatever a bootstrap makes of it.
+_FEWEST_DIFFERENCES = 6
+# A paired test has no scale, and would separate two solvers by their rounding. In standard errors:
+_NEGLIGIBLE_GAP = 0.01
+
+
+@dataclass(frozen=True)
+class Comparison:
+    scores: Floats
+    """One per run. NaN for a run whose outputs are not finite; such a run is never tied."""
+    best: int
+    tied: Mask
+    """The runs that these rows cannot tell from the best, the best included."""
+    standard_error: float
+    """Of the best run's score."""
+
+    @property
+    def gaps(self) -> Floats:
+        """What each run gives up against the best."""
+        gaps: Floats = np.abs(self.scores - self.scores[self.best])
+        return gaps
+
+
+def compare(
+    metric: Metric,
+    task: Task,
+    Y: Floats,
+    outputs: Sequence[Floats],
+    decisions: Sequence[Floats],
+    *,
+    groups: Ints | None = None,
+) -> Comparison:
+    """A model confidence set: if runs are equally good, all of them tie at least 95% of the time."""
+    blocks = blocks_of(len(Y), groups)
+    scores = np.full(len(outputs), np.nan)
+    resampled = np.zeros((len(outputs), RESAMPLES))
+    for run, answers in enumerate(zip(outputs, decisions, strict=True)):
+        if (tallied := tally(metric, task, Y, *answers)) is not None:
+            scores[run] = tallied.score()
+            resampled[run] = tallied.finish(resampled_sums(tallied, blocks))
+    if not np.isfinite(scores).any():
+        raise UserError(f"No run has a {metric_label(metric)} on these rows. Rank by another metric.")
+
+    best = int(np.nanargmax(scores if higher_is_better(metric) else -scores))
+    gaps = np.abs(scores - scores[best])
+    noise = resampled - resampled.mean(axis=1, keepdims=True)
+    standard_error = float(noise[best].std())
+    read = decisions if reads_decisions(metric) else outputs
+    differences = np.array([len(np.unique(blocks[(run != read[best]).any(axis=1)])) for run in read])
+    too_close = (differences < _FEWEST_DIFFERENCES) | (gaps <= _NEGLIGIBLE_GAP * standard_error)
+    gap_errors = (noise - noise[best]).std(axis=1) * small_sample_factor(blocks)
+
+    # Each run that leaves lowers the bar for the others, so repeat until none does.
+    tied = np.isfinite(scores)
+    while (worse := tied & ~too_close & (gaps > _critical_value(noise[tied]) * gap_errors)).any():
+        tied &= ~worse
+    return Comparison(scores, best, tied, standard_error)
+
+
+def recommend(comparison: Comparison, complexity: Sequence[tuple[float, ...]]) -> int:
+    """The simplest tied run within one standard error of the best; of equally simple runs, the better."""
+    gaps = comparison.gaps
+    close = comparison.tied & (gaps <= comparison.standard_error)
+    return min(map(int, np.flatnonzero(close)), key=lambda run: (complexity[run], gaps[run]))
+
+
+def _critical_value(noise: Floats) -> float:
+    """How many standard errors chance alone puts between the furthest pair of these runs.
+
+    All pairs count, not only those with the best run, because luck has a part in which run is best.
+    """
+    furthest = np.zeros(RESAMPLES)
+    for run in range(1, len(noise)):
+        gaps = noise[:run] - noise[run]
+        errors = gaps.std(axis=1, keepdims=True)
+        furthest = np.maximum(furthest, (np.abs(gaps) / np.where(errors > 0, errors, 1)).max(axis=0))
+    return float(np.quantile(furthest, _CONFIDENCE))

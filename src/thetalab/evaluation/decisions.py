@@ -1,0 +1,21 @@
+"""From a model's outputs to its answers."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from thetalab.arrays import Floats, Task
+
+DEFAULT_THRESHOLD = 0.5
+
+
+def decide(task: Task, outputs: Floats, thresholds: Floats | None) -> Floats:
+    """The values themselves, the likeliest class one-hot, or 1 for each label that reaches its threshold."""
+    if task == "regression":
+        return outputs
+    if task == "multiclass":
+        chosen = outputs.argmax(axis=1, keepdims=True) == np.arange(outputs.shape[1])
+    else:
+        chosen = outputs >= (DEFAULT_THRESHOLD if thresholds is None else thresholds)
+    decisions: Floats = chosen.astype(np.float64)
+    return decisions

@@ -1,0 +1,76 @@
+"""What a user may choose about scoring. Standard library only, so that configs can import it."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from thetalab.arrays import Task
+from thetalab.errors import UserError, did_you_mean
+
+DecisionMetric = Literal["f1", "f1_macro", "f1_micro", "precision", "recall", "accuracy"]
+ProbabilityMetric = Literal["log_loss", "roc_auc", "average_precision"]
+RegressionMetric = Literal["rmse", "mae", "r2"]
+Metric = Literal[DecisionMetric, ProbabilityMetric, RegressionMetric]
+
+_LABELS: dict[Metric, str] = {
+    "f1": "F1",
+    "f1_macro": "macro F1",
+    "f1_micro": "micro F1",
+    "log_loss": "log loss",
+    "roc_auc": "ROC AUC",
+    "average_precision": "average precision",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+}
+
+
+def metrics_for(task: Task) -> tuple[Metric, ...]:
+    if task == "regression":
+        return get_args(RegressionMetric)
+    return get_args(DecisionMetric) + get_args(ProbabilityMetric)
+
+
+def default_metric(task: Task) -> Metric:
+    return "rmse" if task == "regression" else "f1"
+
+
+def higher_is_better(metric: Metric) -> bool:
+    return metric not in ("log_loss", "rmse", "mae")
+
+
+def metric_label(metric: Metric) -> str:
+    """The name as it is written in a sentence."""
+    return _LABELS.get(metric, metric)
+
+
+def check_metric(metric: str, task: Task) -> None:
+    if metric not in metrics_for(task):
+        suggestion = did_you_mean(metric, metrics_for(task))
+        raise UserError(f"The metric {metric!r} cannot score a {task} task. {suggestion}")
+
+
+@dataclass(frozen=True)
+class ThresholdRule:
+    """A fixed threshold, or the one with the best F1 among those that meet the required minimums."""
+
+    threshold: float | Literal["f1"] = "f1"
+    min_precision: float | None = None
+    min_recall: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, minimum in (("min_precision", self.min_precision), ("min_recall", self.min_recall)):
+            if minimum is not None and not 0 < minimum <= 1:
+                raise UserError(f"{name} must be above 0 and at most 1, not {minimum!r}.")
+        if self.threshold == "f1":
+            return
+        if isinstance(self.threshold, str) or not 0 <= self.threshold <= 1:
+            raise UserError(f"threshold must be 'f1' or a number from 0 to 1, not {self.threshold!r}.")
+        if self.has_minimum:
+            raise UserError(
+                "A fixed threshold cannot be tuned for min_precision or min_recall. "
+                "Set threshold to 'f1', or leave the minimum out."
+            )
+
+    @property
+    def has_minimum(self) -> bool:
+        return self.min_precision is not None or self.min_recall is not None

@@ -1,0 +1,51 @@
+"""Scores of how one label's probabilities order the rows, as a pseudo-value for each row.
+
+A row's pseudo-value is the score plus m times the score's derivative by that row's weight. Their mean
+is the score exactly, and a reweighted mean is the reweighted score to first order, with no new sort.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from thetalab.arrays import Floats, Ints, Mask
+
+
+class Levels(NamedTuple):
+    """The distinct probabilities, highest first, with the rows at each."""
+
+    values: Floats
+    of_row: Ints
+    positives: Floats
+    negatives: Floats
+
+
+def levels(truth: Mask, probabilities: Floats) -> Levels:
+    negated, of_row = np.unique(-probabilities, return_inverse=True)
+    positives = np.bincount(of_row, truth).astype(np.float64)
+    return Levels(-negated, of_row, positives, np.bincount(of_row) - positives)
+
+
+def roc_auc_pseudo_values(truth: Mask, probabilities: Floats) -> Floats:
+    """DeLong's placements: the share of the other class that each row is ordered rightly against."""
+    _, of_row, positives, negatives = levels(truth, probabilities)
+    positives_above = (positives.cumsum() - positives / 2) / positives.sum()
+    negatives_below = 1 - (negatives.cumsum() - negatives / 2) / negatives.sum()
+    area = positives @ negatives_below / positives.sum()
+    placement = np.where(truth, negatives_below[of_row], positives_above[of_row])
+    class_share = np.where(truth, truth.mean(), 1 - truth.mean())
+    pseudo_values: Floats = area + (placement - area) / class_share
+    return pseudo_values
+
+
+def average_precision_pseudo_values(truth: Mask, probabilities: Floats) -> Floats:
+    """A row counts by its own precision if positive, and by its effect on every positive below it."""
+    _, of_row, positives, negatives = levels(truth, probabilities)
+    flagged = (positives + negatives).cumsum()
+    precision = positives.cumsum() / flagged
+    average = positives @ precision / positives.sum()
+    gain = (positives / flagged)[::-1].cumsum()[::-1]
+    dilution = (positives * precision / flagged)[::-1].cumsum()[::-1]
+    effect = truth * (precision - average + gain)[of_row] - dilution[of_row]
+    pseudo_values: Floats = average + effect / truth.mean()
+    return pseudo_values

@@ -1,0 +1,169 @@
+"""Every metric, defined once, as a function of sums over rows.
+
+Plain sums give the score. Reweighted sums give its bootstrap, at one matrix product for all resamples.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+
+from thetalab.arrays import Floats, Mask, Task
+from thetalab.evaluation.options import DecisionMetric, Metric
+from thetalab.evaluation.ranking import average_precision_pseudo_values, roc_auc_pseudo_values
+
+_SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
+# How much worse than the worst row seen an unseen row is taken to be, where a loss has no upper bound.
+_UNSEEN_FACTOR = 2.0
+
+
+@dataclass(frozen=True)
+class Tally:
+    rows: Floats | Mask
+    """(m, d): what each row adds to the sums."""
+    finish: Callable[[Floats], Floats]
+    """From sums (…, d) to scores (…)."""
+    bad_row: Floats
+    """(d,): what a row that went badly would add, whether or not there is one among these."""
+    good_row: Floats
+
+    def score(self) -> float:
+        return float(self.finish(self.rows.sum(axis=0, dtype=np.float64)))
+
+
+def tally(metric: Metric, task: Task, Y: Floats, outputs: Floats, decisions: Floats) -> Tally | None:
+    """None where the metric is undefined on these rows."""
+    if len(Y) == 0 or not np.isfinite(outputs).all():
+        return None
+    match metric:
+        case "rmse":
+            return _mean_loss(np.square(outputs - Y), then=np.sqrt)
+        case "mae":
+            return _mean_loss(np.abs(outputs - Y))
+        case "r2":
+            return _r2(Y, outputs)
+        case "log_loss":
+            # Even when every row is right, the next may be as surprising as one row in m.
+            return _mean_loss(_log_losses(task, Y, outputs), plausible=np.log(len(Y)))
+        case "roc_auc":
+            return _ranking(roc_auc_pseudo_values, Y, outputs)
+        case "average_precision":
+            return _ranking(average_precision_pseudo_values, Y, outputs)
+        case "accuracy":
+            return _mean((decisions == Y).all(axis=1, keepdims=True), bad=np.zeros(1), good=np.ones(1))
+        case "f1_macro" | "f1_micro":
+            truth, chosen = by_class(task, Y), by_class(task, decisions)
+            return _rate(f1, truth, chosen, macro=metric == "f1_macro")
+        case "f1" | "precision" | "recall":
+            return _rate(RATES[metric], Y == 1, decisions == 1, macro=task == "multiclass")
+
+
+def reads_decisions(metric: Metric) -> bool:
+    return metric in get_args(DecisionMetric)
+
+
+def by_class(task: Task, marks: Floats) -> Mask:
+    """A column per class or label. A binary task gets two: negative, then positive."""
+    marked: Mask = marks == 1
+    return np.hstack([~marked, marked]) if task == "binary" else marked
+
+
+def precision(hits: Floats, actual: Floats, predicted: Floats) -> Floats:
+    return _ratio(hits, predicted)
+
+
+def recall(hits: Floats, actual: Floats, predicted: Floats) -> Floats:
+    return _ratio(hits, actual)
+
+
+def f1(hits: Floats, actual: Floats, predicted: Floats) -> Floats:
+    return _ratio(2 * hits, actual + predicted)
+
+
+Rate = Callable[[Floats, Floats, Floats], Floats]
+RATES: dict[str, Rate] = {"precision": precision, "recall": recall, "f1": f1}
+
+
+def _ratio(part: Floats, whole: Floats) -> Floats:
+    """0/0 counts as 0, so that a run that never says yes can still be ranked."""
+    return part / np.where(whole > 0, whole, 1)
+
+
+def _rate(rate: Rate, truth: Mask, chosen: Mask, *, macro: bool) -> Tally:
+    """The mean of the rate over the classes that occur or are predicted, or the rate of pooled counts."""
+    if macro and (in_play := (truth | chosen).any(axis=0)).any():
+        truth, chosen = truth[:, in_play], chosen[:, in_play]
+    counts = [truth & chosen, truth, chosen]
+    rows: Floats | Mask = np.hstack(counts if macro else [marks.sum(axis=1, keepdims=True) for marks in counts])
+    k = rows.shape[1] // 3
+
+    def finish(sums: Floats) -> Floats:
+        means: Floats = rate(sums[..., :k], sums[..., k : 2 * k], sums[..., 2 * k :]).mean(axis=-1)
+        return means
+
+    return Tally(rows, finish, bad_row=np.repeat([0, 1, 1], k) / k, good_row=np.ones(3 * k) / k)
+
+
+def _mean(
+    values: Floats | Mask, *, bad: Floats, good: Floats, then: Callable[[Floats], Floats] = np.positive
+) -> Tally:
+    """The mean over columns of `then(column mean)`."""
+
+    def finish(sums: Floats) -> Floats:
+        means: Floats = then(sums[..., :-1] / sums[..., -1:]).mean(axis=-1)
+        return means
+
+    return Tally(np.column_stack([values, np.ones(len(values))]), finish, np.r_[bad, 1], np.r_[good, 1])
+
+
+def _mean_loss(
+    losses: Floats, *, plausible: float = 0.0, then: Callable[[Floats], Floats] = np.positive
+) -> Tally:
+    bad = _UNSEEN_FACTOR * np.maximum(losses.max(axis=0), plausible)
+    return _mean(losses, bad=bad, good=np.zeros_like(bad), then=then)
+
+
+def _log_losses(task: Task, Y: Floats, outputs: Floats) -> Floats:
+    if task == "multiclass":
+        of_truth = np.einsum("ik,ik->i", Y, outputs)[:, None]
+    else:
+        of_truth = np.where(Y == 1, outputs, 1 - outputs)
+    losses: Floats = -np.log(np.maximum(of_truth, _SMALLEST_PROBABILITY)).mean(axis=1, keepdims=True)
+    return losses
+
+
+def _r2(Y: Floats, outputs: Floats) -> Tally | None:
+    varies = np.ptp(Y, axis=0) > 0
+    if not varies.any():
+        return None
+    errors = np.square(outputs - Y)[:, varies]
+    centred = (Y - Y.mean(axis=0))[:, varies]
+    spreads, zeros = np.square(centred), np.zeros(varies.sum())
+
+    def finish(sums: Floats) -> Floats:
+        error, spread, shift = np.split(sums[..., :-1] / sums[..., -1:], 3, axis=-1)
+        means: Floats = (1 - error / (spread - shift**2)).mean(axis=-1)
+        return means
+
+    return Tally(
+        np.column_stack([errors, spreads, centred, np.ones(len(Y))]),
+        finish,
+        bad_row=np.r_[_UNSEEN_FACTOR * errors.max(axis=0), zeros, zeros, 1],
+        good_row=np.r_[zeros, _UNSEEN_FACTOR * spreads.max(axis=0), zeros, 1],
+    )
+
+
+def _ranking(pseudo_values: Callable[[Mask, Floats], Floats], Y: Floats, outputs: Floats) -> Tally | None:
+    """The mean over the labels that have both positive and negative rows."""
+    shares = Y.mean(axis=0)
+    labels = np.flatnonzero((shares > 0) & (shares < 1))
+    if len(labels) == 0:
+        return None
+    values = np.mean([pseudo_values(Y[:, label] == 1, outputs[:, label]) for label in labels], axis=0)
+    score = values.mean(keepdims=True)
+    # The row that counts most is one of the rarer class, ordered wrongly or rightly against all others.
+    leverage = np.mean(1 / np.minimum(shares, 1 - shares)[labels]) / len(labels)
+    return _mean(values[:, None], bad=score - leverage * score, good=score + leverage * (1 - score))
