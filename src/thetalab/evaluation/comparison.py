@@ -10,10 +10,13 @@ import numpy as np
 from thetalab.arrays import Floats, Ints, Mask, Task
 from thetalab.errors import UserError
 from thetalab.evaluation.options import Metric, higher_is_better, metric_label
-from thetalab.evaluation.resampling import RESAMPLES, blocks_of, resampled_sums, small_sample_factor
+from thetalab.evaluation.resampling import RESAMPLES, block_sums, blocks_of
 from thetalab.evaluation.tallies import reads_decisions, tally
 
 _CONFIDENCE = 0.95
+# Each resample all but drops a random half of the rows, which acts like flipping the signs of their
+# differences. It is sharper than the usual bootstrap where two runs differ on few rows.
+_HALF_SAMPLE_WEIGHTS = (0.001, 1.999)
 # Losing every one of five coin tosses is not significant at 5%, whatever a bootstrap makes of it.
 _FEWEST_DIFFERENCES = 6
 # A paired test has no scale, and would separate two solvers by their rounding. In standard errors:
@@ -48,12 +51,13 @@ def compare(
 ) -> Comparison:
     """A model confidence set: if runs are equally good, all of them tie at least 95% of the time."""
     blocks = blocks_of(len(Y), groups)
+    weights = np.random.default_rng(1).choice(_HALF_SAMPLE_WEIGHTS, (RESAMPLES, blocks.max() + 1))
     scores = np.full(len(outputs), np.nan)
     resampled = np.zeros((len(outputs), RESAMPLES))
     for run, answers in enumerate(zip(outputs, decisions, strict=True)):
         if (tallied := tally(metric, task, Y, *answers)) is not None:
             scores[run] = tallied.score()
-            resampled[run] = tallied.finish(resampled_sums(tallied, blocks))
+            resampled[run] = tallied.finish(weights @ block_sums(tallied, blocks))
     if not np.isfinite(scores).any():
         raise UserError(f"No run has a {metric_label(metric)} on these rows. Rank by another metric.")
 
@@ -64,7 +68,8 @@ def compare(
     read = decisions if reads_decisions(metric) else outputs
     differences = np.array([len(np.unique(blocks[(run != read[best]).any(axis=1)])) for run in read])
     too_close = (differences < _FEWEST_DIFFERENCES) | (gaps <= _NEGLIGIBLE_GAP * standard_error)
-    gap_errors = (noise - noise[best]).std(axis=1) * small_sample_factor(blocks)
+    # If two runs are equal, the gap between them is noise too, and belongs in its own standard error.
+    gap_errors = np.sqrt((noise - noise[best]).var(axis=1) + gaps**2 / weights.shape[1])
 
     # Each run that leaves lowers the bar for the others, so repeat until none does.
     tied = np.isfinite(scores)

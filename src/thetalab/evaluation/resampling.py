@@ -1,8 +1,6 @@
-"""The units that are resampled or held out together, and the bootstrap's weights on them."""
+"""The units that are resampled or held out together."""
 
 from __future__ import annotations
-
-from functools import lru_cache
 
 import numpy as np
 
@@ -32,19 +30,6 @@ def blocks_of(rows: int, groups: Ints | None) -> Ints:
     return deal(rows, groups, _MOST_BLOCKS)
 
 
-def resampled_sums(tally: Tally, blocks: Ints) -> Floats:
-    """(RESAMPLES, d) sums under the Bayesian bootstrap, which reweights blocks and never loses a class."""
-    block_sums = np.column_stack([np.bincount(blocks, column) for column in tally.rows.T])
-    return _weights(len(block_sums)) @ block_sums
-
-
-def small_sample_factor(blocks: Ints) -> float:
-    """How far the bootstrap understates a 95% margin: Student's t over z, times its bias in spread."""
-    n = max(int(blocks.max()) + 1, 2)
-    t_over_z = 1 + 1.25 / (n - 1.77)  # within 7% at n = 3, and 1% from n = 6
-    return float(t_over_z * np.sqrt((n + 1) / (n - 1)))
-
-
-@lru_cache(maxsize=4)
-def _weights(blocks: int) -> Floats:
-    return np.random.default_rng(1).standard_exponential((RESAMPLES, blocks))
+def block_sums(tally: Tally, blocks: Ints) -> Floats:
+    """(blocks, d). Weights of shape (RESAMPLES, blocks) times this are the sums of every resample."""
+    return np.column_stack([np.bincount(blocks, column) for column in tally.rows.T]).astype(np.float64)

@@ -14,6 +14,8 @@ from thetalab.evaluation.resampling import deal
 from thetalab.evaluation.tallies import f1, precision, recall
 
 _FOLDS = 5
+# One more wrong row costs about 1 / (2 × positives) of F1, so it divides a threshold's weight by e^1.5.
+_SHARPNESS = 3.0
 
 
 class ThresholdCurve(NamedTuple):
@@ -57,7 +59,17 @@ def threshold_curve(Y: Floats, outputs: Floats) -> ThresholdCurve:
 
 
 def threshold_notes(task: Task, Y: Floats, outputs: Floats, rule: ThresholdRule) -> list[str]:
-    return []
+    """Sentences on where `tune` cannot do what the rule asks."""
+    if not _has_thresholds(task):
+        unused = f"A {task} task has no threshold, so the threshold settings were not used."
+        return [] if rule == ThresholdRule() else [unused]
+    if rule.threshold != "f1":
+        return []
+    notes = []
+    for place, (y, probabilities) in enumerate(zip(Y.T, outputs.T, strict=True), start=1):
+        if problem := _tuning_problem(y, probabilities, rule):
+            notes.append(problem if task == "binary" else f"Label {place} of {Y.shape[1]}: {problem}")
+    return notes
 
 
 def _has_thresholds(task: Task) -> bool:
@@ -68,4 +80,35 @@ def _tune_label(y: Floats, probabilities: Floats, rule: ThresholdRule) -> float:
     if not y.any():
         return DEFAULT_THRESHOLD
     curve = threshold_curve(y, probabilities)
-    return float(curve.thresholds[curve.f1.argmax()])
+    if rule.has_minimum:
+        return float(curve.thresholds[_nearest_to_minimums(curve, rule)])
+    # The peak of the curve jumps about with a row or two. The mean of the nearly best thresholds does not.
+    weights = np.exp(_SHARPNESS * y.sum() * (curve.f1 - curve.f1.max()))
+    return float(weights @ curve.thresholds / weights.sum())
+
+
+def _shortfalls(curve: ThresholdCurve, rule: ThresholdRule) -> Floats:
+    lacking = (rule.min_precision or 0) - curve.precision, (rule.min_recall or 0) - curve.recall
+    shortfalls: Floats = np.maximum(lacking, 0).sum(axis=0)
+    return shortfalls
+
+
+def _nearest_to_minimums(curve: ThresholdCurve, rule: ThresholdRule) -> int:
+    """The point with the best F1 among those that meet the minimums, or else miss them by least."""
+    shortfalls = _shortfalls(curve, rule)
+    return int(np.where(shortfalls == shortfalls.min(), curve.f1, -1).argmax())
+
+
+def _tuning_problem(y: Floats, probabilities: Floats, rule: ThresholdRule) -> str | None:
+    if not y.any():
+        return f"No positive row is there to tune the threshold on, so it stays at {DEFAULT_THRESHOLD}."
+    curve = threshold_curve(y, probabilities)
+    if _shortfalls(curve, rule).min() == 0:
+        return None
+    minimums = {"precision": rule.min_precision, "recall": rule.min_recall}
+    required = " with ".join(f"{name} {minimum:g}" for name, minimum in minimums.items() if minimum)
+    nearest = _nearest_to_minimums(curve, rule)
+    return (
+        f"No threshold reaches {required}. The nearest was taken, which gives "
+        f"precision {curve.precision[nearest]:.3f} and recall {curve.recall[nearest]:.3f}."
+    )
