@@ -53,28 +53,21 @@ def compare(
     blocks = blocks_of(len(Y), groups)
     weights = np.random.default_rng(1).choice(_HALF_SAMPLE_WEIGHTS, (RESAMPLES, blocks.max() + 1))
     scores = np.full(len(outputs), np.nan)
-    resampled = np.zeros((len(outputs), RESAMPLES))
-    for run, answers in enumerate(zip(outputs, decisions, strict=True)):
-        if (tallied := tally(metric, task, Y, *answers)) is not None:
+    resampled = np.full((len(outputs), RESAMPLES), np.nan)
+    for run, (output, decision) in enumerate(zip(outputs, decisions, strict=True)):
+        if (tallied := tally(metric, task, Y, output, decision)) is not None:
             scores[run] = tallied.score()
             resampled[run] = tallied.finish(weights @ block_sums(tallied, blocks))
     if not np.isfinite(scores).any():
         raise UserError(f"No run has a {metric_label(metric)} on these rows. Rank by another metric.")
 
     best = int(np.nanargmax(scores if higher_is_better(metric) else -scores))
-    gaps = np.abs(scores - scores[best])
-    noise = resampled - resampled.mean(axis=1, keepdims=True)
-    standard_error = float(noise[best].std())
-    read = decisions if reads_decisions(metric) else outputs
-    differences = np.array([len(np.unique(blocks[(run != read[best]).any(axis=1)])) for run in read])
-    too_close = (differences < _FEWEST_DIFFERENCES) | (gaps <= _NEGLIGIBLE_GAP * standard_error)
-    # If two runs are equal, the gap between them is noise too, and belongs in its own standard error.
-    gap_errors = np.sqrt((noise - noise[best]).var(axis=1) + gaps**2 / weights.shape[1])
-
-    # Each run that leaves lowers the bar for the others, so repeat until none does.
-    tied = np.isfinite(scores)
-    while (worse := tied & ~too_close & (gaps > _critical_value(noise[tied]) * gap_errors)).any():
-        tied &= ~worse
+    standard_error = float(resampled[best].std())
+    answers = decisions if reads_decisions(metric) else outputs
+    differences = np.array([len(np.unique(blocks[(run != answers[best]).any(axis=1)])) for run in answers])
+    testable = differences >= _FEWEST_DIFFERENCES
+    testable &= np.abs(scores - scores[best]) > _NEGLIGIBLE_GAP * standard_error
+    tied = _survivors(_evened(metric, scores), _evened(metric, resampled), best, testable, weights.shape[1])
     return Comparison(scores, best, tied, standard_error)
 
 
@@ -83,6 +76,26 @@ def recommend(comparison: Comparison, complexity: Sequence[tuple[float, ...]]) -
     gaps = comparison.gaps
     close = comparison.tied & (gaps <= comparison.standard_error)
     return min(map(int, np.flatnonzero(close)), key=lambda run: (complexity[run], gaps[run]))
+
+
+def _evened(metric: Metric, scores: Floats) -> Floats:
+    """An unbounded error's noise grows with it, which would shield the worst runs. Its log's does not."""
+    if higher_is_better(metric) and metric != "r2":
+        return scores
+    logs: Floats = np.log(np.maximum(1 - scores if metric == "r2" else scores, np.finfo(float).tiny))
+    return logs
+
+
+def _survivors(scores: Floats, resampled: Floats, best: int, testable: Mask, blocks: int) -> Mask:
+    """Drop the runs that are surely worse. That lowers the bar for the rest, so repeat until none is."""
+    gaps = np.abs(scores - scores[best])
+    noise = resampled - resampled.mean(axis=1, keepdims=True)
+    # If two runs are equal, the gap between them is noise too, and belongs in its own standard error.
+    errors = np.sqrt((noise - noise[best]).var(axis=1) + gaps**2 / blocks)
+    tied: Mask = np.isfinite(scores)
+    while (worse := tied & testable & (gaps > _critical_value(noise[tied]) * errors)).any():
+        tied &= ~worse
+    return tied
 
 
 def _critical_value(noise: Floats) -> float:

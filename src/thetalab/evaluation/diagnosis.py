@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
 from thetalab.arrays import Floats, Ints
+from thetalab.evaluation.cost_history import describe_costs, describe_rises, oscillates, still_falling
 from thetalab.evaluation.options import Metric, higher_is_better, metric_label
 from thetalab.evaluation.wording import number
 
@@ -68,30 +69,178 @@ _HEADLINES: dict[Verdict, str] = {
     "high_variance": "The model overfits (high variance): it does worse on rows that it has not seen.",
     "fine": "No sign of underfitting or overfitting.",
 }
+_UNFINISHED: dict[Status, str] = {
+    "stalled": "The steps became too small to lower the cost, before it reached its minimum.",
+    "out_of_iterations": "The iterations ran out before the cost reached its minimum.",
+}
 
-# Differences in error below this share of it are not worth acting on, however sure they are.
+# A difference in error below this share of the error is not worth acting on, however sure it is.
 _MATERIAL = 0.05
-# With nothing to compare against, overfitting is a training error below this share of validation's…
+# With no better score in sight, overfitting is a training error below this share of validation's,
 _OVERFIT_RATIO = 0.6
-# …provided that the gap is also this share of the trivial answer's error.
-_OVERFIT_GAP = 0.1
-# A model that removes less than this share of the trivial answer's error has learned next to nothing.
-_NEXT_TO_NOTHING = 0.1
+# with a gap between them of at least this share of the trivial answer's error.
+_OVERFIT_GAP = 0.15
+# A training error above this share of the trivial answer's means that next to nothing was learned.
+_NEXT_TO_NOTHING = 0.9
 _FEW_ROWS = 30
 
 
 def diagnose(figures: Figures) -> Diagnosis:
     """Trouble in training comes first: until the cost is at its minimum, the scores say little."""
-    return _training_trouble(figures) or _fit_quality(figures)
+    costs = figures.cost_history
+    if figures.status == "diverged":
+        return _diagnosis("diverged", describe_costs(costs))
+    fit = _diagnose_fit(figures)
+    if figures.status in ("converged", "stopped_early"):
+        return fit
+    if oscillates(costs, stochastic=figures.stochastic):
+        return _diagnosis("oscillating", describe_costs(costs), describe_rises(costs))
+    # Minibatches never come to rest, so a level cost is as converged as they get.
+    if figures.stochastic and not still_falling(costs):
+        return fit
+    # Training longer would only widen the gap of a model that has all but memorised its rows.
+    errors = _Errors.of(figures)
+    if fit.verdict == "high_variance" and errors.train < _OVERFIT_GAP * errors.baseline:
+        return replace(fit, reasons=(*fit.reasons, _UNFINISHED[figures.status]))
+    return _diagnosis("not_converged", _UNFINISHED[figures.status], describe_costs(costs))
 
 
-def _diagnosis(verdict: Verdict, *reasons: str) -> Diagnosis:
-    return Diagnosis(verdict, _HEADLINES[verdict], reasons)
+def _diagnosis(verdict: Verdict, *reasons: str, thin: bool = False) -> Diagnosis:
+    return Diagnosis(verdict, _HEADLINES[verdict], reasons, thin_evidence=thin)
 
 
-def _training_trouble(figures: Figures) -> Diagnosis | None:
-    return None
+@dataclass(frozen=True)
+class _Errors:
+    """The scores as distances from a perfect one, so that one set of rules serves every metric."""
+
+    train: float
+    val: float
+    baseline: float
+    margin: float
+    """How much lower the validation error may truly be, by its interval: about two standard errors."""
+
+    @classmethod
+    def of(cls, figures: Figures) -> Self:
+        train, val, baseline, *ends = (
+            _error(figures.metric, score)
+            for score in (figures.train, figures.val, figures.baseline, *figures.val_interval)
+        )
+        return cls(train, val, baseline, margin=val - min(ends))
+
+    @property
+    def gap(self) -> float:
+        return self.val - self.train
+
+    @property
+    def noise(self) -> float:
+        """The least difference in validation error that is worth a remark."""
+        return max(self.margin / 2, _MATERIAL * self.val)
 
 
-def _fit_quality(figures: Figures) -> Diagnosis:
-    return _diagnosis("fine")
+def _error(metric: Metric, score: float) -> float:
+    if metric == "r2":
+        return math.sqrt(max(1 - score, 0))  # proportional to RMSE, so that both get one verdict
+    return 1 - score if higher_is_better(metric) else score
+
+
+def _diagnose_fit(figures: Figures) -> Diagnosis:
+    errors = _Errors.of(figures)
+    if math.isnan(errors.gap):
+        undefined = f"The {metric_label(figures.metric)} is undefined on these rows."
+        return Diagnosis("fine", "These rows cannot judge the model.", (undefined,), thin_evidence=True)
+    found = _against_reference(figures, errors) or _on_its_own(figures, errors)
+    few_rows = figures.val_rows < _FEW_ROWS
+    caution = [f"With only {figures.val_rows} validation rows, the evidence is thin."] if few_rows else []
+    return replace(
+        found,
+        reasons=(_describe_scores(figures), *found.reasons, *_describe_curve(figures), *caution),
+        more_data_helps=_more_data_helps(found.verdict, figures, errors),
+        thin_evidence=found.thin_evidence or few_rows,
+    )
+
+
+def _against_reference(figures: Figures, errors: _Errors) -> Diagnosis | None:
+    """Split the shortfall into what training already misses (bias) and the gap beyond it (variance)."""
+    if figures.reference is None:
+        return None
+    named = _describe_reference(figures.reference)
+    shortfall = errors.val - _error(figures.metric, figures.reference.score)
+    if shortfall < 0:
+        return _diagnosis("fine", f"The validation score is better than {named}.")
+    if shortfall <= errors.noise:
+        return None  # the reference may share this run's fault
+    thin = shortfall < errors.margin
+    if errors.gap > shortfall or errors.gap > max(shortfall / 2, errors.margin):
+        reason = f"It falls short of {named}, mostly by what it loses between training and validation."
+        return _diagnosis("high_variance", reason, thin=thin)
+    reason = f"It falls short of {named}, and does so on the training rows too."
+    return _diagnosis("high_bias", reason, thin=thin)
+
+
+def _on_its_own(figures: Figures, errors: _Errors) -> Diagnosis:
+    """Without a better score in sight, noise and bias look alike, so only plain cases are called."""
+    no_better_than_trivial = errors.val > errors.baseline - errors.noise
+    wide_gap = errors.gap > max(errors.margin, _OVERFIT_GAP * errors.baseline)
+    if wide_gap and (errors.train < _OVERFIT_RATIO * errors.val or no_better_than_trivial):
+        return _diagnosis("high_variance", "The gap between training and validation is wide, and not chance.")
+    if no_better_than_trivial and errors.train > _NEXT_TO_NOTHING * errors.baseline:
+        reason = (
+            "That is hardly better than the constant answer, even on the training rows. "
+            "Either the model is too simple, or the columns say little about the target."
+        )
+        return _diagnosis("high_bias", reason, thin=True)
+    if figures.reference is None:
+        reason = "There is no target score or better run to judge by, so another model may still do better."
+    else:
+        reason = f"The validation score is close to {_describe_reference(figures.reference)}."
+    return _diagnosis("fine", reason, thin=no_better_than_trivial)
+
+
+def _more_data_helps(verdict: Verdict, figures: Figures, errors: _Errors) -> bool | None:
+    """More rows can at best close the gap, and only a curve that still climbs shows that they will."""
+    if verdict != "fine":
+        return verdict == "high_variance"
+    if errors.gap <= _MATERIAL * errors.val:
+        return False
+    if (doubling := _last_doubling(figures.curve)) is None:
+        return None
+    gain = _error(figures.metric, doubling.before) - _error(figures.metric, doubling.after)
+    return True if gain > errors.noise else None
+
+
+class _Doubling(NamedTuple):
+    rows: int
+    before: float
+    after: float
+
+
+def _last_doubling(curve: LearningCurve | None) -> _Doubling | None:
+    """The validation scores at the size nearest to half the training rows, and at all of them."""
+    if curve is None or len(curve.sizes) < 2:
+        return None
+    sizes = np.asarray(curve.sizes)
+    half = np.abs(sizes[:-1] - sizes[-1] / 2).argmin()
+    doubling = _Doubling(int(sizes[half]), float(curve.val[half]), float(curve.val[-1]))
+    return doubling if math.isfinite(doubling.before) else None
+
+
+def _describe_scores(figures: Figures) -> str:
+    low, high = map(number, figures.val_interval)
+    return (
+        f"The {metric_label(figures.metric)} is {number(figures.train)} on {figures.train_rows:,} training "
+        f"rows and {number(figures.val)} on {figures.val_rows:,} validation rows (95% interval {low} to "
+        f"{high}). The best constant answer scores {number(figures.baseline)}."
+    )
+
+
+def _describe_reference(reference: Reference) -> str:
+    return f"{reference.source} ({number(reference.score)})"
+
+
+def _describe_curve(figures: Figures) -> list[str]:
+    if (doubling := _last_doubling(figures.curve)) is None:
+        return []
+    return [
+        f"From {doubling.rows:,} to {figures.train_rows:,} training rows, the validation score "
+        f"went from {number(doubling.before)} to {number(doubling.after)}."
+    ]

@@ -97,14 +97,18 @@ def _rate(rate: Rate, truth: Mask, chosen: Mask, *, macro: bool) -> Tally:
     if macro and (in_play := (truth | chosen).any(axis=0)).any():
         truth, chosen = truth[:, in_play], chosen[:, in_play]
     counts = [truth & chosen, truth, chosen]
-    rows: Floats | Mask = np.hstack(counts if macro else [marks.sum(axis=1, keepdims=True) for marks in counts])
+    rows: Floats | Mask = np.hstack(
+        counts if macro else [marks.sum(axis=1, keepdims=True) for marks in counts]
+    )
     k = rows.shape[1] // 3
 
     def finish(sums: Floats) -> Floats:
         means: Floats = rate(sums[..., :k], sums[..., k : 2 * k], sums[..., 2 * k :]).mean(axis=-1)
         return means
 
-    return Tally(rows, finish, bad_row=np.repeat([0, 1, 1], k) / k, good_row=np.ones(3 * k) / k)
+    # Each class may hide errors of its own, and k independent doubts add up to √k times one.
+    share = 1 / np.sqrt(k)
+    return Tally(rows, finish, bad_row=share * np.repeat([0, 1, 1], k), good_row=np.full(3 * k, share))
 
 
 def _mean(
@@ -165,5 +169,5 @@ def _ranking(pseudo_values: Callable[[Mask, Floats], Floats], Y: Floats, outputs
     values = np.mean([pseudo_values(Y[:, label] == 1, outputs[:, label]) for label in labels], axis=0)
     score = values.mean(keepdims=True)
     # The row that counts most is one of the rarer class, ordered wrongly or rightly against all others.
-    leverage = np.mean(1 / np.minimum(shares, 1 - shares)[labels]) / len(labels)
+    leverage = np.mean(1 / np.minimum(shares, 1 - shares)[labels]) / np.sqrt(len(labels))
     return _mean(values[:, None], bad=score - leverage * score, good=score + leverage * (1 - score))

@@ -1,0 +1,53 @@
+"""Finding the few columns, if there are any, of which a target is a linear formula."""
+
+import numpy as np
+
+from thetalab.arrays import Floats, Ints
+
+# The share of the target's variance left over: room for values that were rounded when written.
+_EXACT = 1e-7
+_MOST_TERMS = 5
+_SHORTLIST = 15
+_MOST_COLUMNS = 300
+# Any target is a formula of as many columns as it has rows.
+_SPARE_ROWS = 10
+
+
+def exact_formula(X: Floats, y: Floats) -> list[int]:
+    """The columns in the formula, none of which could be left out; empty if there is no short one."""
+    columns = _searchable_columns(X)
+    complete = np.isfinite(X[:, columns]).all(axis=1)
+    if len(columns) == 0 or np.ptp(y[complete]) == 0:
+        return []
+    Z, z = _standardized(X[np.ix_(complete, columns)]), _standardized(y[complete])
+
+    def weights(terms: Ints) -> Floats:
+        return np.linalg.lstsq(Z[:, terms], z)[0]
+
+    def is_exact(terms: Ints) -> bool:
+        return bool(np.square(z - Z[:, terms] @ weights(terms)).mean() < _EXACT)
+
+    # One fit on all columns finds terms that mean nothing apart, such as an end less a start.
+    terms = np.argsort(-np.abs(z @ Z))[:_MOST_COLUMNS]
+    terms = terms[np.argsort(np.abs(weights(terms)))[-_SHORTLIST:]]
+    if not is_exact(terms):
+        return []
+    for term in terms.copy():
+        if is_exact(terms[terms != term]):
+            terms = terms[terms != term]
+    return sorted(columns[terms].tolist()) if len(terms) <= _MOST_TERMS else []
+
+
+def _searchable_columns(X: Floats) -> Ints:
+    """As many columns as leave enough complete rows, those with the fewest gaps first."""
+    gaps = ~np.isfinite(X)
+    order = np.argsort(gaps.sum(axis=0), kind="stable")
+    complete_rows = (~np.logical_or.accumulate(gaps[:, order], axis=1)).sum(axis=0)
+    terms = np.minimum(np.arange(1, X.shape[1] + 1), _MOST_COLUMNS)
+    return order[complete_rows >= terms + _SPARE_ROWS]
+
+
+def _standardized(values: Floats) -> Floats:
+    spread = values.std(axis=0)
+    standardized: Floats = (values - values.mean(axis=0)) / np.where(spread > 0, spread, 1)
+    return standardized

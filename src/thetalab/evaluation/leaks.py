@@ -1,0 +1,109 @@
+"""Ways in which a table can make a model look better than it is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from thetalab.arrays import Floats, Ints, Mask, Task
+from thetalab.evaluation.exact_formula import exact_formula
+from thetalab.evaluation.giveaways import neighbour_error_ratios
+from thetalab.evaluation.wording import listed
+
+# The share of a blind guess's error that a column may leave, and still be said to give the target away.
+_GIVEAWAY_OF_CLASS = 0.02
+_GIVEAWAY_OF_VALUE = 0.005
+# Honest columns are seldom empty for just one outcome, so gaps are suspect sooner.
+_GIVEAWAY_BY_GAPS = 0.15
+
+_FEWEST_ROWS = 20
+_SAMPLE_ROWS = (200, 2000)
+_SAMPLE_CELLS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Leak:
+    columns: tuple[str, ...]
+    message: str
+
+
+def find_leaks(task: Task, frame: pd.DataFrame, Y: Floats) -> list[Leak]:
+    """Columns that give a target away. `frame` holds training rows, as numbers, dates or categories."""
+    if len(frame) < _FEWEST_ROWS or frame.empty:
+        return []
+    targets = Y.argmax(axis=1, keepdims=True) if task == "multiclass" else Y
+    rows = _sample(task, targets, frame.shape[1])
+    frame, targets = frame.iloc[rows], targets[rows]
+    leaks = _giveaways(task, frame, targets)
+    if task == "regression":
+        leaks += _formulas(frame.select_dtypes("number"), targets)
+    return list({leak.columns: leak for leak in leaks}.values())
+
+
+def repeated_rows(train: pd.DataFrame, other: pd.DataFrame) -> Mask:
+    """Which rows of `other` equal a training row in every column. A gap equals a gap."""
+    if train.empty:
+        return np.zeros(len(other), dtype=bool)
+    seen, asked = (pd.util.hash_pandas_object(rows[train.columns], index=False) for rows in (train, other))
+    return asked.isin(seen).to_numpy()
+
+
+def _sample(task: Task, targets: Floats, columns: int) -> Ints:
+    """Rows in random order. Rare classes are favoured, or a sample of a large table might hold none."""
+    size = int(np.clip(_SAMPLE_CELLS / (columns * targets.shape[1]), *_SAMPLE_ROWS))
+    rng = np.random.default_rng(0)
+    keys = rng.random(len(targets))
+    if task in ("binary", "multiclass"):
+        classes = targets[:, 0].astype(int)
+        keys *= np.bincount(classes)[classes]
+    return rng.permutation(np.argsort(keys)[:size])
+
+
+def _giveaways(task: Task, frame: pd.DataFrame, targets: Floats) -> list[Leak]:
+    is_category = np.array([isinstance(dtype, pd.CategoricalDtype) for dtype in frame.dtypes])
+    values = np.column_stack([_as_numbers(column) for _, column in frame.items()])
+    gaps = frame.isna().to_numpy()
+    has_gaps = gaps.any(axis=0)
+
+    def ratios(columns: Floats, unordered: Mask) -> Floats:
+        return neighbour_error_ratios(columns, unordered, targets, classes=task != "regression")
+
+    by_gaps = ratios(gaps[:, has_gaps].astype(float), is_category[has_gaps]) <= _GIVEAWAY_BY_GAPS
+    limit = _GIVEAWAY_OF_VALUE if task == "regression" else _GIVEAWAY_OF_CLASS
+    by_value = ratios(values, is_category) <= limit
+    return [
+        *(_leak([name], "gives the target away alone") for name in frame.columns[by_value]),
+        *(
+            _leak([name], "gives the target away by where it is empty")
+            for name in frame.columns[has_gaps][by_gaps]
+        ),
+    ]
+
+
+def _as_numbers(column: pd.Series) -> Floats:
+    """Gaps become one value, far from all the others."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.codes.to_numpy(dtype=float)
+    if column.dtype.kind == "M":
+        return column.astype("int64").to_numpy(dtype=float)  # NaT is the smallest integer
+    values = column.to_numpy(dtype=float)
+    return np.where(np.isfinite(values), values, 1e300)
+
+
+def _formulas(numeric: pd.DataFrame, targets: Floats) -> list[Leak]:
+    X = numeric.to_numpy(dtype=float)
+    formulas = [list(numeric.columns[exact_formula(X, y)]) for y in targets.T]
+    return [
+        _leak(names, f"{'give' if names[1:] else 'gives'} the target exactly, by a linear formula")
+        for names in formulas
+        if names
+    ]
+
+
+def _leak(columns: list[str], finding: str) -> Leak:
+    noun, subject, pronoun = ("columns", "they are", "them") if columns[1:] else ("column", "it is", "it")
+    return Leak(
+        tuple(columns),
+        f"The {noun} {listed(columns)} {finding}. Unless {subject} known at the time of "
+        f"prediction, the scores are too good to be true: drop {pronoun}.",
+    )
