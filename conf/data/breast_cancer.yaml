@@ -1,0 +1,5 @@
+# 569 tumours, 30 measurements: malignant or benign.
+name: breast_cancer
+task: null
+positive: null
+kinds: {}

@@ -1,0 +1,19 @@
+# Your own table. What is null is worked out from the file; docs/input.md explains each key.
+name: file
+path: null
+target: []
+task: null
+positive: null
+kinds: {}
+missing: []
+not_missing: []
+encoding: utf-8
+separator: null
+sheet: null
+skip_rows: null
+header_rows: null
+skip_footer: null
+pad_rows: false
+decimal: null
+date_order: null
+keep_case: false

@@ -1,0 +1,183 @@
+"""A table made ready for learning: features, targets, and each row's part."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from thetalab.archive import load_archive, save_archive
+from thetalab.arrays import Floats, Ints, State
+from thetalab.data.bundled import TARGETS, bundled_frame
+from thetalab.data.cells import Cells
+from thetalab.data.formats import ColumnFormat, Layout
+from thetalab.data.matching import cells_like, pick_columns
+from thetalab.data.names import counted, find_name, quoted
+from thetalab.data.options import DataOptions, Kind, SplitOptions, option
+from thetalab.data.parts import TEST, TRAIN, VAL, cut, shuffled_line, strata_of, time_line
+from thetalab.data.reading import declared_kinds, read_cells
+from thetalab.data.sources import frame_cells
+from thetalab.data.splitting import check_classes, complete_parts, draw_parts, named_parts, times_of
+from thetalab.data.target import Target, rows_with
+from thetalab.data.tasks import describe_target, read_for_task
+from thetalab.errors import UserError
+
+_FILE = "dataset.npz"
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    frame: pd.DataFrame
+    formats: dict[str, ColumnFormat]
+    layout: Layout
+    target: Target
+    Y: Floats
+    parts: Ints
+    groups: "Ints | None" = None
+    times: "Floats | None" = None
+    notes: tuple[str, ...] = ()
+
+    def rows(self, *parts: int) -> Ints:
+        """The positions of the rows in these parts."""
+        return np.flatnonzero(np.isin(self.parts, parts))
+
+    def folds(self, count: int, seed: int) -> list[tuple[Ints, Ints]]:
+        """(training, held-out) positions over the non-test rows. In time, each fold trains on its past."""
+        rows = self.rows(TRAIN, VAL)
+        if self.times is not None:
+            places, needed, unit = time_line(self.times[rows]), count + 1, "different time"
+        else:
+            groups = None if self.groups is None else self.groups[rows]
+            places = shuffled_line(strata_of(self.target.task, self.Y[rows]), groups, seed)
+            needed, unit = count, "row" if groups is None else "group"
+        if count < 2:
+            raise UserError(f"Cross-validation needs at least 2 folds, not {count}.")
+        if places.max() + 1 < needed:
+            raise UserError(
+                f"{count} folds need {counted(needed, unit)} outside the test part, and there are "
+                f"{places.max() + 1}. Use fewer folds."
+            )
+        pieces = cut(places, [1] * needed)
+        if self.times is not None:
+            return [(rows[pieces < piece], rows[pieces == piece]) for piece in range(1, needed)]
+        return [(rows[pieces != piece], rows[pieces == piece]) for piece in range(needed)]
+
+    def save(self, folder: Path) -> None:
+        state = {
+            **vars(self),
+            "frame": [[name, _column_state(values)] for name, values in self.frame.items()],
+            "index": self.frame.index.to_numpy(),
+            "formats": [asdict(self.formats[name]) for name in self.frame.columns],
+            "layout": self.layout.to_state(),
+            "target": self.target.to_state(),
+        }
+        save_archive(folder / _FILE, state)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Dataset":
+        state = load_archive(folder / _FILE)
+        columns = {name: _column_from(column) for name, column in state["frame"]}
+        return cls(
+            pd.DataFrame(columns, index=pd.Index(state["index"]), copy=False),
+            {name: ColumnFormat(**fields) for name, fields in zip(columns, state["formats"], strict=True)},
+            Layout.from_state(state["layout"]),
+            Target.from_state(state["target"]),
+            **{key: state[key] for key in ("Y", "parts", "groups", "times")},
+            notes=tuple(state["notes"]),
+        )
+
+
+def _column_state(values: "pd.Series[Any]") -> State:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return {"codes": values.cat.codes.to_numpy(), "categories": values.cat.categories.tolist()}
+    return {"values": values.to_numpy()}
+
+
+def _column_from(state: State) -> Any:
+    if "values" in state:
+        return state["values"]
+    return pd.Categorical.from_codes(state["codes"], pd.Index(state["categories"], dtype=str))
+
+
+def load_dataset(data: DataOptions, split: SplitOptions, root: Path) -> Dataset:
+    """Read the table, settle the target and draw the parts. Relative paths start at `root`."""
+    cells, layout = _open(data, root)
+    column = _split_column(split, layout)
+    cells, origins = _with_given_files(cells, layout, data, split, root)
+    set_aside = [column] if column and split.name != "time" else []
+    features = [name for name in cells.names if name not in (*layout.targets, *set_aside)]
+    if not features:
+        raise UserError(f"{cells.source} has no column to predict from. See {option('separator')}.")
+
+    # As text, long group numbers keep all their digits.
+    as_text: dict[str, Kind] = dict.fromkeys(set_aside, "categorical")
+    table, task = read_for_task(cells, data, declared_kinds(cells, data) | as_text, list(layout.targets))
+    usable, notes = rows_with(table.frame, list(layout.targets), "target")
+    if column and split.name != "given":
+        placed, unplaced_notes = rows_with(table.frame, [column], split.name)
+        usable, notes = usable & placed, notes + unplaced_notes
+    frame = table.frame if usable.all() else table.frame[usable]
+    target = describe_target(task, frame[list(layout.targets)], table.formats, data.positive)
+    Y = target.encode(frame)
+
+    strata = strata_of(task, Y)
+    groups = times = None
+    if split.name == "given":
+        given = named_parts(frame[column]) if column else origins[usable]
+        parts, given_notes = complete_parts(given, split, strata)
+        notes += given_notes
+    else:
+        if column and split.name == "group":
+            groups = frame[column].cat.codes.to_numpy(dtype=np.int64)
+        elif column:
+            times = times_of(frame[column], table.formats[column])
+        parts = draw_parts(split, strata, groups, times)
+    notes = [*table.notes, *notes, *check_classes(target, Y, parts)]
+    formats = {name: table.formats[name] for name in features}
+    return Dataset(
+        frame[features], formats, layout, target, Y, parts.astype(np.int8), groups, times, tuple(notes)
+    )
+
+
+def _open(data: DataOptions, root: Path) -> tuple[Cells, Layout]:
+    wanted = data.target
+    if data.name != "file":
+        cells, header = frame_cells(bundled_frame(data.name), data.name), True
+        wanted = wanted or (TARGETS[data.name],)
+    elif data.path:
+        cells, header = read_cells(root / Path(data.path).expanduser(), data)
+    else:
+        raise UserError("Name the table with --data (data.path).")
+    if not wanted:
+        raise UserError(f"Name the column to predict with {option('target')}: {quoted(cells.names, 30)}.")
+    targets = tuple(dict.fromkeys(find_name(name, cells.names, option("target")) for name in wanted))
+    return cells, Layout(tuple(cells.names), targets, header, data.missing, data.not_missing)
+
+
+def _split_column(split: SplitOptions, layout: Layout) -> str | None:
+    if split.name == "given" and bool(split.column) == bool(split.val_path or split.test_path):
+        raise UserError(
+            "split=given needs either split.column, or files in split.val_path and split.test_path."
+        )
+    if split.name in ("group", "time") and not split.column:
+        raise UserError(f"split={split.name} needs split.column, one of {quoted(layout.columns, 30)}.")
+    if split.name == "random" or not split.column:
+        return None
+    column = find_name(split.column, layout.columns, "split.column")
+    if column in layout.targets:
+        raise UserError(f"{column!r} cannot be both the target and split.column.")
+    return column
+
+
+def _with_given_files(
+    cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, root: Path
+) -> tuple[Cells, Ints]:
+    """The cells with those of the ready-made parts below them, and each row's part by its file."""
+    origins = np.full(len(cells.rows), TRAIN)
+    for part, path in ((VAL, split.val_path), (TEST, split.test_path)):
+        if path and split.name == "given":
+            more = pick_columns(cells_like(root / Path(path).expanduser(), layout, data), cells.names)
+            cells = cells.followed_by(more)
+            origins = np.append(origins, np.full(len(more.rows), part))
+    return cells, origins

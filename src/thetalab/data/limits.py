@@ -1,0 +1,28 @@
+"""The largest tables that are read."""
+
+from thetalab.errors import UserError
+from thetalab.memory import require_memory
+
+MAX_ROWS = 20_000_000
+MAX_COLUMNS = 20_000
+MAX_CELLS = 300_000_000
+MAX_BYTES = 8_000_000_000
+MAX_CLASSES = 1_000
+
+_ALWAYS_FITS = 100_000_000
+_BYTES_PER_CELL = 20  # an offset, a float, and a copy of the float
+
+
+def require_within_limits(source: str, rows: int = 0, columns: int = 0, size: int = 0) -> None:
+    """Raise if a table of this shape, or of `size` bytes, is too large. Readers call this as they go."""
+    mend = "Use a sample of its rows, or fewer columns."
+    for count, limit, noun in (
+        (columns, MAX_COLUMNS, "columns"),
+        (rows, MAX_ROWS, "rows"),
+        (rows * columns, MAX_CELLS, "cells"),
+        (size, MAX_BYTES, "bytes"),
+    ):
+        if count > limit:
+            raise UserError(f"{source} is past the limit of {limit:,} {noun}. {mend}")
+    if (needed := size + rows * columns * _BYTES_PER_CELL) > _ALWAYS_FITS:
+        require_memory(needed, f"Reading {source}", mend)

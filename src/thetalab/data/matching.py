@@ -1,0 +1,118 @@
+"""Reading new rows as the training table was read, whatever they would look like by themselves."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from thetalab.arrays import Floats
+from thetalab.data.cells import Cells
+from thetalab.data.columns import ColumnReader, read_columns
+from thetalab.data.formats import ColumnFormat, Layout
+from thetalab.data.names import counted, name_key, numbered, quoted
+from thetalab.data.options import ReadOptions, option
+from thetalab.data.reading import Table, without_empty_columns
+from thetalab.data.sources import frame_cells, open_cells
+from thetalab.data.structure import cut_table
+from thetalab.data.target import Target, rows_with
+from thetalab.errors import UserError
+
+__all__ = ["Layout", "cells_like", "pick_columns", "read_labelled", "read_like"]
+
+
+def read_like(
+    source: Path | pd.DataFrame,
+    formats: dict[str, ColumnFormat],
+    layout: Layout,
+    options: ReadOptions,
+    keep: Sequence[str] = (),
+) -> Table:
+    """The columns in `formats`, typed as in training. The `keep` columns come back as written."""
+    options = replace(
+        options,
+        missing=(*layout.missing, *options.missing),
+        not_missing=(*layout.not_missing, *options.not_missing),
+    )
+    cells = cells_like(source, layout, options)
+    used = pick_columns(cells, list(formats))
+    readers = [ColumnReader(used, name, options, known.declared, known) for name, known in formats.items()]
+    table = Table.of(used, read_columns(readers))
+    kept = {
+        name: column.cast(pa.string()).fill_null("").to_pylist()
+        for name, column in zip(keep, pick_columns(cells, list(keep)).columns, strict=True)
+    }
+    return replace(table, formats=formats, kept=pd.DataFrame(kept, index=table.frame.index, dtype=object))
+
+
+def read_labelled(
+    source: Path | pd.DataFrame,
+    formats: dict[str, ColumnFormat],
+    layout: Layout,
+    options: ReadOptions,
+    target: Target,
+) -> tuple[Table, Floats]:
+    """Like `read_like`, with Y. Rows without a target are left out and counted."""
+    table = read_like(
+        source, formats | dict(zip(target.columns, target.formats, strict=True)), layout, options
+    )
+    if not len(table.frame):
+        raise UserError("The table has no rows of data.")
+    labelled, notes = rows_with(table.frame, list(target.columns), "target")
+    frame = table.frame[labelled]
+    return Table(frame[list(formats)], formats, table.notes + notes, table.kept[labelled]), target.encode(
+        frame
+    )
+
+
+def cells_like(source: Path | pd.DataFrame, layout: Layout, options: ReadOptions) -> Cells:
+    """The data rows under their own names, or under the training file's if neither has a header."""
+    if isinstance(source, pd.DataFrame):
+        cells = frame_cells(source)
+    else:
+        cells = cut_table(open_cells(source, options), options, layout)
+    if layout.header:
+        if not cells.names and options.header_rows != 0:
+            raise UserError(
+                f"{cells.source} has no header with the columns {quoted(layout.columns)}. Add one, or if its "
+                f"columns are in that order, use {option('header_rows', 0)}."
+            )
+        return cells if cells.names else _named_by_position(cells, layout)
+    is_named = set(map(name_key, cells.names)) & set(numbered(len(layout.columns)))
+    return cells if is_named else _named_by_position(cells, layout)
+
+
+def _named_by_position(cells: Cells, layout: Layout) -> Cells:
+    features = [name for name in layout.columns if name not in layout.targets]
+    for candidate in (cells, without_empty_columns(cells)):
+        for names in (list(layout.columns), features):
+            if len(candidate.columns) == len(names):
+                return replace(candidate, names=names)
+    raise UserError(
+        f"{cells.source} has {counted(len(cells.columns), 'column')}, which are matched by position. "
+        f"It needs the training table's {len(layout.columns)}, or {len(features)} without the target."
+    )
+
+
+def pick_columns(cells: Cells, wanted: list[str]) -> Cells:
+    """The wanted columns under the wanted names. Case and spaces matter only to tell two names apart."""
+    positions = defaultdict(list)
+    for at, name in enumerate(cells.names):
+        positions[name_key(name)].append(at)
+    found = {}
+    for name in wanted:
+        alike = positions[name_key(name)]
+        exact = [at for at in alike if cells.names[at] == name]
+        found[name] = exact or [at for at in alike if cells.names[at] not in wanted]
+    if absent := [name for name in wanted if not found[name]]:
+        raise UserError(
+            f"{cells.source} lacks the column{'s' * (len(absent) > 1)} {quoted(absent, 20)}. "
+            f"It has {quoted(cells.names, 20)}."
+        )
+    if repeated := [name for name in wanted if len(found[name]) > 1]:
+        raise UserError(
+            f"{cells.source} has more than one column named {quoted(repeated)}. Rename or remove one."
+        )
+    return replace(cells.with_columns([found[name][0] for name in wanted]), names=wanted)

@@ -1,0 +1,44 @@
+"""Column names: how they match, and what they say about a column."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from thetalab.errors import UserError, did_you_mean
+
+
+def tidy(text: str) -> str:
+    """Text with composed accents and single plain spaces."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def name_key(name: str) -> str:
+    return tidy(name).casefold()
+
+
+def find_name(wanted: str, names: Iterable[str], role: str) -> str:
+    """The one of `names` that is `wanted`, case and spaces aside. `role` says what asked for it."""
+    names = list(names)
+    found = [wanted] if wanted in names else [name for name in names if name_key(name) == name_key(wanted)]
+    if len(found) != 1:
+        raise UserError(f"There is no column {wanted!r} for {role}. {did_you_mean(wanted, names)}")
+    return found[0]
+
+
+def words(name: str) -> list[str]:
+    """The lower-case words of a name, be it spaced, snake_case or camelCase."""
+    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def numbered(count: int) -> list[str]:
+    return [f"column_{number}" for number in range(1, count + 1)]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def quoted(values: Iterable[str], most: int = 8) -> str:
+    """A short list of the user's values for a message."""
+    shown = [repr(value if len(value) <= 60 else value[:60] + "…") for value in values]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")

@@ -1,0 +1,87 @@
+"""What is predicted: the task, the classes, and the way between a table's values and the matrix Y."""
+
+import re
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from thetalab.arrays import Floats, Mask, State, Task
+from thetalab.data.formats import ColumnFormat
+from thetalab.data.names import counted, quoted
+from thetalab.errors import UserError
+
+
+@dataclass(frozen=True)
+class Target:
+    task: Task
+    columns: tuple[str, ...]
+    formats: tuple[ColumnFormat, ...]
+    # Per column, its classes: (negative, positive) where there are two to a label. Empty for regression.
+    levels: tuple[tuple[str, ...], ...] = ()
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.levels[0] if self.task in ("binary", "multiclass") else ()
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """A name for each column of Y."""
+        return self.classes[1:] if self.task == "binary" else self.classes or self.columns
+
+    def encode(self, frame: pd.DataFrame) -> Floats:
+        """Y for rows that all have their targets."""
+        if self.task == "regression":
+            return np.ascontiguousarray(frame[list(self.columns)], dtype=float)
+        codes = [_codes(frame[name], levels) for name, levels in zip(self.columns, self.levels, strict=True)]
+        if self.task == "multiclass":
+            return np.asarray(np.eye(len(self.classes))[codes[0]])
+        return np.column_stack(codes).astype(float)
+
+    def decode(self, decisions: Floats) -> dict[str, np.ndarray[Any, Any]]:
+        """From values or 0/1 decisions, shaped like Y, to each target column in its own spelling."""
+        if self.task == "regression":
+            return dict(zip(self.columns, decisions.T, strict=True))
+        codes = [decisions.argmax(axis=1)] if self.task == "multiclass" else (decisions.T > 0.5).astype(int)
+        return {
+            name: _spelled(levels)[chosen]
+            for name, levels, chosen in zip(self.columns, self.levels, codes, strict=True)
+        }
+
+    def to_state(self) -> State:
+        return asdict(self)
+
+    @classmethod
+    def from_state(cls, state: State) -> "Target":
+        formats = tuple(ColumnFormat(**fields) for fields in state["formats"])
+        return cls(state["task"], tuple(state["columns"]), formats, tuple(map(tuple, state["levels"])))
+
+
+def rows_with(frame: pd.DataFrame, columns: list[str], role: str) -> tuple[Mask, list[str]]:
+    """The rows that have a value in all these columns, and a note that counts the others."""
+    complete = frame[columns].notna().all(axis=1).to_numpy()
+    if complete.all():
+        return complete, []
+    if not complete.any():
+        raise UserError(f"No row has a value for the {role} {quoted(columns)}.")
+    lacking = frame.index[~complete]
+    note = f"Left out {counted(len(lacking), 'row')} with no value for the {role} {quoted(columns)}"
+    return complete, [f"{note} (the first is row {lacking[0]})."]
+
+
+def _codes(values: "pd.Series[Any]", levels: tuple[str, ...]) -> np.ndarray[Any, Any]:
+    codes = np.asarray(values.cat.set_categories(levels).cat.codes)
+    if (codes < 0).any():
+        at = int(np.argmax(codes < 0))
+        raise UserError(
+            f"Column {values.name!r} holds {values.iloc[at]!r} in row {values.index[at]}, a class that the "
+            f"model was not trained on. It knows {quoted(levels, 20)}. Correct or remove such rows."
+        )
+    return codes
+
+
+def _spelled(levels: tuple[str, ...]) -> np.ndarray[Any, Any]:
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", level) for level in levels):
+        return np.array([int(level) for level in levels])
+    return np.array(levels, dtype=object)

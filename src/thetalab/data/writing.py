@@ -1,0 +1,31 @@
+"""Predictions as CSV that is safe to open in a spreadsheet."""
+
+import csv
+import io
+import re
+from typing import Any
+
+import pandas as pd
+
+_FORMULA_START = re.compile(r"[\t\r]|\s*[=+\-@]")
+_HARMLESS = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?%?|[-+]+")
+
+
+def csv_text(frame: pd.DataFrame) -> str:
+    """The frame without its index. Text that would run as a formula gets a leading apostrophe."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(_as_text(str(name)) for name in frame.columns)
+    writer.writerows(zip(*(_cells(values) for _, values in frame.items()), strict=True))
+    return text.getvalue()
+
+
+def _cells(values: "pd.Series[Any]") -> list[Any]:
+    cells = values.astype(object).where(values.notna(), "").tolist()
+    if pd.api.types.is_numeric_dtype(values):
+        return cells
+    return [_as_text(cell) if isinstance(cell, str) else cell for cell in cells]
+
+
+def _as_text(cell: str) -> str:
+    return f"'{cell}" if _FORMULA_START.match(cell) and not _HARMLESS.fullmatch(cell) else cell
