@@ -26,6 +26,8 @@ class ModelSpec:
     """How many networks, from consecutive seeds, are averaged."""
     scale_target: bool = False
     """Train a regression network on standardized targets. It answers in the original units."""
+    loss: str | None = None
+    """A file in `objectives/losses`, for a linear model or network; None is the model's usual loss."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,5 @@
+# Linear regression, with one target or several.
+name: linear
+fit_intercept: true
+check_gradient: false
+seed: 0

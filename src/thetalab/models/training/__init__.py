@@ -1,0 +1,1 @@
+"""How each family of models is fitted. `models.fitting` is the way in."""

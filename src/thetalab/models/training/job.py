@@ -1,0 +1,99 @@
+"""One request to fit, with `auto` resolved and the optimizer's defaults filled in."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from thetalab.arrays import Task
+from thetalab.models.evidence import Evidence
+from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
+from thetalab.objectives.examples import Examples
+from thetalab.objectives.penalty import Penalty, find_penalty
+from thetalab.optimizers.loop import Solution, Status
+from thetalab.optimizers.optimizer import Optimizer, Settings, find_optimizer
+
+_WORST_FIRST: tuple[Status, ...] = ("diverged", "out_of_iterations", "stalled", "stopped_early", "converged")
+
+
+def build_penalty(spec: PenaltySpec) -> Penalty:
+    penalty: Penalty = find_penalty(spec.name).build(float(spec.strength), float(spec.l1_ratio))
+    return penalty
+
+
+@dataclass(frozen=True)
+class Job:
+    task: Task
+    examples: Examples
+    model: ModelSpec
+    optimizer_spec: OptimizerSpec
+    on_step: Callable[[int, int], None]
+
+    @cached_property
+    def optimizer(self) -> Optimizer:
+        return find_optimizer(self.optimizer_spec.name)
+
+    @property
+    def _given(self) -> dict[str, Any]:
+        return {
+            key: value
+            for key, value in vars(self.optimizer_spec).items()
+            if key != "name" and value is not None
+        }
+
+    def settings(self, **family_defaults: Any) -> Settings:
+        given = {key: value for key, value in self._given.items() if key in self.optimizer.reads}
+        return replace(self.optimizer.defaults, seed=self.model.seed, **(family_defaults | given))
+
+    def evidence(
+        self,
+        solutions: Sequence[Solution[Any]],
+        figures: dict[str, float],
+        *,
+        measure: str = "gradient_norm",
+        cost_factor: float = 1.0,
+    ) -> Evidence:
+        """Of one solution, or of several (a class each, or a seed each): their costs add, the worst speaks."""
+        worst = min(solutions, key=lambda solution: (_WORST_FIRST.index(solution.status), -solution.distance))
+        length = max(len(solution.costs) for solution in solutions)
+        costs = np.sum(
+            [each.costs + each.costs[-1:] * (length - len(each.costs)) for each in solutions], axis=0
+        )
+        figures = {measure: worst.distance, **figures}
+        if worst.learning_rate is not None:
+            figures["learning_rate"] = worst.learning_rate
+        name = self.optimizer_spec.name
+        unused = [
+            f"optimizer={name} has no use for {key}."
+            for key in self._given
+            if key not in self.optimizer.reads
+        ]
+        return Evidence(
+            status=worst.status,
+            optimizer=name,
+            iterations=length - 1,
+            cost_history=cost_factor * costs,
+            figures={key: float(value) for key, value in figures.items() if np.isfinite(value)},
+            notes=(*self._advice(worst, measure.replace("_", " ")), *unused),
+            stochastic=self.optimizer.stochastic,
+        )
+
+    def _advice(self, solution: Solution[Any], measure: str) -> list[str]:
+        state = f"after {len(solution.costs) - 1:,} iterations, with a {measure} of {solution.distance:.1e}"
+        other = "scale the features, or try optimizer=auto"
+        match solution.status:
+            case "diverged" if solution.learning_rate:
+                return [
+                    f"The cost diverged: the learning rate {solution.learning_rate:g} is too large. Try a "
+                    f"smaller one, such as optimizer.learning_rate={solution.learning_rate / 10:g}, or "
+                    "optimizer.learning_rate=auto, and scale the features."
+                ]
+            case "diverged":
+                return ["The cost overflowed. Scale the features and the targets."]
+            case "out_of_iterations":
+                return [f"The fit had not converged {state}. Raise optimizer.max_iter, {other}."]
+            case "stalled":
+                return [f"Progress stalled short of the optimum {state}. Lower optimizer.tol, {other}."]
+        return []

@@ -1,0 +1,65 @@
+"""Fitting linear, logistic, one-vs-all and softmax regression."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from thetalab.arrays import Floats
+from thetalab.models.evidence import Fit
+from thetalab.models.linear import LinearModel
+from thetalab.models.outputs import Output
+from thetalab.models.specs import PenaltySpec
+from thetalab.models.training.job import Job, build_penalty
+from thetalab.objectives.gradient_check import check_gradient
+from thetalab.objectives.linear import LinearObjective
+from thetalab.objectives.loss import find_loss
+from thetalab.objectives.penalty import find_penalty
+from thetalab.optimizers.loop import minimise
+
+_SEPARABLE = (
+    "The classes are separable, so without a penalty no optimum exists: larger weights always cost less. "
+    "Any λ > 0 gives one, such as regularization=l2 with regularization.strength=1."
+)
+
+
+def fit_linear(job: Job, penalties: Sequence[PenaltySpec]) -> Iterator[Fit]:
+    start = np.zeros((1 + job.examples.X.shape[1]) * job.examples.Y.shape[1])
+    for penalty in penalties:
+        fit, theta = _fit_from(start, job, penalty)
+        yield fit
+        if job.optimizer.warm_starts and fit.evidence.status == "converged":
+            start = theta
+
+
+def _fit_from(start: Floats, job: Job, penalty: PenaltySpec) -> tuple[Fit, Floats]:
+    output = Output.for_task(job.task, independent=job.model.name == "one_vs_all", loss=job.model.loss)
+    objective = LinearObjective(job.examples, find_loss(output.loss), build_penalty(penalty))
+    figures = {}
+    if job.model.check_gradient:
+        figures["gradient_check_error"] = check_gradient(objective, start, job.model.seed)
+    settings, path = job.settings(), []
+
+    def watch(iteration: int, theta: Floats) -> None:
+        job.on_step(iteration, settings.max_iter)
+        if job.task == "regression" and objective.shape == (2, 1):
+            path.append(theta)
+
+    solution = minimise(job.optimizer, objective, start, settings, watch)
+    Theta = solution.point.reshape(objective.shape)
+    model = LinearModel(Theta[1:], Theta[0], output)
+    if not find_penalty(penalty.name).SMOOTH:
+        figures["nonzero_weights"] = int(np.count_nonzero(model.weights))
+    evidence = replace(job.evidence([solution], figures), path=np.array(path) if path else None)
+    unpenalised = penalty.name == "none" or penalty.strength == 0
+    if unpenalised and job.task != "regression" and solution.status != "diverged" and _separates(model, job):
+        status = "stalled" if solution.status == "converged" else solution.status
+        evidence = replace(evidence, status=status, notes=(_SEPARABLE,))
+    return Fit(model, evidence), solution.point
+
+
+def _separates(model: LinearModel, job: Job) -> bool:
+    """Whether the model tells some class from the rest without a mistake."""
+    Z, members = model.scores(job.examples.X), job.examples.Y > 0.5
+    chosen = Z == Z.max(axis=1, keepdims=True) if model.output.loss == "softmax" else Z > 0
+    return bool(((chosen == members).all(axis=0) & members.any(axis=0) & ~members.all(axis=0)).any())

@@ -1,0 +1,107 @@
+"""Fitting an SVM for each output (one class against the rest), and calibrating them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from thetalab.arrays import Floats, Ints
+from thetalab.memory import require_memory
+from thetalab.models.evidence import Fit
+from thetalab.models.kernel import KernelModel
+from thetalab.models.linear import LinearModel
+from thetalab.models.outputs import Output
+from thetalab.models.specs import PenaltySpec
+from thetalab.models.svm import SupportVectorModel
+from thetalab.models.training.calibration import calibrated_slopes, calibration_folds
+from thetalab.models.training.job import Job
+from thetalab.models.training.kernel_width import kernel_width
+from thetalab.objectives.hinge import HingeObjective, Machine
+from thetalab.objectives.kernels import GaussianKernel, Kernel, LinearKernel
+from thetalab.objectives.loss import find_loss
+from thetalab.optimizers.loop import Solution, minimise
+from thetalab.optimizers.optimizer import Settings
+
+# Calibration needs only rough margins: a duality gap of this share will do.
+_ROUGH_GAP = 0.1
+
+
+def fit_svm(job: Job, penalties: Sequence[PenaltySpec]) -> Iterator[Fit]:
+    X, Y = job.examples.X, job.examples.Y
+    require_memory(3 * X.nbytes, f"An SVM on {len(X):,} rows", "Use model=logistic or model=softmax.")
+    sigma = kernel_width(job) if job.model.name == "svm_gaussian" else None
+    centre = job.examples.mean
+    kernel: Kernel = LinearKernel(X, centre) if sigma is None else GaussianKernel(X, centre, sigma)
+    weights = np.broadcast_to(1.0 if job.examples.row_weights is None else job.examples.row_weights, Y.shape)
+    folds = calibration_folds(job.task, Y, job.model.seed)
+    held_out, output = np.concatenate(folds), Output.for_task(job.task, independent=False)
+
+    for penalty in penalties:
+        solutions, margins = [], []
+        for column in range(Y.shape[1]):
+            objective = HingeObjective(kernel, 2 * Y[:, column] - 1, weights[:, column], penalty.strength)
+            solution, held_out_margins = _fit_output(job, objective, folds, column)
+            solutions.append(solution)
+            margins.append(held_out_margins)
+        slopes = calibrated_slopes(
+            find_loss(output.loss), np.column_stack(margins), Y[held_out], weights[held_out]
+        )
+        machines = [solution.point for solution in solutions]
+        scorer, figures = _linear(job, machines) if sigma is None else _gaussian(job, machines, sigma)
+        evidence = job.evidence(solutions, figures, measure="duality_gap")
+        yield Fit(SupportVectorModel(scorer, slopes, output), evidence)
+
+
+def _fit_output(
+    job: Job, objective: HingeObjective, folds: list[Ints], column: int
+) -> tuple[Solution[Machine], Floats]:
+    """The machine for all rows, and each fold's margins under a machine that never saw that fold."""
+    settings, margins = job.settings(), []
+    start = empty = Machine(np.zeros(len(objective.signs)), np.zeros(len(objective.signs)))
+    for fold in folds:
+        weights = objective.row_weights.copy()
+        weights[fold] = 0
+        rough = replace(settings, tol=_ROUGH_GAP)
+        start = _solve(job, replace(objective, row_weights=weights), empty, rough, column).point
+        margins.append(start.scores[fold] + start.intercept)
+    # The last fold's machine is most of the way to the final one, so little of its work is lost.
+    return _solve(job, objective, start, settings, column), np.concatenate(margins)
+
+
+def _solve(
+    job: Job, objective: HingeObjective, start: Machine, settings: Settings, column: int
+) -> Solution[Machine]:
+    signs = objective.signs[objective.row_weights > 0]
+    if len(signs) == 0 or (signs == signs[0]).all():  # With one class, the intercept alone has no loss.
+        nothing = np.zeros_like(start.beta)
+        return Solution(Machine(nothing, nothing, float(signs[:1].sum())), "converged", [0.0], distance=0.0)
+    most, outputs = settings.max_iter, job.examples.Y.shape[1]
+    return minimise(
+        job.optimizer,
+        objective,
+        start,
+        settings,
+        lambda done, _: job.on_step(column * most + done, outputs * most),
+    )
+
+
+def _linear(job: Job, machines: list[Machine]) -> tuple[LinearModel, dict[str, float]]:
+    X, centre = job.examples.X, job.examples.mean
+    W = np.column_stack(
+        [
+            each.beta @ X - each.beta.sum() * centre if each.weights is None else each.weights
+            for each in machines
+        ]
+    )
+    intercept = np.array([machine.intercept for machine in machines]) - centre @ W
+    margins = (2 * job.examples.Y - 1) * (X @ W + intercept)
+    on_or_inside_margin = int((margins < 1.001).any(axis=1).sum())
+    return LinearModel(W, intercept, Output("squared")), {"support_vectors": on_or_inside_margin}
+
+
+def _gaussian(job: Job, machines: list[Machine], sigma: float) -> tuple[KernelModel, dict[str, float]]:
+    beta = np.column_stack([machine.beta for machine in machines])
+    support = np.flatnonzero(beta.any(axis=1))
+    intercept = np.array([machine.intercept for machine in machines])
+    model = KernelModel(job.examples.X[support], beta[support], intercept, sigma, support)
+    return model, {"sigma": sigma, "support_vectors": len(support)}

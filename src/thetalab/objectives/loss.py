@@ -1,0 +1,31 @@
+"""What a loss provides. Z holds a model's raw scores and Y the targets, both (m, k)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from thetalab.arrays import Floats
+from thetalab.objectives.parts import find_part
+
+
+@dataclass(frozen=True)
+class Loss:
+    evaluate: Callable[[Floats, Floats], tuple[Floats, Floats]]
+    """(Z, Y) → the losses, which add up over rows and columns, and their derivative ∂loss/∂Z."""
+    curvature: Callable[[Floats, Floats], Floats]
+    """(Z, Y) → ∂²loss/∂Z², entry by entry."""
+    predict: Callable[[Floats], Floats]
+    """Z → values or probabilities."""
+    couples_outputs: bool = False
+    """Whether a row's outputs share one softmax, which adds −pᵢpⱼ off the Hessian's diagonal."""
+
+    def mean(self, Z: Floats, Y: Floats, row_weights: "Floats | None" = None) -> tuple[float, Floats]:
+        """(1/m) Σ weight · loss, and its derivative with respect to Z."""
+        losses, slopes = self.evaluate(Z, Y)
+        if row_weights is not None:
+            losses, slopes = losses * row_weights, slopes * row_weights
+        return float(losses.sum()) / len(Z), slopes / len(Z)
+
+
+def find_loss(name: str) -> Loss:
+    loss: Loss = find_part("loss", "thetalab.objectives.losses", name, "LOSS").LOSS
+    return loss

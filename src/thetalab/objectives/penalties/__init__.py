@@ -1,0 +1,1 @@
+"""A file per penalty. Each defines `SMOOTH` and `build`."""

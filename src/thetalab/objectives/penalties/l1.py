@@ -1,0 +1,25 @@
+"""The lasso: R(w) = λ Σ |w|. Its corner at 0 makes weights exactly zero."""
+
+from dataclasses import dataclass
+
+from thetalab.arrays import Floats
+from thetalab.objectives.penalty import Penalty
+
+SMOOTH = False
+
+
+@dataclass(frozen=True)
+class L1(Penalty):
+    lasso: float = 0.0
+
+    def rough_cost(self, weights: Floats) -> float:
+        return self.lasso * float(abs(weights).sum())
+
+    def shrink(self, weights: Floats, steps: Floats) -> Floats:
+        """Soft thresholding: move each weight towards 0 by λ · step, and stop there."""
+        reach = self.lasso * steps
+        return weights - weights.clip(-reach, reach)
+
+
+def build(strength: float, l1_ratio: float) -> Penalty:
+    return L1(lasso=strength)

@@ -1,0 +1,54 @@
+"""L-BFGS: Newton-like steps, with H⁻¹ inferred from how the gradient changed over the last few moves."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
+
+from thetalab.arrays import Floats
+from thetalab.objectives.objective import Objective
+from thetalab.optimizers.line_search import backtrack, position_at
+from thetalab.optimizers.optimizer import Optimizer, Settings, Step
+
+_MEMORY = 20
+# The curvature changes most at first, so the preconditioner is renewed ever less often.
+_RENEWALS = (3, 9, 27, 81)
+
+Pair = tuple[Floats, Floats, float]
+"""A move s, the change y that it made in the gradient, and s · y."""
+
+
+def _direction(gradient: Floats, pairs: Sequence[Pair], precondition: Callable[[Floats], Floats]) -> Floats:
+    """−H⁻¹ · gradient, by the two-loop recursion."""
+    direction, shares = -gradient, []
+    for s, y, curvature in reversed(pairs):
+        shares.append(s @ direction / curvature)
+        direction -= shares[-1] * y
+    direction = precondition(direction)
+    if pairs:
+        _, y, curvature = pairs[-1]
+        direction *= curvature / (y @ precondition(y))
+    for s, y, curvature in pairs:
+        direction += (shares.pop() - y @ direction / curvature) * s
+    return direction
+
+
+def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[Step[Floats]]:
+    here, precondition = position_at(objective, start), objective.preconditioner(start)
+    pairs: deque[Pair] = deque(maxlen=_MEMORY)
+    stuck = False
+    for iteration in count():
+        distance = objective.gradient_norm(here.theta, here.gradient)
+        yield Step(here.theta, here.cost, distance, stuck or distance <= settings.tol)
+        if iteration in _RENEWALS:
+            precondition = objective.preconditioner(here.theta)
+        there, length = backtrack(objective, here, _direction(here.gradient, pairs, precondition))
+        stuck = length == 0 and not pairs
+        s, y = there.theta - here.theta, there.gradient - here.gradient
+        if s @ y > 0:
+            pairs.append((s, y, float(s @ y)))
+        else:
+            pairs.clear()  # They led nowhere, or to where J is not convex.
+        here = there
+
+
+OPTIMIZER = Optimizer(steps, "gradient", Settings(max_iter=1000, tol=1e-6), warm_starts=True)

@@ -1,0 +1,99 @@
+"""Sequential minimal optimization of an SVM's dual, a working set at a time.
+
+The dual's slope along βᵢ is the residual rᵢ = yᵢ − (Kβ)ᵢ. Since Σ β stays 0, a move raises one β and
+lowers another, and it gains whenever the first has the larger residual. At the optimum no such pair is
+left, and the residual at which the two groups meet is the intercept.
+
+An iteration picks the few hundred rows that break that condition most, moves pairs among them, and
+then updates every row's score at once. So the whole kernel matrix is never needed.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from thetalab.arrays import Floats, Ints
+from thetalab.objectives.hinge import HingeObjective, Machine
+from thetalab.optimizers.optimizer import Optimizer, Settings, Step
+
+_WORKING_SET = 512
+# Solving a working set exactly is wasted while the rows outside it are still wrong.
+_INNER_REDUCTION, _MOST_MOVES = 0.1, 4 * _WORKING_SET
+_SMALLEST_VIOLATION = 1e-9
+
+
+def _move_pairs(K: Floats, residuals: Floats, beta: Floats, lower: Floats, upper: Floats) -> Floats:
+    """The working set's new β. This is the hot loop, so it works in place and on Python floats."""
+    # A pair's move is (rᵢ − rⱼ) / ‖xᵢ − xⱼ‖², and gains the square of (rᵢ − rⱼ) / ‖xᵢ − xⱼ‖.
+    diagonal = K.diagonal()
+    squared_distances = diagonal[:, None] + diagonal - 2 * K
+    np.maximum(
+        squared_distances, np.full_like(diagonal, 1e-6 * diagonal.mean() + 1e-30), out=squared_distances
+    )
+    nearness = 1 / np.sqrt(squared_distances)
+    # Adding these hides the rows that have no room to rise, or to fall.
+    cannot_rise = np.where(beta < upper, 0, -np.inf).astype(K.dtype)
+    cannot_fall = np.where(beta > lower, 0, np.inf).astype(K.dtype)
+    r, scratch = residuals.astype(K.dtype), np.empty_like(diagonal)
+    enough = _INNER_REDUCTION * float((r + cannot_rise).max() - (r + cannot_fall).min())
+    values, least, most = beta.tolist(), lower.tolist(), upper.tolist()
+
+    for move in range(_MOST_MOVES):
+        i = np.add(r, cannot_rise, scratch).argmax()
+        highest = scratch.item(i)
+        np.add(r, cannot_fall, scratch)
+        if move % 8 == 0 and highest - scratch.item(scratch.argmin()) <= enough:
+            break
+        np.subtract(highest, scratch, scratch)
+        j = np.multiply(scratch, nearness[i], scratch).argmax()
+        if scratch.item(j) <= 0:
+            break
+        headroom, legroom = most[i] - values[i], values[j] - least[j]
+        size = min((highest - r.item(j)) / squared_distances.item(i, j), headroom, legroom)
+        values[i] = most[i] if size == headroom else values[i] + size
+        values[j] = least[j] if size == legroom else values[j] - size
+        cannot_rise[i], cannot_fall[i] = -np.inf if size == headroom else 0, 0
+        cannot_rise[j], cannot_fall[j] = 0, np.inf if size == legroom else 0
+        np.subtract(K[j], K[i], scratch)
+        r += np.multiply(scratch, size, scratch)
+    return np.array(values)
+
+
+def _largest(values: Floats, count: int) -> Ints:
+    rows = np.argpartition(values, -count)[-count:] if count < len(values) else np.arange(len(values))
+    return rows[np.isfinite(values[rows])]
+
+
+def steps(objective: HingeObjective, start: Machine, settings: Settings) -> Iterator[Step[Machine]]:
+    (lower, upper), beta, scores = objective.bounds, start.beta, start.scores
+    kept: Ints = np.empty(0, int)
+    while True:
+        residuals = objective.signs - scores
+        rising = np.where(beta < upper, residuals, -np.inf)
+        falling = np.where(beta > lower, residuals, np.inf)
+        free = (beta > lower) & (beta < upper)
+        highest, lowest = rising.max(), falling.min()
+        machine = Machine(
+            beta, scores, float(residuals[free].mean() if free.any() else (highest + lowest) / 2)
+        )
+        norm = float(beta @ scores)
+        cost, gap = objective.cost_and_gap(machine, norm, norm)
+        yield Step(machine, cost, gap, gap <= settings.tol or highest - lowest < _SMALLEST_VIOLATION)
+
+        # Free rows from the last set stay, or successive sets would undo each other's work.
+        kept = kept[free[kept]][: _WORKING_SET // 2]
+        rising[kept], falling[kept] = -np.inf, np.inf
+        each = (_WORKING_SET - len(kept)) // 2
+        fresh = np.union1d(_largest(rising, each), _largest(-falling, each))
+        rows = np.concatenate([fresh, kept]) if len(beta) > _WORKING_SET else np.flatnonzero(lower < upper)
+
+        centred = residuals[rows] - machine.intercept  # Small numbers keep their digits in float32.
+        solved = _move_pairs(objective.kernel.block(rows), centred, beta[rows], lower[rows], upper[rows])
+        change = solved - beta[rows]
+        kept = rows[change != 0]
+        scores = scores + objective.kernel.combine(kept, change[change != 0])
+        beta = beta.copy()
+        beta[rows] = solved
+
+
+OPTIMIZER = Optimizer(steps, "hinge", Settings(max_iter=1000, tol=1e-4), near_enough=1e-3, warm_starts=True)
