@@ -80,8 +80,8 @@ _MATERIAL = 0.05
 _OVERFIT_RATIO = 0.6
 # with a gap between them of at least this share of the trivial answer's error.
 _OVERFIT_GAP = 0.15
-# A training error above this share of the trivial answer's means that next to nothing was learned.
-_NEXT_TO_NOTHING = 0.9
+# Removing less than this share of the trivial answer's error is learning next to nothing.
+_NEXT_TO_NOTHING = 0.02
 _FEW_ROWS = 30
 
 
@@ -179,13 +179,13 @@ def _against_reference(figures: Figures, errors: _Errors) -> Diagnosis | None:
 
 def _on_its_own(figures: Figures, errors: _Errors) -> Diagnosis:
     """Without a better score in sight, noise and bias look alike, so only plain cases are called."""
-    no_better_than_trivial = errors.val > errors.baseline - errors.noise
+    no_better_than_trivial = errors.val > (1 - _NEXT_TO_NOTHING) * errors.baseline
     wide_gap = errors.gap > max(errors.margin, _OVERFIT_GAP * errors.baseline)
     if wide_gap and (errors.train < _OVERFIT_RATIO * errors.val or no_better_than_trivial):
         return _diagnosis("high_variance", "The gap between training and validation is wide, and not chance.")
-    if no_better_than_trivial and errors.train > _NEXT_TO_NOTHING * errors.baseline:
+    if no_better_than_trivial:
         reason = (
-            "That is hardly better than the constant answer, even on the training rows. "
+            "It gains next to nothing on the constant answer, and no wide gap points to overfitting. "
             "Either the model is too simple, or the columns say little about the target."
         )
         return _diagnosis("high_bias", reason, thin=True)
@@ -193,7 +193,7 @@ def _on_its_own(figures: Figures, errors: _Errors) -> Diagnosis:
         reason = "There is no target score or better run to judge by, so another model may still do better."
     else:
         reason = f"The validation score is close to {_describe_reference(figures.reference)}."
-    return _diagnosis("fine", reason, thin=no_better_than_trivial)
+    return _diagnosis("fine", reason, thin=errors.val + errors.margin > errors.baseline)
 
 
 def _more_data_helps(verdict: Verdict, figures: Figures, errors: _Errors) -> bool | None:

@@ -44,7 +44,8 @@ def _searchable_columns(X: Floats) -> Ints:
     order = np.argsort(gaps.sum(axis=0), kind="stable")
     complete_rows = (~np.logical_or.accumulate(gaps[:, order], axis=1)).sum(axis=0)
     terms = np.minimum(np.arange(1, X.shape[1] + 1), _MOST_COLUMNS)
-    return order[complete_rows >= terms + _SPARE_ROWS]
+    searchable: Ints = order[complete_rows >= terms + _SPARE_ROWS]
+    return searchable
 
 
 def _standardized(values: Floats) -> Floats:

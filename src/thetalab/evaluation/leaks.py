@@ -63,7 +63,7 @@ def _giveaways(task: Task, frame: pd.DataFrame, targets: Floats) -> list[Leak]:
     is_category = np.array([isinstance(dtype, pd.CategoricalDtype) for dtype in frame.dtypes])
     values = np.column_stack([_as_numbers(column) for _, column in frame.items()])
     gaps = frame.isna().to_numpy()
-    has_gaps = gaps.any(axis=0)
+    has_gaps = np.flatnonzero(gaps.any(axis=0))
 
     def ratios(columns: Floats, unordered: Mask) -> Floats:
         return neighbour_error_ratios(columns, unordered, targets, classes=task != "regression")
@@ -83,9 +83,9 @@ def _giveaways(task: Task, frame: pd.DataFrame, targets: Floats) -> list[Leak]:
 def _as_numbers(column: pd.Series) -> Floats:
     """Gaps become one value, far from all the others."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.cat.codes.to_numpy(dtype=float)
+        return np.asarray(column.cat.codes, dtype=np.float64)
     if column.dtype.kind == "M":
-        return column.astype("int64").to_numpy(dtype=float)  # NaT is the smallest integer
+        return np.asarray(column.astype("int64"), dtype=np.float64)  # NaT is the smallest integer
     values = column.to_numpy(dtype=float)
     return np.where(np.isfinite(values), values, 1e300)
 

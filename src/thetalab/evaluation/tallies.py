@@ -16,8 +16,8 @@ from thetalab.evaluation.options import DecisionMetric, Metric
 from thetalab.evaluation.ranking import average_precision_pseudo_values, roc_auc_pseudo_values
 
 _SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
-# How much worse than the worst row seen an unseen row is taken to be, where a loss has no upper bound.
-_UNSEEN_FACTOR = 2.0
+# Where errors have no upper bound, an unseen one is taken to be this many times the worst one seen.
+_UNSEEN_FACTOR = 1.75
 
 
 @dataclass(frozen=True)
@@ -40,14 +40,14 @@ def tally(metric: Metric, task: Task, Y: Floats, outputs: Floats, decisions: Flo
         return None
     match metric:
         case "rmse":
-            return _mean_loss(np.square(outputs - Y), then=np.sqrt)
+            return _power_mean(np.abs(outputs - Y), power=2)
         case "mae":
-            return _mean_loss(np.abs(outputs - Y))
+            return _power_mean(np.abs(outputs - Y))
         case "r2":
             return _r2(Y, outputs)
         case "log_loss":
             # Even when every row is right, the next may be as surprising as one row in m.
-            return _mean_loss(_log_losses(task, Y, outputs), plausible=np.log(len(Y)))
+            return _power_mean(_log_losses(task, Y, outputs), plausible=np.log(len(Y)))
         case "roc_auc":
             return _ranking(roc_auc_pseudo_values, Y, outputs)
         case "average_precision":
@@ -97,9 +97,9 @@ def _rate(rate: Rate, truth: Mask, chosen: Mask, *, macro: bool) -> Tally:
     if macro and (in_play := (truth | chosen).any(axis=0)).any():
         truth, chosen = truth[:, in_play], chosen[:, in_play]
     counts = [truth & chosen, truth, chosen]
-    rows: Floats | Mask = np.hstack(
-        counts if macro else [marks.sum(axis=1, keepdims=True) for marks in counts]
-    )
+    rows: Floats | Mask = np.hstack(counts)
+    if not macro:
+        rows = np.column_stack([marks.sum(axis=1, dtype=np.float64) for marks in counts])
     k = rows.shape[1] // 3
 
     def finish(sums: Floats) -> Floats:
@@ -111,23 +111,19 @@ def _rate(rate: Rate, truth: Mask, chosen: Mask, *, macro: bool) -> Tally:
     return Tally(rows, finish, bad_row=share * np.repeat([0, 1, 1], k), good_row=np.full(3 * k, share))
 
 
-def _mean(
-    values: Floats | Mask, *, bad: Floats, good: Floats, then: Callable[[Floats], Floats] = np.positive
-) -> Tally:
-    """The mean over columns of `then(column mean)`."""
+def _mean(values: Floats | Mask, *, bad: Floats, good: Floats, root: int = 1) -> Tally:
+    """Each column's mean, or a root of it, averaged over the columns."""
 
     def finish(sums: Floats) -> Floats:
-        means: Floats = then(sums[..., :-1] / sums[..., -1:]).mean(axis=-1)
+        means: Floats = ((sums[..., :-1] / sums[..., -1:]) ** (1 / root)).mean(axis=-1)
         return means
 
     return Tally(np.column_stack([values, np.ones(len(values))]), finish, np.r_[bad, 1], np.r_[good, 1])
 
 
-def _mean_loss(
-    losses: Floats, *, plausible: float = 0.0, then: Callable[[Floats], Floats] = np.positive
-) -> Tally:
-    bad = _UNSEEN_FACTOR * np.maximum(losses.max(axis=0), plausible)
-    return _mean(losses, bad=bad, good=np.zeros_like(bad), then=then)
+def _power_mean(errors: Floats, *, power: int = 1, plausible: float = 0.0) -> Tally:
+    unseen = _UNSEEN_FACTOR * np.maximum(errors.max(axis=0), plausible)
+    return _mean(errors**power, bad=unseen**power, good=np.zeros_like(unseen), root=power)
 
 
 def _log_losses(task: Task, Y: Floats, outputs: Floats) -> Floats:
@@ -155,7 +151,7 @@ def _r2(Y: Floats, outputs: Floats) -> Tally | None:
     return Tally(
         np.column_stack([errors, spreads, centred, np.ones(len(Y))]),
         finish,
-        bad_row=np.r_[_UNSEEN_FACTOR * errors.max(axis=0), zeros, zeros, 1],
+        bad_row=np.r_[_UNSEEN_FACTOR**2 * errors.max(axis=0), zeros, zeros, 1],
         good_row=np.r_[zeros, _UNSEEN_FACTOR * spreads.max(axis=0), zeros, 1],
     )
 

@@ -1,0 +1,130 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from evaluation.conditions import NOISE_LEVELS, TASKS, beside_the_best, figures_of, verdicts
+from outside import outside
+from sklearn import datasets
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+from sklearn.svm import SVC
+
+from thetalab.evaluation.diagnosis import Figures, LearningCurve, Reference, diagnose
+
+HEALTHY = Figures(
+    metric="f1",
+    status="converged",
+    cost_history=np.array([0.7, 0.3]),
+    stochastic=False,
+    train=0.84,
+    val=0.8,
+    val_interval=(0.77, 0.83),
+    baseline=0.5,
+    train_rows=3000,
+    val_rows=1000,
+)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("task", TASKS)
+def test_problems_of_known_condition_get_the_right_verdict(task):
+    cases = [
+        case for noise in NOISE_LEVELS.values() for seed in range(8) for case in verdicts(task, noise, seed)
+    ]
+    assert np.mean([verdict == truth for _, truth, verdict in cases]) >= 0.9
+
+
+@pytest.mark.parametrize("metric", ["rmse", "r2"])
+def test_the_courses_exercise_5(metric):
+    tables = [
+        np.loadtxt(outside(f"course/ex5_{part}.csv"), delimiter=",", skiprows=1) for part in ("train", "val")
+    ]
+    parts = [(table[:, :1], table[:, 1]) for table in tables]
+    models = [(1, LinearRegression()), (8, LinearRegression()), (8, Ridge(3))]
+    runs = [
+        figures_of(
+            "regression", make_pipeline(PolynomialFeatures(degree), StandardScaler(), model), *parts, metric
+        )
+        for degree, model in models
+    ]
+    found = [diagnose(run) for run in beside_the_best(runs)]
+    assert [diagnosis.verdict for diagnosis in found] == ["high_bias", "high_variance", "fine"]
+    assert [diagnosis.more_data_helps for diagnosis in found[:2]] == [False, True]
+    assert all(diagnosis.thin_evidence for diagnosis in found)
+    assert diagnose(runs[1]).verdict == "high_variance"
+
+
+@pytest.mark.parametrize(("name", "task"), [("breast_cancer", "binary"), ("digits", "multiclass")])
+def test_a_harmless_gap_is_not_cried_up(name, task):
+    X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
+    X_train, X_val, y_train, y_val = train_test_split(X, y, random_state=0)
+    figures = figures_of(
+        task, make_pipeline(StandardScaler(), SVC(C=100)), (X_train, y_train), (X_val, y_val)
+    )
+    assert figures.train == 1 > figures.val
+    assert diagnose(figures).verdict == "fine"
+
+
+def descent(learning_rate, iterations, batch):
+    """The costs of logistic regression by gradient descent, on 400 noisy rows."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 5))
+    signs = np.sign(X.sum(axis=1) + 2 * rng.normal(size=400))
+    signed, weights, costs = X * signs[:, None], np.zeros(5), []
+    for _ in range(iterations):
+        costs.append(np.logaddexp(0, -signed @ weights).mean())
+        for rows in signed[rng.permutation(400)].reshape(-1, batch, 5):
+            weights += learning_rate * (1 - np.tanh(rows @ weights / 2)) @ rows / (2 * batch)
+    return np.array(costs)
+
+
+@pytest.mark.parametrize(
+    ("learning_rate", "batch", "verdict"),
+    [
+        (0.01, 400, "not_converged"),
+        (30, 400, "oscillating"),
+        (1e-5, 20, "not_converged"),
+        (0.2, 20, "fine"),
+        (10, 20, "oscillating"),
+    ],
+)
+def test_the_cost_history_tells_slow_from_overshooting(learning_rate, batch, verdict):
+    costs = descent(learning_rate, 60, batch)
+    figures = replace(HEALTHY, status="out_of_iterations", cost_history=costs, stochastic=batch < 400)
+    assert diagnose(figures).verdict == verdict
+
+
+def test_an_unfinished_fit_is_not_called_underfit():
+    underfit = replace(HEALTHY, reference=Reference(0.95, "your target"))
+    assert diagnose(underfit).verdict == "high_bias"
+    assert "your target (0.950)" in " ".join(diagnose(underfit).reasons)
+    assert diagnose(replace(underfit, status="stalled")).verdict == "not_converged"
+
+
+def test_an_unfinished_fit_that_has_memorised_its_rows_is_overfit():
+    assert diagnose(replace(HEALTHY, status="out_of_iterations", train=1.0)).verdict == "high_variance"
+
+
+def test_a_target_that_is_met_is_fine_whatever_the_gap():
+    assert diagnose(replace(HEALTHY, train=1.0, reference=Reference(0.7, "your target"))).verdict == "fine"
+
+
+@pytest.mark.parametrize("costs", [[], [0.7, 50.0, np.inf], [0.7, np.nan]])
+def test_a_diverged_fit_needs_no_scores(costs):
+    found = diagnose(
+        replace(HEALTHY, status="diverged", cost_history=np.array(costs), train=np.nan, val=np.nan)
+    )
+    assert found.verdict == "diverged"
+    assert "nan" not in " ".join(found.reasons)
+
+
+@pytest.mark.parametrize(
+    ("train", "at_half", "helps"), [(0.84, 0.75, True), (0.84, 0.8, None), (0.8, 0.8, False)]
+)
+def test_more_data_helps_a_fine_model_while_its_curve_climbs(train, at_half, helps):
+    curve = LearningCurve(
+        np.array([750, 1500, 3000]), np.array([0.9, 0.86, train]), np.array([0.6, at_half, 0.8])
+    )
+    assert diagnose(replace(HEALTHY, train=train, curve=curve)).more_data_helps is helps

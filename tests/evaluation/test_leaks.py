@@ -1,0 +1,106 @@
+import numpy as np
+import pandas as pd
+import pytest
+from outside import outside
+from sklearn import datasets
+
+from thetalab.evaluation.leaks import find_leaks, repeated_rows
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+ROWS = 400
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def leaking(task, columns, y):
+    y = np.asarray(y)
+    Y = pd.get_dummies(y).to_numpy(float) if task == "multiclass" else y.reshape(len(y), -1).astype(float)
+    return [leak.columns for leak in find_leaks(task, pd.DataFrame(columns), Y)]
+
+
+def typed(table):
+    return table.apply(lambda column: column.astype(float if column.dtype.kind in "if" else "category"))
+
+
+@pytest.mark.parametrize(("task", "classes"), [("binary", 2), ("multiclass", 7)])
+def test_giveaways_of_every_kind_are_found_and_honest_columns_are_not(rng, task, classes):
+    y = rng.integers(classes, size=ROWS)
+    columns = {
+        "code": (y * 5 % 7) + rng.random(ROWS) / 2,
+        "word": pd.Categorical([f"outcome {value}" for value in y]),
+        "closed on": pd.Timestamp("2020-01-01") + pd.to_timedelta(100 * y + rng.integers(9, size=ROWS), "D"),
+        "strong": y + 0.3 * rng.normal(size=ROWS),
+        "id": pd.Categorical([f"{value}-{row}" for row, value in enumerate(y)]),
+        "serial": rng.permutation(ROWS).astype(float),
+        "empty": np.full(ROWS, np.nan),
+    }
+    assert leaking(task, columns, y) == [("code",), ("word",), ("closed on",)]
+
+
+def test_a_column_whose_gaps_give_the_target_away(rng):
+    y = rng.random(ROWS) < 0.4
+    filled = y ^ (rng.random(ROWS) < 0.02)
+    frame = pd.DataFrame({"lifeboat": np.where(filled, rng.random(ROWS), np.nan)})
+    [leak] = find_leaks("binary", frame, y[:, None].astype(float))
+    assert "'lifeboat' gives the target away by where it is empty" in leak.message
+
+
+def test_a_rare_class_in_a_large_sorted_table(rng):
+    y = np.arange(100_000) < 40
+    assert leaking("binary", {"refund": y * 9.0, "flat": np.ones(len(y))}, y) == [("refund",)]
+
+
+def test_a_giveaway_of_one_label(rng):
+    Y = rng.random((ROWS, 3)) < 0.3
+    assert leaking("multilabel", {"noise": rng.random(ROWS), "copy": Y[:, 2] * 1.0}, Y) == [("copy",)]
+
+
+def test_a_transformed_copy_of_a_skewed_target(rng):
+    logs = 3 * rng.normal(size=ROWS)
+    columns = {"log price": logs, "estimate": logs + 0.5 * rng.normal(size=ROWS)}
+    assert leaking("regression", columns, np.exp(logs)) == [("log price",)]
+
+
+def test_a_formula_names_just_its_terms(rng):
+    columns = {f"x{j}": rng.normal(size=ROWS) for j in range(40)}
+    columns["start"] = 1000 * rng.random(ROWS)
+    columns["end"] = columns["start"] + rng.random(ROWS)
+    columns["mostly empty"] = np.where(rng.random(ROWS) < 0.95, np.nan, 1.0)
+    duration = columns["end"] - columns["start"]
+    columns["end"][:20] = np.nan
+    assert leaking("regression", columns, duration) == [("start", "end")]
+
+
+@pytest.mark.parametrize("task", ["regression", "binary"])
+def test_more_columns_than_rows_are_no_leak(rng, task):
+    columns = {f"x{j}": rng.normal(size=40) for j in range(500)}
+    assert leaking(task, columns, rng.normal(size=40) if task == "regression" else np.arange(40) % 2) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "task"),
+    [("iris", "multiclass"), ("wine", "multiclass"), ("breast_cancer", "binary"), ("diabetes", "regression")],
+)
+def test_the_bundled_tables_have_no_leak(name, task):
+    assert leaking(task, *getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)) == []
+
+
+def test_the_bike_counts_are_a_sum_of_two_columns():
+    table = typed(pd.read_csv(outside("tables/bike_hour.csv")))
+    assert leaking("regression", table.drop(columns="cnt"), table["cnt"]) == [("casual", "registered")]
+
+
+def test_titanic_has_no_leak():
+    table = typed(pd.read_csv(outside("tables/titanic.csv")))
+    assert leaking("binary", table.drop(columns="Survived"), table["Survived"]) == []
+
+
+def test_repeated_rows_match_by_value_gaps_included():
+    train = pd.DataFrame({"size": [1.0, np.nan, 3], "colour": pd.Categorical(["red", "blue", None])})
+    other = pd.DataFrame(
+        {"size": [np.nan, 1, 3, 1], "colour": pd.Categorical(["blue", "blue", None, "amber"])}
+    )
+    assert repeated_rows(train, other.set_axis([7, 8, 9, 10])).tolist() == [True, False, True, False]
