@@ -145,7 +145,7 @@ class Report:
     residuals: Sequence[Residuals] = ()
     """One for each target."""
     importances: Mapping[str, float] = field(default_factory=dict)
-    importance_label: str = "importance"
+    importance_label: str = "Importance"
     """What the importances measure, such as "F1 lost when the column is shuffled"."""
     mistakes: Table | None = None
     fitted_curve: FittedCurve | None = None

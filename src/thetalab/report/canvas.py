@@ -1,0 +1,78 @@
+"""Blank figures in the house style, users' text made safe for them, and figures as files.
+
+Nothing here reads or sets pyplot's state, and `rcParams` are changed only within `house_style`.
+"""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Literal
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+BLUE, ORANGE, GREEN, PINK, SKY, AMBER = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00"
+INK, GREY = "#1f2933", "#66717e"
+
+_INCHES = 4.8, 3.4
+_STYLE: dict[Any, Any] = {
+    "font.size": 9.5,
+    "text.color": INK,
+    "text.parse_math": False,  # a column may be called "$ in, $ out"
+    "axes.edgecolor": "#b8c0c9",
+    "axes.labelcolor": INK,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e9ecf0",
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "legend.frameon": False,
+    "lines.markersize": 4,
+    "svg.fonttype": "none",  # the browser draws the text, and has fonts for every script
+    "svg.hashsalt": "thetalab",  # or else ids are random
+}
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Draw and export within this. It also shuts out a user's own matplotlibrc."""
+    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
+    with matplotlib.rc_context({**defaults, **_STYLE}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+        yield
+
+
+def new_axes(x_label: str, y_label: str) -> Axes:
+    # Fixed margins: a layout engine would draw everything twice.
+    axes = Figure(figsize=_INCHES).add_axes((0.15, 0.145, 0.815, 0.755))
+    axes.set_xlabel(shortened(x_label, 50))
+    axes.set_ylabel(shortened(y_label, 38))
+    axes.locator_params(nbins=5)
+    return axes
+
+
+def new_axes_3d(x_label: str, y_label: str, z_label: str) -> Axes:
+    axes = Figure(figsize=_INCHES).add_axes((0, 0.07, 0.95, 0.97), projection="3d")
+    axes.set(xlabel=shortened(x_label, 24), ylabel=shortened(y_label, 24), zlabel=z_label)
+    axes.locator_params(nbins=4)
+    return axes
+
+
+def shortened(text: str, most: int) -> str:
+    """One line of at most so many characters, without the control characters that XML forbids."""
+    line = "".join(character if character.isprintable() else " " for character in text)
+    return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def export(axes: Axes, file_format: Literal["svg", "png"]) -> bytes:
+    """The same bytes for the same figure: no date, and no version."""
+    stamps = ("Date", "Creator", "Format", "Type") if file_format == "svg" else ("Software",)
+    file = io.BytesIO()
+    assert isinstance(axes.figure, Figure)
+    axes.figure.savefig(file, format=file_format, dpi=150, metadata=dict.fromkeys(stamps))
+    return file.getvalue()
