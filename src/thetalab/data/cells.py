@@ -12,6 +12,7 @@ from thetalab.arrays import Ints, Mask
 Column: TypeAlias = Any  # an Arrow array, which has no type stubs
 
 _PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
+_TYPOGRAPHY = str.maketrans("０１２３４５６７８９．，－＋−–’\xa0\u202f\u2009", "0123456789.,-+--'   ")
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,12 @@ class Cells:
         later = [source for start, source in self.appended if start <= position]
         return f"row {self.rows[position]} of {later[-1] if later else self.source}"
 
-    def row(self, position: int) -> list[str]:
-        return [text_of(column.slice(position, 1))[0].as_py() for column in self.columns]
-
-    def head(self, count: int) -> list[list[str]]:
-        columns = [text_of(column.slice(0, count)).to_pylist() for column in self.columns]
+    def as_rows(self) -> list[list[str]]:
+        columns = (text_of(column).to_pylist() for column in self.columns)
         return [list(row) for row in zip(*columns, strict=True)]
+
+    def row(self, position: int) -> list[str]:
+        return self.between(position, position + 1).as_rows()[0]
 
     def between(self, start: int, stop: int | None = None) -> "Cells":
         return self._select(slice(start, stop), [column[start:stop] for column in self.columns])
@@ -55,6 +56,9 @@ class Cells:
     def with_columns(self, positions: list[int]) -> "Cells":
         names = [self.names[position] for position in positions] if self.names else []
         return replace(self, columns=[self.columns[position] for position in positions], names=names)
+
+    def without_empty_columns(self) -> "Cells":
+        return self.with_columns([at for at, column in enumerate(self.columns) if not is_empty(column)])
 
     def followed_by(self, more: "Cells") -> "Cells":
         """These rows, then those of another file with the same columns."""
@@ -95,6 +99,13 @@ def text_of(column: Column) -> Column:
     return pc.utf8_trim(column.cast(pa.string()).fill_null(""), _PADDING)
 
 
+def plain_text(texts: Column) -> Column:
+    """The texts with typographic digits, signs and spaces made plain."""
+    if as_mask(pc.string_is_ascii(texts)).all():
+        return texts
+    return pa.array([text.translate(_TYPOGRAPHY) for text in texts.to_pylist()], pa.string())
+
+
 def is_blank(column: Column) -> Mask:
     return as_mask(pc.equal(text_of(column), ""))
 
@@ -127,6 +138,9 @@ class Distinct:
     @property
     def counts(self) -> Ints:
         return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
+
+    def first_row(self, code: int) -> int:
+        return int(np.argmax(self.codes == code))
 
     def without(self, gaps: Mask) -> "Distinct":
         renumbered = np.where(gaps, -1, np.cumsum(~gaps) - 1)

@@ -9,13 +9,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thetalab.arrays import Floats
-from thetalab.data.cells import Column
-from thetalab.data.options import DateOrder
+from thetalab.data.cells import Column, Distinct, matches, plain_text
+from thetalab.data.column import RawColumn, Typed, Undecided
+from thetalab.data.formats import ColumnFormat
+from thetalab.data.names import words
+from thetalab.data.options import DateOrder, option
+from thetalab.errors import UserError
 
 Moments: TypeAlias = np.ndarray[Any, np.dtype[np.datetime64]]
+Readings: TypeAlias = dict[DateOrder | None, Moments]
 
-NO_MOMENT = np.datetime64("NaT", "us")
+_NO_MOMENT = np.datetime64("NaT", "us")
 _EPOCH = np.datetime64("1970-01-01", "us")
+_SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
+_DAY_SECONDS = 86_400
+_MOSTLY = 0.6
+_SAMPLE = 200
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
@@ -23,7 +32,7 @@ _YEAR = r"(?:\d{4}|\d\d)"
 DATE = (
     rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]{_YEAR}|\d\d?\. ?\d\d?\. ?\d{{4}}|\d\d\.\d\d\.\d\d"
     rf"|{_DAY}[-/ ]?{_MONTH}[-/ ,]*{_YEAR}|{_MONTH}[-/ ]{_DAY}[-/ ,]+{_YEAR}"
-    rf"|\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?|{_MONTH}[-/ ]\d{{4}}|(?:19|20)\d\d-\d\d|\d{{8}}"
+    rf"|\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?|{_MONTH}[-/ ]\d{{4}}|(?:19|20)\d\d(?:-\d\d|\d{{4}})"
 )
 _CLOCK = (
     r"(?P<hour>\d\d?)[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d(?:\.\d+)?))?"
@@ -40,13 +49,86 @@ _ORDERED_FORMATS: dict[DateOrder, tuple[str, ...]] = {
 }
 
 
-def parse_times(texts: Column) -> Moments:
-    """Times of day, on 1 January 1970."""
-    parts = pc.extract_regex(pc.utf8_lower(texts), f"^{_CLOCK}$")
-    return _after(np.full(len(texts), _EPOCH), _seconds(parts) % 86400)
+def is_named_as_date(name: str) -> bool:
+    """Under such a name, 20240131 and a spreadsheet's 45322 are dates. 'Sales to date' is no such name."""
+    return "date" in words(name) and "to" not in words(name)
 
 
-def parse_dates(texts: Column) -> dict[DateOrder | None, Moments]:
+def read_dates(column: RawColumn, distinct: Distinct) -> Typed | None:
+    """The column as dates or times of day, or None if it is free to be something else and is."""
+    if column.storage is None and not matches(distinct.texts[:_SAMPLE], r".*\d.*\d.*\d.*").any():
+        return None
+    texts, counts = plain_text(distinct.texts), distinct.counts
+
+    def share(moments: Moments) -> float:
+        return float(counts[~np.isnat(moments)].sum() / max(counts.sum(), 1))
+
+    readings = _parse_dates(texts)
+    if column.storage == "date" or is_named_as_date(column.name):
+        serials = _parse_serials(texts)
+        readings = {order: np.where(np.isnat(dates), serials, dates) for order, dates in readings.items()}
+    as_dates = max(map(share, readings.values()))
+    times = readings[None] if as_dates == 1 and column.storage != "time" else _parse_times(texts)
+    is_time = column.known.storage == "time" if column.known else share(times) > as_dates
+    needed = 1 if matches(texts, r"\d+(\.\d+)?").all() else _MOSTLY
+    if column.storage is None and max(as_dates, share(times)) < needed:
+        return None
+    if is_time:
+        times = np.where(np.isnat(times), readings[None], times)
+        moments, order = _EPOCH + (times - times.astype("datetime64[D]")), None
+    else:
+        best = [order for order, dates in readings.items() if share(dates) == as_dates]
+        order = _settle_order(column, distinct, readings, best)
+        moments = readings[order]
+    notes = column.refuse_unread(distinct, np.isnat(moments), "time of day" if is_time else "date")
+    found = ColumnFormat("time" if is_time else "date", column.declared, date_order=order)
+    return Typed(distinct.spread(moments, _NO_MOMENT), found, notes)
+
+
+def _settle_order(
+    column: RawColumn, distinct: Distinct, readings: Readings, best: list[DateOrder | None]
+) -> DateOrder | None:
+    """Decide whether 01/02/2024 is in February or in January. The `best` orders read the most cells."""
+    if None in best:
+        return None
+    fitting = [order for order in best if order]
+    read = ~np.isnat(readings[fitting[0]])
+    if told := column.options.date_order or (column.known and column.known.date_order):
+        if told in fitting:
+            return told
+        raise UserError(
+            f"{column.holding(distinct, int(np.argmax(read & np.isnat(readings[told]))))}, which is not a "
+            f"date in the order {told}. If the order is another, use {option('date_order', fitting[0])}."
+        )
+    example = int(np.argmax(read & np.isnat(readings[None])))
+    customary = _customary_orders(distinct.texts[example].as_py())
+    orders = [order for order in fitting if order in customary] or fitting
+    if len(orders) == 1:
+        return orders[0]
+    if column.habits is None:
+        raise Undecided
+    if column.habits.date_order in orders:
+        return column.habits.date_order
+    raise UserError(
+        f"{column.holding(distinct, example)}, and no date shows which part is the day and which the month. "
+        f"Give the order with {option('date_order', ' or '.join(orders))}."
+    )
+
+
+def _parse_times(texts: Column) -> Moments:
+    """Times of day, on 1 January 1970. 12.30 alone is a number."""
+    seconds = _seconds(pc.extract_regex(pc.utf8_lower(texts), f"^{_CLOCK}$"))
+    return _after(np.full(len(texts), _EPOCH), np.where(matches(texts, r"\d+\.\d+"), np.nan, seconds))
+
+
+def _parse_serials(texts: Column) -> Moments:
+    """A spreadsheet's count of days, for the years 1954 to 2064."""
+    is_serial = pa.array(matches(texts, r"[2-5]\d{4}(\.\d+)?"))
+    days = np.asarray(pc.if_else(is_serial, texts, None).cast(pa.float64()))
+    return _after(np.full(len(texts), _SPREADSHEET_EPOCH), np.round(days * _DAY_SECONDS))
+
+
+def _parse_dates(texts: Column) -> Readings:
     """The texts read in each order of day and month, and under None those that need no order."""
     parts = pc.extract_regex(pc.utf8_lower(texts), _MOMENT)
     codes, written = pd.factorize(pc.struct_field(parts, "date").to_pandas())
@@ -60,13 +142,13 @@ def parse_dates(texts: Column) -> dict[DateOrder | None, Moments]:
                 known = np.where(np.isnat(known), parsed, known)
         return known
 
-    clear = read(_CLEAR_FORMATS, np.full(len(days), NO_MOMENT))
-    readings: dict[DateOrder | None, Moments] = {None: clear}
+    clear = read(_CLEAR_FORMATS, np.full(len(days), _NO_MOMENT))
+    readings: Readings = {None: clear}
     readings |= {order: read(formats, clear) for order, formats in _ORDERED_FORMATS.items()}
-    return {order: _after(np.append(dates, NO_MOMENT)[codes], seconds) for order, dates in readings.items()}
+    return {order: _after(np.append(dates, _NO_MOMENT)[codes], seconds) for order, dates in readings.items()}
 
 
-def customary_orders(example: str) -> tuple[DateOrder, ...]:
+def _customary_orders(example: str) -> tuple[DateOrder, ...]:
     """The orders in which people write dates with the punctuation of this one."""
     if re.match(r"\d+\.", example):
         return ("dmy",)
@@ -97,4 +179,4 @@ def _seconds(parts: Column) -> Floats:
 
 def _after(days: Moments, seconds: Floats) -> Moments:
     microseconds = np.round(np.nan_to_num(seconds) * 1e6).astype("timedelta64[us]")
-    return np.where(np.isnan(seconds), NO_MOMENT, days + microseconds)
+    return np.where(np.isnan(seconds), _NO_MOMENT, days + microseconds)

@@ -3,10 +3,11 @@
 import re
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from thetalab.arrays import Mask
+from thetalab.arrays import Floats, Mask
 from thetalab.data.cells import Column, as_mask
 
 USUAL_MARKS = frozenset(
@@ -34,6 +35,9 @@ class Gaps:
         """The declared marks that are numbers, which match by value: -200 is also -200,0."""
         marks = [mark.strip().replace(",", ".") for mark in self.missing]
         return [float(mark) for mark in marks if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", mark)]
+
+    def blanked(self, values: Floats) -> Floats:
+        return np.where(np.isinf(values) | np.isin(values, self.sentinels), np.nan, values)
 
     def among_words(self, texts: Column) -> Mask:
         declared = {mark.strip() for mark in self.missing} | {str(value) for value in self.sentinels}

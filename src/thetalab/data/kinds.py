@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from thetalab.arrays import Floats
 from thetalab.data.formats import ColumnFormat
 from thetalab.data.names import words
 from thetalab.data.options import Kind
@@ -13,7 +14,7 @@ from thetalab.data.options import Kind
 __all__ = ["Kind", "kind_of"]
 
 _ID_WORDS = {"id", "uuid", "guid"}
-_ID_LAST_WORDS = {"no", "nr", "num", "number", "key", "code", "#"}
+_NUMBERING_WORDS = {"no", "nr", "num", "number", "key", "code", "#"}
 _ID_NAMES = re.compile(
     r"index|idx|instant|row|obs|record|serial|sno|unnamed \d+|level 0|row ?(names?|num(ber)?|index)"
     r"|(user|customer|client|patient|order|item|product|row|record|passenger|employee|member|case)id"
@@ -33,29 +34,39 @@ def kind_of(name: str, values: "pd.Series[Any]", format: ColumnFormat) -> Kind:
         return "constant"
     if format.storage in ("date", "time"):
         return "date" if distinct > 1 else "constant"
-    unique = len(present) >= _FEWEST_TO_JUDGE and distinct >= _NEARLY_ALL * len(present)
+    share_distinct = distinct / len(present) if len(present) >= _FEWEST_TO_JUDGE else 0.0
     if format.storage == "number":
-        is_identifier = unique and _names_an_identifier(name) and np.all(present.to_numpy() % 1 == 0)
-        return "identifier" if is_identifier else "numeric"
-    return _kind_of_text(name, present, unique)
+        return "identifier" if _is_numbering(words(name), present.to_numpy(), share_distinct) else "numeric"
+    return _kind_of_text(words(name), present, share_distinct)
 
 
-def _kind_of_text(name: str, present: "pd.Series[Any]", unique: bool) -> Kind:
+def _is_numbering(name: list[str], numbers: Floats, share_distinct: float) -> bool:
+    """Whether whole numbers label the rows. It takes a name to say so: years are consecutive too."""
+    if share_distinct < 0.5 or (numbers % 1 != 0).any():
+        return False
+    if share_distinct < _NEARLY_ALL:
+        return _names_an_id(name) and len(numbers) > 2 * _MANY_VALUES
+    # A Reynolds number is an amount. An invoice number runs on, or is long and of one length.
+    is_serial = np.ptp(numbers) < 10 * len(numbers) or 10_000 <= numbers.min() > numbers.max() / 10
+    return _names_an_id(name) or (bool(_NUMBERING_WORDS.intersection(name[-1:])) and bool(is_serial))
+
+
+def _kind_of_text(name: list[str], present: "pd.Series[Any]", share_distinct: float) -> Kind:
     counts = present.value_counts()
     counts = counts[counts > 0]
+    sample = counts.index.sort_values()[:: len(counts) // 500 + 1]
+    words_each = np.mean([len(str(text).split()) for text in sample])
     # Pooling leaves nothing of a column whose values hardly come again.
-    repeated_share = counts[counts >= 3].sum() / len(present)
-    if not unique and (len(counts) <= _MANY_VALUES or repeated_share >= 0.5):
+    share_repeated = counts[counts >= 3].sum() / len(present)
+    if words_each >= 5:
+        is_categorical = len(counts) <= _FEWEST_TO_JUDGE or share_repeated >= 0.9
+    else:
+        is_short = words_each <= 3 and not _names_an_id(name)
+        is_categorical = len(counts) <= _MANY_VALUES or share_repeated >= (0.25 if is_short else 0.5)
+    if is_categorical and share_distinct < _NEARLY_ALL:
         return "categorical"
-    sample = [str(text) for text in counts.index.sort_values()[:: len(counts) // 500 + 1]]
-    words_each = np.mean([len(text.split()) for text in sample])
-    if not unique and words_each <= 3 and repeated_share >= 0.25 and not _names_an_identifier(name):
-        return "categorical"
-    return "text" if words_each >= 2 and not _names_an_identifier(name) else "identifier"
+    return "text" if words_each >= 2 and not _names_an_id(name) else "identifier"
 
 
-def _names_an_identifier(name: str) -> bool:
-    parts = words(name)
-    if not parts:
-        return False
-    return bool(_ID_WORDS & set(parts) or parts[-1] in _ID_LAST_WORDS or _ID_NAMES.fullmatch(" ".join(parts)))
+def _names_an_id(name: list[str]) -> bool:
+    return bool(_ID_WORDS.intersection(name) or _ID_NAMES.fullmatch(" ".join(name)))

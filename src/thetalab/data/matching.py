@@ -10,11 +10,12 @@ import pyarrow as pa
 
 from thetalab.arrays import Floats
 from thetalab.data.cells import Cells
-from thetalab.data.columns import ColumnReader, read_columns
+from thetalab.data.column import RawColumn
+from thetalab.data.columns import read_columns
 from thetalab.data.formats import ColumnFormat, Layout
 from thetalab.data.names import counted, name_key, numbered, quoted
 from thetalab.data.options import ReadOptions, option
-from thetalab.data.reading import Table, without_empty_columns
+from thetalab.data.reading import Table
 from thetalab.data.sources import frame_cells, open_cells
 from thetalab.data.structure import cut_table
 from thetalab.data.target import Target, rows_with
@@ -38,8 +39,8 @@ def read_like(
     )
     cells = cells_like(source, layout, options)
     used = pick_columns(cells, list(formats))
-    readers = [ColumnReader(used, name, options, known.declared, known) for name, known in formats.items()]
-    table = Table.of(used, read_columns(readers))
+    columns = [RawColumn(used, name, options, known.declared, known) for name, known in formats.items()]
+    table = Table.of(used, read_columns(columns))
     kept = {
         name: column.cast(pa.string()).fill_null("").to_pylist()
         for name, column in zip(keep, pick_columns(cells, list(keep)).columns, strict=True)
@@ -86,7 +87,7 @@ def cells_like(source: Path | pd.DataFrame, layout: Layout, options: ReadOptions
 
 def _named_by_position(cells: Cells, layout: Layout) -> Cells:
     features = [name for name in layout.columns if name not in layout.targets]
-    for candidate in (cells, without_empty_columns(cells)):
+    for candidate in (cells, cells.without_empty_columns()):
         for names in (list(layout.columns), features):
             if len(candidate.columns) == len(names):
                 return replace(candidate, names=names)

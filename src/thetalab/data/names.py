@@ -13,7 +13,7 @@ def tidy(text: str) -> str:
 
 
 def name_key(name: str) -> str:
-    return tidy(name).casefold()
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def find_name(wanted: str, names: Iterable[str], role: str) -> str:

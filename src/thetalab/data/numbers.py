@@ -8,26 +8,69 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thetalab.arrays import Floats
-from thetalab.data.cells import Column, matches
-from thetalab.data.options import DecimalMark
+from thetalab.data.cells import Column, Distinct, as_mask, matches, plain_text, text_of
+from thetalab.data.column import RawColumn, Typed, Undecided
+from thetalab.data.formats import ColumnFormat
+from thetalab.data.options import DecimalMark, option
+from thetalab.data.strays import are_strays
+from thetalab.errors import UserError
 
 CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|Rs\.?)"
-_UNIT = re.compile(
-    rf"[-+(]?\s*({CURRENCY})?\s*[-+(]?[\d.,'’ ]*\d\.?\s*([%‰°]\w?|{CURRENCY}|[^\W\d_][^\d()]{{0,9}})?\)?"
-)
-_TYPOGRAPHY = str.maketrans("０１２３４５６７８９．，－＋−–’\xa0\u202f\u2009", "0123456789.,-+--'   ")
+_SUFFIX = rf"[%‰°]\w?|{CURRENCY}|[^\W\d_][^\d()]{{0,9}}"
+_WITH_UNIT = re.compile(rf"[-+(]?\s*({CURRENCY})?\s*[-+(]?[\d.,' ]*\d\.?\s*({_SUFFIX})?\)?")
+_LEADING_ZERO = r"0\d+"
+_SAMPLE = 200
 
 
-def plain_text(texts: Column) -> Column:
-    """The texts with typographic digits, signs and spaces made plain."""
-    if pc.all(pc.string_is_ascii(texts)).as_py() is not False:
-        return texts
-    return pa.array([text.translate(_TYPOGRAPHY) for text in texts.to_pylist()], pa.string())
+def read_plain_numbers(column: RawColumn) -> Typed | None:
+    """The quick way, for the usual column that Arrow can cast and that has only one reading."""
+    cells = column.cells.column(column.name)
+    if column.storage is None and pa.types.is_boolean(cells.type):
+        return None
+    is_text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
+    if is_text:
+        sample = text_of(cells[:_SAMPLE])
+        if not (matches(sample, r"[-+.\deE]+") | column.gaps.among_words(sample)).all():
+            return None
+        cells = text_of(cells)
+        cells = pc.if_else(pa.array(column.gaps.among_words(cells)), None, cells)
+    try:
+        values = column.gaps.blanked(np.asarray(cells.cast(pa.float64(), safe=False)))
+    except pa.ArrowInvalid:
+        return None
+    if is_text and pc.any(pc.match_substring(cells, ".")).as_py():
+        if matches(sample, r"[-+]?(\d+|[1-9]\d{0,2}\.\d{3})|\D*").all():
+            return None  # the points may set thousands apart
+    elif is_text and column.storage is None and matches(cells, _LEADING_ZERO).any():
+        return None
+    has_decimals = (np.abs(values - np.trunc(values)) > 0).any()
+    return Typed(values, ColumnFormat("number", column.declared, "." if has_decimals else None))
+
+
+def read_numbers(column: RawColumn, distinct: Distinct) -> Typed | None:
+    """The column as numbers, or None if it is free to be something else and is."""
+    texts = plain_text(distinct.texts)
+    if column.storage is None and matches(texts, _LEADING_ZERO).any() and matches(texts, r"\d+").all():
+        return None  # a code, such as a postcode
+    unit = commonest_unit(texts)
+    if column.known and (column.known.unit or not re.fullmatch(CURRENCY, unit)):
+        unit = column.known.unit
+    decimal, values = _by_decimal_mark(column, distinct, texts, unit)
+    if unit and not column.known and not re.fullmatch(CURRENCY, unit):
+        # Beside 5K or 12%, a bare number may be on another scale.
+        values[~as_mask(pc.match_substring(texts, unit)) & (values != 0)] = np.nan
+    unread = np.isnan(values)
+    if column.storage is None and unread.any() and not are_strays(distinct, values, unread):
+        return None
+    notes = column.refuse_unread(distinct, unread, "number")
+    grouped = decimal is not None and bool(matches(texts, r".*,.*" if decimal == "." else r".*\..*").any())
+    found = ColumnFormat("number", column.declared, decimal, grouped, unit)
+    return Typed(column.gaps.blanked(distinct.spread(values, np.nan)), found, notes)
 
 
 def commonest_unit(texts: Column) -> str:
     """The sign or word that most of the numbers carry, if most carry one."""
-    found = (_UNIT.fullmatch(text) for text in texts[:200].to_pylist())
+    found = (_WITH_UNIT.fullmatch(text) for text in texts[:_SAMPLE].to_pylist())
     units = Counter(match[1] or match[2] or "" for match in found if match)
     return units.most_common(1)[0][0] if units else ""
 
@@ -40,10 +83,8 @@ def parse_numbers(texts: Column, decimal: DecimalMark, unit: str = "") -> Floats
         if pc.any(pc.ends_with(texts, ending)).as_py():
             texts = pc.replace_substring_regex(texts, negative, r"-\1")
     groups = " '" + ("," if decimal == "." else ".")
-    # Groups of two are Indian lakhs and crores.
-    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"
-    if decimal == ",":
-        whole = whole.rpartition("|")[0]
+    lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if decimal == "." else ""
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+{lakhs}"
     valid = matches(texts, rf"[-+]?(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?")
     digits = texts.filter(pa.array(valid))
     for mark in groups:
@@ -51,3 +92,43 @@ def parse_numbers(texts: Column, decimal: DecimalMark, unit: str = "") -> Floats
     values = np.full(len(texts), np.nan)
     values[valid] = np.asarray(pc.replace_substring(digits, ",", ".").cast(pa.float64()))
     return values
+
+
+def _by_decimal_mark(
+    column: RawColumn, distinct: Distinct, texts: Column, unit: str
+) -> tuple[DecimalMark | None, Floats]:
+    """The decimal mark that reads the most cells, and the values with it."""
+    point = parse_numbers(texts, ".", unit)
+    if not matches(texts, r".*[.,]\d.*").any():
+        return None, point
+    comma = parse_numbers(texts, ",", unit)
+    counts = distinct.counts
+    by_point, by_comma = counts[~np.isnan(point)].sum(), counts[~np.isnan(comma)].sum()
+    differing = np.abs(point - comma) > 0
+    decimal: DecimalMark = "." if by_point >= by_comma else ","
+    if by_point == by_comma >= counts.sum() / 2 and differing.any():
+        # 955 beside 1.360 speaks for thousands, whatever the other columns do.
+        bare, marked = np.abs(point[point == comma]), np.minimum(np.abs(point), np.abs(comma))[differing]
+        like_thousands = len(bare) >= 3 and np.median(bare) >= 100 > np.median(marked)
+        decimal = _settle_decimal(column, distinct, int(np.argmax(differing)), bool(like_thousands))
+    return decimal, point if decimal == "." else comma
+
+
+def _settle_decimal(column: RawColumn, distinct: Distinct, example: int, like_thousands: bool) -> DecimalMark:
+    """Decide whether the mark in 1,234 or 1.234 begins the decimals or sets the thousands apart."""
+    mark: DecimalMark = "," if "," in distinct.texts[example].as_py() else "."
+    separator, known = column.cells.separator, column.known
+    if mark == "." and separator is None and not matches(distinct.texts, r".*\.\d\d0").any():
+        return "."  # a workbook holds the numbers themselves, which never end in a needless 0
+    if column.options.decimal:
+        return column.options.decimal
+    if column.habits is None:
+        raise Undecided
+    trained = known.decimal if known and (known.decimal == mark or known.grouped) else None
+    likely = column.habits.decimal or trained or ("." if mark == "." and separator != ";" else None)
+    if likely and (likely == trained or not (like_thousands and likely == mark)):
+        return likely
+    raise UserError(
+        f"{column.holding(distinct, example)}, where {mark!r} may be the decimal mark or may set thousands "
+        f"apart. Name the decimal mark, '.' or ',', with {option('decimal')}."
+    )

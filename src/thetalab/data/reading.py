@@ -6,14 +6,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from thetalab.data.cells import Cells, is_empty
-from thetalab.data.columns import ColumnReader, Typed, read_columns
+from thetalab.data.cells import Cells
+from thetalab.data.column import RawColumn, Typed
+from thetalab.data.columns import read_columns
 from thetalab.data.formats import ColumnFormat
 from thetalab.data.names import find_name, numbered, quoted
 from thetalab.data.options import Kind, ReadOptions, option
 from thetalab.data.sources import open_cells
 from thetalab.data.structure import cut_table
 from thetalab.errors import UserError
+
+__all__ = ["ColumnFormat", "Table", "declared_kinds", "read_cells", "read_table", "type_cells"]
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ def read_cells(path: Path, options: ReadOptions) -> tuple[Cells, bool]:
     if not len(cells.rows):
         raise UserError(f"{cells.source} has no rows of data.")
     if not cells.names:
-        cells = without_empty_columns(cells)
+        cells = cells.without_empty_columns()
         note = (
             f"{cells.source} has no header, so its columns are column_1, column_2, …. "
             f"If its first row is one, use {option('header_rows', 1)}."
@@ -60,14 +63,10 @@ def read_cells(path: Path, options: ReadOptions) -> tuple[Cells, bool]:
     return cells, True
 
 
-def without_empty_columns(cells: Cells) -> Cells:
-    return cells.with_columns([at for at, column in enumerate(cells.columns) if not is_empty(column)])
-
-
 def declared_kinds(cells: Cells, options: ReadOptions) -> dict[str, Kind]:
     return {find_name(name, cells.names, option("kinds")): kind for name, kind in options.kinds.items()}
 
 
 def type_cells(cells: Cells, options: ReadOptions, declared: dict[str, Kind]) -> Table:
-    readers = [ColumnReader(cells, name, options, declared.get(name)) for name in cells.names]
-    return Table.of(cells, read_columns(readers))
+    columns = [RawColumn(cells, name, options, declared.get(name)) for name in cells.names]
+    return Table.of(cells, read_columns(columns))

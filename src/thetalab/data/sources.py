@@ -1,7 +1,7 @@
 """Files and data frames as cells. A file's first bytes say what it is, whatever its name."""
 
+import re
 import zlib
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +50,7 @@ def frame_cells(frame: pd.DataFrame, source: str = "the data frame") -> Cells:
 def _from_series(values: "pd.Series[Any]") -> Column:
     if values.dtype != object:
         try:
-            return _plain(pa.chunked_array(pa.array(values, from_pandas=True)))
+            return _plain(pa.table({"values": values}).column(0))
         except (pa.ArrowException, TypeError):
             pass  # a type that Arrow lacks is read by its text
     return _spelled([None if gap else value for value, gap in zip(values, values.isna(), strict=True)])
@@ -64,11 +64,14 @@ def _plain(column: Column) -> Column:
         return column.cast(pa.timestamp(column.type.unit)).cast(pa.string())
     if pa.types.is_duration(column.type):
         return pa.chunked_array([column.to_pandas().dt.total_seconds()])
-    if pa.types.is_temporal(column.type) or pa.types.is_float32(column.type):
+    if (
+        pa.types.is_temporal(column.type)
+        or pa.types.is_float32(column.type)
+        or pa.types.is_decimal(column.type)
+    ):
         return column.cast(pa.string())  # so that a float32 of 0.1 reads as it would from a CSV file
-    if pa.types.is_nested(column.type) or "binary" in str(column.type) or "extension" in str(column.type):
-        return _spelled(column.to_pylist())
-    return column
+    is_plain = re.fullmatch(r"u?int\d+|double|bool|(large_)?string", str(column.type))
+    return column if is_plain else _spelled(column.to_pylist())
 
 
 def _spelled(values: list[Any]) -> Column:
@@ -127,6 +130,4 @@ def _read_workbook(path: Path, wanted: str | None) -> Cells:
 
 def _as_shown(cell: object) -> object:
     """A workbook holds every number as a float, but shows 3.0 as 3."""
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
-        return int(cell)
-    return cell.isoformat(" ") if isinstance(cell, datetime) else cell
+    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16 else cell

@@ -13,6 +13,8 @@ _CODE = r"[A-Za-z][\w/. -]*\d\w*|\d+[A-Z]{1,2}"
 
 def are_strays(distinct: Distinct, values: Floats, unread: Mask) -> bool:
     """Whether the `unread` texts are slips among numbers, and not categories in their own right."""
+    if unread.all():
+        return False
     counts = distinct.counts
     words, numbers = distinct.texts.filter(pa.array(unread)), values[~unread]
     share = counts[unread].sum() / counts.sum()

@@ -1,12 +1,12 @@
 """Cutting the table out of a file's cells: titles, header, comments, empty rows and footers."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
-import pyarrow.compute as pc
 
 from thetalab.arrays import Mask
-from thetalab.data.cells import Cells, as_mask, is_empty, text_of
+from thetalab.data.cells import Cells, is_empty, matches, text_of
 from thetalab.data.formats import Layout
 from thetalab.data.header import find_header
 from thetalab.data.names import counted, name_key, tidy
@@ -41,6 +41,8 @@ def cut_table(cells: Cells, options: ReadOptions, expected: Layout | None = None
     stop = filled[max(len(filled) - footer, 0)] if footer else len(empty)
     body, empty = cells.between(first, stop), empty[first:stop]
     body = body.without(empty if expected is None else _spacing(body, empty, header))
+    if header and len(header) > 1 and options.header_rows is None:
+        body = _without_rule(body)
     if options.skip_footer is None:
         body = without_totals(body)
     header_length = cells.lengths[filled[start]] if cells.lengths is not None else len(cells.columns)
@@ -48,15 +50,14 @@ def cut_table(cells: Cells, options: ReadOptions, expected: Layout | None = None
 
 
 def _comments(cells: Cells) -> Mask:
-    """Lines that begin with # and are not shaped like the data."""
-    if cells.lengths is None or len(cells.columns) < 2:
+    """Lines that begin with # and are not shaped like the data, and the fences of pasted Markdown."""
+    if cells.lengths is None:
         return np.zeros(len(cells.rows), dtype=bool)
-    marked = as_mask(pc.starts_with(cells.columns[0], "#"))
-    widths = np.bincount(cells.lengths[~marked & (cells.lengths > 1)], minlength=1)
-    if not widths.any():
-        return as_mask(pc.starts_with(cells.columns[0], "# ")) & (not marked.all())
-    spaced = as_mask(pc.starts_with(cells.columns[0], "# ")) | as_mask(pc.equal(cells.columns[0], "#"))
-    comments: Mask = (marked & (cells.lengths == 1)) | (spaced & (cells.lengths != widths.argmax()))
+    marked, spaced = (matches(cells.columns[0], start) for start in (r"(#|```).*", r"#( .*)?"))
+    width = np.bincount(cells.lengths[~marked & (cells.lengths > 1)], minlength=2).argmax()
+    if not width:
+        return spaced  # in a single column, #ff0000 is a value
+    comments: Mask = (marked & (cells.lengths == 1)) | (spaced & (cells.lengths != width))
     return comments
 
 
@@ -64,7 +65,8 @@ def _locate(cells: Cells, empty: Mask, options: ReadOptions, expected: Layout | 
     """How many non-empty rows lie above the table, and how many its header takes."""
     count = min(_HEAD_ROWS, max(20, _HEAD_CELLS // len(cells.columns)))
     reach = np.flatnonzero(~empty)[:count][-1] + 1
-    head = cells.between(0, reach).without(empty[:reach]).head(count)
+    top = cells.between(0, reach).without(empty[:reach])
+    head = top.as_rows()
     told = options.header_rows
     if told == 0 or (told and options.skip_rows is not None):
         return 0, told
@@ -74,7 +76,7 @@ def _locate(cells: Cells, empty: Mask, options: ReadOptions, expected: Layout | 
         if max(hits):
             return hits.index(max(hits)), told or 1
     try:
-        start, has_header = find_header(head, cells.source)
+        start, has_header = find_header(head, top.rows.tolist(), cells.source)
     except UserError:
         if told is None:
             raise
@@ -85,13 +87,22 @@ def _locate(cells: Cells, empty: Mask, options: ReadOptions, expected: Layout | 
 
 
 def _spacing(body: Cells, empty: Mask, header: list[str] | None) -> Mask:
-    """The empty rows that are not examples: blank lines between wider rows, and all after the data."""
+    """The empty rows that are not examples with every cell missing."""
+    after_data: Mask = np.arange(len(empty)) > np.flatnonzero(~empty).max(initial=-1)
+    if body.lengths is None:
+        return after_data
     one_column = (len(body.columns) if header is None else sum(map(bool, header))) == 1
-    blank_lines: Mask = empty & (body.lengths <= 1) if body.lengths is not None else np.zeros_like(empty)
-    if empty.all():
-        return blank_lines
-    after_data: Mask = np.arange(len(empty)) > np.flatnonzero(~empty)[-1]
-    return after_data if one_column else after_data | blank_lines
+    blank_lines: Mask = (after_data & (body.lengths != 1)) if one_column else (empty & (body.lengths <= 1))
+    # A spreadsheet pads its export with a run of bare separators, where a program writes one row.
+    is_padding = not one_column and np.count_nonzero(after_data & ~blank_lines) > 1 and not empty.all()
+    return blank_lines | after_data if is_padding else blank_lines
+
+
+def _without_rule(body: Cells) -> Cells:
+    """Dashes right under the header are a rule, or units that say 'none'."""
+    if len(body.rows) > 1 and re.fullmatch(r"[-=:–— ]+", "".join(body.row(0))):
+        return body.between(1).noting(f"Passed over {body.where(0)}, which holds only dashes.")
+    return body
 
 
 def _named(body: Cells, header: list[str] | None, header_length: int, options: ReadOptions) -> Cells:
@@ -116,7 +127,11 @@ def _named(body: Cells, header: list[str] | None, header_length: int, options: R
 
 def _lacks_name_for_row_labels(body: Cells, header_length: int) -> bool:
     """R's write.table leaves the header one cell short, over a first column of row labels."""
-    if body.lengths is None or len(body.rows) < 2 or (body.lengths != header_length + 1).any():
+    if (
+        body.lengths is None
+        or min(len(body.rows), header_length) < 2
+        or (body.lengths != header_length + 1).any()
+    ):
         return False
     labels = text_of(body.columns[0])
     return (

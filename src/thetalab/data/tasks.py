@@ -30,9 +30,7 @@ def read_for_task(
     cells: Cells, data: DataOptions, declared: dict[str, Kind], targets: list[str]
 ) -> tuple[Table, Task]:
     """The typed table, with the targets as categories unless the task is regression, and that task."""
-    as_classes: dict[str, Kind] = dict.fromkeys(targets, "categorical")
-    told_classes = data.task not in (None, "regression")
-    table = type_cells(cells, data, declared | as_classes if told_classes else declared)
+    table = type_cells(cells, data, declared)
     _refuse_doubtful_na(cells, table, data, targets)
     task, notes = data.task, table.notes
     if task is None:
@@ -44,7 +42,7 @@ def read_for_task(
     if task == "regression" or not numeric:
         return replace(table, notes=notes), task
     # Classes are read again as text, to keep their spelling.
-    classes = type_cells(pick_columns(cells, numeric), data, as_classes)
+    classes = type_cells(pick_columns(cells, numeric), data, dict.fromkeys(numeric, "categorical"))
     frame = table.frame.copy(deep=False)
     for name in numeric:
         frame[name] = classes.frame[name].array
@@ -154,10 +152,10 @@ def _levels(name: str, values: "pd.Series[Any]", task: Task, positive: str | Non
         )
     affirmative = [text for text in classes if text.lower() in _AFFIRMATIVE]
     if positive is not None:
-        chosen = known_spellings([positive], classes)[0]
+        chosen = known_spellings([tidy(positive)], classes)[0]
         if chosen not in classes:
             raise UserError(
-                f"The target {name!r} has no class {tidy(positive)!r} for {option('positive')}. "
+                f"The target {name!r} has no class {positive!r} for {option('positive')}. "
                 + did_you_mean(positive, classes)
             )
     elif task == "multilabel" and len(affirmative) == 1:
