@@ -10,15 +10,17 @@ A model's outputs have the same shape: values for regression, otherwise probabil
 
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
+Task = Literal["regression", "binary", "multiclass", "multilabel"]
+
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-Task = Literal["regression", "binary", "multiclass", "multilabel"]
-
-Floats: TypeAlias = "NDArray[np.floating[Any]]"
-Ints: TypeAlias = "NDArray[np.integer[Any]]"
-Mask: TypeAlias = "NDArray[np.bool_]"
+    Floats: TypeAlias = NDArray[np.floating[Any]]
+    Ints: TypeAlias = NDArray[np.integer[Any]]
+    Mask: TypeAlias = NDArray[np.bool_]
+else:  # Quick commands name these without importing NumPy.
+    Floats = Ints = Mask = Any
 
 # Nested dicts and lists of JSON values and arrays, as `thetalab.archive` stores them.
 State: TypeAlias = dict[str, Any]

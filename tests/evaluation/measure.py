@@ -37,8 +37,9 @@ def intervals():
 def thresholds():
     ways = [lambda Y, outputs: 0.5, simulations.half_of_best_f1, simulations.peak, simulations.tuned]
     for distortion in simulations.DISTORTIONS:
-        for rows in (40, 114):
-            row(distortion, rows, *(f"{simulations.regret(way, distortion, rows, 300):.3f}" for way in ways))
+        for sample in simulations.SAMPLES:
+            regrets = [simulations.regret(way, distortion, sample, 300) for way in ways]
+            row(distortion, sample, *(f"{regret:.3f}" for regret in regrets))
     for rows in (30, 114):
         row(rows, *(f"{excess:+.3f}" for excess in simulations.flattery(rows, 3000)))
 

@@ -1,5 +1,7 @@
 """The simulations behind docs/statistics.md. The tests run them small; `measure.py` runs them large."""
 
+from itertools import product
+
 import numpy as np
 from scipy.special import expit, logit, ndtr
 
@@ -63,17 +65,25 @@ DISTORTIONS = {
 }
 
 
+SAMPLES = {
+    "40": (40, (0.1, 0.4)),
+    "114": (114, (0.1, 0.4)),
+    "1,000, with 4 or 10 positive": (1000, (0.004, 0.01)),
+}
+
+
 def true_f1(cut, share, separation):
     """Of calling a row positive from `cut` up, when the signal is N(0, 1), or N(separation, 1) if it is."""
     hits = share * ndtr(separation - cut)
     return 2 * hits / (hits + (1 - share) * ndtr(-cut) + share)
 
 
-def regret(choose, distortion, rows, repeats):
+def regret(choose, distortion, sample, repeats):
     """The F1 on unseen rows that a way of choosing thresholds loses against the ideal threshold."""
     rng = np.random.default_rng(13)
+    rows, shares = SAMPLES[sample]
     losses = []
-    for share, separation in [(share, separation) for share in (0.1, 0.4) for separation in (1, 2, 3.5)]:
+    for share, separation in product(shares, (1, 2, 3.5)):
         slope, offset = DISTORTIONS[distortion](share)
         slope, offset = slope * separation, slope * (logit(share) - separation**2 / 2) + offset
         ideal = true_f1(np.linspace(-3, 6, 500), share, separation).max()

@@ -15,15 +15,17 @@ def rows():
 
 def test_the_curve_matches_scikit_learn_at_its_thresholds(rows):
     Y, outputs = rows[0], rows[1].round(1)
-    for threshold, *found in zip(*threshold_curve(Y, outputs), strict=True):
+    for threshold, *found, flagged in zip(*threshold_curve(Y, outputs), strict=True):
         expected = sk.precision_recall_fscore_support(Y, outputs >= threshold, average="binary")
         assert found == pytest.approx(expected[:3])
+        assert flagged == np.sum(outputs >= threshold)
 
 
+@pytest.mark.parametrize("sample", simulations.SAMPLES)
 @pytest.mark.parametrize("distortion", simulations.DISTORTIONS)
-def test_tuning_beats_the_peak_of_the_curve_on_unseen_rows(distortion):
+def test_tuning_beats_the_peak_of_the_curve_on_unseen_rows(distortion, sample):
     ours, peak = (
-        simulations.regret(way, distortion, 114, 60) for way in (simulations.tuned, simulations.peak)
+        simulations.regret(way, distortion, sample, 30) for way in (simulations.tuned, simulations.peak)
     )
     assert ours < 0.85 * peak
 

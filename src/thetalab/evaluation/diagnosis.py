@@ -197,15 +197,14 @@ def _on_its_own(figures: Figures, errors: _Errors) -> Diagnosis:
 
 
 def _more_data_helps(verdict: Verdict, figures: Figures, errors: _Errors) -> bool | None:
-    """More rows can at best close the gap, and only a curve that still climbs shows that they will."""
+    """A curve that still climbs says yes. More rows can only close the gap, so no gap says no."""
     if verdict != "fine":
         return verdict == "high_variance"
-    if errors.gap <= _MATERIAL * errors.val:
-        return False
-    if (doubling := _last_doubling(figures.curve)) is None:
-        return None
-    gain = _error(figures.metric, doubling.before) - _error(figures.metric, doubling.after)
-    return True if gain > errors.noise else None
+    if (doubling := _last_doubling(figures.curve)) is not None:
+        gain = _error(figures.metric, doubling.before) - _error(figures.metric, doubling.after)
+        if gain > errors.noise:
+            return True
+    return False if errors.gap <= _MATERIAL * errors.val else None
 
 
 class _Doubling(NamedTuple):

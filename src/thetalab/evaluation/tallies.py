@@ -97,10 +97,7 @@ def _rate(rate: Rate, truth: Mask, chosen: Mask, *, macro: bool) -> Tally:
     if macro and (in_play := (truth | chosen).any(axis=0)).any():
         truth, chosen = truth[:, in_play], chosen[:, in_play]
     counts = [truth & chosen, truth, chosen]
-    rows: Floats | Mask = np.hstack(counts)
-    if not macro:
-        rows = np.column_stack([marks.sum(axis=1, dtype=np.float64) for marks in counts])
-    k = rows.shape[1] // 3
+    k = truth.shape[1] if macro else 1
 
     def finish(sums: Floats) -> Floats:
         means: Floats = rate(sums[..., :k], sums[..., k : 2 * k], sums[..., 2 * k :]).mean(axis=-1)
@@ -108,7 +105,11 @@ def _rate(rate: Rate, truth: Mask, chosen: Mask, *, macro: bool) -> Tally:
 
     # Each class may hide errors of its own, and k independent doubts add up to √k times one.
     share = 1 / np.sqrt(k)
-    return Tally(rows, finish, bad_row=share * np.repeat([0, 1, 1], k), good_row=np.full(3 * k, share))
+    bad_row, good_row = share * np.repeat([0, 1, 1], k), np.full(3 * k, share)
+    if macro:
+        return Tally(np.hstack(counts), finish, bad_row, good_row)
+    pooled: Floats = np.column_stack([marks.sum(axis=1, dtype=np.float64) for marks in counts])
+    return Tally(pooled, finish, bad_row, good_row)
 
 
 def _mean(values: Floats | Mask, *, bad: Floats, good: Floats, root: int = 1) -> Tally:
@@ -152,7 +153,7 @@ def _r2(Y: Floats, outputs: Floats) -> Tally | None:
         np.column_stack([errors, spreads, centred, np.ones(len(Y))]),
         finish,
         bad_row=np.r_[_UNSEEN_FACTOR**2 * errors.max(axis=0), zeros, zeros, 1],
-        good_row=np.r_[zeros, _UNSEEN_FACTOR * spreads.max(axis=0), zeros, 1],
+        good_row=np.r_[zeros, spreads.max(axis=0), zeros, 1],
     )
 
 

@@ -14,8 +14,6 @@ from thetalab.evaluation.resampling import deal
 from thetalab.evaluation.tallies import f1, precision, recall
 
 _FOLDS = 5
-# One more wrong row costs about 1 / (2 × positives) of F1, so it divides a threshold's weight by e^1.5.
-_SHARPNESS = 3.0
 
 
 class ThresholdCurve(NamedTuple):
@@ -25,6 +23,8 @@ class ThresholdCurve(NamedTuple):
     precision: Floats
     recall: Floats
     f1: Floats
+    flagged: Floats
+    """How many rows reach the threshold."""
 
 
 def tune(task: Task, Y: Floats, outputs: Floats, rule: ThresholdRule) -> Floats | None:
@@ -53,9 +53,10 @@ def cross_fitted_decisions(
 def threshold_curve(Y: Floats, outputs: Floats) -> ThresholdCurve:
     """A point midway between each two neighbouring probabilities. Several labels are pooled."""
     values, _, positives, negatives = levels(Y.ravel() == 1, outputs.ravel())
-    counts = positives.cumsum(), positives.sum(keepdims=True), (positives + negatives).cumsum()
+    flagged = (positives + negatives).cumsum()
+    counts = positives.cumsum(), positives.sum(keepdims=True), flagged
     midpoints = (values + np.append(values[1:], 0)) / 2
-    return ThresholdCurve(midpoints, precision(*counts), recall(*counts), f1(*counts))
+    return ThresholdCurve(midpoints, precision(*counts), recall(*counts), f1(*counts), flagged)
 
 
 def threshold_notes(task: Task, Y: Floats, outputs: Floats, rule: ThresholdRule) -> list[str]:
@@ -83,7 +84,9 @@ def _tune_label(y: Floats, probabilities: Floats, rule: ThresholdRule) -> float:
     if rule.has_minimum:
         return float(curve.thresholds[_nearest_to_minimums(curve, rule)])
     # The peak of the curve jumps about with a row or two. The mean of the nearly best thresholds does not.
-    weights = np.exp(_SHARPNESS * y.sum() * (curve.f1 - curve.f1.max()))
+    # F1's shortfall times its denominator counts rows, and each row lost divides the weight by e.
+    rows_lost = (curve.f1.max() - curve.f1) * (y.sum() + curve.flagged)
+    weights = np.exp(-rows_lost)
     return float(weights @ curve.thresholds / weights.sum())
 
 

@@ -1,6 +1,6 @@
 """Blank figures in the house style, users' text made safe for them, and figures as files.
 
-Nothing here reads or sets pyplot's state, and `rcParams` are changed only within `house_style`.
+There is no pyplot, and `rcParams` change only within `house_style`.
 """
 
 import io
@@ -41,7 +41,9 @@ _STYLE: dict[Any, Any] = {
 @contextmanager
 def house_style() -> Iterator[None]:
     """Draw and export within this. It also shuts out a user's own matplotlibrc."""
-    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
+    defaults: dict[Any, Any] = {
+        key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"
+    }
     with matplotlib.rc_context({**defaults, **_STYLE}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         yield
@@ -49,10 +51,12 @@ def house_style() -> Iterator[None]:
 
 def new_axes(x_label: str, y_label: str) -> Axes:
     # Fixed margins: a layout engine would draw everything twice.
-    axes = Figure(figsize=_INCHES).add_axes((0.15, 0.145, 0.815, 0.755))
+    axes = Figure(figsize=_INCHES).add_axes((0.16, 0.145, 0.805, 0.755))
     axes.set_xlabel(shortened(x_label, 50))
     axes.set_ylabel(shortened(y_label, 38))
     axes.locator_params(nbins=5)
+    axes.xaxis.set_major_formatter(tick_label)
+    axes.yaxis.set_major_formatter(tick_label)
     return axes
 
 
@@ -61,6 +65,14 @@ def new_axes_3d(x_label: str, y_label: str, z_label: str) -> Axes:
     axes.set(xlabel=shortened(x_label, 24), ylabel=shortened(y_label, 24), zlabel=z_label)
     axes.locator_params(nbins=4)
     return axes
+
+
+def tick_label(value: float, _position: object = None) -> str:
+    """Short enough for the fixed margins, and never maths text."""
+    sign, size = "−" if value < 0 else "", abs(value)
+    if 1e4 <= size < 1e6:
+        return f"{sign}{size / 1e3:g}k"
+    return f"{sign}{size / 1e6:g}M" if 1e6 <= size < 1e9 else f"{sign}{size:g}"
 
 
 def shortened(text: str, most: int) -> str:

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from thetalab.arrays import Floats, Ints
 from thetalab.evaluation.diagnosis import LearningCurve
@@ -27,6 +27,7 @@ from thetalab.report.canvas import (
     new_axes,
     new_axes_3d,
     shortened,
+    tick_label,
 )
 from thetalab.report.content import (
     CostSurface,
@@ -154,6 +155,7 @@ def decision_boundary(boundary: DecisionBoundary, classes: Sequence[str]) -> Axe
         aspect="auto",
         interpolation="none",
     )
+    axes.autoscale(False)
     shown = _sample(len(boundary.points))
     for index, colour in enumerate(colours):
         points = boundary.points[shown][boundary.point_classes[shown] == index]
@@ -228,8 +230,7 @@ def _log_if_wide(axes: Axes, name: Literal["x", "y"], values: Floats | Ints) -> 
     axis = axes.xaxis if name == "x" else axes.yaxis
     axis.set_major_locator(LogLocator(numticks=7))
     axis.set_minor_locator(NullLocator())
-    # The stock labels are maths text, which is slow to set and is switched off.
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_major_formatter(tick_label)
 
 
 def _name_ticks(axes: Axes, ticks: Ints, names: list[str]) -> None:

@@ -61,5 +61,5 @@ def _fit_from(start: Floats, job: Job, penalty: PenaltySpec) -> tuple[Fit, Float
 def _separates(model: LinearModel, job: Job) -> bool:
     """Whether the model tells some class from the rest without a mistake."""
     Z, members = model.scores(job.examples.X), job.examples.Y > 0.5
-    chosen = Z == Z.max(axis=1, keepdims=True) if model.output.loss == "softmax" else Z > 0
+    chosen = Z.max(axis=1, keepdims=True) == Z if model.output.loss == "softmax" else Z > 0
     return bool(((chosen == members).all(axis=0) & members.any(axis=0) & ~members.all(axis=0)).any())

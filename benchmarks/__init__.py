@@ -1,0 +1,1 @@
+"""Timings against other tools, run by `make bench`."""

@@ -1,0 +1,219 @@
+"""The solver table's rows: seeded data, our fit, the peers' fits, and one objective to judge them all."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from importlib.util import find_spec
+
+import numpy as np
+from scipy.special import logsumexp
+from sklearn import linear_model, neural_network, svm
+from sklearn.metrics import log_loss
+from sklearn.metrics.pairwise import rbf_kernel
+
+from thetalab import estimators
+from thetalab.models.fitting import fit_path
+from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
+
+# A peer's tolerance is tightened through these until it is near enough to the optimum.
+TOLERANCES = [10.0**-power for power in range(1, 9)]
+
+
+@dataclass
+class Problem:
+    ours: Callable
+    """() → a fitted model."""
+    peers: dict[str, list[Callable]]
+    """For each peer, such fits from the loosest tolerance to the tightest."""
+    objective: Callable
+    """A fitted model → the value that it was to minimise."""
+    within: float = 1e-5
+    also: dict[str, list[Callable]] = field(default_factory=dict)
+    """Shown beside the peer, and not part of the target."""
+    excess: Callable | None = None
+    """For peers with an objective of their own: a fitted peer → how far it is from that optimum."""
+
+
+def features(rng, m, n, correlation=0.0):
+    """Standardized columns, each correlated with its neighbour."""
+    X = rng.standard_normal((n, m))
+    for column in range(1, n if correlation else 0):
+        X[column] = correlation * X[column - 1] + np.sqrt(1 - correlation**2) * X[column]
+    return np.ascontiguousarray((X.T - X.mean(axis=1)) / X.std(axis=1))
+
+
+def linear_classes(m, n, classes=2, correlation=0.0):
+    """Labels drawn from a softmax of linear scores."""
+    rng = np.random.default_rng(0)
+    X = features(rng, m, n, correlation)
+    scores = X @ rng.standard_normal((n, classes))
+    return X, (2 * scores / scores.std() + rng.gumbel(size=scores.shape)).argmax(axis=1)
+
+
+def curved_classes(m, n, classes=2):
+    """Labels from a random tanh network, with noise."""
+    rng = np.random.default_rng(0)
+    X = features(rng, m, n)
+    scores = np.tanh(2 * X @ rng.standard_normal((n, 16)) / np.sqrt(n)) @ rng.standard_normal((16, classes))
+    return X, (scores / scores.std() + 0.2 * rng.standard_normal(scores.shape)).argmax(axis=1)
+
+
+def fitting(X, y, estimator, **parameters):
+    return lambda: estimator(**parameters).fit(X, y)
+
+
+def tightening(X, y, estimator, tolerance="tol", **parameters):
+    return [fitting(X, y, estimator, **parameters, **{tolerance: value}) for value in TOLERANCES]
+
+
+def glum_peers(X, y, family):
+    if not find_spec("glum"):
+        return {}
+    from glum import GeneralizedLinearRegressor
+
+    settings = {"family": family, "alpha": 1 / len(X), "l1_ratio": 0}
+    return {"glum": tightening(X, y, GeneralizedLinearRegressor, "gradient_tol", **settings)}
+
+
+def regression(m, n):
+    rng = np.random.default_rng(0)
+    X = features(rng, m, n)
+    return X, X @ rng.standard_normal(n) + 3 * rng.standard_normal(m)
+
+
+def ridge_cost(X, y, weights, intercept, strength):
+    return (np.sum((X @ weights + intercept - y) ** 2) + strength * weights @ weights) / (2 * len(X))
+
+
+def ridge(m, n):
+    X, y = regression(m, n)
+    peers = {solver: tightening(X, y, linear_model.Ridge, solver=solver) for solver in RIDGE_SOLVERS}
+    return Problem(
+        fitting(X, y, estimators.LinearRegression),
+        peers | glum_peers(X, y, "normal"),
+        lambda model: ridge_cost(X, y, model.coef_, model.intercept_, 1),
+    )
+
+
+RIDGE_SOLVERS = ("cholesky", "lsqr", "sparse_cg")
+
+
+def ridge_path(m, n):
+    X, y = regression(m, n)
+    strengths = np.logspace(-2, 4, 20)
+
+    def ours():
+        penalties = [PenaltySpec("l2", strength) for strength in strengths]
+        fits = fit_path("regression", X, y[:, None], ModelSpec(), OptimizerSpec(), penalties)
+        return [(fit.model.weights[:, 0], fit.model.intercept[0]) for fit in fits]
+
+    def separately(**parameters):
+        models = (linear_model.Ridge(strength, **parameters).fit(X, y) for strength in strengths)
+        return [(model.coef_, model.intercept_) for model in models]
+
+    return Problem(
+        ours,
+        {name: [partial(separately, solver=name, tol=tol) for tol in TOLERANCES] for name in RIDGE_SOLVERS},
+        lambda fits: sum(ridge_cost(X, y, *fit, each) for fit, each in zip(fits, strengths, strict=True)),
+    )
+
+
+def logistic(m, n, classes=2, correlation=0.0):
+    X, y = linear_classes(m, n, classes, correlation)
+
+    def cost(model):
+        Z = X @ np.atleast_2d(model.coef_).T + model.intercept_
+        Z = np.column_stack([np.zeros(m), Z]) if classes == 2 else Z
+        return np.mean(logsumexp(Z, axis=1) - Z[np.arange(m), y]) + np.sum(model.coef_**2) / (2 * m)
+
+    peers = {
+        solver: tightening(X, y, linear_model.LogisticRegression, solver=solver, max_iter=5000)
+        for solver in ("lbfgs", "newton-cg", "newton-cholesky")
+    }
+    glum = glum_peers(X, y, "binomial") if classes == 2 else {}
+    return Problem(fitting(X, y, estimators.LogisticRegression), peers | glum, cost)
+
+
+def network(m, n, hidden, epochs):
+    X, y = curved_classes(m, n, classes=10)
+    X32, rate, batch, strength = X.astype(np.float32), 0.001, 200, 1.0
+    shared = {"batch_size": batch, "max_iter": epochs, "tol": 0, "random_state": 0}
+    ours = {"hidden": hidden, "strength": strength, "learning_rate": rate}
+    # scikit-learn divides its penalty by the batch's rows, and we by the table's.
+    theirs = {"hidden_layer_sizes": hidden, "alpha": strength * batch / m, "learning_rate_init": rate}
+    return Problem(
+        fitting(X32, y, estimators.NeuralNetworkClassifier, **ours, **shared),
+        {"MLPClassifier": [fitting(X32, y, neural_network.MLPClassifier, **theirs, **shared)]},
+        lambda model: log_loss(y, model.predict_proba(X32)),
+        within=0.05,
+    )
+
+
+def gaussian_svm(m, n, C):
+    X, y = curved_classes(m, n)
+
+    def negated_dual(model):
+        beta, support = model.dual_coef_[0], X[model.support_]
+        blocks = np.array_split(np.arange(len(beta)), 20)
+        norm = sum(beta[rows] @ rbf_kernel(support[rows], support, gamma=1 / n) @ beta for rows in blocks)
+        return (norm / 2 - np.abs(beta).sum()) / (C * m)
+
+    def libsvm_like(estimator):
+        settings = {"C": C, "gamma": 1 / n, "cache_size": 2000}
+        return [fitting(X, y, estimator, **settings, tol=tol) for tol in (1e-2, 1e-3, 1e-4)]
+
+    also = {}
+    if find_spec("sklearnex"):
+        from sklearnex.svm import SVC
+
+        also["intelex"] = libsvm_like(SVC)
+    ours = fitting(X, y, estimators.SupportVectorClassifier, C=C, sigma=np.sqrt(n / 2))
+    return Problem(ours, {"libsvm": libsvm_like(svm.SVC)}, negated_dual, also=also)
+
+
+def linear_svm(m, n):
+    X, y = linear_classes(m, n)
+
+    def cost(model, intercept_penalty=0):
+        losses = np.maximum(0, 1 - (2 * y - 1) * model.decision_function(X))
+        return (
+            losses.sum() + (np.sum(model.coef_**2) + intercept_penalty * model.intercept_[0] ** 2) / 2
+        ) / m
+
+    ours = fitting(X, y, estimators.SupportVectorClassifier, kernel="linear")
+    # liblinear penalises its intercept. Our solution, scored that way, bounds its optimum from above.
+    bound = cost(ours(), intercept_penalty=1)
+    liblinear = tightening(X, y, svm.LinearSVC, loss="hinge", max_iter=1_000_000, random_state=0)
+    return Problem(ours, {"liblinear": liblinear}, cost, excess=lambda model: cost(model, 1) / bound - 1)
+
+
+# name: (what the table calls it, the speed-up aimed for, how to set it up)
+ROWS = {
+    "ridge": ("Ridge, 200,000 × 100", 1.5, partial(ridge, 200_000, 100)),
+    "ridge_path": ("The same for 20 values of λ", 10, partial(ridge_path, 200_000, 100)),
+    "logistic_correlated": (
+        "Logistic, 200,000 × 100, correlated",
+        4,
+        partial(logistic, 200_000, 100, 2, 0.9),
+    ),
+    "logistic": ("The same, uncorrelated", 1.5, partial(logistic, 200_000, 100)),
+    "logistic_wide": ("Logistic, 20,000 × 500, correlated", 4, partial(logistic, 20_000, 500, 2, 0.9)),
+    "softmax": ("Softmax, 50,000 × 100, 10 classes, correlated", 2, partial(logistic, 50_000, 100, 10, 0.9)),
+    "network_wide": (
+        "Network 784-128-10, 20,000 rows, 10 epochs",
+        2,
+        partial(network, 20_000, 784, (128,), 10),
+    ),
+    "network_deep": (
+        "Network 50-64-64-10, 20,000 rows, 20 epochs",
+        3,
+        partial(network, 20_000, 50, (64, 64), 20),
+    ),
+    "svm": ("Gaussian SVM, 20,000 × 50, C = 1", 8, partial(gaussian_svm, 20_000, 50, 1)),
+    "svm_c10": ("The same, C = 10", 5, partial(gaussian_svm, 20_000, 50, 10)),
+    "svm_wide": ("Gaussian SVM, 10,000 × 400", 12, partial(gaussian_svm, 10_000, 400, 1)),
+    "svm_linear": ("Linear SVM, 50,000 × 100", 1, partial(linear_svm, 50_000, 100)),
+    "small_ridge": ("Ridge, 500 × 20", None, partial(ridge, 500, 20)),
+    "small_logistic": ("Logistic, 500 × 20", None, partial(logistic, 500, 20)),
+    "small_svm": ("Gaussian SVM, 500 × 20", None, partial(gaussian_svm, 500, 20, 1)),
+}

@@ -1,0 +1,2 @@
+# x / max |x|
+name: max

@@ -1,0 +1,2 @@
+# Mean normalization: (x - mean) / (max - min)
+name: mean

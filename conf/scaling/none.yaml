@@ -1,0 +1,2 @@
+# The features in their own units.
+name: none

@@ -1,0 +1,29 @@
+"""Score a saved model on new rows whose targets are known."""
+
+import argparse
+import json
+
+from thetalab.cli.models import add_model_and_table, open_model, read_options
+from thetalab.cli.shared import add_metric_option
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_and_table(parser)
+    add_metric_option(parser)
+    parser.add_argument("--json", action="store_true", help="print the scores as JSON")
+
+
+def run(args: argparse.Namespace) -> None:
+    from thetalab.cli import printing
+    from thetalab.evaluation.options import check_metric, default_metric
+    from thetalab.experiment.final import score_table
+
+    predictor = open_model(args.model)
+    metric = args.metric or default_metric(predictor.target.task)
+    check_metric(metric, predictor.target.task)
+    card, notes = score_table(predictor, args.table, read_options(args), metric)
+    printing.print_notes(notes)
+    if args.json:
+        print(json.dumps(card.summary(metric), indent=2))
+    else:
+        printing.print_scorecard(card, metric, predictor.target)

@@ -1,0 +1,53 @@
+"""The `thetalab` command. Only the chosen subcommand is imported, and that imports the rest as it runs."""
+
+import argparse
+import sys
+from importlib import import_module
+
+from thetalab.messages import talking_to_user
+
+COMMANDS = {
+    "fit": "search for the best model of a table, and report the evidence",
+    "predict": "answer new rows with a saved model",
+    "evaluate": "score a saved model on new labelled rows",
+    "inspect": "show how a table is read",
+    "init": "start a git and DVC project",
+    "run": "train one config, or with -m a sweep",
+    "compare": "rank the runs that can be compared",
+    "report": "write a run's HTML report",
+    "promote": "adopt a run, score the test rows and register the model",
+    "ui": "open the MLflow UI on this project's runs",
+}
+
+
+def main() -> None:
+    name, *arguments = sys.argv[1:] or [""]
+    if name not in COMMANDS:
+        overview = _overview()
+        overview.parse_args()
+        overview.error("the command comes first")
+    command = import_module(f"thetalab.cli.{name}")
+    # Resolving conflicts lets `run` bring a --help of its own.
+    parser = argparse.ArgumentParser(
+        f"thetalab {name}", description=command.__doc__, allow_abbrev=False, conflict_handler="resolve"
+    )
+    command.add_arguments(parser)
+    # A command that declares `rest` hands what is not its own to Hydra.
+    if parser.get_default("rest") is None:
+        args = parser.parse_args(arguments)
+    else:
+        args, args.rest = parser.parse_known_args(arguments)
+    with talking_to_user():
+        command.run(args)
+
+
+def _overview() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "thetalab",
+        description="From a table to a supervised model, with the evidence for it.",
+        epilog="Start with: thetalab fit TABLE --target COLUMN --out result",
+    )
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    return parser

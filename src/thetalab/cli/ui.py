@@ -1,0 +1,27 @@
+"""Serve the MLflow UI for this project's runs, on this machine only."""
+
+import argparse
+import socket
+
+from thetalab.errors import UserError
+from thetalab.messages import log, redact
+from thetalab.project import Project
+from thetalab.tracking.location import own_uri
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-p", "--port", type=int, default=5000, help="(default: 5000)")
+
+
+def run(args: argparse.Namespace) -> None:
+    if (uri := own_uri()) and uri.startswith("http"):
+        print(f"The runs are on a tracking server, which has the UI: {redact(uri)}")
+        return
+    from thetalab.tracking.ui import HOST, serve_ui
+
+    try:
+        socket.create_server((HOST, args.port)).close()
+    except (OSError, OverflowError):
+        raise UserError(f"Port {args.port} cannot be used. Choose another with --port.") from None
+    log.info("The MLflow UI will be at http://%s:%d in about ten seconds. Ctrl-C stops it.", HOST, args.port)
+    serve_ui(Project.find(), args.port)

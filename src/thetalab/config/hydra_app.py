@@ -1,0 +1,61 @@
+"""Hydra's own entry point, for what only it can do: `--cfg`, `--info`, its help, and its launchers."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import hydra
+from hydra.core.config_store import ConfigStore
+from omegaconf import DictConfig, OmegaConf
+
+from thetalab.config.composition import Composer
+from thetalab.config.overrides import Overrides, parse_sweep, spell
+from thetalab.errors import UserError
+
+_STOCK = "basic"
+
+
+def recipe_sweep(composer: Composer, overrides: Overrides) -> dict[str, list[Any]]:
+    """What the chosen recipe sweeps over, from its `hydra.sweeper.params`."""
+    params = composer.tree(overrides).hydra.sweeper.params or {}
+    return parse_sweep([f"{key}={values}" for key, values in params.items()])
+
+
+def show(composer: Composer, overrides: Overrides, arguments: Sequence[str]) -> None:
+    """Let Hydra answer its flags for the config that these overrides give."""
+
+    def refuse(_: DictConfig) -> None:
+        raise UserError(f"{' '.join(arguments)} is not supported. Put your files in the project's conf/.")
+
+    choices, settings = composer.settings(overrides)
+    # As a file of its own, since names in it need not fit the override grammar.
+    ConfigStore.instance().store("settings", OmegaConf.create(settings), group="resolved", package="_global_")
+    chosen = [f"{group}={choice}" for group, choice in choices.items()]
+    _main(composer, refuse, [*chosen, "+resolved=settings", *arguments])
+
+
+def launcher(
+    composer: Composer, arguments: Sequence[str]
+) -> Callable[[Sequence[Callable[[], None]]], None] | None:
+    """A function that runs jobs through the launcher that the arguments or conf/ choose, if any is chosen."""
+    choices = {**composer.tree({}).hydra.runtime.choices}
+    choices |= dict(argument.lstrip("+").split("=", 1) for argument in arguments if "=" in argument)
+    if choices["hydra/sweeper"] != _STOCK:
+        raise UserError("Only Hydra's basic sweeper is supported. `thetalab fit` searches adaptively.")
+    if choices["hydra/launcher"] == _STOCK:
+        return None
+
+    def launch(jobs: Sequence[Callable[[], None]]) -> None:
+        own = [f"+job=range({len(jobs)})", f"hydra.sweep.dir={spell(str(composer.project.state / 'hydra'))}"]
+        _main(composer, lambda config: jobs[config.job](), ["--multirun", *own, *arguments])
+
+    return launch
+
+
+def _main(composer: Composer, task: Callable[[DictConfig], None], arguments: Sequence[str]) -> None:
+    given = sys.argv
+    sys.argv = ["thetalab run", *arguments]
+    try:
+        hydra.main(str(composer.project.conf), "config", version_base="1.3")(task)()
+    finally:
+        sys.argv = given

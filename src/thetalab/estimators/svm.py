@@ -1,0 +1,61 @@
+"""Support vector machines."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+from thetalab.arrays import Floats, Ints, Task
+from thetalab.errors import UserError
+from thetalab.estimators.base import Classifier, ClassWeight
+from thetalab.models.specs import PenaltySpec
+
+
+@dataclass(repr=False, eq=False)
+class SupportVectorClassifier(Classifier):
+    """Hinge loss with an unpenalised intercept; for many classes, each against the rest.
+
+    A `sigma` of None is taken from X. `predict_proba` is calibrated on held-out rows, and always
+    agrees with `predict`.
+    """
+
+    kernel: Literal["linear", "gaussian"] = "gaussian"
+    _: KW_ONLY
+    C: float = 1.0
+    sigma: float | None = None
+    class_weight: ClassWeight = None
+    optimizer: str = "auto"
+    max_iter: int | None = None
+    tol: float | None = None
+    random_state: int | None = 0
+
+    def _model_name(self, task: Task) -> str:
+        if self.kernel not in ("linear", "gaussian"):
+            raise UserError(f"kernel must be 'linear' or 'gaussian', not {self.kernel!r}.")
+        return f"svm_{self.kernel}"
+
+    def _penalty(self) -> PenaltySpec:
+        if not 0 < self.C < float("inf"):
+            raise UserError(f"C must be a number above 0, not {self.C!r}.")
+        return PenaltySpec("l2", 1 / self.C)
+
+    @property
+    def intercept_(self) -> Floats:
+        intercept: Floats = self.model_.margins.intercept
+        return intercept
+
+    @property
+    def coef_(self) -> Floats:
+        """(outputs, features), for the linear kernel."""
+        weights: Floats = self.model_.margins.weights
+        return weights.T
+
+    @property
+    def support_(self) -> Ints:
+        """The training rows that are support vectors, for the Gaussian kernel."""
+        support: Ints = self.model_.margins.support
+        return support
+
+    @property
+    def dual_coef_(self) -> Floats:
+        """(outputs, support vectors): y · α, for the Gaussian kernel."""
+        coefficients: Floats = self.model_.margins.coefficients
+        return coefficients.T

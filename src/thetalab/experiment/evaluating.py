@@ -1,0 +1,104 @@
+"""The evaluate step: score fits on rows that they did not learn from, and make predictors of them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from thetalab.arrays import Floats, Mask, Task
+from thetalab.config.schema import Config
+from thetalab.evaluation.decisions import decide
+from thetalab.evaluation.metrics import score, scores
+from thetalab.evaluation.options import Metric, metric_label
+from thetalab.evaluation.thresholds import cross_fitted_decisions, threshold_notes, tune
+from thetalab.evaluation.wording import number
+from thetalab.experiment.curves import learning_curves
+from thetalab.experiment.prepared import Prepared
+from thetalab.experiment.result import Answers, Curves, Failure, Result, Scorecard, Trial, metric_of
+from thetalab.experiment.steps import OnStep, fit_configs
+from thetalab.experiment.trained import Trained
+from thetalab.models.evidence import Evidence, Fit
+from thetalab.predictor import Predictor
+
+
+def evaluate(
+    configs: Sequence[Config], prepared: Prepared, fits: Sequence[Trained], on_step: OnStep | None = None
+) -> list[Trial]:
+    """A trial for each config, as `train` fitted them. The test rows are not touched."""
+    if all(trained.evidence.status == "diverged" for trained in fits):
+        return [_diverged(config, trained.evidence) for config, trained in zip(configs, fits, strict=True)]
+    own = [Fit(trained.model, trained.evidence) for trained in fits]
+    by_fold = [own]
+    if configs[0].evaluation.folds:
+        task = prepared.matrices.task
+        by_fold = [fit_configs(configs, task, fold.train.X, fold.train.Y, on_step) for fold in prepared.folds]
+    curves = learning_curves(configs, prepared, [fit.model for fit in own], on_step)
+    return [
+        _trial(config, prepared, trained, fold_fits, curve)
+        for config, trained, curve, *fold_fits in zip(configs, fits, curves, *by_fold, strict=True)
+    ]
+
+
+def _diverged(config: Config, evidence: Evidence) -> Trial:
+    return Trial(Failure(config, " ".join(evidence.notes) or "Training diverged.", evidence))
+
+
+def _trial(
+    config: Config, prepared: Prepared, trained: Trained, fold_fits: Sequence[Fit], curves: Curves | None
+) -> Trial:
+    for evidence in (trained.evidence, *(fit.evidence for fit in fold_fits)):
+        if evidence.status == "diverged":
+            return _diverged(config, evidence)
+    dataset, train, rule = prepared.dataset, prepared.matrices.train, config.evaluation
+    task = dataset.target.task
+    metric = metric_of(config, task)
+
+    held_out = [(fit.model, fold.val) for fit, fold in zip(fold_fits, prepared.folds, strict=True)]
+    rows = prepared.val_rows
+    Y, groups = dataset.Y[rows], None if dataset.groups is None else dataset.groups[rows]
+    outputs = np.vstack([model.predict(val.X) for model, val in held_out])
+    cost = sum(model.cost(val.X, val.Y) * len(val.Y) for model, val in held_out) / len(Y)
+    answers = Answers(rows, Y, outputs, cross_fitted_decisions(task, Y, outputs, rule, groups=groups), groups)
+    thresholds = tune(task, Y, outputs, rule)
+
+    result = Result(
+        config=config,
+        target=dataset.target,
+        comparable=prepared.comparable,
+        test_rows=prepared.test_rows,
+        train_rows=len(train.Y),
+        features=train.X.shape[1],
+        evidence=trained.evidence,
+        train=_train_scores(task, trained, train.X, train.Y, thresholds),
+        val=Scorecard.of(answers, metric, task, train.Y, cost),
+        thresholds=[] if thresholds is None else thresholds.tolist(),
+        curves=curves,
+        leaks=prepared.leaks,
+        warnings=[
+            *_repeats(metric, task, answers, prepared.repeated),
+            *threshold_notes(task, Y, outputs, rule),
+        ],
+        notes=[*dataset.notes, *prepared.preprocessor.notes],
+        seconds=trained.seconds,
+        shared=trained.shared,
+    )
+    predictor = Predictor(dataset.layout, prepared.preprocessor, trained.model, dataset.target, thresholds)
+    return Trial(result, predictor)
+
+
+def _train_scores(
+    task: Task, trained: Trained, X: Floats, Y: Floats, thresholds: Floats | None
+) -> dict[str, float]:
+    outputs = trained.model.predict(X)
+    return {"cost": trained.model.cost(X, Y)} | scores(task, Y, outputs, decide(task, outputs, thresholds))
+
+
+def _repeats(metric: Metric, task: Task, answers: Answers, repeated: Mask) -> list[str]:
+    if not repeated.any():
+        return []
+    found = f"{repeated.sum():,} of the {len(repeated):,} validation rows repeat a training row exactly."
+    if repeated.all():
+        return [f"{found} The scores say nothing about rows of any other kind."]
+    judged = (answers.Y, answers.outputs, answers.decisions)
+    without = score(metric, task, *(values[~repeated] for values in judged))
+    whole = score(metric, task, *judged)
+    return [f"{found} Without them, {metric_label(metric)} is {number(without)} rather than {number(whole)}."]

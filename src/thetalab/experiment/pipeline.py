@@ -1,0 +1,17 @@
+"""Calling DVC."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+
+def dvc(folder: Path, *arguments: str) -> bool:
+    """Whether it succeeded. What it prints goes to standard error."""
+    environment = os.environ | {
+        # The stages call `python`, which must be this one.
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
+        "DVC_NO_ANALYTICS": "1",
+    }
+    command = [sys.executable, "-m", "dvc", *arguments]
+    return subprocess.run(command, cwd=folder, env=environment, stdout=sys.stderr).returncode == 0

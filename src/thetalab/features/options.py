@@ -1,0 +1,48 @@
+"""The `features` and `scaling` settings, as plain values."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from thetalab.errors import UserError
+
+
+@dataclass(frozen=True)
+class Formula:
+    """An engineered column: one operation on numeric columns."""
+
+    op: Literal["product", "ratio", "power", "sqrt", "log"]
+    of: tuple[str, ...]
+    exponent: float | None = None
+
+    def __post_init__(self) -> None:
+        fewest, most = {"product": (2, len(self.of)), "ratio": (2, 2)}.get(self.op, (1, 1))
+        if not fewest <= len(self.of) <= most:
+            wanted = {"product": "two or more columns", "ratio": "two columns"}.get(self.op, "one column")
+            raise UserError(f"`{self.op}` takes {wanted} in `of`, not {len(self.of)}.")
+        if (self.exponent is None) == (self.op == "power"):
+            raise UserError("`power` needs an `exponent`, and no other operation takes one.")
+
+
+@dataclass(frozen=True)
+class FeatureOptions:
+    name: Literal["plain", "polynomial", "piecewise"] = "plain"
+    keep: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+    engineered: dict[str, Formula] = field(default_factory=dict)
+    min_count: int = 5
+    max_categories: int = 100
+    degree: int = 1
+    interactions: bool = True
+    knots: int = 16
+
+    def __post_init__(self) -> None:
+        for key, least in {"min_count": 1, "max_categories": 1, "degree": 1, "knots": 2}.items():
+            if getattr(self, key) < least:
+                raise UserError(f"features.{key} must be at least {least}, not {getattr(self, key)}.")
+
+
+@dataclass(frozen=True)
+class ScalingOptions:
+    name: Literal["zscore", "mean", "max", "none"] = "zscore"
+    ddof: Literal[0, 1] = 0
+    soften: bool = False

@@ -1,0 +1,29 @@
+"""Choosing the columns that a model will use."""
+
+import pandas as pd
+
+from thetalab.data.formats import ColumnFormat
+from thetalab.data.kinds import kind_of
+from thetalab.data.names import find_name
+from thetalab.errors import UserError
+from thetalab.features.options import FeatureOptions
+
+_USELESS = {"identifier": "identifiers", "text": "free text", "constant": "constant"}
+
+
+def select_columns(
+    train: pd.DataFrame, formats: dict[str, ColumnFormat], options: FeatureOptions
+) -> tuple[list[str], list[str]]:
+    """The usable columns, and notes on those that were found to be of no use."""
+    kept = {find_name(name, formats, "features.keep") for name in options.keep} or set(formats)
+    dropped = {find_name(name, formats, "--drop (features.drop)") for name in options.drop}
+    kinds = {name: kind_of(name, train[name], formats[name]) for name in formats if name in kept - dropped}
+    notes = []
+    for kind, wording in _USELESS.items():
+        if left_out := [name for name in kinds if kinds[name] == kind]:
+            notes.append(f"Left out as {wording}: {', '.join(left_out)}.")
+    usable = [name for name, kind in kinds.items() if kind not in _USELESS]
+    if not usable and not options.engineered:
+        mend = "Change a column's kind with --kind COL=KIND (data.kinds), or drop fewer."
+        raise UserError(" ".join(["No column is left to learn from.", *notes, mend]))
+    return usable, notes

@@ -1,0 +1,77 @@
+"""A sweep over configs that the user has listed: `thetalab run -m`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from thetalab.config.schema import Config
+from thetalab.data.dataset import Dataset
+from thetalab.experiment.shelf import Shelf
+from thetalab.experiment.steps import check_task, ingest
+from thetalab.experiment.workbench import Workbench
+from thetalab.hashing import digest
+from thetalab.messages import log
+from thetalab.project import Project
+from thetalab.report.content import Report
+from thetalab.selection.batches import Batch, batches_of
+from thetalab.selection.engines import Engine
+from thetalab.selection.lab import Lab
+from thetalab.selection.leaderboard import Leaderboard
+from thetalab.selection.naming import data_name
+from thetalab.selection.reporting import report_path
+from thetalab.selection.sweep import Sweep, dataset_key
+
+Launcher = Callable[[Sequence[Callable[[], None]]], None]
+
+
+@dataclass(frozen=True)
+class Swept:
+    boards: list[Leaderboard]
+    failures: list[tuple[str, str]]
+    report: Report | None = None
+    path: Path | None = None
+
+
+def run_grid(
+    lab: Lab,
+    configs: Sequence[Config],
+    varied: Sequence[str],
+    engine: Engine,
+    launcher: Launcher | None = None,
+) -> Swept:
+    """With one of Hydra's launchers, its jobs fill the shelf, and the sweep then finds them there."""
+    by_data: dict[str, dict[str, Config]] = {}
+    for config in configs:
+        by_data.setdefault(dataset_key(config), {})[config.identity] = config
+    groups = [list(group.values()) for group in by_data.values()]
+    datasets = [ingest(group[0], lab.project) for group in groups]
+    for group, dataset in zip(groups, datasets, strict=True):
+        for config in group:
+            check_task(config, dataset.target.task)
+    if done := sum(lab.shelf.get(config) is not None for group in groups for config in group):
+        log.info("%d of the %d trials were finished before, and are not trained again.", done, len(configs))
+
+    key = digest(sorted(config.identity for config in configs))
+    name = f"{data_name(configs[0])} sweep of {', '.join(varied) or 'one trial'}"
+    with Sweep.open(lab, engine, key, name) as sweep:
+        for group, dataset in zip(groups, datasets, strict=True):
+            batches = batches_of(group)
+            if launcher:
+                launcher([partial(_fill_shelf, lab.project, batch, dataset) for batch in batches])
+            sweep.run(batches, dataset)
+        if not (boards := sweep.leaderboards()):
+            sweep.fail()
+            return Swept([], sweep.failures)
+        best = boards[0].best.result
+        report = sweep.report(boards[0], best, datasets[list(by_data).index(dataset_key(best.config))])
+        path = report_path(lab, name, key)
+        sweep.finish(boards[0], report, path)
+        return Swept(boards, sweep.failures, report, path)
+
+
+def _fill_shelf(project: Project, configs: Sequence[Config], dataset: Dataset) -> None:
+    shelf = Shelf(project)
+    if left := [config for config in configs if not shelf.get(config)]:
+        for trial in Batch(left)(Workbench(dataset)):
+            shelf.put(trial)

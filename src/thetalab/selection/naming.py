@@ -1,0 +1,56 @@
+"""Names for runs, files and registered models that a person can read."""
+
+import re
+import unicodedata
+from pathlib import Path
+
+from thetalab.config.commands import overrides_of
+from thetalab.config.composition import Composer
+from thetalab.config.overrides import Overrides, section_of, spell
+from thetalab.config.schema import Config
+from thetalab.data.target import Target
+from thetalab.experiment.result import Outcome, Result
+
+_LONGEST = 120
+
+
+def data_name(config: Config) -> str:
+    return Path(config.data.path).name.partition(".")[0] if config.data.path else config.data.name
+
+
+def run_name(outcome: Outcome, composer: Composer) -> str:
+    """The data, the model, and whatever else departs from the defaults."""
+    config = outcome.config
+    usual, _ = composer.settings({})
+    unusual = {
+        key: value
+        for key, value in overrides_of(config, composer).items()
+        if key != "model" and section_of(key) not in ("data", "evaluation") and usual.get(key) != value
+    }
+    model = outcome.model_name if isinstance(outcome, Result) else config.model.name
+    return f"{data_name(config)} {model} {describe(unusual)}".strip()[:_LONGEST]
+
+
+def describe(settings: Overrides) -> str:
+    """Settings without their groups' names, and with numbers cut to four digits."""
+    return " ".join(
+        f"{key.rpartition('.')[2]}={f'{value:.4g}' if isinstance(value, float) else spell(value)}"
+        for key, value in settings.items()
+    )
+
+
+def describe_task(target: Target) -> str:
+    match target.task:
+        case "regression":
+            return "regression"
+        case "binary":
+            return f"binary classification, with {target.labels[0]!r} as the positive class"
+        case "multiclass":
+            return f"classification into {len(target.classes)} classes"
+        case "multilabel":
+            return f"multi-label classification with {len(target.labels)} labels"
+
+
+def slug(text: str) -> str:
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return re.sub(r"\W+", "-", plain).strip("-")[:_LONGEST] or "table"

@@ -1,0 +1,69 @@
+"""A run's diagnosis, judged against the user's target or the best comparable run."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from thetalab.evaluation.diagnosis import Diagnosis, Figures, Reference, diagnose
+from thetalab.evaluation.options import higher_is_better
+from thetalab.experiment.result import Failure, Outcome, Result
+from thetalab.hashing import digest
+from thetalab.selection import tags
+from thetalab.tracking.records import StoredRun
+
+
+def review(outcome: Outcome, rival_scores: Iterable[float] = ()) -> Diagnosis:
+    """Of a trial that was trained, be it only until it diverged."""
+    evidence = outcome.evidence
+    assert evidence
+    training = (evidence.cost_history, evidence.stochastic)
+    if isinstance(outcome, Failure):
+        return diagnose(Figures("f1", "diverged", *training, np.nan, np.nan, (np.nan, np.nan), np.nan, 0, 0))
+    figures = Figures(
+        outcome.metric,
+        evidence.status,
+        *training,
+        train=outcome.train.get(outcome.metric, np.nan),
+        val=outcome.score,
+        val_interval=outcome.val.interval,
+        baseline=outcome.val.baseline,
+        train_rows=outcome.train_rows,
+        val_rows=len(outcome.val.answers.Y),
+        curve=outcome.curves.score if outcome.curves else None,
+        reference=_reference(outcome, list(rival_scores)),
+    )
+    return diagnose(figures)
+
+
+def rivals_among(result: Result, others: Iterable[Result]) -> list[float]:
+    """The scores to be judged by. A run that sees a leak which this one does not sets no fair mark."""
+    return [
+        other.val.scores[result.metric]
+        for other in others
+        if (other.comparable, other.leaks) == (result.comparable, result.leaks)
+        and other is not result
+        and result.metric in other.val.scores
+    ]
+
+
+def rival_tags(result: Result) -> dict[str, str]:
+    """What finds the same rivals in the store."""
+    return {tags.COMPARABLE: result.comparable, tags.LEAKS: digest(result.leaks) if result.leaks else "none"}
+
+
+def stored_rivals(result: Result, runs: Iterable[StoredRun]) -> list[float]:
+    name = f"val_{result.metric}"
+    return [
+        run.metrics[name]
+        for run in runs
+        if name in run.metrics and run.tags.get(tags.IDENTITY) != result.config.identity
+    ]
+
+
+def _reference(result: Result, rival_scores: list[float]) -> Reference | None:
+    if (target := result.config.evaluation.target_score) is not None:
+        return Reference(target, "your target")
+    if not rival_scores:
+        return None
+    best = max(rival_scores) if higher_is_better(result.metric) else min(rival_scores)
+    return Reference(best, "the best comparable run")

@@ -1,0 +1,166 @@
+"""Many trials under one parent run. Each is kept as it finishes, so the same sweep again resumes."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from thetalab.config.schema import Config
+from thetalab.data.dataset import Dataset
+from thetalab.experiment.result import Failure, Outcome, Result
+from thetalab.files import replacing, write_text
+from thetalab.messages import progress
+from thetalab.report.content import Report
+from thetalab.selection import tags
+from thetalab.selection.batches import Batch
+from thetalab.selection.engines import Engine
+from thetalab.selection.lab import Lab
+from thetalab.selection.leaderboard import Leaderboard, rank
+from thetalab.selection.naming import run_name
+from thetalab.selection.openings import other_parts_warnings
+from thetalab.selection.recording import Metrics, finite, run_key, trial_record, verdict_tags
+from thetalab.selection.reporting import REPORT_FILE, trial_report, with_leaderboard, write_report
+from thetalab.selection.review import review
+from thetalab.tracking.records import Record, StoredRun
+
+
+def dataset_key(config: Config) -> str:
+    return config.digest_of("data", "split")
+
+
+class Sweep:
+    def __init__(
+        self, lab: Lab, engine: Engine, key: str, name: str, advance: Callable[[int, int], None]
+    ) -> None:
+        self.lab, self.engine, self.key, self.name = lab, engine, key, name
+        self.outcomes: dict[str, Outcome] = {}
+        """By identity, in the order in which they were asked for."""
+        self._advance = advance
+        self._asked = 0
+
+    @classmethod
+    @contextmanager
+    def open(cls, lab: Lab, engine: Engine, key: str, name: str) -> Iterator[Self]:
+        with lab.tracker.outbox.holding(Record(key, name, "KILLED")), progress("Trials") as advance:
+            lab.tracker.log(Record(key, name, "RUNNING"))
+            yield cls(lab, engine, key, name, advance)
+
+    @property
+    def results(self) -> list[Result]:
+        return [outcome for outcome in self.outcomes.values() if isinstance(outcome, Result)]
+
+    @property
+    def failures(self) -> list[tuple[str, str]]:
+        failed = (outcome for outcome in self.outcomes.values() if isinstance(outcome, Failure))
+        return [(run_name(failure, self.lab.composer), failure.message) for failure in failed]
+
+    def run(
+        self, batches: Sequence[Sequence[Config]], dataset: Dataset, deadline: float | None = None
+    ) -> None:
+        """Train those of these trials that are not on the shelf, and log those that are not in the store."""
+        configs = [config for batch in batches for config in batch]
+        self._asked += len(configs)
+        found = {config.identity: outcome for config in configs if (outcome := self.lab.shelf.get(config))}
+        for identity, outcome in found.items():
+            if identity not in self._logged_before:
+                self._log(outcome)
+        left = ([config for config in batch if config.identity not in found] for batch in batches)
+        jobs = [Batch(batch, deadline) for batch in left if batch]
+        self._advance(len(self.outcomes) + len(found), self._asked)
+        for trials in self.engine.run(jobs, dataset, dataset_key(configs[0])) if jobs else ():
+            for trial in trials:
+                self.lab.shelf.put(trial)
+                self._log(trial.outcome)
+                found[trial.outcome.config.identity] = trial.outcome
+            self._advance(len(self.outcomes) + len(found), self._asked)
+        self.outcomes |= {
+            config.identity: found[config.identity] for config in configs if config.identity in found
+        }
+
+    def leaderboards(self) -> list[Leaderboard]:
+        """One for each set of validation rows. Verdicts are revised, now that the best run is known."""
+        groups: dict[str, list[Result]] = {}
+        for result in self.results:
+            groups.setdefault(result.comparable, []).append(result)
+        children = self._children()
+        boards = [
+            rank(group, {identity: run.run_id for identity, run in children.items()})
+            for group in groups.values()
+        ]
+        for standing in (standing for board in boards for standing in board.standings):
+            if standing.diagnosis.verdict != review(standing.result).verdict:
+                self.add_to(standing.result, tags=verdict_tags(standing.diagnosis))
+        return boards
+
+    def add_to(self, result: Result, **more: Any) -> None:
+        """Log more about a child run: any fields of a Record."""
+        self.lab.tracker.log(
+            Record(run_key(result.config, self.key), run_name(result, self.lab.composer), **more)
+        )
+
+    def report(self, board: Leaderboard, best: Result, dataset: Dataset) -> Report:
+        report = trial_report(self.lab, best, board.best.diagnosis, dataset)
+        report = replace(report, warnings=[*report.warnings, *other_parts_warnings(self.lab, best)])
+        return with_leaderboard(report, board, self.failures)
+
+    def finish(self, board: Leaderboard, report: Report, path: Path) -> None:
+        """Give the parent the leaderboard, the best child, the validation curves and the report."""
+        folder = self.lab.shelf.folder(self.key)
+        write_report(report, folder / REPORT_FILE, path)
+        write_text(folder / "leaderboard.json", json.dumps(board.to_json(), indent=2))
+        files = [folder / REPORT_FILE, folder / "leaderboard.json", *_draw_curves(report, folder)]
+        chosen = {tags.BEST_RUN: board.best, tags.RECOMMENDED_RUN: board.recommended}
+        best = board.best.result
+        self.lab.remember(best.comparable)
+        self.lab.tracker.log(
+            Record(
+                self.key,
+                self.name,
+                tags={"best": run_name(best, self.lab.composer), "trials": str(len(self.outcomes))},
+                run_tags={tag: run_key(standing.result.config, self.key) for tag, standing in chosen.items()},
+                metrics=finite(
+                    [(f"best_val_{board.metric}", len(self.outcomes), best.score), *_curve_metrics(report)]
+                ),
+                files=[self.lab.relative(file) for file in files],
+            )
+        )
+
+    def fail(self) -> None:
+        self.lab.tracker.log(Record(self.key, self.name, "FAILED"))
+
+    def _log(self, outcome: Outcome) -> None:
+        diagnosis = review(outcome) if outcome.evidence else None
+        self.lab.tracker.log(trial_record(self.lab, outcome, diagnosis, parent=(self.key, self.name)))
+
+    def _children(self) -> dict[str, StoredRun]:
+        return {
+            run.tags[tags.IDENTITY]: run for run in self.lab.tracker.runs_if_reachable({tags.SWEEP: self.key})
+        }
+
+    @cached_property
+    def _logged_before(self) -> set[str]:
+        return {identity for identity, run in self._children().items() if run.status != "RUNNING"}
+
+
+def _curve_metrics(report: Report) -> Metrics:
+    """The first validation curve. MLflow's steps are whole numbers, so the values are a series too."""
+    metrics: Metrics = []
+    for curve in report.validation_curves[:1]:
+        for step, (value, train, val) in enumerate(zip(curve.values, curve.train, curve.val, strict=True)):
+            metrics += [("validation_curve_train", step, train), ("validation_curve_val", step, val)]
+            if isinstance(value, float):
+                metrics.append((f"validation_curve_{curve.setting}", step, value))
+    return metrics
+
+
+def _draw_curves(report: Report, folder: Path) -> Iterator[Path]:
+    from thetalab.report.plots import validation_curve_image
+
+    for curve in report.validation_curves[:1]:
+        path = folder / "validation_curve.png"
+        with replacing(path) as scratch:
+            scratch.write_bytes(validation_curve_image(curve, report.metric))
+        yield path

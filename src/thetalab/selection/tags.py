@@ -1,0 +1,12 @@
+"""The tags by which runs are found again. Users' stores hold them, so they do not change."""
+
+IDENTITY = "thetalab.identity"
+COMPARABLE = "thetalab.comparable"
+LEAKS = "thetalab.leaks"
+SWEEP = "thetalab.sweep"
+BEST_RUN = "thetalab.best_run"
+RECOMMENDED_RUN = "thetalab.recommended_run"
+TEST_ROWS = "thetalab.test_rows"
+TEST_OPENED = "thetalab.test_opened"
+OPENING = "thetalab.test_opened_at."
+"""A prefix: there is one such tag for each opening."""

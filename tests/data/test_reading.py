@@ -1,0 +1,207 @@
+"""Files as people save them give the clean file's table, or a message that names the way out."""
+
+import gzip
+import json
+
+import pandas as pd
+import pytest
+from outside import CASES, outside
+
+from thetalab.data import delimited, limits
+from thetalab.data.kinds import kind_of
+from thetalab.data.options import ReadOptions
+from thetalab.data.reading import read_table
+from thetalab.errors import UserError
+
+CLEAN = "size,count,city\n1.5,3,Köln\n2.25,4,Rome\n-3.5,9,Köln\n4.75,1,Oslo\n6.5,2,Rome\n8.25,7,Oslo\n"
+HEADER, *ROWS = CLEAN.splitlines(keepends=True)
+BODY = "".join(ROWS)
+EXPECTED = {
+    "size": [1.5, 2.25, -3.5, 4.75, 6.5, 8.25],
+    "count": [3, 4, 9, 1, 2, 7],
+    "city": ["Köln", "Rome", "Köln", "Oslo", "Rome", "Oslo"],
+}
+
+
+def quote_all(mark):
+    return "".join(mark + line.replace(",", f"{mark},{mark}") + f"{mark}\n" for line in CLEAN.splitlines())
+
+
+SAVED_AS = {
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "single spaces": CLEAN.replace(",", " "),
+    "aligned": "  " + CLEAN.replace(",", "    ").replace("\n", " \n  "),
+    "uneven tabs": CLEAN.replace(",", "\t").replace("\t9", "\t\t9"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "decimal commas between spaces": CLEAN.replace(",", " ").replace(".", ","),
+    "quotes": quote_all('"'),
+    "single quotes": quote_all("'"),
+    "spaces round quotes": quote_all('"').replace(",", " , "),
+    "byte-order mark": "\ufeff" + quote_all('"'),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "doubled line ends": CLEAN.replace("\n", "\r\r\n"),
+    "no final line end": CLEAN.rstrip(),
+    "spaces round cells": CLEAN.replace(",", " ,\xa0"),
+    "decomposed accents": CLEAN.replace("ö", "o\u0308"),
+    "empty rows": "\n" + CLEAN.replace("Oslo\n", "Oslo\n,,\n\n  \n"),
+    "empty columns": "".join(f",{line.replace(',', ',,', 1)},,\n" for line in CLEAN.splitlines()),
+    "separator after the header only": HEADER.replace("\n", ",\n") + BODY,
+    "separator after the rows only": HEADER + BODY.replace("\n", ",\n"),
+    "title": "Survey of 2024\n\n" + CLEAN,
+    "padded title": "Survey,,\n,,\n" + CLEAN,
+    "title as wide as the table": "Survey, spring, final\n\n" + CLEAN,
+    "details": "Rows:,6\nBy:,me\n" + CLEAN,
+    "comments": "# made, with, some, care\n" + CLEAN.replace("Oslo\n", "Oslo\n#checked\n"),
+    "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "group names": "Measures,,Place\n" + CLEAN,
+    "rule": HEADER + "----,-----,----\n" + BODY,
+    "totals": CLEAN + "Total,26,\n",
+    "fenced": f"```csv\n{CLEAN}```\n",
+    "gzip": gzip.compress(CLEAN.encode()),
+}
+
+
+@pytest.mark.parametrize("way", SAVED_AS)
+def test_same_table_however_it_is_saved(read, way):
+    assert read(SAVED_AS[way]).frame.to_dict("list") == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "mend"),
+    [
+        (CLEAN.encode("cp1252"), r"--encoding \(data.encoding\)", {"encoding": "cp1252"}),
+        (CLEAN.encode("utf-16"), "--encoding", {"encoding": "utf-16"}),
+        (HEADER + "cm,pieces,\n" + BODY, "row 2 .* 'cm'.*--header-rows 2", {"header_rows": 2}),
+        (CLEAN + "19.75,26,\n", "row 8 .*totals.*--skip-footer 1", {"skip_footer": 1}),
+        (CLEAN + "Total,99,\n", "totals.*--skip-footer 1", {"skip_footer": 1}),
+        (CLEAN + "\nSource: us\nDraft\n", "row 9 .*--skip-footer 2", {"skip_footer": 2}),
+        ("Run,7,1\n2,5,1\n" + CLEAN, "--skip-rows|--header-rows", {"skip_rows": 2}),
+    ],
+)
+def test_doubt_is_an_error_whose_option_settles_it(read, content, message, mend):
+    with pytest.raises(UserError, match=message):
+        read(content)
+    assert read(content, **mend).frame.to_dict("list") == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        (" \n,,\n", "is empty"),
+        (HEADER, "no rows"),
+        (CLEAN.replace("9,Köln", "9,Köln,Germany"), "4 cells in row 4"),
+        (CLEAN.replace("9,Köln", '9,"Köln'), "Line 4 .* not closed"),
+        (gzip.compress(CLEAN.encode())[:-12], "Cannot read"),
+        (b"PK\x03\x04 and no more", "workbook"),
+        (b"PAR1 and no more", "Cannot read"),
+        ((CASES / "09_duplicate_columns.csv").read_text(), "more than one column named 'length'"),
+        ((CASES / "09_duplicate_target.csv").read_text(), "more than one column named 'grade'"),
+    ],
+)
+def test_broken_files_are_refused(read, content, message):
+    with pytest.raises(UserError, match=message):
+        read(content)
+
+
+def test_short_rows_are_padded_only_on_request(read):
+    content = CLEAN.replace("9,Köln", "9")
+    with pytest.raises(UserError, match=r"row 4 .*--pad-rows"):
+        read(content)
+    assert read(content, pad_rows=True).frame["city"].isna().tolist() == [0, 0, 1, 0, 0, 0]
+
+
+def test_last_row_that_only_sounds_like_totals_is_data(read):
+    assert len(read("film,year\nAlien,1979\nHeat,1995\nTotal Recall,1990\n").frame) == 3
+
+
+def test_index_is_the_row_number_in_the_file(read):
+    assert read("Title\n\nx,y\n1,2\n\n3,4\n").frame.index.tolist() == [4, 6]
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "rows"),
+    [
+        (BODY, ["column_1", "column_2", "column_3"], 6),
+        ("?,,Rome\n" + BODY, ["column_1", "column_2", "column_3"], 7),
+        ("Survey\n" + BODY, ["column_1", "column_2", "column_3"], 6),
+        ("1,5;2,5\n3,5;4,25\n", ["column_1", "column_2"], 2),
+        ("0,1,2\n" + BODY, ["0", "1", "2"], 6),
+        ("2019,2020,city\n" + BODY, ["2019", "2020", "city"], 6),
+        ("400,402,404,406,408\n3,1,4,1,5\n9,2,6,5,3\n", ["400", "402", "404", "406", "408"], 2),
+        (",x\n0,5\n1,7\n", ["Unnamed: 0", "x"], 2),
+        ('"x" "y"\n"1" 5 6\n"2" 7 8\n', ["Unnamed: 0", "x", "y"], 2),
+        ("cap,smell\nflat,none\nbell,foul\nflat,foul\n", ["cap", "smell"], 3),
+        ("flat,none\nbell,foul\nflat,foul\nflat,none\n", ["column_1", "column_2"], 4),
+        ("price\n1,5\n2,25\n3,5\n", ["price"], 3),
+        ("city\nNew York\nSan Diego\nLos Angeles\n", ["city"], 3),
+        ("mass\n12 kg\n14 kg\n", ["mass"], 2),
+        ("colour,n\n#ff0000,1\n#00ff00,2\n", ["colour", "n"], 2),
+        ("# of rooms,n\n3,1\n4,2\n", ["# of rooms", "n"], 2),
+    ],
+)
+def test_header_is_told_from_data(read, content, names, rows):
+    frame = read(content).frame
+    assert (frame.columns.tolist(), len(frame)) == (names, rows)
+
+
+def test_quoted_line_breaks_survive_block_boundaries(read, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_SIZE", 100)
+    rows = [f'{n},"a\nb, c"\n' if n % 7 == 0 else f"{n},plain\n" for n in range(300)]
+    frame = read("n,note\n" + "".join(rows)).frame
+    assert frame["n"].tolist() == list(range(300))
+    assert frame["note"].tolist() == ["a b, c" if n % 7 == 0 else "plain" for n in range(300)]
+
+
+def test_file_name_is_not_a_pattern(saved):
+    saved("x,y\n9,9\n", "it's a=1 b.csv")
+    path = saved(CLEAN, "it's a=1 [b]*.csv")
+    assert read_table(path, ReadOptions()).frame.to_dict("list") == EXPECTED
+
+
+def test_workbook_and_parquet_read_like_csv(read, tmp_path):
+    frame = pd.DataFrame(EXPECTED).assign(
+        fine=[1.234, 5.678, 9.125, 2.345, 3.456, None],
+        day=pd.date_range("2024-01-30 06:30", periods=6),
+        ok=[True, False] * 3,
+    )
+    frame.to_parquet(tmp_path / "t.parquet")
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"Cover": []}).to_excel(book, sheet_name="cover", index=False)
+        frame.to_excel(book, sheet_name="data", index=False, startrow=2, startcol=1)
+        frame[:4].to_excel(book, sheet_name="few", index=False)
+    expected = read(frame).frame.reset_index(drop=True)
+    for name in ("t.parquet", "t.xlsx"):
+        found = read_table(tmp_path / name, ReadOptions()).frame
+        pd.testing.assert_frame_equal(found.reset_index(drop=True), expected)
+    assert len(read_table(tmp_path / "t.xlsx", ReadOptions(sheet="Few")).frame) == 4
+
+
+@pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS", "MAX_BYTES"])
+def test_limits(read, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 2)
+    with pytest.raises(UserError, match="past the limit of 2 "):
+        read(CLEAN)
+
+
+@pytest.mark.parametrize(
+    "options", [{"encoding": "klingon"}, {"separator": "::"}, {"skip_rows": -1}, {"kinds": {"x": "float"}}]
+)
+def test_bad_options_are_named(options):
+    with pytest.raises(UserError, match=f"data.{next(iter(options))}"):
+        ReadOptions(**options)
+
+
+def test_real_tables_need_no_options():
+    for spec in json.loads(outside("tables/index.json").read_text()):
+        sentinel = (str(spec["missing_sentinel"]),) if spec["missing_sentinel"] else ()
+        table = read_table(outside(f"tables/{spec['file']}"), ReadOptions(missing=sentinel))
+        assert table.frame.shape == (spec["rows"], spec["columns"]), spec["file"]
+        names = (spec["pandas_read_csv"] or {}).get("names", table.frame.columns)
+        ours = dict(zip(names, table.frame.columns, strict=True))
+        for name in map(ours.get, spec["numeric"]):
+            assert kind_of(name, table.frame[name], table.formats[name]) == "numeric", name
+        assert {name: table.frame[ours[name]].isna().sum() for name in spec["missing"]} == spec["missing"]
