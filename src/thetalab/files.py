@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from thetalab.errors import UserError
 
@@ -24,6 +25,15 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+def require_writable(folder: Path) -> None:
+    """Fail now, rather than after the work that was to be written there."""
+    nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+    try:
+        TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise UserError(f"Cannot write in {folder}: {error.strerror}.") from error
 
 
 def write_text(path: Path, text: str) -> None:

@@ -87,8 +87,12 @@ def print_scores(report: content.Report) -> None:
         )
         print_table(["", *names], rows)
         print()
-        for line in scores.headlines:
-            print_headline(line, report.metric)
+        print_headlines(report)
+
+
+def print_headlines(report: content.Report) -> None:
+    for line in report.scores.headlines if report.scores else ():
+        print_headline(line, report.metric)
 
 
 def print_scorecard(card: Scorecard, metric: Metric, target: Target) -> None:

@@ -29,12 +29,16 @@ def section_of(key: str) -> str:
     return key.partition(".")[0]
 
 
-def read_params(path: Path) -> Overrides:
+def read_yaml(path: Path) -> Any:
     # YAML 1.2, as DVC reads it: `1e-3` is a number and `no` is a word.
     try:
-        params = YAML(typ="safe", pure=True).load(path) or {}
+        return YAML(typ="safe", pure=True).load(path)
     except YAMLError as error:
         raise UserError(f"{path.name} is not valid YAML: {error}") from None
+
+
+def read_params(path: Path) -> Overrides:
+    params = read_yaml(path) or {}
     if not isinstance(params, dict) or not isinstance(params.get("overrides") or {}, dict):
         raise UserError(f"{path.name} and its `overrides` must be mappings, as in `model: auto`.")
     values = params.pop("overrides", None) or {}

@@ -21,7 +21,12 @@ from thetalab.predictor import Predictor
 
 
 def evaluate(
-    configs: Sequence[Config], prepared: Prepared, fits: Sequence[Trained], on_step: OnStep | None = None
+    configs: Sequence[Config],
+    prepared: Prepared,
+    fits: Sequence[Trained],
+    on_step: OnStep | None = None,
+    *,
+    curves: bool = True,
 ) -> list[Trial]:
     """A trial for each config, as `train` fitted them. The test rows are not touched."""
     if all(trained.evidence.status == "diverged" for trained in fits):
@@ -31,10 +36,11 @@ def evaluate(
     if configs[0].evaluation.folds:
         task = prepared.matrices.task
         by_fold = [fit_configs(configs, task, fold.train.X, fold.train.Y, on_step) for fold in prepared.folds]
-    curves = learning_curves(configs, prepared, [fit.model for fit in own], on_step)
+    models = [fit.model for fit in own]
+    drawn = learning_curves(configs, prepared, models, on_step) if curves else [None] * len(configs)
     return [
         _trial(config, prepared, trained, fold_fits, curve)
-        for config, trained, curve, *fold_fits in zip(configs, fits, curves, *by_fold, strict=True)
+        for config, trained, curve, *fold_fits in zip(configs, fits, drawn, *by_fold, strict=True)
     ]
 
 

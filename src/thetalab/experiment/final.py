@@ -15,7 +15,7 @@ from thetalab.errors import UserError
 from thetalab.evaluation.options import Metric
 from thetalab.experiment.matrices import Part
 from thetalab.experiment.result import Answers, Scorecard
-from thetalab.experiment.steps import fit_configs, scale
+from thetalab.experiment.steps import OnStep, fit_configs, scale
 from thetalab.predictor import Predictor
 
 
@@ -41,12 +41,12 @@ def require_test_rows(dataset: Dataset) -> None:
         raise UserError("This split has no test rows to score. Set split.test above 0, or give some.")
 
 
-def refit(config: Config, dataset: Dataset, validated: Predictor) -> Predictor:
+def refit(config: Config, dataset: Dataset, validated: Predictor, on_step: OnStep) -> Predictor:
     """The same config, learned from every row. It keeps the thresholds, which no rows are left to tune."""
     rows = dataset.rows(TRAIN, VAL, TEST)
     preprocessor = scale(config, dataset, rows)
     everything = Part.of(dataset, rows, preprocessor)
-    (fit,) = fit_configs([config], dataset.target.task, everything.X, everything.Y)
+    (fit,) = fit_configs([config], dataset.target.task, everything.X, everything.Y, on_step)
     if fit.evidence.status == "diverged":
         raise UserError(" ".join(["The refit on all rows failed.", *fit.evidence.notes]))
     return replace(validated, preprocessor=preprocessor, model=fit.model)

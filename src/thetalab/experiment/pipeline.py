@@ -13,5 +13,5 @@ def dvc(folder: Path, *arguments: str) -> bool:
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
         "DVC_NO_ANALYTICS": "1",
     }
-    command = [sys.executable, "-m", "dvc", *arguments]
+    command = [sys.executable, "-P", "-m", "dvc", *arguments]
     return subprocess.run(command, cwd=folder, env=environment, stdout=sys.stderr).returncode == 0

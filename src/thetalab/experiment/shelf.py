@@ -18,15 +18,16 @@ class Shelf:
     def put(self, trial: Trial) -> None:
         trial.save(self.folder(trial.outcome.config.identity))
 
-    def get(self, config: Config) -> Outcome | None:
-        """None if it has yet to run, or failed for a reason that may have passed, such as memory."""
+    def get(self, config: Config, *, curves: bool = True) -> Outcome | None:
+        """None if it has yet to run in full, or failed for a reason that may have passed, such as memory."""
         folder = self.folder(config.identity)
         if not (folder / RESULT_FILE).exists():
             return None
         outcome = load_outcome(folder)
         if isinstance(outcome, Failure):
             return outcome if outcome.evidence else None
-        return outcome if (folder / MODEL_FILE).exists() else None
+        lacks_curves = curves and config.evaluation.curve_points and not outcome.curves
+        return outcome if (folder / MODEL_FILE).exists() and not lacks_curves else None
 
     def predictor(self, config: Config) -> Predictor:
         return Predictor.load(self.folder(config.identity) / MODEL_FILE)

@@ -33,10 +33,12 @@ class Workbench:
             )
         return self._prepared[key]
 
-    def run(self, configs: Sequence[Config], on_step: OnStep | None = None) -> list[Trial]:
+    def run(
+        self, configs: Sequence[Config], on_step: OnStep | None = None, *, curves: bool = True
+    ) -> list[Trial]:
         """The steps after ingest, for one config or for several that differ only in λ."""
         prepared = self.prepare(configs[0])
-        return evaluate(configs, prepared, train(configs, prepared.matrices, on_step), on_step)
+        return evaluate(configs, prepared, train(configs, prepared.matrices, on_step), on_step, curves=curves)
 
 
 def _size(prepared: Prepared) -> int:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from thetalab.config.schema import Config
 from thetalab.errors import UserError
@@ -25,17 +25,18 @@ class _OutOfTimeError(Exception):
 class Batch:
     configs: Sequence[Config]
     deadline: float | None = None
+    curves: bool = True
 
     def __call__(self, bench: Workbench) -> list[Trial]:
         """A trial that fails does so alone. Past the deadline, there are none."""
         try:
             self._check_time()
-            return bench.run(self.configs, self._check_time)
+            return bench.run(self.configs, self._check_time, curves=self.curves)
         except _OutOfTimeError:
             return []
         except Exception as error:
             if len(self.configs) > 1:
-                return [trial for config in self.configs for trial in Batch([config], self.deadline)(bench)]
+                return [trial for config in self.configs for trial in replace(self, configs=[config])(bench)]
             message = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
             return [Trial(Failure(self.configs[0], message))]
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from thetalab.config.commands import flatten
 from thetalab.errors import UserError
 from thetalab.evaluation.options import Metric
 from thetalab.experiment.result import MODEL_FILE, RESULT_FILE, Outcome, Result, load_outcome
@@ -52,7 +53,9 @@ def stored_leaderboard(lab: Lab, metric: Metric | None = None, like: str | None 
     newest: dict[str, tuple[Result, str]] = {}
     for run in comparable:
         if isinstance(result := fetch(lab, run), Result):
-            newest.setdefault(digest(result.config.settings), (result, run.run_id))
+            settings = flatten(result.config) | {"model": result.model_name}
+            given = {key: value for key, value in settings.items() if value is not None}
+            newest.setdefault(digest(given), (result, run.run_id))
     run_ids = {result.config.identity: run_id for result, run_id in newest.values()}
     return rank([result for result, _ in newest.values()], run_ids, metric)
 

@@ -34,7 +34,7 @@ def run_name(outcome: Outcome, composer: Composer) -> str:
 def describe(settings: Overrides) -> str:
     """Settings without their groups' names, and with numbers cut to four digits."""
     return " ".join(
-        f"{key.rpartition('.')[2]}={f'{value:.4g}' if isinstance(value, float) else spell(value)}"
+        f"{key.rpartition('.')[2]}={spell(float(f'{value:.4g}') if isinstance(value, float) else value)}"
         for key, value in settings.items()
     )
 

@@ -1,16 +1,18 @@
 """Many trials under one parent run. Each is kept as it finishes, so the same sweep again resumes."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
-from thetalab.experiment.result import Failure, Outcome, Result
+from thetalab.experiment.curves import learning_curves
+from thetalab.experiment.result import MODEL_FILE, Failure, Outcome, Result, Trial
+from thetalab.experiment.workbench import workbench_for
 from thetalab.files import replacing, write_text
 from thetalab.messages import progress
 from thetalab.report.content import Report
@@ -31,22 +33,23 @@ def dataset_key(config: Config) -> str:
     return config.digest_of("data", "split")
 
 
+@dataclass
 class Sweep:
-    def __init__(
-        self, lab: Lab, engine: Engine, key: str, name: str, advance: Callable[[int, int], None]
-    ) -> None:
-        self.lab, self.engine, self.key, self.name = lab, engine, key, name
-        self.outcomes: dict[str, Outcome] = {}
-        """By identity, in the order in which they were asked for."""
-        self._advance = advance
-        self._asked = 0
+    lab: Lab
+    engine: Engine
+    key: str
+    name: str
+    curves: bool
+    """Whether every trial gets its learning curve, which doubles the work."""
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    """By identity, in the order in which they were asked for."""
 
     @classmethod
     @contextmanager
-    def open(cls, lab: Lab, engine: Engine, key: str, name: str) -> Iterator[Self]:
-        with lab.tracker.outbox.holding(Record(key, name, "KILLED")), progress("Trials") as advance:
+    def open(cls, lab: Lab, engine: Engine, key: str, name: str, *, curves: bool = True) -> Iterator[Self]:
+        with lab.tracker.outbox.holding(Record(key, name, "KILLED")):
             lab.tracker.log(Record(key, name, "RUNNING"))
-            yield cls(lab, engine, key, name, advance)
+            yield cls(lab, engine, key, name, curves)
 
     @property
     def results(self) -> list[Result]:
@@ -62,23 +65,33 @@ class Sweep:
     ) -> None:
         """Train those of these trials that are not on the shelf, and log those that are not in the store."""
         configs = [config for batch in batches for config in batch]
-        self._asked += len(configs)
-        found = {config.identity: outcome for config in configs if (outcome := self.lab.shelf.get(config))}
+        shelved = (self.lab.shelf.get(config, curves=self.curves) for config in configs)
+        found = {outcome.config.identity: outcome for outcome in shelved if outcome}
         for identity, outcome in found.items():
             if identity not in self._logged_before:
                 self._log(outcome)
         left = ([config for config in batch if config.identity not in found] for batch in batches)
-        jobs = [Batch(batch, deadline) for batch in left if batch]
-        self._advance(len(self.outcomes) + len(found), self._asked)
-        for trials in self.engine.run(jobs, dataset, dataset_key(configs[0])) if jobs else ():
-            for trial in trials:
-                self.lab.shelf.put(trial)
-                self._log(trial.outcome)
-                found[trial.outcome.config.identity] = trial.outcome
-            self._advance(len(self.outcomes) + len(found), self._asked)
-        self.outcomes |= {
-            config.identity: found[config.identity] for config in configs if config.identity in found
-        }
+        jobs = [Batch(batch, deadline, self.curves) for batch in left if batch]
+        with progress("Trials") as advance:
+            advance(len(found), len(configs))
+            for trials in self.engine.run(jobs, dataset, dataset_key(configs[0])) if jobs else ():
+                for trial in trials:
+                    self._keep(trial)
+                    found[trial.outcome.config.identity] = trial.outcome
+                advance(len(found), len(configs))
+        self.outcomes |= {c.identity: found[c.identity] for c in configs if c.identity in found}
+
+    def add_curves(self, result: Result, dataset: Dataset) -> Result:
+        """Give a trial the learning curve that it was run without."""
+        config = result.config
+        if not result.curves:
+            predictor = self.lab.shelf.predictor(config)
+            prepared = workbench_for(dataset, dataset_key(config)).prepare(config)
+            with progress("Learning curve") as on_step:
+                (curves,) = learning_curves([config], prepared, [predictor.model], on_step)
+            self.outcomes[config.identity] = result = replace(result, curves=curves)
+            self._keep(Trial(result, predictor))
+        return result
 
     def leaderboards(self) -> list[Leaderboard]:
         """One for each set of validation rows. Verdicts are revised, now that the best run is known."""
@@ -106,12 +119,13 @@ class Sweep:
         report = replace(report, warnings=[*report.warnings, *other_parts_warnings(self.lab, best)])
         return with_leaderboard(report, board, self.failures)
 
-    def finish(self, board: Leaderboard, report: Report, path: Path) -> None:
+    def finish(self, board: Leaderboard, report: Report, path: Path, *, with_model: bool = False) -> None:
         """Give the parent the leaderboard, the best child, the validation curves and the report."""
         folder = self.lab.shelf.folder(self.key)
         write_report(report, folder / REPORT_FILE, path)
         write_text(folder / "leaderboard.json", json.dumps(board.to_json(), indent=2))
         files = [folder / REPORT_FILE, folder / "leaderboard.json", *_draw_curves(report, folder)]
+        files += [folder / MODEL_FILE] if with_model else []
         chosen = {tags.BEST_RUN: board.best, tags.RECOMMENDED_RUN: board.recommended}
         best = board.best.result
         self.lab.remember(best.comparable)
@@ -125,11 +139,16 @@ class Sweep:
                     [(f"best_val_{board.metric}", len(self.outcomes), best.score), *_curve_metrics(report)]
                 ),
                 files=[self.lab.relative(file) for file in files],
+                model=self.lab.relative(folder / MODEL_FILE) if with_model else None,
             )
         )
 
     def fail(self) -> None:
         self.lab.tracker.log(Record(self.key, self.name, "FAILED"))
+
+    def _keep(self, trial: Trial) -> None:
+        self.lab.shelf.put(trial)
+        self._log(trial.outcome)
 
     def _log(self, outcome: Outcome) -> None:
         diagnosis = review(outcome) if outcome.evidence else None

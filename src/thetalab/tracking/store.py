@@ -1,10 +1,11 @@
 """Reading and writing the MLflow store."""
 
 import getpass
+import io
 import json
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stderr, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -37,6 +38,7 @@ class Store:
             mlflow.set_tracking_uri(self._uri)
             self._client = mlflow.MlflowClient()
             self._experiment = self._open_experiment()
+            mlflow.set_experiment(experiment_id=self._experiment)  # Logged models go where this says.
 
     def flush(self) -> list[str]:
         """Log what waits in the outbox. Returns a message for each record that was refused."""
@@ -53,7 +55,7 @@ class Store:
                     refusals.append(f"MLflow refused the run {record.name!r}: {error} It is kept in {kept}.")
         return refusals
 
-    def runs(self, tags: dict[str, str], *, deleted_too: bool = False) -> list[StoredRun]:
+    def runs(self, tags: dict[str, str], deleted_too: bool = False) -> list[StoredRun]:
         """The runs that have all these tags, newest first. The values are ours, never users' text."""
         with self._reaching():
             return [_stored(run) for run in self._search(tags, deleted_too)]
@@ -83,7 +85,8 @@ class Store:
             run = self._search({KEY_TAG: key})[0]
             versions = self._client.search_model_versions(f"run_id = '{run.info.run_id}'")
             version = next((version for version in versions if version.name == name), None)
-            version = version or mlflow.register_model(run.data.tags[MODEL_TAG], name)
+            with redirect_stderr(io.StringIO()):  # MLflow would announce it, as the command does.
+                version = version or mlflow.register_model(run.data.tags[MODEL_TAG], name)
             self._client.set_registered_model_alias(name, alias, version.version)
         return str(version.version)
 

@@ -1,25 +1,17 @@
 """Logging from a second process, so that MLflow's slow start and its writes overlap with training."""
 
-import gc
-import os
-from concurrent.futures import Future
-from functools import cache
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self
-
-from joblib.externals.loky import ProcessPoolExecutor
+from typing import Any, Self
 
 from thetalab.errors import UserError
 from thetalab.messages import log
-from thetalab.processes import follow_parent
 from thetalab.project import Project
 from thetalab.tracking import location
 from thetalab.tracking.outbox import Outbox
 from thetalab.tracking.records import Record, StoredRun, StoreError
-
-if TYPE_CHECKING:
-    from thetalab.tracking.store import Store
+from thetalab.tracking.worker import StoreProcess
 
 
 class Tracker:
@@ -33,10 +25,9 @@ class Tracker:
         self.project = project
         self.outbox = Outbox(project)
         self.failed = False
-        self._process = ProcessPoolExecutor(
-            1, initializer=follow_parent, initargs=(os.getpid(),), env={"OPENBLAS_NUM_THREADS": "1"}
-        )
-        self._start_flush()
+        self._store = StoreProcess(project)
+        self._queue = ThreadPoolExecutor(1)
+        self._queue.submit(self._flush)
 
     def __enter__(self) -> Self:
         return self
@@ -45,18 +36,19 @@ class Tracker:
         try:
             if any(self.project.outbox.rglob("*.json")):
                 # One more try, since a store that failed may be back.
-                self._start_flush().exception()
+                self._queue.submit(self._flush).result()
         finally:
-            self._process.shutdown(kill_workers=True)
+            self.failed = True  # Nothing that fails from here on is news.
+            self._queue.shutdown(wait=False, cancel_futures=True)
+            self._store.end()
 
     def log(self, record: Record) -> None:
         self.outbox.put(record)
-        if not self.failed:
-            self._start_flush()
+        self._queue.submit(self._flush_unless_failed)
 
     def runs(self, tags: dict[str, str], *, deleted_too: bool = False) -> list[StoredRun]:
         """As in `Store`, like the methods below. Each is answered after all that was logged before it."""
-        return list(self._ask("runs", tags, deleted_too=deleted_too))
+        return list(self._ask("runs", tags, deleted_too))
 
     def runs_if_reachable(self, tags: dict[str, str], *, deleted_too: bool = False) -> list[StoredRun]:
         if not self.failed:
@@ -79,38 +71,22 @@ class Tracker:
     def register(self, key: str, name: str, alias: str) -> str:
         return str(self._ask("register", key, name, alias))
 
-    def _ask(self, method: str, *arguments: object, **named: object) -> Any:
-        return self._process.submit(_call, self.project, method, *arguments, **named).result()
+    def _ask(self, method: str, *arguments: object) -> Any:
+        return self._queue.submit(self._store.call, method, *arguments).result()
 
-    def _start_flush(self) -> Future[list[str]]:
-        flush: Future[list[str]] = self._process.submit(_call, self.project, "flush")
-        flush.add_done_callback(self._flushed)
-        return flush
+    def _flush_unless_failed(self) -> None:
+        """Each of many queued flushes would otherwise wait out a dead server's timeout."""
+        if not self.failed:
+            self._flush()
 
-    def _flushed(self, flush: Future[list[str]]) -> None:
-        if isinstance(error := flush.exception(), StoreError):
-            self._report(error)
-        elif error is None:
-            for refusal in flush.result():
+    def _flush(self) -> None:
+        try:
+            for refusal in self._store.call("flush"):
                 log.warning(refusal)
+        except UserError as error:
+            self._report(error)
 
-    def _report(self, error: StoreError) -> None:
+    def _report(self, error: UserError) -> None:
         if not self.failed and not self._reading:
             self.failed = True
             log.warning("%s Results are kept on disk, and the next run logs them.", error)
-
-
-@cache
-def _open(project: Project) -> "Store":
-    gc.disable()  # The import makes a million objects and frees none.
-    try:
-        from thetalab.tracking.store import Store
-
-        return Store(project)
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
-def _call(project: Project, method: str, *arguments: object, **named: object) -> Any:
-    return getattr(_open(project), method)(*arguments, **named)

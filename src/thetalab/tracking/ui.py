@@ -20,5 +20,17 @@ def serve_ui(project: Project, port: int) -> NoReturn:
         "MLFLOW_BACKEND_STORE_URI": location.tracking_uri(project),
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     }
-    command = [sys.executable, "-m", "mlflow", "ui", "--host", HOST, "--port", str(port), "--workers", "1"]
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "mlflow",
+        "ui",
+        "--host",
+        HOST,
+        "--port",
+        str(port),
+        "--workers",
+        "1",
+    ]
     os.execve(sys.executable, command, environment)

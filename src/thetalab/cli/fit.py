@@ -1,0 +1,98 @@
+"""Search for the best model of a table. Writes model.npz, report.html and summary.json."""
+
+import argparse
+import math
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from thetalab.cli.shared import (
+    add_engine_options,
+    add_metric_option,
+    add_problem_options,
+    open_lab,
+    problem_overrides,
+)
+from thetalab.files import require_writable
+from thetalab.project import Project
+
+if TYPE_CHECKING:
+    from thetalab.selection.fitting import Fitted
+    from thetalab.selection.lab import Lab
+
+_STANDINGS_SHOWN = 10
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="TABLE")
+    parser.add_argument("-o", "--out", type=Path, default="result", metavar="DIR", help="(default: result)")
+    add_problem_options(parser, target_required=True)
+    split = parser.add_argument_group("how rows are held out").add_mutually_exclusive_group().add_argument
+    split("--group", metavar="COL", help="keep rows that share this column's value in one part")
+    split("--time-column", metavar="COL", help="train on the past, and score on the future")
+    add = parser.add_argument_group("the search").add_argument
+    add("--models", action="extend", type=_names, default=[], metavar="A,B", help="only these models")
+    add("--budget", type=_seconds, metavar="SECONDS", help="stop searching after this long")
+    add("--seed", type=int, default=0, metavar="N", help="of the split and the models (default: 0)")
+    add_metric_option(parser)
+    add_engine_options(parser, jobs=1)
+
+
+def run(args: argparse.Namespace) -> None:
+    require_writable(args.out)
+    with open_lab() as lab:
+        from thetalab.experiment.steps import ingest
+        from thetalab.selection.engines import open_engine
+        from thetalab.selection.fitting import fit_table
+        from thetalab.selection.plan import Plan, with_seed
+
+        problem = with_seed(lab.composer, _problem(args, lab.project), "split", args.seed)
+        dataset = ingest(lab.composer.compose(problem), lab.project)
+        plan = Plan(lab.composer, problem, dataset, args.models, args.seed)
+        with open_engine(args.jobs, args.cluster) as engine:
+            fitted = fit_table(lab, plan, engine, args.budget, args.out)
+        _print(lab, fitted, args.out)
+
+
+def _problem(args: argparse.Namespace, project: Project) -> dict[str, Any]:
+    problem = problem_overrides(args, project) | {"evaluation.metric": args.metric}
+    if column := args.group or args.time_column:
+        problem |= {"split": "group" if args.group else "time", "split.column": column}
+    return problem
+
+
+def _print(lab: "Lab", fitted: "Fitted", out: Path) -> None:
+    from thetalab.cli import printing
+    from thetalab.config.commands import run_command
+    from thetalab.selection.leaderboard import SHORT_ID
+
+    report, board = fitted.report, fitted.board
+    printing.print_notes(report.data_notes)
+    printing.print_warnings([*report.warnings, *(f"{name} failed. {why}" for name, why in fitted.failures)])
+    printing.print_leaderboard(board, _STANDINGS_SHOWN)
+    print(f"\nChosen: {report.subtitle}")
+    printing.print_headlines(report)
+    print(fitted.opening.note)
+    printing.print_verdict(report)
+    if (simpler := board.recommended) is not board.best:
+        take = run_command(simpler.result.config, lab.composer)
+        take = f"thetalab promote {simpler.run_id[:SHORT_ID]}" if simpler.run_id else take
+        print(
+            f"\nA simpler model ties: number {simpler.rank}, {simpler.result.model_name}. To take it:\n  {take}"
+        )
+    model = shlex.quote(str(out / "model.npz"))
+    print(
+        f"\nThe choice was refitted on all rows, and is in {model}. The evidence is in {out / 'report.html'}."
+    )
+    print(f"To predict:\n  thetalab predict {model} NEW_ROWS.csv -o predictions.csv")
+    print(f"To reproduce its validation run:\n  {report.commands[0]}")
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def _seconds(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError("give a number of seconds above 0")
+    return float(text)

@@ -1,0 +1,126 @@
+"""`thetalab fit`: search, score the choice on the test rows, refit it on all rows, and write it out."""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from thetalab.arrays import State
+from thetalab.config.commands import overrides_of
+from thetalab.config.schema import Config
+from thetalab.data.dataset import Dataset
+from thetalab.errors import UserError
+from thetalab.experiment.final import refit, require_test_rows
+from thetalab.experiment.result import MODEL_FILE, Outcome, Result
+from thetalab.files import write_text
+from thetalab.messages import log, progress
+from thetalab.report.content import Report
+from thetalab.selection.batches import paths
+from thetalab.selection.engines import Engine
+from thetalab.selection.lab import Lab
+from thetalab.selection.leaderboard import Leaderboard, rank
+from thetalab.selection.naming import data_name, describe_task
+from thetalab.selection.openings import Opening, open_test_rows
+from thetalab.selection.plan import Plan
+from thetalab.selection.recording import run_key
+from thetalab.selection.reporting import REPORT_FILE, with_test
+from thetalab.selection.search import search
+from thetalab.selection.sweep import Sweep
+
+SUMMARY_FILE = "summary.json"
+
+
+@dataclass(frozen=True)
+class Fitted:
+    board: Leaderboard
+    failures: list[tuple[str, str]]
+    opening: Opening
+    report: Report
+
+
+def fit_table(lab: Lab, plan: Plan, engine: Engine, budget: float | None, out: Path) -> Fitted:
+    dataset = plan.dataset
+    require_test_rows(dataset)
+    _announce(plan)
+    config = plan.configure({})
+    name = f"{data_name(config)} fit of {', '.join(dataset.target.columns)}"
+    with Sweep.open(lab, engine, plan.key, name, curves=False) as sweep:
+        _search(sweep, plan, budget)
+        if not sweep.results:
+            sweep.fail()
+            raise UserError("Every trial failed." + "".join(f"\n- {n}: {why}" for n, why in sweep.failures))
+        chosen = rank(sweep.results, {}).best.result
+        chosen = sweep.add_curves(chosen, dataset)
+        with progress("Refitting on all rows") as on_step:
+            final = refit(chosen.config, dataset, lab.shelf.predictor(chosen.config), on_step)
+        (board,) = sweep.leaderboards()
+        opening = open_test_rows(lab, chosen, dataset, run_key(chosen.config, sweep.key), "fit")
+        report = with_test(sweep.report(board, chosen, dataset), opening.test, _procedure(dataset, opening))
+        fitted = Fitted(board, sweep.failures, opening, report)
+
+        final.save(lab.shelf.folder(sweep.key) / MODEL_FILE)
+        final.save(out / MODEL_FILE)
+        write_text(out / SUMMARY_FILE, json.dumps(_summary(lab, fitted), indent=2, ensure_ascii=False) + "\n")
+        sweep.finish(board, report, out / REPORT_FILE, with_model=True)
+        sweep.add_to(chosen, files=[lab.relative(lab.shelf.folder(sweep.key) / REPORT_FILE)])
+    return fitted
+
+
+def _announce(plan: Plan) -> None:
+    shape = plan.shape
+    models = dict.fromkeys(candidate.model_for(shape.task) for candidate in plan.candidates)
+    judge = f"{plan.folds}-fold cross-validation" if plan.folds else "the validation rows"
+    log.info(f"The task is {describe_task(plan.dataset.target)}.")
+    log.info(
+        f"With {shape.rows:,} rows and {shape.features:,} features: trying {', '.join(models)}, by {judge}."
+    )
+
+
+def _search(sweep: Sweep, plan: Plan, budget: float | None) -> None:
+    deadline = None if budget is None else time.time() + budget
+    asked: set[str] = set()
+
+    def run(configs: Sequence[Config]) -> dict[str, Outcome]:
+        asked.update(config.identity for config in configs)
+        sweep.run(paths(configs), plan.dataset, deadline)
+        # However small the budget, there must be a model to give back.
+        spare = (config for config in configs if config.identity not in sweep.outcomes)
+        while not sweep.results and (config := next(spare, None)):
+            sweep.run([[config]], plan.dataset)
+        return sweep.outcomes
+
+    search(plan.candidates, plan.effort.survivors, plan.space.steps, plan.configure, run)
+    if len(sweep.outcomes) < len(asked):
+        log.info("The budget ran out after %d trials. With a larger one, it goes on.", len(sweep.outcomes))
+
+
+def _procedure(dataset: Dataset, opening: Opening) -> list[str]:
+    return [
+        f"The model was chosen on validation rows alone, and then scored on the test rows. {opening.note}",
+        f"{MODEL_FILE} holds the same config, refitted on all {len(dataset.Y):,} rows. The scores here are "
+        "those of the model before that refit, since no unseen rows are left to score it on.",
+    ]
+
+
+def _summary(lab: Lab, fitted: Fitted) -> State:
+    best, report = fitted.board.best, fitted.report
+    result: Result = best.result
+    return {
+        "task": result.target.task,
+        "target": result.target.columns,
+        "classes": result.target.classes,
+        "metric": result.metric,
+        "model": result.model_name,
+        "run_id": best.run_id,
+        "config": overrides_of(result.config, lab.composer),
+        "command": report.commands[0],
+        "validation": result.val.summary(result.metric),
+        "test": fitted.opening.test.summary(result.metric),
+        "thresholds": result.thresholds,
+        "verdict": report.verdict.verdict,
+        "warnings": report.warnings,
+        "notes": [*report.data_notes, *report.procedure],
+        "leaderboard": fitted.board.to_json(),
+        "failures": dict(fitted.failures),
+    }
