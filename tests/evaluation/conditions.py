@@ -14,6 +14,7 @@ from thetalab.evaluation.options import default_metric, higher_is_better
 
 TASKS = ("regression", "binary", "multiclass")
 NOISE_LEVELS = {"clean": 0.2, "noisy": 1.0}
+_RIVALS = 5
 
 
 def figures_of(task, model, train, val, metric=None):
@@ -76,8 +77,12 @@ def verdicts(task, noise, seed):
         "one nearest neighbour": ("high_variance", memoriser, with_junk[:, :14]),
     }
     runs = [figures_of(task, model, (Z[:cut], y[:cut]), (Z[cut:], y[cut:])) for _, model, Z in cases.values()]
+    # Rivals as good as the right model, so that luck picks the best run, as it does in a real sweep.
+    spares = [np.column_stack([quadratic, rng.normal(size=(rows, 2))]) for _ in range(_RIVALS)]
+    rivals = [figures_of(task, linear(1), (Z[:cut], y[:cut]), (Z[cut:], y[cut:])) for Z in spares]
+    in_sweep = beside_the_best(runs + rivals)[: len(runs)]
     found = []
-    for (case, (truth, *_)), alone, compared in zip(cases.items(), runs, beside_the_best(runs), strict=True):
+    for (case, (truth, *_)), alone, compared in zip(cases.items(), runs, in_sweep, strict=True):
         found.append((f"{case}, in a sweep", truth, diagnose(compared).verdict))
         # Alone, a model that lacks features cannot be told from a good one on a noisier problem.
         if case != "too few features":

@@ -49,6 +49,13 @@ def test_rounding_does_not_separate_two_runs():
     assert compare("rmse", "regression", Y, runs, runs).tied.all()
 
 
+def test_near_twins_of_a_run_do_not_shield_a_worse_one():
+    Y, (good, worse), _ = sweep(np.random.default_rng(0), "regression", 300, [1, 1.25])
+    rng = np.random.default_rng(1)
+    runs = [worse, *(good + 1e-9 * rng.normal(size=good.shape) for _ in range(200))]
+    assert compare("rmse", "regression", Y, runs, runs).tied.tolist() == [False] + [True] * 200
+
+
 def test_a_hopeless_run_is_worse_even_on_few_rows_among_many_runs():
     runs = sweep(np.random.default_rng(0), "regression", 30, [1] * 50 + [10])
     assert not compare("rmse", "regression", *runs).tied[50]

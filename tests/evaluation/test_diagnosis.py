@@ -12,6 +12,8 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.svm import SVC
 
 from thetalab.evaluation.diagnosis import Figures, LearningCurve, Reference, diagnose
+from thetalab.evaluation.intervals import interval
+from thetalab.evaluation.metrics import score
 
 HEALTHY = Figures(
     metric="f1",
@@ -36,24 +38,64 @@ def test_problems_of_known_condition_get_the_right_verdict(task):
     assert np.mean([verdict == truth for _, truth, verdict in cases]) >= 0.9
 
 
-@pytest.mark.parametrize("metric", ["rmse", "r2"])
-def test_the_courses_exercise_5(metric):
+def exercise_5(metric, models):
+    """The figures of each (degree, model), on the course's own training and validation rows."""
     tables = [
         np.loadtxt(outside(f"course/ex5_{part}.csv"), delimiter=",", skiprows=1) for part in ("train", "val")
     ]
     parts = [(table[:, :1], table[:, 1]) for table in tables]
-    models = [(1, LinearRegression()), (8, LinearRegression()), (8, Ridge(3))]
-    runs = [
+    return [
         figures_of(
             "regression", make_pipeline(PolynomialFeatures(degree), StandardScaler(), model), *parts, metric
         )
         for degree, model in models
     ]
+
+
+@pytest.mark.parametrize("metric", ["rmse", "r2"])
+def test_in_exercise_5_a_line_underfits_and_degree_8_overfits(metric):
+    runs = exercise_5(metric, [(1, LinearRegression()), (8, LinearRegression()), (8, Ridge(3))])
     found = [diagnose(run) for run in beside_the_best(runs)]
     assert [diagnosis.verdict for diagnosis in found] == ["high_bias", "high_variance", "fine"]
     assert [diagnosis.more_data_helps for diagnosis in found[:2]] == [False, True]
     assert all(diagnosis.thin_evidence for diagnosis in found)
     assert diagnose(runs[1]).verdict == "high_variance"
+
+
+def test_in_exercise_5_the_best_strength_is_3():
+    grid = [0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10]
+    runs = exercise_5("rmse", [(8, Ridge(strength)) for strength in grid])
+    assert grid[np.argmin([run.val for run in runs])] == 3
+
+
+@pytest.mark.parametrize(("rows_lost", "verdict"), [(1, "fine"), (2, "fine"), (12, "high_bias")])
+def test_a_row_or_two_behind_a_flawless_run_is_no_fault(rows_lost, verdict):
+    Y = np.arange(114)[:, None] % 2.0
+    decisions = np.where(np.arange(114)[:, None] < rows_lost, 1 - Y, Y)
+    val, ends = (measure("f1", "binary", Y, decisions, decisions) for measure in (score, interval))
+    figures = replace(HEALTHY, train=val, val=val, val_interval=ends, reference=Reference(1, "the best run"))
+    assert diagnose(figures).verdict == verdict
+
+
+def test_a_run_whose_training_score_is_near_the_reference_is_not_called_underfit():
+    close = replace(HEALTHY, train=0.86, val_interval=(0.72, 0.87), reference=Reference(0.87, "your target"))
+    assert diagnose(close).verdict == "high_variance"
+
+
+def test_two_all_but_exact_fits_are_both_fine():
+    exact = replace(HEALTHY, metric="rmse", train=1e-9, val=1e-9, val_interval=(9e-10, 11e-10), baseline=50)
+    assert diagnose(replace(exact, reference=Reference(1e-12, "the best run"))).verdict == "fine"
+
+
+def test_a_sure_but_mild_gap_is_mentioned():
+    mild = diagnose(replace(HEALTHY, train=0.76, val=0.64, val_interval=(0.6, 0.68)))
+    assert mild.verdict == "fine"
+    assert "overfit a little" in " ".join(mild.reasons)
+    assert "overfit a little" not in " ".join(diagnose(HEALTHY).reasons)
+
+
+def test_few_rows_cannot_say_whether_more_would_help():
+    assert diagnose(replace(HEALTHY, train=0.8, val_rows=20)).more_data_helps is None
 
 
 @pytest.mark.parametrize(("name", "task"), [("breast_cancer", "binary"), ("digits", "multiclass")])

@@ -10,6 +10,7 @@ from thetalab.evaluation.metrics import scores
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [30, 114])
 @pytest.mark.parametrize(
     ("metric", "problem"),

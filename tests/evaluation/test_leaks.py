@@ -1,9 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from outside import outside
-from sklearn import datasets
+from outside import ROOT, outside
 
+from thetalab.data.dataset import load_dataset
+from thetalab.data.options import DataOptions, SplitOptions
+from thetalab.data.parts import TRAIN
 from thetalab.evaluation.leaks import find_leaks, repeated_rows
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -19,10 +21,6 @@ def leaking(task, columns, y):
     y = np.asarray(y)
     Y = pd.get_dummies(y).to_numpy(float) if task == "multiclass" else y.reshape(len(y), -1).astype(float)
     return [leak.columns for leak in find_leaks(task, pd.DataFrame(columns), Y)]
-
-
-def typed(table):
-    return table.apply(lambda column: column.astype(float if column.dtype.kind in "if" else "category"))
 
 
 @pytest.mark.parametrize(("task", "classes"), [("binary", 2), ("multiclass", 7)])
@@ -80,22 +78,59 @@ def test_more_columns_than_rows_are_no_leak(rng, task):
     assert leaking(task, columns, rng.normal(size=40) if task == "regression" else np.arange(40) % 2) == []
 
 
+@pytest.mark.parametrize("task", ["regression", "binary"])
+def test_copies_of_rows_do_not_make_honest_columns_leak(rng, task):
+    y = rng.normal(size=60) if task == "regression" else np.arange(60) % 2
+    honest = {f"x{j}": rng.normal(size=60).repeat(10) for j in range(5)}
+    assert leaking(task, honest, y.repeat(10)) == []
+    assert leaking(task, honest | {"copy": y.repeat(10) * 2.0}, y.repeat(10)) == [("copy",)]
+
+
+def test_a_table_of_two_distinct_rows_can_leak():
+    y = np.arange(ROWS) % 2
+    assert leaking("binary", {"copy": y * 1.0}, y) == [("copy",)]
+
+
+def test_a_column_that_names_the_group_leaks_only_if_groups_are_not_held_out(rng):
+    groups = np.arange(60).repeat(10)
+    frame = pd.DataFrame({"height": rng.normal(size=60)[groups], "pulse": rng.normal(size=600)})
+    Y = groups[:, None] % 2.0
+    assert [leak.columns for leak in find_leaks("binary", frame, Y)] == [("height",)]
+    assert find_leaks("binary", frame, Y, groups=groups) == []
+
+
+def leaks_in(data):
+    dataset = load_dataset(data, SplitOptions(), ROOT)
+    rows = dataset.rows(TRAIN)
+    frame = dataset.frame.iloc[rows].select_dtypes(["number", "category", "datetime"])
+    return [leak.columns for leak in find_leaks(dataset.target.task, frame, dataset.Y[rows])]
+
+
+@pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "diabetes", "digits"])
+def test_the_bundled_tables_have_no_leak(name):
+    assert leaks_in(DataOptions(name=name)) == []
+
+
 @pytest.mark.parametrize(
-    ("name", "task"),
-    [("iris", "multiclass"), ("wine", "multiclass"), ("breast_cancer", "binary"), ("diabetes", "regression")],
+    ("name", "targets", "leaks"),
+    [
+        ("bike_hour.csv", ["cnt"], [("casual", "registered")]),
+        ("titanic.csv", ["Survived"], []),
+        ("adult.data", ["column_15"], []),
+        ("bank.csv", ["y"], []),
+        ("mammography.csv", ["column_7"], []),
+        ("penguins_raw.csv", ["Species"], []),
+        ("letter-recognition.data", ["column_1"], []),
+        ("auto-mpg.data", ["column_1"], []),
+        ("california_housing.csv", ["median_house_value"], []),
+        ("AirQualityUCI.csv", ["CO(GT)"], []),
+        ("ENB2012_data.xlsx", ["Y1", "Y2"], []),
+        ("emotions.csv", ["happy-pleased", "quiet-still", "sad-lonely"], []),
+    ],
 )
-def test_the_bundled_tables_have_no_leak(name, task):
-    assert leaking(task, *getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)) == []
-
-
-def test_the_bike_counts_are_a_sum_of_two_columns():
-    table = typed(pd.read_csv(outside("tables/bike_hour.csv")))
-    assert leaking("regression", table.drop(columns="cnt"), table["cnt"]) == [("casual", "registered")]
-
-
-def test_titanic_has_no_leak():
-    table = typed(pd.read_csv(outside("tables/titanic.csv")))
-    assert leaking("binary", table.drop(columns="Survived"), table["Survived"]) == []
+def test_of_the_public_tables_only_the_bike_counts_leak(name, targets, leaks):
+    data = DataOptions(name="file", path=str(outside(f"tables/{name}")), target=tuple(targets))
+    assert leaks_in(data) == leaks
 
 
 def test_repeated_rows_match_by_value_gaps_included():

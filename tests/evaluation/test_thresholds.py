@@ -4,6 +4,7 @@ from evaluation import simulations
 from evaluation.problems import labelled, multiclass
 from sklearn import metrics as sk
 
+from thetalab.config.schema import EvaluationOptions
 from thetalab.evaluation.options import ThresholdRule
 from thetalab.evaluation.thresholds import cross_fitted_decisions, threshold_curve, threshold_notes, tune
 
@@ -30,6 +31,7 @@ def test_tuning_beats_the_peak_of_the_curve_on_unseen_rows(distortion, sample):
     assert ours < 0.85 * peak
 
 
+@pytest.mark.slow
 def test_cross_fitting_removes_the_flattery():
     at_peak, as_tuned, cross_fitted = simulations.flattery(30, 600)
     assert at_peak > as_tuned > 0.02
@@ -86,4 +88,5 @@ def test_a_multiclass_task_has_no_threshold_and_says_so_if_asked_for_one():
     rows = multiclass(2, 3).draw(np.random.default_rng(0), 20)
     assert tune("multiclass", *rows, ThresholdRule(0.3)) is None
     assert threshold_notes("multiclass", *rows, ThresholdRule()) == []
+    assert threshold_notes("multiclass", *rows, EvaluationOptions(folds=5)) == []
     assert "no threshold" in threshold_notes("multiclass", *rows, ThresholdRule(0.3))[0]

@@ -9,7 +9,7 @@ import numpy as np
 
 from thetalab.arrays import Floats, Ints, Mask, Task
 from thetalab.errors import UserError
-from thetalab.evaluation.options import Metric, higher_is_better, metric_label
+from thetalab.evaluation.options import Metric, higher_is_better, is_bounded, metric_label
 from thetalab.evaluation.resampling import RESAMPLES, block_sums, blocks_of
 from thetalab.evaluation.tallies import reads_decisions, tally
 
@@ -21,6 +21,8 @@ _HALF_SAMPLE_WEIGHTS = (0.001, 1.999)
 _FEWEST_DIFFERENCES = 6
 # A paired test has no scale, and would separate two solvers by their rounding. In standard errors:
 _NEGLIGIBLE_GAP = 0.01
+# The least variance of a gap between two runs, as a share of their own variances.
+_TWINS = 1e-9
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ def recommend(comparison: Comparison, complexity: Sequence[tuple[float, ...]]) -
 
 def _evened(metric: Metric, scores: Floats) -> Floats:
     """An unbounded error's noise grows with it, which would shield the worst runs. Its log's does not."""
-    if higher_is_better(metric) and metric != "r2":
+    if is_bounded(metric):
         return scores
     logs: Floats = np.log(np.maximum(1 - scores if metric == "r2" else scores, np.finfo(float).tiny))
     return logs
@@ -103,9 +105,14 @@ def _critical_value(noise: Floats) -> float:
 
     All pairs count, not only those with the best run, because luck has a part in which run is best.
     """
-    furthest = np.zeros(RESAMPLES)
+    covariances = noise @ noise.T / RESAMPLES
+    summed = np.add.outer(covariances.diagonal(), covariances.diagonal())
+    # Single precision is several times faster. The floor keeps its rounding from parting near twins.
+    errors = np.sqrt(np.maximum(summed - 2 * covariances, _TWINS * summed))
+    scales, single = (1 / np.where(errors > 0, errors, 1)).astype(np.float32), noise.astype(np.float32)
+    furthest = np.zeros(RESAMPLES, np.float32)
     for run in range(1, len(noise)):
-        gaps = noise[:run] - noise[run]
-        errors = gaps.std(axis=1, keepdims=True)
-        furthest = np.maximum(furthest, (np.abs(gaps) / np.where(errors > 0, errors, 1)).max(axis=0))
+        gaps = single[:run] - single[run]
+        gaps *= scales[run, :run, None]
+        furthest = np.maximum(furthest, np.abs(gaps, out=gaps).max(axis=0))
     return float(np.quantile(furthest, _CONFIDENCE))

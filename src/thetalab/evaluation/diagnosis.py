@@ -8,7 +8,7 @@ import numpy as np
 
 from thetalab.arrays import Floats, Ints
 from thetalab.evaluation.cost_history import describe_costs, describe_rises, oscillates, still_falling
-from thetalab.evaluation.options import Metric, higher_is_better, metric_label
+from thetalab.evaluation.options import Metric, higher_is_better, is_bounded, metric_label
 from thetalab.evaluation.wording import number
 
 Status = Literal["converged", "stalled", "out_of_iterations", "diverged", "stopped_early"]
@@ -67,7 +67,7 @@ _HEADLINES: dict[Verdict, str] = {
     "not_converged": "Training stopped before it converged, so this is not yet the model's best.",
     "high_bias": "The model underfits (high bias): it falls short even on the rows it was trained on.",
     "high_variance": "The model overfits (high variance): it does worse on rows that it has not seen.",
-    "fine": "No sign of underfitting or overfitting.",
+    "fine": "No clear sign of underfitting or overfitting.",
 }
 _UNFINISHED: dict[Status, str] = {
     "stalled": "The steps became too small to lower the cost, before it reached its minimum.",
@@ -76,6 +76,8 @@ _UNFINISHED: dict[Status, str] = {
 
 # A difference in error below this share of the error is not worth acting on, however sure it is.
 _MATERIAL = 0.05
+# Nor is one below this share of the trivial answer's error, as between two fits that are all but exact.
+_NEGLIGIBLE = 0.001
 # With no better score in sight, overfitting is a training error below this share of validation's,
 _OVERFIT_RATIO = 0.6
 # with a gap between them of at least this share of the trivial answer's error.
@@ -118,6 +120,8 @@ class _Errors:
     baseline: float
     margin: float
     """How much lower the validation error may truly be, by its interval: about two standard errors."""
+    chance: float
+    """About how far luck alone puts this score behind an equally good one."""
 
     @classmethod
     def of(cls, figures: Figures) -> Self:
@@ -125,7 +129,10 @@ class _Errors:
             _error(figures.metric, score)
             for score in (figures.train, figures.val, figures.baseline, *figures.val_interval)
         )
-        return cls(train, val, baseline, margin=val - min(ends))
+        margin = val - min(ends)
+        # With few errors a rate's margin all but vanishes, while the rest of its interval does not.
+        chance = (max(ends) - min(ends)) / 3 if is_bounded(figures.metric) else margin / 2
+        return cls(train, val, baseline, margin, chance)
 
     @property
     def gap(self) -> float:
@@ -134,7 +141,7 @@ class _Errors:
     @property
     def noise(self) -> float:
         """The least difference in validation error that is worth a remark."""
-        return max(self.margin / 2, _MATERIAL * self.val)
+        return max(self.chance, _MATERIAL * self.val, _NEGLIGIBLE * self.baseline)
 
 
 def _error(metric: Metric, score: float) -> float:
@@ -170,7 +177,9 @@ def _against_reference(figures: Figures, errors: _Errors) -> Diagnosis | None:
     if shortfall <= errors.noise:
         return None  # the reference may share this run's fault
     thin = shortfall < errors.margin
-    if errors.gap > shortfall or errors.gap > max(shortfall / 2, errors.margin):
+    bias = shortfall - errors.gap
+    # The gap is the noisier part, so it must be sure, unless the training rows leave nothing to explain.
+    if errors.gap > bias and (errors.gap > errors.margin or bias < errors.noise):
         reason = f"It falls short of {named}, mostly by what it loses between training and validation."
         return _diagnosis("high_variance", reason, thin=thin)
     reason = f"It falls short of {named}, and does so on the training rows too."
@@ -193,13 +202,17 @@ def _on_its_own(figures: Figures, errors: _Errors) -> Diagnosis:
         reason = "There is no target score or better run to judge by, so another model may still do better."
     else:
         reason = f"The validation score is close to {_describe_reference(figures.reference)}."
-    return _diagnosis("fine", reason, thin=errors.val + errors.margin > errors.baseline)
+    mild = ["It does better on the training rows than chance explains, so it may overfit a little."]
+    remarks = mild if wide_gap else []
+    return _diagnosis("fine", *remarks, reason, thin=errors.val + errors.margin > errors.baseline)
 
 
 def _more_data_helps(verdict: Verdict, figures: Figures, errors: _Errors) -> bool | None:
     """A curve that still climbs says yes. More rows can only close the gap, so no gap says no."""
     if verdict != "fine":
         return verdict == "high_variance"
+    if figures.val_rows < _FEW_ROWS:
+        return None
     if (doubling := _last_doubling(figures.curve)) is not None:
         gain = _error(figures.metric, doubling.before) - _error(figures.metric, doubling.after)
         if gain > errors.noise:
@@ -240,6 +253,6 @@ def _describe_curve(figures: Figures) -> list[str]:
     if (doubling := _last_doubling(figures.curve)) is None:
         return []
     return [
-        f"From {doubling.rows:,} to {figures.train_rows:,} training rows, the validation score "
-        f"went from {number(doubling.before)} to {number(doubling.after)}."
+        f"The learning curve goes from {number(doubling.before)} with {doubling.rows:,} training rows "
+        f"to {number(doubling.after)} with {figures.train_rows:,}."
     ]

@@ -1,5 +1,7 @@
 """Ways in which a table can make a model look better than it is."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,16 +29,19 @@ class Leak:
     message: str
 
 
-def find_leaks(task: Task, frame: pd.DataFrame, Y: Floats) -> list[Leak]:
+def find_leaks(task: Task, frame: pd.DataFrame, Y: Floats, *, groups: Ints | None = None) -> list[Leak]:
     """Columns that give a target away. `frame` holds training rows, as numbers, dates or categories."""
     if len(frame) < _FEWEST_ROWS or frame.empty:
         return []
     targets = Y.argmax(axis=1, keepdims=True) if task == "multiclass" else Y
     rows = _sample(task, targets, frame.shape[1])
     frame, targets = frame.iloc[rows], targets[rows]
-    leaks = _giveaways(task, frame, targets)
+    values = np.column_stack([_as_numbers(column) for _, column in frame.items()])
+    distinct = ~pd.Index([row.tobytes() for row in values]).duplicated()
+    firsts = distinct if groups is None else ~pd.Index(groups[rows]).duplicated()
+    leaks = _giveaways(task, frame, values, targets, firsts)
     if task == "regression":
-        leaks += _formulas(frame.select_dtypes("number"), targets)
+        leaks += _formulas(frame[distinct].select_dtypes("number"), targets[distinct])
     return list({leak.columns: leak for leak in leaks}.values())
 
 
@@ -59,18 +64,22 @@ def _sample(task: Task, targets: Floats, columns: int) -> Ints:
     return rng.permutation(np.argsort(keys)[:size])
 
 
-def _giveaways(task: Task, frame: pd.DataFrame, targets: Floats) -> list[Leak]:
+def _giveaways(task: Task, frame: pd.DataFrame, values: Floats, targets: Floats, firsts: Mask) -> list[Leak]:
+    """`firsts` marks one row of each group, or of each set of equal rows."""
     is_category = np.array([isinstance(dtype, pd.CategoricalDtype) for dtype in frame.dtypes])
-    values = np.column_stack([_as_numbers(column) for _, column in frame.items()])
     gaps = frame.isna().to_numpy()
     has_gaps = np.flatnonzero(gaps.any(axis=0))
 
-    def ratios(columns: Floats, unordered: Mask) -> Floats:
-        return neighbour_error_ratios(columns, unordered, targets, classes=task != "regression")
+    def ratios(columns: Floats, unordered: Mask, rows: Mask | slice = slice(None)) -> Floats:
+        return neighbour_error_ratios(columns[rows], unordered, targets[rows], classes=task != "regression")
 
     by_gaps = ratios(gaps[:, has_gaps].astype(float), is_category[has_gaps]) <= _GIVEAWAY_BY_GAPS
     limit = _GIVEAWAY_OF_VALUE if task == "regression" else _GIVEAWAY_OF_CLASS
     by_value = ratios(values, is_category) <= limit
+    # A column of many values finds a row's own copy, and with it the target. It must do as well without.
+    telling = np.flatnonzero(by_value)
+    telling = telling[frame.iloc[:, telling].nunique() > max(firsts.sum() / 2, _FEWEST_ROWS)]
+    by_value[telling] = ratios(values[:, telling], is_category[telling], firsts) <= limit
     return [
         *(_leak([name], "gives the target away alone") for name in frame.columns[by_value]),
         *(

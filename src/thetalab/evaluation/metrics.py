@@ -64,6 +64,8 @@ def baseline(metric: Metric, task: Task, Y_train: Floats, Y: Floats) -> float:
 def _constant_label_sets(Y: Floats) -> Floats:
     """The answers that can be best: the commonest set of labels, or the j commonest labels for some j."""
     k = Y.shape[1]
+    if k == 1:
+        return np.array([[1.0], [0.0]])
     packed = np.ascontiguousarray(np.packbits(Y == 1, axis=1))
     _, first, counts = np.unique(packed.view(f"V{packed.shape[1]}"), return_index=True, return_counts=True)
     place = np.argsort(np.argsort(-Y.mean(axis=0)))

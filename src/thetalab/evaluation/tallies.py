@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import get_args
+from typing import cast, get_args
 
 import numpy as np
 
@@ -68,7 +68,7 @@ def reads_decisions(metric: Metric) -> bool:
 def by_class(task: Task, marks: Floats) -> Mask:
     """A column per class or label. A binary task gets two: negative, then positive."""
     marked: Mask = marks == 1
-    return np.hstack([~marked, marked]) if task == "binary" else marked
+    return np.vstack([~marked.T, marked.T]).T if task == "binary" else marked
 
 
 def precision(hits: Floats, actual: Floats, predicted: Floats) -> Floats:
@@ -92,6 +92,11 @@ def _ratio(part: Floats, whole: Floats) -> Floats:
     return part / np.where(whole > 0, whole, 1)
 
 
+def _side_by_side(*columns: Floats | Mask) -> Floats | Mask:
+    """Stored column by column, in which a tall array sums many times faster."""
+    return cast("Floats | Mask", np.vstack([column.T for column in columns]).T)
+
+
 def _rate(rate: Rate, truth: Mask, chosen: Mask, *, macro: bool) -> Tally:
     """The mean of the rate over the classes that occur or are predicted, or the rate of pooled counts."""
     if macro and (in_play := (truth | chosen).any(axis=0)).any():
@@ -107,8 +112,8 @@ def _rate(rate: Rate, truth: Mask, chosen: Mask, *, macro: bool) -> Tally:
     share = 1 / np.sqrt(k)
     bad_row, good_row = share * np.repeat([0, 1, 1], k), np.full(3 * k, share)
     if macro:
-        return Tally(np.hstack(counts), finish, bad_row, good_row)
-    pooled: Floats = np.column_stack([marks.sum(axis=1, dtype=np.float64) for marks in counts])
+        return Tally(_side_by_side(*counts), finish, bad_row, good_row)
+    pooled = _side_by_side(*(marks.sum(axis=1, dtype=np.float64) for marks in counts))
     return Tally(pooled, finish, bad_row, good_row)
 
 
@@ -119,7 +124,7 @@ def _mean(values: Floats | Mask, *, bad: Floats, good: Floats, root: int = 1) ->
         means: Floats = ((sums[..., :-1] / sums[..., -1:]) ** (1 / root)).mean(axis=-1)
         return means
 
-    return Tally(np.column_stack([values, np.ones(len(values))]), finish, np.r_[bad, 1], np.r_[good, 1])
+    return Tally(_side_by_side(values, np.ones(len(values))), finish, np.r_[bad, 1], np.r_[good, 1])
 
 
 def _power_mean(errors: Floats, *, power: int = 1, plausible: float = 0.0) -> Tally:
@@ -150,7 +155,7 @@ def _r2(Y: Floats, outputs: Floats) -> Tally | None:
         return means
 
     return Tally(
-        np.column_stack([errors, spreads, centred, np.ones(len(Y))]),
+        _side_by_side(errors, spreads, centred, np.ones(len(Y))),
         finish,
         bad_row=np.r_[_UNSEEN_FACTOR**2 * errors.max(axis=0), zeros, zeros, 1],
         good_row=np.r_[zeros, spreads.max(axis=0), zeros, 1],

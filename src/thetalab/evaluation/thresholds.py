@@ -63,7 +63,7 @@ def threshold_notes(task: Task, Y: Floats, outputs: Floats, rule: ThresholdRule)
     """Sentences on where `tune` cannot do what the rule asks."""
     if not _has_thresholds(task):
         unused = f"A {task} task has no threshold, so the threshold settings were not used."
-        return [] if rule == ThresholdRule() else [unused]
+        return [unused] if rule.threshold != "f1" or rule.has_minimum else []
     if rule.threshold != "f1":
         return []
     notes = []

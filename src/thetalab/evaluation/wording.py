@@ -8,7 +8,7 @@ def number(value: float) -> str:
     size = abs(value)
     if size == 0 or 0.01 <= size < 10:
         return f"{value:.3f}"
-    if 1000 <= size < 1e9:
+    if 999.95 <= size < 1e9:
         return f"{value:,.0f}"
     return f"{value:#.4g}" if 10 <= size < 1000 else f"{value:.3g}"
 
