@@ -68,7 +68,9 @@ def test_warnings_come_first_then_the_verdict_then_the_scores():
 
 
 def test_a_diverged_run_has_only_its_cost_curve():
-    page = Page(replace(BARE, cost_history=np.array([0.7, 1e3, 1e308, np.inf, np.nan])))
+    costs = np.array([0.7, 1e3, 1e308, np.inf, np.nan])
+    page = Page(replace(BARE, cost_history=costs, warnings=["The rate is too large."]))
+    assert page.after("Training diverged.", 1) == ["The rate is too large."]
     assert list(page.plots) == ["Cost by iteration"]
     assert "table" not in page.tags
 
@@ -79,10 +81,30 @@ def test_a_diverged_run_has_only_its_cost_curve():
 def test_names_are_shown_as_typed_in_text_and_plots(name):
     report = examples.binary(classes=("other", name), feature=name)
     parts = {"validation_curves": (), "learning_curve": None, "cost_history": None}
+    table = content.Table([name], [[name]])
+    parts |= {"warnings": [name], "advice": [(name, name)], "mistakes": table, "settings": {name: name}}
+    parts |= {"leaderboard": content.Leaderboard(table, [["best"]], [(name, name)]), "data_notes": [name]}
     page = Page(replace(report, title=name, importances={name: 1}, commands=[name], **parts))
     assert "script" not in page.tags
     assert page.after("How to reproduce it", 1) == [name]
     assert page.plots["Decision boundary"].count(name) == 2  # an axis and the legend
+
+
+def test_a_header_may_wrap_at_underscores_and_is_still_escaped():
+    page = Page(replace(BARE, mistakes=content.Table(["<b>_&"], [["1"]])))
+    assert "<th>&lt;b&gt;_<wbr>&amp;</th>" in page.html
+
+
+def test_a_solution_in_one_step_has_no_cost_curve():
+    fine = Diagnosis("fine", "Fine.", ())
+    assert not Page(replace(BARE, verdict=fine, cost_history=np.array([9.0, 1.0]))).plots
+
+
+def test_several_targets_are_scored_one_by_one():
+    varied, flat = np.array([0.0, 4.0]), np.ones(2)
+    residuals = [content.Residuals("heat", varied, varied + 1), content.Residuals("cold", flat, flat + 3)]
+    page = Page(replace(BARE, scores=content.Scores([], {}, {"rmse": 2}), residuals=residuals))
+    assert page.after("heat", 7) == ["1.000", "1.000", "0.750", "cold", "3.000", "3.000", "–"]
 
 
 def test_long_names_and_control_characters_do_not_break_a_plot():
@@ -131,4 +153,6 @@ def test_features_are_listed_by_importance():
 
 def test_the_page_does_not_grow_with_the_rows():
     values = np.random.default_rng(0).normal(size=(2, 200_000))
-    assert len(render(replace(BARE, residuals=[content.Residuals("y", *values)]))) < 400_000
+    page = render(replace(BARE, residuals=[content.Residuals("y", *values)]))
+    assert len(page) < 400_000
+    assert "A sample of the 200,000 rows is drawn." in page

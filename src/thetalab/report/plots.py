@@ -38,13 +38,16 @@ from thetalab.report.content import (
     ValidationCurve,
 )
 
-_MOST_POINTS = 800
+MOST_POINTS = 800
+_FEWEST_OF_A_CLASS = 20
+_MOST_MARKERS = 30
 _MOST_TICKS = 8
 _MOST_IN_LEGEND = 6
 _CLASS_COLOURS = (BLUE, ORANGE, GREEN, PINK, AMBER, SKY, INK, "#8c6d31", "#6a3d9a", GREY)
 _CLASS_MARKERS = "o^sDvPX"
 # Values that span more than this factor get a logarithmic axis.
 _WIDE_RANGE = 30
+_LEAST_SPAN = 0.05
 
 
 def validation_curve_image(
@@ -59,7 +62,9 @@ def cost_by_iteration(costs: Floats) -> Axes:
     axes = new_axes("iteration", "cost J")
     # A diverging cost is drawn only as far as an axis can reach.
     iterations = np.flatnonzero(np.abs(costs) < 1e100)
-    axes.plot(iterations, costs[iterations], color=BLUE, marker="o" if len(iterations) <= 30 else "")
+    axes.plot(
+        iterations, costs[iterations], color=BLUE, marker="o" if len(iterations) <= _MOST_MARKERS else ""
+    )
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     _log_if_wide(axes, "y", costs[iterations])
     return axes
@@ -83,18 +88,21 @@ def validation_curve(curve: ValidationCurve, metric: Metric) -> Axes:
     axes = _train_and_validation(curve.setting, x, train, val, metric, joined=numeric)
     if evenly:
         ticks = _spread(len(values), _MOST_TICKS) if numeric else x
-        _name_ticks(axes, ticks, [f"{value:.3g}" if numeric else str(value) for value in values[ticks]])
+        _name_ticks(axes, ticks, [_setting(value) for value in values[ticks]])
     else:
         _log_if_wide(axes, "x", values)
     if np.isfinite(val).any():
-        best = np.nanargmax(val if higher_is_better(metric) else -val)
+        best = val == (np.nanmax(val) if higher_is_better(metric) else np.nanmin(val))
         axes.plot(x[best], val[best], "o", markersize=11, markerfacecolor="none", color=INK)
     return axes
 
 
 def threshold_curves(thresholds: Thresholds) -> Axes:
     axes, curve = new_axes("threshold", "score"), thresholds.curve
-    shown = _spread(len(curve.thresholds), _MOST_POINTS)
+    # Evenly along the axis as well as among the rows, or a rare label's few high probabilities are lost.
+    along = np.searchsorted(-curve.thresholds, np.linspace(-1, 0, MOST_POINTS // 2))
+    count = len(curve.thresholds)
+    shown = np.union1d(np.minimum(along, count - 1), _spread(count, MOST_POINTS // 2))
     for scores, colour in ((curve.precision, BLUE), (curve.recall, ORANGE), (curve.f1, GREEN)):
         axes.plot(curve.thresholds[shown], scores[shown], color=colour)
     axes.axvline(thresholds.chosen, color=INK, linestyle="--", linewidth=1)
@@ -156,9 +164,10 @@ def decision_boundary(boundary: DecisionBoundary, classes: Sequence[str]) -> Axe
         interpolation="none",
     )
     axes.autoscale(False)
-    shown = _sample(len(boundary.points))
+    share = MOST_POINTS / len(boundary.points)
     for index, colour in enumerate(colours):
-        points = boundary.points[shown][boundary.point_classes[shown] == index]
+        points = boundary.points[boundary.point_classes == index]
+        points = points[_sample(len(points), max(round(share * len(points)), _FEWEST_OF_A_CLASS))]
         marker = _CLASS_MARKERS[index % len(_CLASS_MARKERS)]
         axes.plot(*points.T, marker, color=colour, markeredgewidth=0)
     if len(classes) <= _MOST_IN_LEGEND:
@@ -174,7 +183,7 @@ def cost_contours(surface: CostSurface) -> Axes:
     levels = grid.values.min() + np.ptp(grid.values) * np.linspace(0.03, 1, 14) ** 2
     axes.contour(grid.x, grid.y, grid.values, levels, cmap="Blues_r", vmax=1.6 * levels[-1], linewidths=0.9)
     axes.autoscale(False)
-    axes.plot(*surface.path.T, color=ORANGE)
+    axes.plot(*surface.path.T, color=ORANGE, marker="." if len(surface.path) <= _MOST_MARKERS else "")
     axes.plot(*surface.path[0], "o", color=INK)
     axes.plot(*surface.path[-1], "*", color=ORANGE, markersize=11)
     _legend(axes, ["descent", "start", "end"])
@@ -202,21 +211,27 @@ def _train_and_validation(
     better = "higher" if higher_is_better(metric) else "lower"
     axes = new_axes(x_label, f"{metric_label(metric)} ({better} is better)")
     line = "-" if joined else ""
-    axes.plot(x, train, f"s{line}", color=BLUE)
+    axes.plot(x, train, f"s{line}", color=BLUE, markersize=6, markerfacecolor="white")
     axes.plot(x, val, f"o{line}", color=ORANGE)
-    if not higher_is_better(metric) and np.max(val) > _WIDE_RANGE * np.min(val):
+    if higher_is_better(metric):
+        # No score is above 1, and a hundredth should not fill the plot.
+        low, high = axes.get_ylim()
+        high = min(high, 1 + (high - low) / 20)
+        axes.set_ylim(min(low, high - _LEAST_SPAN), high)
+    elif np.max(val) > _WIDE_RANGE * np.min(val):
         _log_if_wide(axes, "y", np.r_[train, val])
     _legend(axes, ["training", "validation"])
     return axes
 
 
 def _scatter(axes: Axes, x: Floats, y: Floats) -> None:
-    shown = _sample(len(x))
+    # The rows furthest out say most about a model's errors, so a sample keeps them.
+    shown = np.union1d(_sample(len(x)), [x.argmin(), x.argmax(), y.argmin(), y.argmax()])
     axes.plot(x[shown], y[shown], "o", color=BLUE, alpha=0.8 if len(x) < 200 else 0.4, markeredgewidth=0)
 
 
-def _sample(count: int) -> Ints:
-    return np.random.default_rng(0).permutation(count)[:_MOST_POINTS]
+def _sample(count: int, most: int = MOST_POINTS) -> Ints:
+    return np.random.default_rng(0).permutation(count)[:most]
 
 
 def _spread(count: int, most: int) -> Ints:
@@ -231,6 +246,10 @@ def _log_if_wide(axes: Axes, name: Literal["x", "y"], values: Floats | Ints) -> 
     axis.set_major_locator(LogLocator(numticks=7))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(tick_label)
+
+
+def _setting(value: float | str) -> str:
+    return value if isinstance(value, str) else tick_label(float(f"{value:.3g}"))
 
 
 def _name_ticks(axes: Axes, ticks: Ints, names: list[str]) -> None:

@@ -6,12 +6,12 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from thetalab.arrays import Ints
-from thetalab.evaluation.metrics import PerClass
-from thetalab.evaluation.options import Metric, metric_label
+from thetalab.evaluation.metrics import PerClass, scores
+from thetalab.evaluation.options import Metric, metric_label, metrics_for
 from thetalab.evaluation.wording import number
-from thetalab.report.content import Scores, Table
+from thetalab.report.content import Residuals, Scores, Table
 
-_MOST_BARS = 15
+_MOST_BARS = 20
 _MOST_CONFUSIONS = 10
 
 
@@ -22,8 +22,8 @@ class Bar(NamedTuple):
     """Of the longest bar."""
 
 
-def score_table(scores: Scores) -> Table:
-    parts = {"Training": scores.train, "Validation": scores.val, "Test": scores.test}
+def score_table(found: Scores) -> Table:
+    parts = {"Training": found.train, "Validation": found.val, "Test": found.test}
     columns = {part: values for part, values in parts.items() if values}
     names = dict.fromkeys(name for values in columns.values() for name in values)
     labels = {metric: metric_label(metric) for metric in get_args(Metric)}
@@ -34,12 +34,21 @@ def score_table(scores: Scores) -> Table:
     return Table(["Metric", *columns], rows)
 
 
-def per_class_table(classes: Sequence[str], figures: PerClass) -> Table:
+def per_class_table(noun: str, classes: Sequence[str], figures: PerClass) -> Table:
     rows = [
         [name, *(f"{rate:.3f}" if support else "–" for rate in rates), f"{support:,}"]
         for name, *rates, support in zip(classes, *figures, strict=True)
     ]
-    return Table(["Class", "Precision", "Recall", "F1", "Rows"], rows)
+    return Table([noun.capitalize(), "Precision", "Recall", "F1", "Rows"], rows)
+
+
+def per_target_table(targets: Sequence[Residuals]) -> Table:
+    metrics, rows = metrics_for("regression"), []
+    for target in targets:
+        predicted = target.predicted[:, None]
+        found = scores("regression", target.actual[:, None], predicted, predicted)
+        rows.append([target.target, *(number(found[name]) if name in found else "–" for name in metrics)])
+    return Table(["Target", *map(metric_label, metrics)], rows)
 
 
 def label_confusion_table(labels: Sequence[str], matrices: Ints) -> Table:
@@ -72,4 +81,4 @@ def numeric_columns(table: Table) -> list[bool]:
 
 
 def _looks_numeric(cell: str) -> bool:
-    return not cell.removesuffix("s").strip("0123456789+-−–.,%e ")
+    return not cell.removesuffix(" ms").removesuffix(" s").strip("0123456789+-−–.,%e< ")
