@@ -118,11 +118,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def _encode(self, labels: NDArray[Any]) -> Floats:
         self._task: Task
         if labels.ndim == 2 and labels.shape[1] > 1:
-            self._task, self._label_type, self.classes_ = (
-                "multilabel",
-                labels.dtype,
-                np.arange(labels.shape[1]),
-            )
+            self._task, self._label_type = "multilabel", labels.dtype
+            self.classes_ = np.arange(labels.shape[1])
             return labels.astype(np.float64)
         labels = column_or_1d(labels, warn=True)
         check_classification_targets(labels)
@@ -159,9 +156,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         scores = self.decision_function(X)
         if self._task == "multilabel":
             return (scores > 0).astype(self._label_type)
-        labels: NDArray[Any] = self.classes_[
-            (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
-        ]
+        chosen = (scores > 0).astype(int) if self._task == "binary" else scores.argmax(axis=1)
+        labels: NDArray[Any] = self.classes_[chosen]
         return labels
 
     def __sklearn_tags__(self) -> Any:

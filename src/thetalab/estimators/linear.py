@@ -4,8 +4,8 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from thetalab.arrays import Floats, Task
-from thetalab.errors import UserError
 from thetalab.estimators.base import Classifier, ClassWeight, Descending, Regressor
+from thetalab.models.values import require_one_of
 
 
 @dataclass(repr=False, eq=False)
@@ -39,8 +39,7 @@ class LogisticRegression(Classifier, Descending):
     class_weight: ClassWeight = None
 
     def _model_name(self, task: Task) -> str:
-        if self.multiclass not in ("softmax", "one_vs_all"):
-            raise UserError(f"multiclass must be 'softmax' or 'one_vs_all', not {self.multiclass!r}.")
+        require_one_of("multiclass", self.multiclass, ["softmax", "one_vs_all"])
         return self.multiclass if task == "multiclass" else "logistic"
 
     @property

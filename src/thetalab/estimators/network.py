@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from thetalab.arrays import Task
 from thetalab.estimators.base import Classifier, ClassWeight, Descending, Regressor
+from thetalab.models.specs import ActivationName, OutputName
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class _Network(Descending):
     hidden: int | Sequence[int] = (64,)
-    activation: Literal["sigmoid", "tanh", "relu"] = "relu"
+    activation: ActivationName = "relu"
     early_stopping: bool = False
     patience: int = 10
     average: int = 1
@@ -39,5 +40,5 @@ class NeuralNetworkClassifier(Classifier, _Network):
     The course's own form is `activation="sigmoid", output="independent"`.
     """
 
-    output: Literal["softmax", "independent"] = "softmax"
+    output: OutputName = "softmax"
     class_weight: ClassWeight = None

@@ -4,9 +4,9 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from thetalab.arrays import Floats, Ints, Task
-from thetalab.errors import UserError
 from thetalab.estimators.base import Classifier, ClassWeight
 from thetalab.models.specs import PenaltySpec
+from thetalab.models.values import require_one_of, require_positive
 
 
 @dataclass(repr=False, eq=False)
@@ -28,13 +28,11 @@ class SupportVectorClassifier(Classifier):
     random_state: int | None = 0
 
     def _model_name(self, task: Task) -> str:
-        if self.kernel not in ("linear", "gaussian"):
-            raise UserError(f"kernel must be 'linear' or 'gaussian', not {self.kernel!r}.")
+        require_one_of("kernel", self.kernel, ["linear", "gaussian"])
         return f"svm_{self.kernel}"
 
     def _penalty(self) -> PenaltySpec:
-        if not 0 < self.C < float("inf"):
-            raise UserError(f"C must be a number above 0, not {self.C!r}.")
+        require_positive("C", self.C)
         return PenaltySpec("l2", 1 / self.C)
 
     @property

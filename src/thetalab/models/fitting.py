@@ -77,12 +77,8 @@ def _fit_each(
 
     # Strongest first: its solution is the nearest to zero, and each then starts the next.
     by_optimizer: dict[str, list[int]] = {}
-    for index in sorted(
-        range(len(penalties)), key=lambda i: (penalties[i].name == "none", -penalties[i].strength)
-    ):
-        name = optimizer_for_settings(model, optimizer) or optimizer_for_size(
-            task, model, penalties[index], *shape
-        )
+    for index, penalty in sorted(enumerate(penalties), key=lambda each: (each[1].absent, -each[1].strength)):
+        name = optimizer_for_settings(model, optimizer) or optimizer_for_size(task, model, penalty, *shape)
         by_optimizer.setdefault(name, []).append(index)
 
     fits: dict[int, Fit] = {}

@@ -17,9 +17,9 @@ class Output:
 
     @classmethod
     def for_task(cls, task: Task, *, independent: bool, loss: str | None = None) -> "Output":
-        one_vs_all = task == "multiclass" and independent
-        usual = {"regression": "squared", "multiclass": "logistic" if one_vs_all else "softmax"}
-        return cls(loss or usual.get(task, "logistic"), one_vs_all)
+        usual = {"regression": "squared", "multiclass": "logistic" if independent else "softmax"}
+        loss = loss or usual.get(task, "logistic")
+        return cls(loss, one_vs_all=task == "multiclass" and not find_loss(loss).couples_outputs)
 
     def predict(self, Z: Floats) -> Floats:
         if self.one_vs_all:

@@ -3,7 +3,6 @@
 Every `dvc repro` calls this, so with `optimizer=auto` it does not even import NumPy.
 """
 
-import math
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
@@ -50,14 +49,13 @@ def check_pairing(
     name = resolve_model(model.name, task or "regression")
     if name not in MODELS:
         raise UserError(f"There is no model {name!r}. {did_you_mean(name, ['auto', *MODELS])}")
-    _check_values(model, optimizer, penalty)
     if task is not None:
         _check_task(name, model, task)
     smooth = find_penalty(penalty.name).SMOOTH
     if "gradient" not in MODELS[name].offers:
         _check_kernel_machine(name, model, penalty)
-    if model.loss is not None:
-        find_loss(model.loss)
+    if model.loss is not None and task not in (None, *find_loss(model.loss).tasks):
+        raise UserError(f"model.loss={model.loss} does not suit a {task} task. Leave model.loss out.")
     offers = [offer for offer in MODELS[name].offers if offer != "least_squares" or model.loss is None]
 
     def suits(candidate: Optimizer) -> bool:
@@ -107,37 +105,3 @@ def _check_kernel_machine(name: str, model: ModelSpec, penalty: PenaltySpec) -> 
         raise UserError(f"model={name} has its own loss and no gradient: drop check_gradient and loss.")
     if MODELS[name].family == "svm" and not model.fit_intercept:
         raise UserError(f"model={name} always has an intercept. Leave model.fit_intercept out.")
-
-
-def _check_values(model: ModelSpec, optimizer: OptimizerSpec, penalty: PenaltySpec) -> None:
-    rate = None if optimizer.learning_rate == "auto" else optimizer.learning_rate
-    positive = {
-        "optimizer.learning_rate": rate,
-        "optimizer.max_iter": optimizer.max_iter,
-        "optimizer.batch_size": optimizer.batch_size,
-        "model.sigma": model.sigma,
-        "model.sigma_factor": model.sigma_factor,
-        "model.patience": model.patience,
-        "model.average": model.average,
-        "each of model.hidden": min(model.hidden, default=None),
-    }
-    for key, value in positive.items():
-        if value is not None and (isinstance(value, str) or not 0 < value < math.inf):
-            raise UserError(f"{key} must be a number above 0, not {value!r}.")
-    ranges = {
-        "regularization.strength": (penalty.strength, math.inf),
-        "regularization.l1_ratio": (penalty.l1_ratio, 1),
-        "optimizer.tol": (optimizer.tol or 0, math.inf),
-        "optimizer.momentum": (optimizer.momentum or 0, 0.9999),
-        "model.seed": (model.seed, math.inf),
-    }
-    for key, (value, most) in ranges.items():
-        if not (0 <= value <= most and math.isfinite(value)):
-            limit = "0 or more" if most == math.inf else f"from 0 to {most}"
-            raise UserError(f"{key} must be {limit}, not {value!r}.")
-    for key, word, known in (
-        ("activation", model.activation, ("sigmoid", "tanh", "relu")),
-        ("output", model.output, ("softmax", "independent")),
-    ):
-        if word not in known:
-            raise UserError(f"There is no model.{key} {word!r}. {did_you_mean(word, known)}")

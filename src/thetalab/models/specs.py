@@ -1,7 +1,19 @@
 """What to fit and how: the `model`, `optimizer` and `regularization` settings, as plain values."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
+
+from thetalab.errors import UserError
+from thetalab.models.values import (
+    require_not_negative,
+    require_one_of,
+    require_positive,
+    require_share,
+    require_whole,
+)
+
+ActivationName = Literal["sigmoid", "tanh", "relu"]
+OutputName = Literal["softmax", "independent"]
 
 
 @dataclass(frozen=True)
@@ -17,8 +29,8 @@ class ModelSpec:
     sigma_factor: float = 1.0
     """Multiplies the width that was taken from the data."""
     hidden: tuple[int, ...] = (64,)
-    activation: Literal["sigmoid", "tanh", "relu"] = "relu"
-    output: Literal["softmax", "independent"] = "softmax"
+    activation: ActivationName = "relu"
+    output: OutputName = "softmax"
     """A multiclass network's last layer; `independent` is K sigmoid units, as in the course."""
     early_stopping: bool = False
     patience: int = 10
@@ -28,6 +40,25 @@ class ModelSpec:
     """Train a regression network on standardized targets. It answers in the original units."""
     loss: str | None = None
     """A file in `objectives/losses`, for a linear model or network; None is the model's usual loss."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.class_weight, str):
+            require_one_of("model.class_weight", self.class_weight, ["balanced"])
+        elif self.class_weight is not None:
+            for weight in self.class_weight:
+                require_positive("Each of model.class_weight", weight)
+        require_whole("model.seed", self.seed, least=0)
+        if self.sigma is not None:
+            require_positive("model.sigma", self.sigma)
+        require_positive("model.sigma_factor", self.sigma_factor)
+        if not self.hidden:
+            raise UserError("model.hidden needs at least one layer, such as [64]. For none, use model=auto.")
+        for units in self.hidden:
+            require_whole("Each of model.hidden", units)
+        require_one_of("model.activation", self.activation, get_args(ActivationName))
+        require_one_of("model.output", self.output, get_args(OutputName))
+        require_whole("model.patience", self.patience)
+        require_whole("model.average", self.average)
 
 
 @dataclass(frozen=True)
@@ -41,6 +72,18 @@ class OptimizerSpec:
     batch_size: int | None = None
     momentum: float | None = None
 
+    def __post_init__(self) -> None:
+        if self.learning_rate not in (None, "auto"):
+            require_positive("optimizer.learning_rate", self.learning_rate)
+        if self.max_iter is not None:
+            require_whole("optimizer.max_iter", self.max_iter)
+        if self.tol is not None:
+            require_not_negative("optimizer.tol", self.tol)
+        if self.batch_size is not None:
+            require_whole("optimizer.batch_size", self.batch_size)
+        if self.momentum is not None:
+            require_share("optimizer.momentum", self.momentum, most=0.999)
+
 
 @dataclass(frozen=True)
 class PenaltySpec:
@@ -48,3 +91,11 @@ class PenaltySpec:
     strength: float = 1.0
     l1_ratio: float = 0.5
     """The elastic net's share of L1."""
+
+    def __post_init__(self) -> None:
+        require_not_negative("regularization.strength", self.strength)
+        require_share("regularization.l1_ratio", self.l1_ratio)
+
+    @property
+    def absent(self) -> bool:
+        return self.name == "none" or self.strength == 0

@@ -80,5 +80,6 @@ class Examples:
         centre = np.concatenate([self.centre, self.target_centre])
         R = np.empty((0, width))
         for rows in row_blocks(len(self), width, max(2**20, 4 * width**2)):
-            R = np.linalg.qr(np.vstack([R, np.hstack([self.X[rows], self.Y[rows]]) - centre]), mode="r")
+            stacked = np.vstack([R, np.hstack([self.X[rows], self.Y[rows]]) - centre])
+            R = np.asarray(np.linalg.qr(stacked, mode="r"))
         return R

@@ -79,7 +79,8 @@ class GaussianKernel(Kernel):
 
     def block(self, rows: Ints) -> Floats:
         exponents = self._left[rows] @ self._right[:, rows]
-        return np.exp(exponents.clip(max=0, out=exponents), out=exponents)
+        values: Floats = np.exp(exponents.clip(max=0, out=exponents), out=exponents)
+        return values
 
     def combine(self, rows: Ints, coefficients: Floats) -> Floats:
         capacity, m = self._cache.shape

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from thetalab.arrays import Floats
+from thetalab.arrays import Floats, Task
 from thetalab.objectives.parts import find_part
 
 
@@ -15,6 +15,7 @@ class Loss:
     """(Z, Y) → ∂²loss/∂Z², entry by entry."""
     predict: Callable[[Floats], Floats]
     """Z → values or probabilities."""
+    tasks: tuple[Task, ...]
     couples_outputs: bool = False
     """Whether a row's outputs share one softmax, which adds −pᵢpⱼ off the Hessian's diagonal."""
 

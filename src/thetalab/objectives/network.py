@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thetalab.arrays import Floats
+from thetalab.arrays import Floats, Mask
 from thetalab.objectives.examples import Examples
 from thetalab.objectives.loss import Loss
 from thetalab.objectives.objective import Objective
@@ -25,7 +25,7 @@ class Layer(NamedTuple):
 class Activation(NamedTuple):
     apply: Callable[[Floats], Floats]
     """g(Z). It may overwrite Z."""
-    slope: Callable[[Floats], Floats]
+    slope: Callable[[Floats], Floats | Mask]
     """g′(Z), in terms of A = g(Z)."""
     gain: float
     """Scales the random starting weights, so that signals keep their size from layer to layer."""

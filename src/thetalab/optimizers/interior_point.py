@@ -58,7 +58,8 @@ class _Iterate:
             weighted[:, 0] = roots
             np.multiply(self.X[rows], roots[:, None], out=weighted[:, 1:])
             H += weighted.T @ weighted
-        return H + np.diag(1e-14 * H.diagonal())
+        np.fill_diagonal(H, (1 + 1e-14) * H.diagonal())  # Keeps collinear features from making it singular.
+        return H
 
     def advance(self) -> None:
         alpha, room, surplus, loss = self.positives

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Generic, Literal
 
 import numpy as np
@@ -11,9 +12,13 @@ from thetalab.objectives.objective import Objective
 from thetalab.optimizers.optimizer import Optimizer, Point, Settings, Step
 
 Status = Literal["converged", "stalled", "out_of_iterations", "diverged", "stopped_early"]
+Watch = Callable[[int, Point], bool | None]
+"""Sees each iteration's number and point, and may return True to stop early."""
 
 # A cost this many times the first is on its way to infinity.
 _BLOW_UP = 1e6
+# A cross-entropy grows too slowly for that. It bounces about above the first, and gets this long to return.
+_GRACE = 30
 
 
 @dataclass(frozen=True)
@@ -30,38 +35,45 @@ def minimise(
     objective: object,
     start: Point,
     settings: Settings,
-    watch: Callable[[int, Point], bool | None] = lambda iteration, point: None,
+    watch: Watch[Point] | None = None,
 ) -> Solution[Point]:
-    """`watch` sees the point after each iteration, and may return True to stop early."""
     # Overflow is how divergence shows itself, and the status reports it.
     with np.errstate(over="ignore", invalid="ignore"):
+        costs: list[float] = []
+        status: Status = "out_of_iterations"
         steps = optimizer.steps(objective, start, settings)
-        last: Step[Point] = next(steps)
-        costs, ending = [last.cost], _ending(last, last.cost, settings)
-        watch(0, last.point)
-        while ending is None and len(costs) <= settings.max_iter:
-            step = next(steps)
-            ending = _ending(step, costs[0], settings)
-            if ending != "diverged":
-                last = step
-                costs.append(step.cost)
-                if watch(len(costs) - 1, step.point):
-                    ending = "stopped_early"
+        for iteration, step in enumerate(islice(steps, 1 + settings.max_iter)):
+            if costs and _diverges(step, costs, optimizer):
+                status = "diverged"
+                break
+            last = step
+            costs.append(step.cost)
+            if watch and watch(iteration, step.point):
+                status = "stopped_early"
+                break
+            if step.settled and settings.tol > 0:
+                status = "stalled"
+                break
         distance = _distance(last, objective)
-    status: Status = ending or "out_of_iterations"
-    if status in ("stalled", "out_of_iterations"):
-        # Only the distance proves an optimum: a stopping test also fires when progress is merely slow.
-        if distance <= optimizer.near_enough:
-            status = "converged"
-        elif last.learning_rate and costs[-1] > costs[0] * (2 if optimizer.stochastic else 1):
-            status = "diverged"  # The logistic cost grows too slowly to overflow; it bounces instead.
+    # Only the distance proves an optimum: a stopping test also fires when progress is merely slow.
+    if status in ("stalled", "out_of_iterations") and distance <= optimizer.near_enough:
+        status = "converged"
+    elif not math.isfinite(last.cost) or (last.learning_rate and last.cost > _ceiling(costs, optimizer)):
+        status = "diverged"
     return Solution(last.point, status, costs, distance, last.learning_rate)
 
 
-def _ending(step: Step[Point], first_cost: float, settings: Settings) -> Status | None:
-    if not math.isfinite(step.cost) or (step.learning_rate and step.cost > _BLOW_UP * first_cost > 0):
-        return "diverged"
-    return "stalled" if step.settled and settings.tol > 0 else None
+def _ceiling(costs: list[float], optimizer: Optimizer) -> float:
+    """The most that a descending cost can be. One from mini-batches has noise on top."""
+    return costs[0] * (2 if optimizer.stochastic else 1)
+
+
+def _diverges(step: Step[Point], costs: list[float], optimizer: Optimizer) -> bool:
+    if not math.isfinite(step.cost):
+        return True
+    if step.learning_rate is None:  # The others choose their own steps, and an SVM's cost may rise.
+        return False
+    return step.cost > _BLOW_UP * costs[0] > 0 or min(costs[-_GRACE:]) > _ceiling(costs, optimizer)
 
 
 def _distance(step: Step[Point], objective: object) -> float:

@@ -15,13 +15,12 @@ def row_weights(task: Task, Y: Floats, class_weight: str | tuple[float, ...] | N
     classes = membership.shape[2]
     if class_weight == "balanced":
         by_class = 1 / np.maximum(membership.sum(axis=0), 1)
-    elif isinstance(class_weight, str) or len(class_weight) != classes:
+    elif len(class_weight) == classes:
+        by_class = np.array(class_weight, float)
+    else:
         raise UserError(
             f"model.class_weight must be balanced, or {classes} numbers, one per class; not {class_weight!r}."
         )
-    else:
-        by_class = np.array(class_weight, float)
-        if not (np.isfinite(by_class) & (by_class > 0)).all():
-            raise UserError(f"Each of model.class_weight must be above 0, not {class_weight!r}.")
     weights: Floats = (membership * by_class).sum(axis=2)
-    return weights / weights.mean(axis=0)
+    weights /= weights.mean(axis=0)
+    return weights

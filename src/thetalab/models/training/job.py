@@ -55,7 +55,7 @@ class Job:
         measure: str = "gradient_norm",
         cost_factor: float = 1.0,
     ) -> Evidence:
-        """Of one solution, or of several (a class each, or a seed each): their costs add, the worst speaks."""
+        """Of one solution, or of several (a class or a seed each): their costs add, the worst speaks."""
         worst = min(solutions, key=lambda solution: (_WORST_FIRST.index(solution.status), -solution.distance))
         length = max(len(solution.costs) for solution in solutions)
         costs = np.sum(

@@ -51,15 +51,23 @@ def _fit_from(start: Floats, job: Job, penalty: PenaltySpec) -> tuple[Fit, Float
     if not find_penalty(penalty.name).SMOOTH:
         figures["nonzero_weights"] = int(np.count_nonzero(model.weights))
     evidence = replace(job.evidence([solution], figures), path=np.array(path) if path else None)
-    unpenalised = penalty.name == "none" or penalty.strength == 0
-    if unpenalised and job.task != "regression" and solution.status != "diverged" and _separates(model, job):
+    if (
+        penalty.absent
+        and job.task != "regression"
+        and solution.status != "diverged"
+        and _separates(model, job)
+    ):
         status = "stalled" if solution.status == "converged" else solution.status
         evidence = replace(evidence, status=status, notes=(_SEPARABLE,))
     return Fit(model, evidence), solution.point
 
 
 def _separates(model: LinearModel, job: Job) -> bool:
-    """Whether the model tells some class from the rest without a mistake."""
+    """Whether a plane parts some class from the rest without a mistake."""
     Z, members = model.scores(job.examples.X), job.examples.Y > 0.5
-    chosen = Z.max(axis=1, keepdims=True) == Z if model.output.loss == "softmax" else Z > 0
-    return bool(((chosen == members).all(axis=0) & members.any(axis=0) & ~members.all(axis=0)).any())
+    present = members.any(axis=0) & ~members.all(axis=0)
+    if model.output.loss != "softmax":
+        return bool((((Z > 0) == members).all(axis=0) & present).any())
+    # A class can win all its rows at a finite optimum while others overlap, but not with certainty.
+    certain = (np.abs(model.output.predict(Z) - members) < 1e-3).all(axis=0)
+    return bool((certain & present).any() or (Z.argmax(axis=1) == members.argmax(axis=1)).all())

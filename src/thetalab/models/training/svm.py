@@ -19,7 +19,7 @@ from thetalab.models.training.kernel_width import kernel_width
 from thetalab.objectives.hinge import HingeObjective, Machine
 from thetalab.objectives.kernels import GaussianKernel, Kernel, LinearKernel
 from thetalab.objectives.loss import find_loss
-from thetalab.optimizers.loop import Solution, minimise
+from thetalab.optimizers.loop import Solution, Watch, minimise
 from thetalab.optimizers.optimizer import Settings
 
 # Calibration needs only rough margins: a duality gap of this share will do.
@@ -62,27 +62,28 @@ def _fit_output(
         weights = objective.row_weights.copy()
         weights[fold] = 0
         rough = replace(settings, tol=_ROUGH_GAP)
-        start = _solve(job, replace(objective, row_weights=weights), empty, rough, column).point
+        start = _solve(job, replace(objective, row_weights=weights), empty, rough).point
         margins.append(start.scores[fold] + start.intercept)
+
+    def watch(iteration: int, machine: Machine) -> None:
+        job.on_step(column * settings.max_iter + iteration, job.examples.Y.shape[1] * settings.max_iter)
+
     # The last fold's machine is most of the way to the final one, so little of its work is lost.
-    return _solve(job, objective, start, settings, column), np.concatenate(margins)
+    return _solve(job, objective, start, settings, watch), np.concatenate(margins)
 
 
 def _solve(
-    job: Job, objective: HingeObjective, start: Machine, settings: Settings, column: int
+    job: Job,
+    objective: HingeObjective,
+    start: Machine,
+    settings: Settings,
+    watch: Watch[Machine] | None = None,
 ) -> Solution[Machine]:
     signs = objective.signs[objective.row_weights > 0]
     if len(signs) == 0 or (signs == signs[0]).all():  # With one class, the intercept alone has no loss.
         nothing = np.zeros_like(start.beta)
         return Solution(Machine(nothing, nothing, float(signs[:1].sum())), "converged", [0.0], distance=0.0)
-    most, outputs = settings.max_iter, job.examples.Y.shape[1]
-    return minimise(
-        job.optimizer,
-        objective,
-        start,
-        settings,
-        lambda done, _: job.on_step(column * most + done, outputs * most),
-    )
+    return minimise(job.optimizer, objective, start, settings, watch)
 
 
 def _linear(job: Job, machines: list[Machine]) -> tuple[LinearModel, dict[str, float]]:

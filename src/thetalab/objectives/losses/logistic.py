@@ -30,4 +30,4 @@ def curvature(Z: Floats, Y: Floats) -> Floats:
     return tail / (1 + tail) ** 2
 
 
-LOSS = Loss(evaluate, curvature, predict=sigmoid)
+LOSS = Loss(evaluate, curvature, predict=sigmoid, tasks=("binary", "multiclass", "multilabel"))

@@ -31,4 +31,4 @@ def curvature(Z: Floats, Y: Floats) -> Floats:
     return P * (1 - P)
 
 
-LOSS = Loss(evaluate, curvature, predict=softmax, couples_outputs=True)
+LOSS = Loss(evaluate, curvature, predict=softmax, tasks=("multiclass",), couples_outputs=True)

@@ -11,4 +11,4 @@ def evaluate(Z: Floats, Y: Floats) -> tuple[Floats, Floats]:
     return 0.5 * errors * errors, errors
 
 
-LOSS = Loss(evaluate, curvature=lambda Z, Y: np.ones_like(Z), predict=lambda Z: Z)
+LOSS = Loss(evaluate, curvature=lambda Z, Y: np.ones_like(Z), predict=lambda Z: Z, tasks=("regression",))

@@ -18,7 +18,8 @@ class L1(Penalty):
     def shrink(self, weights: Floats, steps: Floats) -> Floats:
         """Soft thresholding: move each weight towards 0 by λ · step, and stop there."""
         reach = self.lasso * steps
-        return weights - weights.clip(-reach, reach)
+        shrunk: Floats = weights - weights.clip(-reach, reach)
+        return shrunk
 
 
 def build(strength: float, l1_ratio: float) -> Penalty:

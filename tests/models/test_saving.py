@@ -1,0 +1,50 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from models.samples import fitted, table
+
+from thetalab.archive import load_archive, save_archive
+from thetalab.errors import UserError
+from thetalab.models.loading import model_from_state
+from thetalab.models.pairing import MODELS
+from thetalab.models.specs import OptimizerSpec
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    """Each model, fitted to each task that it suits: {file: (model, X, Y)}."""
+    folder, models = tmp_path_factory.mktemp("models"), {}
+    for name, kind in MODELS.items():
+        for task in kind.tasks:
+            X, Y = table(task)
+            model = fitted(task, X, Y, name, OptimizerSpec(max_iter=3)).model
+            save_archive(folder / f"{name}-{task}.npz", model.to_state())
+            models[folder / f"{name}-{task}.npz"] = model, X, Y
+    return models
+
+
+def test_a_loaded_model_gives_the_same_bits(saved):
+    for path, (model, X, Y) in saved.items():
+        loaded = model_from_state(load_archive(path))
+        np.testing.assert_array_equal(loaded.predict(X), model.predict(X), err_msg=path.name)
+        assert loaded.cost(X, Y) == model.cost(X, Y)
+        assert loaded.predict(X[:0]).shape == (0, Y.shape[1])
+
+
+def test_predicting_imports_neither_scipy_nor_scikit_learn(saved):
+    code = """
+import pathlib, sys, numpy
+from thetalab.archive import load_archive
+from thetalab.models.loading import model_from_state
+for path in sys.argv[1:]:
+    model_from_state(load_archive(pathlib.Path(path))).predict(numpy.ones((2, 5)))
+assert not {"scipy", "sklearn"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", code, *saved], check=True)
+
+
+def test_an_unknown_family_is_named():
+    with pytest.raises(UserError, match="'forest'"):
+        model_from_state({"family": "forest"})
