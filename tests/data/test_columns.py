@@ -23,6 +23,10 @@ AMOUNTS = [str(n / 4) for n in range(40)]
         (["1.234", "5.678"], [1.234, 5.678]),
         (["(12.5)", "3-", "−4", "１２"], [-12.5, -3, -4, 12]),
         (["$1,200.50", "-$3", "($4)", "5"], [1200.5, -3, -4, 5]),
+        (["$ 5.50", "$ -"], [5.5, 0]),
+        (["kr 12,50", "kr 3"], [12.5, 3]),
+        (["01", "12"], [1, 12]),
+        (["45:10", "1:02:03", "0:59.5"], [2710, 3723, 59.5]),
         (["12,5 €", "3 €"], [12.5, 3]),
         (["12%", "7.5 %", "0"], [12, 7.5, 0]),
         (["12 kg", "7.5kg"], [12, 7.5]),
@@ -66,6 +70,8 @@ def test_stray_cell_is_named(read_column, cells, stray):
 
 
 def test_frequent_word_among_amounts_is_still_a_stray(read_column):
+    with pytest.raises(UserError, match="'unknown'"):
+        read_column(["1", "2", "3", "unknown"] * 10)
     cells = AMOUNTS + ["unknown"] * 60
     with pytest.raises(UserError, match="'unknown'"):
         read_column(cells)
@@ -114,7 +120,18 @@ def test_na_can_be_a_value(read_column):
         *((cell, "2024-01-31") for cell in ("2024/1/31", "31/01/2024", "1/31/24", "31-Jan-24", "20240131")),
         *((cell, "2024-01-31") for cell in ("Wed, 31 Jan 2024", "January 31st, 2024", "45322")),
         ("01.02.2024", "2024-02-01"),
-        ("2024-02", "2024-02-01"),
+        *((cell, "2024-02-01") for cell in ("2024-02", "02/2024", "Feb-24", "2024年2月1日")),
+        *(
+            (cell, "2024-01-31 18:00")
+            for cell in (
+                "20240131T180000",
+                "Wed Jan 31 18:00:00 PST 2024",
+                "31JAN2024:18:00:00",
+                "1/31/24 6 PM",
+            )
+        ),
+        ("2024-01-31 18:30:05,25", "2024-01-31 18:30:05.25"),
+        ("31/01/55", "1955-01-31"),
         ("1/31/2024 12:05 AM", "2024-01-31 00:05"),
         ("2024-01-31T18:30:05.25Z", "2024-01-31 18:30:05.25"),
         ("2024-01-31 23:30:00-05:00", "2024-02-01 04:30"),
@@ -126,6 +143,11 @@ def test_dates_and_times(read_column, cell, moment):
     table = read_column([cell, ""], name="date")
     assert table.frame["date"].tolist() == [pd.Timestamp(moment), pd.NaT]
     assert table.formats["date"].storage == ("time" if moment.startswith("1970") else "date")
+
+
+def test_forms_of_date_may_be_mixed(read_column):
+    cells = ["2024-01-31", "31/01/2024", "Jan 31, 2024", "31 January 2024"]
+    assert read_column(cells).frame["x"].tolist() == [pd.Timestamp("2024-01-31")] * 4
 
 
 def test_doubtful_date_order(read, read_column):
@@ -144,6 +166,10 @@ def test_doubtful_date_order(read, read_column):
         *((name, range(1960, 2020), "numeric") for name in ("year", "x", "paid", "number of rooms")),
         ("id", [n + 0.5 for n in range(60)], "numeric"),
         ("Reynolds number", [n**3 for n in range(60)], "numeric"),
+        ("store_id", [7, 8, 9] * 20, "categorical"),
+        ("ZipCode", [10001, 94105, 60601] * 20, "categorical"),
+        ("billing zip", ["10001-1234", "94105", "60601"] * 20, "categorical"),
+        ("phone", range(5_550_000, 6_150_000, 10_000), "identifier"),
         ("class", [1, 2, 3] * 20, "numeric"),
         ("code", [f"AB{n}" for n in range(60)], "identifier"),
         ("remark", [f"it broke on day {n % 50}" for n in range(60)], "text"),

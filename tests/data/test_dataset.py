@@ -171,7 +171,9 @@ def test_groups_stay_whole(load):
 
 def test_time_split_trains_on_the_past(load):
     days = pd.date_range("2024-01-01", periods=23).strftime("%d/%m/%Y")
-    dataset = load(table(day=np.random.default_rng(0).permutation(days)), "y", split={"name": "time", "column": "day"})
+    dataset = load(
+        table(day=np.random.default_rng(0).permutation(days)), "y", split={"name": "time", "column": "day"}
+    )
     day = dataset.frame["day"].to_numpy()
     pairs = [(dataset.rows(TRAIN), dataset.rows(VAL)), (dataset.rows(VAL), dataset.rows(TEST))]
     for earlier, later in pairs + dataset.folds(3, seed=0):
@@ -179,7 +181,9 @@ def test_time_split_trains_on_the_past(load):
 
 
 def test_given_parts_from_a_column(load):
-    dataset = load(table(part=["train", "Validation", "TEST", "train"]), "y", split={"name": "given", "column": "part"})
+    dataset = load(
+        table(part=["train", "Validation", "TEST", "train"]), "y", split={"name": "given", "column": "part"}
+    )
     assert dataset.parts[:4].tolist() == [TRAIN, VAL, TEST, TRAIN]
     assert "part" not in dataset.frame
 

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 from outside import CASES
 
-from thetalab.data.matching import Layout, read_labelled, read_like
+from thetalab.data.formats import ColumnFormat, Layout
+from thetalab.data.matching import read_labelled, read_like
 from thetalab.data.options import ReadOptions
-from thetalab.data.reading import ColumnFormat
 from thetalab.errors import UserError
 
 HEADER = "zip;price;day;clock;member;floor;y\n"
@@ -82,9 +82,34 @@ def test_cells_that_contradict_training_are_refused(trained, like):
     assert like(trained, month_first, date_order="mdy").frame["day"].dt.day.tolist() == [13]
 
 
+def test_fractions_are_not_taken_for_percentages(load, like):
+    dataset = load("share,y\n" + "".join(f"{n}%,{n}.5\n" for n in range(12)), "y")
+    assert rows_of(like(dataset, "share\n0.5%\n12\n0\n").frame) == [[0.5], [12], [0]]
+    assert rows_of(like(dataset, pd.DataFrame({"share": [0.5]})).frame) == [[0.5]]
+    with pytest.raises(UserError, match=r"'0\.12'.*% sign"):
+        like(dataset, "share\n0.12\n")
+
+
+def test_every_row_alone_reads_as_in_the_batch(load, like):
+    header = "price,lap,day,store_id,level,note,y\n"
+    rows = [
+        '"$1,200.50",45:10,01/02/24,7,1,None,1.5\n',
+        '"$1,200",12:30,13/02/24,8,3+,12,2.5\n',
+        "($3),1:02:03,,9,2,2024-01-31,3.5\n",
+        "$-,,2024-03-01,,NA,Total,4.5\n",
+        "NA,0:59,02/02/24,7,1,,5.5\n",
+    ]
+    dataset = load(header + "".join(rows * 4), "y")
+    alone = [rows_of(like(dataset, header + row).frame)[0] for row in rows]
+    assert alone == rows_of(like(dataset, header + "".join(rows * 4)).frame)[:5] == rows_of(dataset.frame)[:5]
+    assert alone[1] == [1200, 750, pd.Timestamp("2024-02-13"), "8", "3+", "12"]
+
+
 def test_columns_match_by_name(load, like):
     dataset = load(CASES / "05_column_order_train.csv", "price")
-    same, swapped = (like(dataset, CASES / f"05_column_order_predict_{way}.csv") for way in ("same", "swapped"))
+    same, swapped = (
+        like(dataset, CASES / f"05_column_order_predict_{way}.csv") for way in ("same", "swapped")
+    )
     pd.testing.assert_frame_equal(swapped.frame, same.frame)
     with pytest.raises(UserError, match="lacks the column 'weight'"):
         like(dataset, CASES / "05_column_order_predict_missing.csv")
@@ -100,7 +125,9 @@ def test_columns_match_by_name(load, like):
     [
         "1,7.5,a\n",
         "7.5,a\n",
-        "7.5,a,\n7.5,a,\n",
+        "1,7.5,a,\n",
+        ",7.5,a,\n",
+        "1,,7.5,a\n",
         "column_3,column_2\na,7.5\n",
         pd.DataFrame([[7.5, "a"]]),
         pd.DataFrame({1: [7.5], 2: ["a"]}),

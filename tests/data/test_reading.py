@@ -2,7 +2,9 @@
 
 import gzip
 import json
+from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import pytest
 from outside import CASES, outside
@@ -59,6 +61,11 @@ SAVED_AS = {
     "group names": "Measures,,Place\n" + CLEAN,
     "rule": HEADER + "----,-----,----\n" + BODY,
     "totals": CLEAN + "Total,26,\n",
+    "totals on top": HEADER + "Total,26,\n" + BODY,
+    "footnotes": CLEAN + "\nSource: us\nDraft\n",
+    "padded footnote": CLEAN + ",,\nAll figures are for spring,,\n",
+    "header again": CLEAN.replace("Oslo\n", "Oslo\n" + HEADER, 1),
+    "title with other marks": "Survey, spring; final\n" + CLEAN.replace(",", ";").replace(".", ","),
     "fenced": f"```csv\n{CLEAN}```\n",
     "gzip": gzip.compress(CLEAN.encode()),
 }
@@ -77,7 +84,8 @@ def test_same_table_however_it_is_saved(read, way):
         (HEADER + "cm,pieces,\n" + BODY, "row 2 .* 'cm'.*--header-rows 2", {"header_rows": 2}),
         (CLEAN + "19.75,26,\n", "row 8 .*totals.*--skip-footer 1", {"skip_footer": 1}),
         (CLEAN + "Total,99,\n", "totals.*--skip-footer 1", {"skip_footer": 1}),
-        (CLEAN + "\nSource: us\nDraft\n", "row 9 .*--skip-footer 2", {"skip_footer": 2}),
+        (CLEAN + "\nDraft\nv2\n", "row 9 .*--skip-footer 2", {"skip_footer": 2}),
+        (HEADER + "Total,99,\n" + BODY, "row 2 .*totals.*--header-rows 2", {"header_rows": 2}),
         ("Run,7,1\n2,5,1\n" + CLEAN, "--skip-rows|--header-rows", {"skip_rows": 2}),
     ],
 )
@@ -118,6 +126,32 @@ def test_last_row_that_only_sounds_like_totals_is_data(read):
     assert len(read("film,year\nAlien,1979\nHeat,1995\nTotal Recall,1990\n").frame) == 3
 
 
+def test_last_row_with_gaps_is_no_footnote(read):
+    assert len(read("film,year\nAlien,1979\nHeat,1995\nThe Silence of the Lambs,\n").frame) == 3
+
+
+def test_slip_in_the_first_row_makes_no_header(read):
+    with pytest.raises(UserError, match=r"'about 1\.5'.*--header-rows"):
+        read("about 1.5,2.5\n3.5,4.5\n5.5,6.5\n")
+
+
+@pytest.mark.parametrize(
+    ("content", "cells"),
+    [
+        ("n\tx\n1\tSmith, John\n2\tDoe, Jane\n", ["Smith, John", "Doe, Jane"]),
+        ("n,x\n1,a;b;c\n2,d;e;f\n", ["a;b;c", "d;e;f"]),
+        ("n,x\n1,'tis\n2,boys'\n", ["'tis", "boys'"]),
+        ('n,x\n1,5" disk\n2,3" disk\n', ['5" disk', '3" disk']),
+        ('n,x\n1,"say \\"hi\\", Al"\n2,"no"\n', ['say "hi", Al', "no"]),
+        ('n,x\n1,"C:\\"\n2,"say ""hi"""\n', ["C:\\", 'say "hi"']),
+        ("row no  x\n     1  New York\n     2  Rome\n", ["New York", "Rome"]),
+        ("   n x\n0  1 a\n1  2 b\n", ["a", "b"]),
+    ],
+)
+def test_marks_inside_cells_stay_there(read, content, cells):
+    assert read(content).frame["x"].tolist() == cells
+
+
 def test_index_is_the_row_number_in_the_file(read):
     assert read("Title\n\nx,y\n1,2\n\n3,4\n").frame.index.tolist() == [4, 6]
 
@@ -129,6 +163,8 @@ def test_index_is_the_row_number_in_the_file(read):
         ("?,,Rome\n" + BODY, ["column_1", "column_2", "column_3"], 7),
         ("Survey\n" + BODY, ["column_1", "column_2", "column_3"], 6),
         ("1,5;2,5\n3,5;4,25\n", ["column_1", "column_2"], 2),
+        ("１.５,2.5\n3.5,4.5\n5.5,6.5\n", ["column_1", "column_2"], 3),
+        ("x,2020\n1.5,2.5\n3.5,4.5\n", ["x", "2020"], 2),
         ("0,1,2\n" + BODY, ["0", "1", "2"], 6),
         ("2019,2020,city\n" + BODY, ["2019", "2020", "city"], 6),
         ("400,402,404,406,408\n3,1,4,1,5\n9,2,6,5,3\n", ["400", "402", "404", "406", "408"], 2),
@@ -180,6 +216,35 @@ def test_workbook_and_parquet_read_like_csv(read, tmp_path):
     assert len(read_table(tmp_path / "t.xlsx", ReadOptions(sheet="Few")).frame) == 4
 
 
+def test_sheet_is_asked_for_when_a_later_one_is_larger(tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"name": list("abcde"), "meaning": list("vwxyz")}).to_excel(book, index=False)
+        pd.DataFrame(EXPECTED).to_excel(book, sheet_name="data", index=False)
+    with pytest.raises(UserError, match=r"'Sheet1', 'data'.*--sheet"):
+        read_table(tmp_path / "t.xlsx", ReadOptions())
+
+
+def test_merged_cells_hold_for_every_row(tmp_path):
+    frame = pd.DataFrame(EXPECTED).sort_values("city")
+    frame.set_index(["city", "count"]).to_excel(tmp_path / "t.xlsx", startrow=1, startcol=1)
+    assert read_table(tmp_path / "t.xlsx", ReadOptions()).frame.to_dict("list") == frame.to_dict("list")
+
+
+def test_typed_parquet_columns(tmp_path):
+    columns = {
+        "single": (np.float32([0.1, 1.234]), [0.1, 1.234]),
+        "exact": ([Decimal("1.25"), Decimal("2.50")], [1.25, 2.5]),
+        "span": (pd.to_timedelta([1, 30], unit="h"), [3600, 108_000]),
+        "bytes": (["Köln".encode(), b"Rome"], ["Köln", "Rome"]),
+        "level": (pd.Categorical(["low", "high"]), ["low", "high"]),
+        "zoned": (pd.to_datetime(["2024-01-31 01:00+01:00"] * 2), [pd.Timestamp("2024-01-31")] * 2),
+    }
+    written = {name: values for name, (values, _) in columns.items()}
+    pd.DataFrame(written, index=["a", "b"]).to_parquet(tmp_path / "t.parquet")
+    found = read_table(tmp_path / "t.parquet", ReadOptions()).frame.to_dict("list")
+    assert found == {name: expected for name, (_, expected) in columns.items()}
+
+
 @pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS", "MAX_BYTES"])
 def test_limits(read, monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 2)
@@ -196,12 +261,16 @@ def test_bad_options_are_named(options):
 
 
 def test_real_tables_need_no_options():
-    for spec in json.loads(outside("tables/index.json").read_text()):
-        sentinel = (str(spec["missing_sentinel"]),) if spec["missing_sentinel"] else ()
-        table = read_table(outside(f"tables/{spec['file']}"), ReadOptions(missing=sentinel))
+    specs = json.loads(outside("tables/index.json").read_text())
+    assert len(specs) == 12
+    for spec in specs:
+        path = outside(f"tables/{spec['file']}")
+        table = read_table(path, ReadOptions())
         assert table.frame.shape == (spec["rows"], spec["columns"]), spec["file"]
         names = (spec["pandas_read_csv"] or {}).get("names", table.frame.columns)
         ours = dict(zip(names, table.frame.columns, strict=True))
         for name in map(ours.get, spec["numeric"]):
             assert kind_of(name, table.frame[name], table.formats[name]) == "numeric", name
+        if sentinel := spec["missing_sentinel"]:
+            table = read_table(path, ReadOptions(missing=(str(sentinel),)))
         assert {name: table.frame[ours[name]].isna().sum() for name in spec["missing"]} == spec["missing"]

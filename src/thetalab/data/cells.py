@@ -12,7 +12,7 @@ from thetalab.arrays import Ints, Mask
 Column: TypeAlias = Any  # an Arrow array, which has no type stubs
 
 _PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
-_TYPOGRAPHY = str.maketrans("０１２３４５６７８９．，－＋−–’\xa0\u202f\u2009", "0123456789.,-+--'   ")
+TYPOGRAPHY = str.maketrans("０１２３４５６７８９．，－＋−–’\xa0\u202f\u2009", "0123456789.,-+--'   ")
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Cells:
     lengths: "Ints | None" = None  # the cells on each line of a text file
     appended: tuple[tuple[int, str], ...] = ()  # where further files begin, and their names
     notes: tuple[str, ...] = ()
+    from_file: bool = True
 
     def column(self, name: str) -> Column:
         return self.columns[self.names.index(name)]
@@ -84,7 +85,7 @@ class Cells:
         for column in self.columns[first_column:]:
             if not empty.any():
                 break
-            empty[empty] = is_blank(column.filter(pa.array(empty)))
+            empty[empty] = holds(column.filter(pa.array(empty)), "")
         return empty
 
     def _select(self, rows: "slice | Ints", columns: list[Column]) -> "Cells":
@@ -103,15 +104,15 @@ def plain_text(texts: Column) -> Column:
     """The texts with typographic digits, signs and spaces made plain."""
     if as_mask(pc.string_is_ascii(texts)).all():
         return texts
-    return pa.array([text.translate(_TYPOGRAPHY) for text in texts.to_pylist()], pa.string())
+    return pa.array([text.translate(TYPOGRAPHY) for text in texts.to_pylist()], pa.string())
 
 
-def is_blank(column: Column) -> Mask:
-    return as_mask(pc.equal(text_of(column), ""))
+def holds(column: Column, text: str) -> Mask:
+    return as_mask(pc.equal(text_of(column), text))
 
 
 def is_empty(column: Column) -> bool:
-    return bool(is_blank(column[:10]).all() and is_blank(column).all())
+    return bool(holds(column[:10], "").all() and holds(column, "").all())
 
 
 def matches(text: Column, pattern: str) -> Mask:

@@ -6,6 +6,7 @@ from thetalab.data.categories import read_categories
 from thetalab.data.cells import Distinct
 from thetalab.data.column import Habits, RawColumn, Typed, Undecided
 from thetalab.data.dates import is_named_as_date, read_dates
+from thetalab.data.kinds import are_codes, names_a_contact
 from thetalab.data.numbers import read_numbers, read_plain_numbers
 
 
@@ -32,9 +33,11 @@ def _read(column: RawColumn) -> Typed:
         "time": [read_dates],
         "text": [],
         None: [read_dates, read_numbers] if is_named_as_date(column.name) else [read_numbers, read_dates],
-    }[column.storage]
+    }[column.storage or ("text" if names_a_contact(column.name) else None)]
     if readers[:1] == [read_numbers] and (plain := read_plain_numbers(column)):
-        return plain
+        if column.storage or not are_codes(column.name, plain.values):
+            return plain
+        readers = []
     texts = Distinct.of(column.cells.column(column.name))
     texts = texts.without(column.gaps.among_words(texts.texts))
     values = texts.without(column.gaps.among_values(texts.texts))

@@ -25,6 +25,8 @@ _SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
 _DAY_SECONDS = 86_400
 _MOSTLY = 0.6
 _SAMPLE = 200
+_LAST_SHORT_YEAR = 2039  # 55 is a year of birth far more often than a year to come
+_DATE_WORDS = {"date", "datetime", "timestamp", "dob", "birthdate", "datum", "fecha"}
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
@@ -32,16 +34,27 @@ _YEAR = r"(?:\d{4}|\d\d)"
 DATE = (
     rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]{_YEAR}|\d\d?\. ?\d\d?\. ?\d{{4}}|\d\d\.\d\d\.\d\d"
     rf"|{_DAY}[-/ ]?{_MONTH}[-/ ,]*{_YEAR}|{_MONTH}[-/ ]{_DAY}[-/ ,]+{_YEAR}"
-    rf"|\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?|{_MONTH}[-/ ]\d{{4}}|(?:19|20)\d\d(?:-\d\d|\d{{4}})"
+    rf"|\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?|{_MONTH}[-/ ]\d{{4}}|{_MONTH}-\d\d|\d\d?/(?:19|20)\d\d"
+    r"|(?:19|20)\d\d(?:[-/]\d\d|\d{4}|年\d\d?月\d\d?日)"
 )
 _CLOCK = (
     r"(?P<hour>\d\d?)[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d(?:\.\d+)?))?"
     r" ?(?P<half>[ap]?)(?:\.?m\.?)?"
-    r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?"
+    r" ?(?:z|utc|[a-z]{2,3}t)?(?:(?P<sign>[-+])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?"
 )
-_MOMENT = rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<date>{DATE})(?:(?:t|,? +){_CLOCK})?$"
+_MOMENT = rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<date>{DATE})(?:(?:[t:]|,? +){_CLOCK})?$"
+# Other spellings, put into that form: 20240131T183000, Jan 31 18:30:00 2024, 6 pm, and 18:30:00,5.
+_RESPELLINGS = (
+    (r"^(\d{8})t?(\d\d)(\d\d)(\d\d)(z?)$", r"\1 \2:\3:\4\5"),
+    (r"^([a-z ]+\d+) (\d+:.*) (\d{4})$", r"\1 \3 \2"),
+    (r"(^| )(\d\d?) ?([ap]m)$", r"\1\2:00\3"),
+    (r"(:\d\d),(\d+)$", r"\1.\2"),
+)
 
-_CLEAR_FORMATS = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y", "%b %Y", "%Y %m")
+_CLEAR_FORMATS = (
+    *("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y"),
+    *("%b %Y", "%b %y", "%Y %m", "%m %Y"),
+)
 _ORDERED_FORMATS: dict[DateOrder, tuple[str, ...]] = {
     "dmy": ("%d %m %Y", "%d %m %y"),
     "mdy": ("%m %d %Y", "%m %d %y"),
@@ -51,14 +64,16 @@ _ORDERED_FORMATS: dict[DateOrder, tuple[str, ...]] = {
 
 def is_named_as_date(name: str) -> bool:
     """Under such a name, 20240131 and a spreadsheet's 45322 are dates. 'Sales to date' is no such name."""
-    return "date" in words(name) and "to" not in words(name)
+    return bool(_DATE_WORDS.intersection(words(name))) and "to" not in words(name)
 
 
 def read_dates(column: RawColumn, distinct: Distinct) -> Typed | None:
     """The column as dates or times of day, or None if it is free to be something else and is."""
-    if column.storage is None and not matches(distinct.texts[:_SAMPLE], r".*\d.*\d.*\d.*").any():
+    if column.storage is None and not matches(distinct.texts[:_SAMPLE], r".*\d.*\d.*").any():
         return None
-    texts, counts = plain_text(distinct.texts), distinct.counts
+    texts, counts = pc.utf8_lower(plain_text(distinct.texts)), distinct.counts
+    for pattern, replacement in _RESPELLINGS:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
 
     def share(moments: Moments) -> float:
         return float(counts[~np.isnat(moments)].sum() / max(counts.sum(), 1))
@@ -70,7 +85,7 @@ def read_dates(column: RawColumn, distinct: Distinct) -> Typed | None:
     as_dates = max(map(share, readings.values()))
     times = readings[None] if as_dates == 1 and column.storage != "time" else _parse_times(texts)
     is_time = column.known.storage == "time" if column.known else share(times) > as_dates
-    needed = 1 if matches(texts, r"\d+(\.\d+)?").all() else _MOSTLY
+    needed = 1 if matches(distinct.texts, r"\d+(\.\d+)?").all() else _MOSTLY
     if column.storage is None and max(as_dates, share(times)) < needed:
         return None
     if is_time:
@@ -117,7 +132,7 @@ def _settle_order(
 
 def _parse_times(texts: Column) -> Moments:
     """Times of day, on 1 January 1970. 12.30 alone is a number."""
-    seconds = _seconds(pc.extract_regex(pc.utf8_lower(texts), f"^{_CLOCK}$"))
+    seconds = _seconds(pc.extract_regex(texts, f"^{_CLOCK}$"))
     return _after(np.full(len(texts), _EPOCH), np.where(matches(texts, r"\d+\.\d+"), np.nan, seconds))
 
 
@@ -130,7 +145,7 @@ def _parse_serials(texts: Column) -> Moments:
 
 def _parse_dates(texts: Column) -> Readings:
     """The texts read in each order of day and month, and under None those that need no order."""
-    parts = pc.extract_regex(pc.utf8_lower(texts), _MOMENT)
+    parts = pc.extract_regex(texts, _MOMENT)
     codes, written = pd.factorize(pc.struct_field(parts, "date").to_pandas())
     days = pd.Index([_spaced(day) for day in written], dtype=object)
     seconds = _seconds(parts)
@@ -138,8 +153,10 @@ def _parse_dates(texts: Column) -> Readings:
     def read(formats: tuple[str, ...], known: Moments) -> Moments:
         for pattern in formats:
             if np.isnat(known).any():
-                parsed = pd.to_datetime(days, format=pattern, errors="coerce").to_numpy("datetime64[us]")
-                known = np.where(np.isnat(known), parsed, known)
+                parsed = pd.to_datetime(days, format=pattern, errors="coerce")
+                if "%y" in pattern:
+                    parsed = parsed.where(parsed.year <= _LAST_SHORT_YEAR, parsed - pd.DateOffset(years=100))
+                known = np.where(np.isnat(known), parsed.to_numpy("datetime64[us]"), known)
         return known
 
     clear = read(_CLEAR_FORMATS, np.full(len(days), _NO_MOMENT))

@@ -2,7 +2,9 @@
 
 import csv
 import gzip
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice, pairwise
 from pathlib import Path
 
@@ -11,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thetalab.data.cells import Cells, Column
-from thetalab.data.dialect import find_dialect, single_spaced
+from thetalab.data.dialect import Dialect, find_dialect
 from thetalab.data.limits import require_within_limits
-from thetalab.data.options import ReadOptions, option
+from thetalab.data.options import SEPARATOR_NAMES, ReadOptions, option
 from thetalab.errors import UserError
 
 _SAMPLE_LINES = 100
@@ -29,22 +31,30 @@ def read_delimited(path: Path, options: ReadOptions, *, compressed: bool) -> Cel
             sample = list(islice(lines, (options.skip_rows or 0) + _SAMPLE_LINES))
             if sample[0].count("\0") > len(sample[0]) / 3:
                 raise UnicodeError
-            separator, quote = find_dialect(sample[options.skip_rows or 0 :], options.separator)
-            return _gather(path.name, _records(path.name, chain(sample, lines), separator, quote), separator)
+            dialect = find_dialect(sample[options.skip_rows or 0 :])
+            if told := options.separator:
+                dialect = replace(dialect, separator=SEPARATOR_NAMES.get(told, told))
+            return _gather(path.name, _records(path.name, chain(sample, lines), dialect), dialect.separator)
     except UnicodeError:
         raise UserError(
             f"{path.name} is not {options.encoding} text. Name its encoding with {option('encoding')}: "
-            "Excel on Windows writes cp1252 for CSV and utf-16 for Unicode text."
+            "Excel on Windows writes cp1252 for CSV and utf-16 for Unicode text. "
+            "If it is not text at all, save it as CSV, xlsx or Parquet."
         ) from None
 
 
-def _records(source: str, lines: Iterator[str], separator: str, quote: str) -> Iterator[Column]:
+def _records(source: str, lines: Iterator[str], dialect: Dialect) -> Iterator[Column]:
     """Yield the file block by block, as Arrow lists of cells. A blank line has none.
 
     Arrow splits plain lines several times faster than the csv module, which takes all the others.
     """
+    separator, quote = dialect.separator, dialect.quote
+    if dialect.escaped:
+        lines = (line.replace("\\" + quote, 2 * quote) for line in lines)
     if separator == " ":
-        lines = map(single_spaced, lines)
+        lines = (" ".join(line.split()) + "\n" for line in lines)
+    elif separator == "  ":
+        lines, separator = (re.sub(r"\s\s+", "\t", line.strip()) + "\n" for line in lines), "\t"
     done, block_lines = 0, _SAMPLE_LINES
     while block := list(islice(lines, block_lines)):
         text = "".join(block)

@@ -1,61 +1,86 @@
-"""Choosing the separator and the quote mark with which the csv module cuts a file most evenly.
+"""The separator and the quote mark of a text file, from DuckDB's sniffer."""
 
-Sniffers take the decimal commas of a semicolon file for separators, and are misled by titles and footers.
-"""
-
-import csv
 import re
-from collections import Counter
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from thetalab.data.options import SEPARATOR_NAMES
+import duckdb
 
-# Ties go to the earlier, so the comma comes after those that stand between decimal commas.
-_SEPARATORS = "\t;,|"
-_ONE_COLUMN = "\t"
-_LEAST_EVENNESS = 0.3
-_SINGLE_QUOTED_CELL = re.compile(r"(^|[,;\t|]) *'[^'\n]*' *([,;\t|]|$)", re.MULTILINE)
+_SNIFF = """
+    SELECT Delimiter, Quote, Escape FROM sniff_csv($1, buffer_size=$2, max_line_size=$2,
+        all_varchar=true, header=false, comment='', ignore_errors=true)
+"""
+_FIRST_CELLS = re.compile(r"(?:[^,;\t|]*[,;\t|]?){0,100}")
+_COMMA_IN_CELL = re.compile(r'(?:^|(?<=[;\t|]))([^,;\t|"]*\d),(?=\d[^,;\t|"]*(?:[;\t|]|$))')
+_WORD_OR_DECIMAL = re.compile(r"[^,]+|-?\d+,\d+")
 _ALIGNED_NUMBERS = r"\d\.?  +[-+\d]"
-_ALIGNED_OR_NUMBER = r"\S  +\S|(^|\s)[-+]?\.?\d[-+\d.,eE]*(\s|$)"
+_ALIGNED_OR_NUMBER = r"\S  +\S|(^|\s)[-+]?\.?\d[-+\d.eE]*(\s|$)"
 
 
-def find_dialect(sample: list[str], told: str | None) -> tuple[str, str]:
-    """The separator and the quote mark. A space stands for any run of spaces and tabs."""
-    lines = [line for line in sample if line.strip() and not line.startswith("# ")]
-    text = "".join(lines)
-    quote = "'" if '"' not in text and _SINGLE_QUOTED_CELL.search(text) else '"'
-    if told:
-        return SEPARATOR_NAMES.get(told, told), quote
-    excel_hint = re.match(r"sep=(.)", text)
-    return (excel_hint[1] if excel_hint else _separator(lines, quote)), quote
+@dataclass(frozen=True)
+class Dialect:
+    separator: str = "\t"  # one space or two stand for any run of at least so many, or a tab
+    quote: str = '"'
+    escaped: bool = False  # whether a quote inside a cell follows a backslash, instead of being doubled
 
 
-def single_spaced(line: str) -> str:
-    return " ".join(line.split()) + "\n"
+def find_dialect(sample: list[str]) -> Dialect:
+    lines = [line.rstrip("\n") for line in sample if line.strip() and not line.startswith("# ")]
+    # Decimal commas and titles mislead the sniffer, so it is not shown them.
+    lines = _without_decimal_commas(lines)
+    rows = _without_titles(lines)
+    dialect = _sniff(rows) if rows else Dialect()
+    if dialect.separator != "\t" or not _is_aligned(lines):
+        return dialect
+    # Unquoted names or cells may hold single spaces, if wider ones stand between them all.
+    words = [len(line.split()) for line in lines]
+    cells = {len(re.split(r"\s\s+", line.strip())) for line in lines}
+    hold_spaces = len(set(words[1:])) > 1 or words[0] > words[-1]
+    return Dialect("  " if hold_spaces and len(cells) == 1 < min(cells) else " ")
 
 
-def _separator(lines: list[str], quote: str) -> str:
-    def evenness(separator: str) -> float:
-        """The share of rows that the separator cuts into equally many cells."""
-        spaced = map(single_spaced, lines) if separator == " " else lines
-        rows = list(csv.reader(spaced, delimiter=separator, quotechar=quote, skipinitialspace=True))
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        return max(widths.values(), default=0) / max(len(rows), 1)
-
-    def is_spaced(pattern: str) -> bool:
-        return evenness(" ") > 0.5 and sum(bool(re.search(pattern, line)) for line in lines) >= len(lines) / 2
-
-    best = max(_SEPARATORS, key=evenness)
-    if evenness(best) < _LEAST_EVENNESS or (best == "," and _has_only_decimal_commas(lines)):
-        # Spaces also occur inside cells, so they separate only in aligned text or beside numbers.
-        one_name_over_numbers = len(lines) > 1 and len(lines[0].split()) == 1 and lines[1][0].isdigit()
-        return " " if is_spaced(_ALIGNED_OR_NUMBER) and not one_name_over_numbers else _ONE_COLUMN
-    if best == "\t" and (evenness(" ") == 1 > evenness(best) or is_spaced(_ALIGNED_NUMBERS)):
-        return " "  # aligned text often has a tab or two among its spaces
-    return best
+def _sniff(rows: list[str]) -> Dialect:
+    text = "".join(_FIRST_CELLS.findall(row)[0] + "\n" for row in rows)  # it is slow on wide rows
+    with TemporaryDirectory() as folder, _database().cursor() as cursor:
+        path = Path(folder, "sample.csv")
+        size = path.write_bytes(text.encode())
+        [(separator, quote, escape)] = cursor.execute(_SNIFF, [str(path), size + 1_000]).fetchall()
+    # Apostrophes on different lines are no pair of quotes.
+    is_single = quote == "'" and '"' not in text and all(row.count("'") % 2 == 0 for row in rows)
+    return Dialect(separator, "'" if is_single else '"', escape == "\\")
 
 
-def _has_only_decimal_commas(lines: list[str]) -> bool:
-    """Whether the lines are like '1,5 2,5', or like '1,5' under a single name."""
-    if not all(re.fullmatch(r"[^,]*|[-+]?\d+,\d+", word) for line in lines for word in line.split()):
-        return False
-    return len(lines[-1].split()) > 1 or "," not in lines[0]
+@cache
+def _database() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"threads": 1})
+
+
+def _without_decimal_commas(lines: list[str]) -> list[str]:
+    """Points in '1,5;2,5', in '1,5 2,5', and in '1,5' under a single name."""
+    are_numbers = all(_WORD_OR_DECIMAL.fullmatch(word) for line in lines for word in line.split())
+    if lines and are_numbers and (len(lines[-1].split()) > 1 or "," not in lines[0]):
+        return [line.replace(",", ".") for line in lines]
+    return [_COMMA_IN_CELL.sub(r"\1.", line) if re.search(r"[;\t|]", line) else line for line in lines]
+
+
+def _without_titles(lines: list[str]) -> list[str]:
+    """Only the lines and marks that could belong to a table. A title has other marks, or none."""
+    unquoted = [re.sub(r'"[^"]*"', "", line) for line in lines]
+    rare = [mark for mark in ",;\t|" if sum(mark in line for line in unquoted) <= len(lines) / 3]
+    lines = [line.translate(dict.fromkeys(map(ord, rare))) for line in lines]
+    return [line for line in lines if re.search(r"[,;\t|]", line)]
+
+
+def _is_aligned(lines: list[str]) -> bool:
+    """Whether this is text aligned with spaces, a format that the sniffer lacks. Cells hold spaces too."""
+
+    def most_have(pattern: str) -> bool:
+        return sum(bool(re.search(pattern, line)) for line in lines) >= max(len(lines), 1) / 2
+
+    if most_have("\t"):
+        words, tabs = {len(line.split()) for line in lines}, {line.count("\t") for line in lines}
+        return len(words) == 1 < len(tabs) or most_have(_ALIGNED_NUMBERS)
+    one_name_over_amounts = len(lines) > 1 and len(lines[0].split()) == 1 and lines[1][0].isdigit()
+    return most_have(r"\S +\S") and most_have(_ALIGNED_OR_NUMBER) and not one_name_over_amounts

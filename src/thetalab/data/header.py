@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from itertools import pairwise
 
+from thetalab.data.cells import TYPOGRAPHY
 from thetalab.data.dates import DATE
 from thetalab.data.gaps import MARKS_AMONG_VALUES
 from thetalab.data.numbers import CURRENCY
@@ -13,9 +14,10 @@ from thetalab.errors import UserError
 Row = list[str]
 
 _VALUE = re.compile(
-    rf"[-+−(]?{CURRENCY}? ?-?[.,]?\d[\d.,:'\s]*(e[-+]?\d+)?\s?([%)-]|{CURRENCY})?|({DATE})([t ].*)?",
+    rf"[-+(]?{CURRENCY}? ?-?[.,]?\d[\d.,:'\s]*(e[-+]?\d+)?\s?([%)-]|{CURRENCY})?|({DATE})([t ].*)?",
     re.IGNORECASE,
 )
+_YEAR = re.compile(r"(19|20)\d\d")
 
 
 def find_header(rows: list[Row], row_numbers: list[int], source: str) -> tuple[int, bool]:
@@ -42,8 +44,12 @@ def find_header(rows: list[Row], row_numbers: list[int], source: str) -> tuple[i
     wide = [at for at in wide if not _is_detail(rows[at])] or wide
     first = next((at for at in wide if not is_heading(rows[at])), len(rows))
     if headings := [at for at in wide if at < first]:
-        return max(headings, key=lambda at: (_span(list(dict.fromkeys(rows[at]))), follows_a_break(at))), True
-    if _names_columns_by_number(rows[first], rows[first + 1 :], valued):
+        first = max(headings, key=lambda at: (_span(list(dict.fromkeys(rows[at]))), follows_a_break(at)))
+        # One word beside one amount may as well be a row with a slip in it.
+        cells = [rows[first][at] for at in valued]
+        if sum(map(_is_word, cells)) > sum(_is_value(cell) and not _YEAR.fullmatch(cell) for cell in cells):
+            return first, True
+    elif _names_columns_by_number(rows[first], rows[first + 1 :], valued):
         return first, True
     if word := next((rows[first][at] for at in valued if _is_word(rows[first][at])), None):
         raise UserError(
@@ -66,7 +72,7 @@ def _is_detail(row: Row) -> bool:
 
 
 def _is_value(cell: str) -> bool:
-    return bool(_VALUE.fullmatch(cell))
+    return bool(_VALUE.fullmatch(cell.translate(TYPOGRAPHY)))
 
 
 def _is_word(cell: str) -> bool:
@@ -103,7 +109,7 @@ def _names_columns_by_number(first: Row, below: list[Row], valued: list[int]) ->
     count = len(numbers(first))
     if len(steps(first)) > 1:
         return count >= 8 and not any(map(is_ordered, below))
-    are_years = all(re.fullmatch(r"(19|20)\d\d", first[at]) for at in valued if _is_value(first[at]))
+    are_years = all(_YEAR.fullmatch(first[at]) for at in valued if _is_value(first[at]))
     has_name = any(_is_word(cell) and all(row[at] != cell for row in below) for at, cell in enumerate(first))
     if steps(first) == {1}:
         return are_years or count >= (3 if has_name else 5)

@@ -11,14 +11,13 @@ from thetalab.data.formats import ColumnFormat
 from thetalab.data.names import words
 from thetalab.data.options import Kind
 
-__all__ = ["Kind", "kind_of"]
-
 _ID_WORDS = {"id", "uuid", "guid"}
 _NUMBERING_WORDS = {"no", "nr", "num", "number", "key", "code", "#"}
 _ID_NAMES = re.compile(
     r"index|idx|instant|row|obs|record|serial|sno|unnamed \d+|level 0|row ?(names?|num(ber)?|index)"
     r"|(user|customer|client|patient|order|item|product|row|record|passenger|employee|member|case)id"
 )
+_CONTACT_NAMES = re.compile(r"(\w+ )?(zip( ?code)?|post(al)? ?code|plz)|(tele)?phone( ?(no|number))?")
 _NEARLY_ALL = 0.95
 _FEWEST_TO_JUDGE = 5
 _MANY_VALUES = 20
@@ -38,6 +37,19 @@ def kind_of(name: str, values: "pd.Series[Any]", format: ColumnFormat) -> Kind:
     if format.storage == "number":
         return "identifier" if _is_numbering(words(name), present.to_numpy(), share_distinct) else "numeric"
     return _kind_of_text(words(name), present, share_distinct)
+
+
+def names_a_contact(name: str) -> bool:
+    """Postal codes and phone numbers are no amounts."""
+    return bool(_CONTACT_NAMES.fullmatch(" ".join(words(name))))
+
+
+def are_codes(name: str, numbers: Floats) -> bool:
+    """Whether these are whole numbers that come again and again under a name such as store_id."""
+    if words(name)[-1:] not in (["id"], ["code"]):
+        return False
+    numbers = numbers[~np.isnan(numbers)]
+    return 2 < len(np.unique(numbers)) < len(numbers) / 2 and not (numbers % 1).any()
 
 
 def _is_numbering(name: list[str], numbers: Floats, share_distinct: float) -> bool:

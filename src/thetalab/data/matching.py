@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from thetalab.arrays import Floats
-from thetalab.data.cells import Cells
+from thetalab.data.cells import Cells, is_empty
 from thetalab.data.column import RawColumn
 from thetalab.data.columns import read_columns
 from thetalab.data.formats import ColumnFormat, Layout
@@ -20,8 +20,6 @@ from thetalab.data.sources import frame_cells, open_cells
 from thetalab.data.structure import cut_table
 from thetalab.data.target import Target, rows_with
 from thetalab.errors import UserError
-
-__all__ = ["Layout", "cells_like", "pick_columns", "read_labelled", "read_like"]
 
 
 def read_like(
@@ -63,9 +61,7 @@ def read_labelled(
         raise UserError("The table has no rows of data.")
     labelled, notes = rows_with(table.frame, list(target.columns), "target")
     frame = table.frame[labelled]
-    return Table(frame[list(formats)], formats, table.notes + notes, table.kept[labelled]), target.encode(
-        frame
-    )
+    return Table(frame[list(formats)], formats, table.notes + notes), target.encode(frame)
 
 
 def cells_like(source: Path | pd.DataFrame, layout: Layout, options: ReadOptions) -> Cells:
@@ -87,10 +83,12 @@ def cells_like(source: Path | pd.DataFrame, layout: Layout, options: ReadOptions
 
 def _named_by_position(cells: Cells, layout: Layout) -> Cells:
     features = [name for name in layout.columns if name not in layout.targets]
-    for candidate in (cells, cells.without_empty_columns()):
-        for names in (list(layout.columns), features):
-            if len(candidate.columns) == len(names):
-                return replace(candidate, names=names)
+    filled = cells.without_empty_columns()
+    if len(filled.columns) == len(layout.columns):
+        cells = filled  # as in training
+    for names in (list(layout.columns), features):
+        if len(cells.columns) >= len(names) and all(map(is_empty, cells.columns[len(names) :])):
+            return replace(cells, columns=cells.columns[: len(names)], names=names)
     raise UserError(
         f"{cells.source} has {counted(len(cells.columns), 'column')}, which are matched by position. "
         f"It needs the training table's {len(layout.columns)}, or {len(features)} without the target."

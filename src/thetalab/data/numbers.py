@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from thetalab.arrays import Floats
+from thetalab.arrays import Floats, Mask
 from thetalab.data.cells import Column, Distinct, as_mask, matches, plain_text, text_of
 from thetalab.data.column import RawColumn, Typed, Undecided
 from thetalab.data.formats import ColumnFormat
@@ -15,17 +15,18 @@ from thetalab.data.options import DecimalMark, option
 from thetalab.data.strays import are_strays
 from thetalab.errors import UserError
 
-CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|Rs\.?)"
+CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|AUD|CAD|INR|JPY|CNY|SEK|NOK|DKK|(?:Rs|kr)\.?)"
 _SUFFIX = rf"[%‰°]\w?|{CURRENCY}|[^\W\d_][^\d()]{{0,9}}"
 _WITH_UNIT = re.compile(rf"[-+(]?\s*({CURRENCY})?\s*[-+(]?[\d.,' ]*\d\.?\s*({_SUFFIX})?\)?")
-_LEADING_ZERO = r"0\d+"
+_LEADING_ZERO = r"0\d\d+"  # two digits are a month or an hour
+_DURATION = r"\d+(:[0-5]\d){1,2}(\.\d+)?"
 _SAMPLE = 200
 
 
 def read_plain_numbers(column: RawColumn) -> Typed | None:
     """The quick way, for the usual column that Arrow can cast and that has only one reading."""
     cells = column.cells.column(column.name)
-    if column.storage is None and pa.types.is_boolean(cells.type):
+    if (column.storage is None and pa.types.is_boolean(cells.type)) or (column.known and column.known.unit):
         return None
     is_text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
     if is_text:
@@ -52,6 +53,9 @@ def read_numbers(column: RawColumn, distinct: Distinct) -> Typed | None:
     texts = plain_text(distinct.texts)
     if column.storage is None and matches(texts, _LEADING_ZERO).any() and matches(texts, r"\d+").all():
         return None  # a code, such as a postcode
+    if _are_durations(column, texts):
+        seconds = np.array([np.polyval(list(map(float, text.split(":"))), 60) for text in texts.to_pylist()])
+        return Typed(distinct.spread(seconds, np.nan), ColumnFormat("number", column.declared, unit=":"))
     unit = commonest_unit(texts)
     if column.known and (column.known.unit or not re.fullmatch(CURRENCY, unit)):
         unit = column.known.unit
@@ -59,6 +63,8 @@ def read_numbers(column: RawColumn, distinct: Distinct) -> Typed | None:
     if unit and not column.known and not re.fullmatch(CURRENCY, unit):
         # Beside 5K or 12%, a bare number may be on another scale.
         values[~as_mask(pc.match_substring(texts, unit)) & (values != 0)] = np.nan
+    elif unit == "%" and column.cells.from_file:
+        _refuse_fractions(column, distinct, matches(texts, r"-?0?[.,]\d*[1-9]\d*"))
     unread = np.isnan(values)
     if column.storage is None and unread.any() and not are_strays(distinct, values, unread):
         return None
@@ -66,6 +72,23 @@ def read_numbers(column: RawColumn, distinct: Distinct) -> Typed | None:
     grouped = decimal is not None and bool(matches(texts, r".*,.*" if decimal == "." else r".*\..*").any())
     found = ColumnFormat("number", column.declared, decimal, grouped, unit)
     return Typed(column.gaps.blanked(distinct.spread(values, np.nan)), found, notes)
+
+
+def _are_durations(column: RawColumn, texts: Column) -> bool:
+    """45:10 is no time of day, so it and those beside it are counted in their last unit."""
+    if column.known:
+        return column.known.unit == ":" and bool(matches(texts, rf"{_DURATION}|\d+(\.\d+)?").all())
+    too_late = matches(texts, r"(2[5-9]|[3-9]\d|\d{3,}):.*")
+    return bool((column.declared or too_late.any()) and len(texts) and matches(texts, _DURATION).all())
+
+
+def _refuse_fractions(column: RawColumn, distinct: Distinct, fractions: Mask) -> None:
+    """A workbook holds 12% as 0.12, which would be a hundred times too small."""
+    if fractions.any():
+        raise UserError(
+            f"{column.holding(distinct, int(np.argmax(fractions)))}, where the training table had "
+            "percentages. Write the % sign in each cell, or save the workbook as CSV."
+        )
 
 
 def commonest_unit(texts: Column) -> str:
@@ -79,6 +102,7 @@ def parse_numbers(texts: Column, decimal: DecimalMark, unit: str = "") -> Floats
     """The value of each text, or NaN where it is no number with this decimal mark."""
     if unit:
         texts = pc.replace_substring_regex(texts, rf"^([-+(]?)\s*\Q{unit}\E\s*|\s*\Q{unit}\E(\)?)$", r"\1\2")
+        texts = pc.replace_substring_regex(texts, "^-$", "0")  # the accounting format's zero
     for ending, negative in ((")", r"^\((.*)\)$"), ("-", r"^(.*)-$")):
         if pc.any(pc.ends_with(texts, ending)).as_py():
             texts = pc.replace_substring_regex(texts, negative, r"-\1")

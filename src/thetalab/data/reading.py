@@ -16,8 +16,6 @@ from thetalab.data.sources import open_cells
 from thetalab.data.structure import cut_table
 from thetalab.errors import UserError
 
-__all__ = ["ColumnFormat", "Table", "declared_kinds", "read_cells", "read_table", "type_cells"]
-
 
 @dataclass(frozen=True)
 class Table:

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,8 @@ def open_cells(path: Path, options: ReadOptions) -> Cells:
 
 def frame_cells(frame: pd.DataFrame, source: str = "the data frame") -> Cells:
     columns = [_from_series(values) for _, values in frame.items()]
-    return Cells(source, columns, np.arange(1, len(frame) + 1), [tidy(str(name)) for name in frame.columns])
+    names = [tidy(str(name)) for name in frame.columns]
+    return Cells(source, columns, np.arange(1, len(frame) + 1), names, from_file=False)
 
 
 def _from_series(values: "pd.Series[Any]") -> Column:
@@ -75,7 +77,15 @@ def _plain(column: Column) -> Column:
 
 
 def _spelled(values: list[Any]) -> Column:
-    return pa.chunked_array([["" if value is None else str(value) for value in values]], pa.string())
+    return pa.chunked_array([list(map(_as_text, values))], pa.string())
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
+    return "" if value is None else str(value)
 
 
 def _read_parquet(path: Path) -> Cells:
@@ -106,11 +116,12 @@ def _read_workbook(path: Path, wanted: str | None) -> Cells:
                 + did_you_mean(wanted, book.sheet_names)
             )
         # A cover sheet has a line or two, and is passed over for a sheet that could hold a table.
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in names]
+        sheets = [sheet for sheet in sheets if sheet.height]
         tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1] or sheets
         if not tables:
             raise UserError(f"{path.name} is empty.")
-        if max(sheet.height for sheet in tables) > 2 * tables[0].height:
+        if max(tables, key=lambda sheet: sheet.height * sheet.width) is not tables[0]:
             raise UserError(
                 f"{path.name} has the sheets {quoted(sheet.name for sheet in tables)}, and the first is "
                 f"not the largest. Choose one with {option('sheet')}."
@@ -121,6 +132,10 @@ def _read_workbook(path: Path, wanted: str | None) -> Cells:
         raise UserError(
             f"{path.name} cannot be read as a workbook ({error}). If it is a zip archive, unpack it first."
         ) from error
+    # A cell merged downwards shows its value in every row.
+    for (top, left), (bottom, _) in tables[0].merged_cell_ranges or []:
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
     columns = [_spelled([_as_shown(cell) for cell in column]) for column in zip(*rows, strict=True)]
     cells = Cells(path.name, columns, np.arange(1, len(rows) + 1))
     if len(sheets) > 1:

@@ -20,9 +20,9 @@ def are_strays(distinct: Distinct, values: Floats, unread: Mask) -> bool:
     share = counts[unread].sum() / counts.sum()
     whole = bool(np.all(numbers == np.round(numbers)))
     if len(numbers) <= _FEW_LEVELS and whole:
-        # 1, 2, 3+ is a scale of categories, and so is one whose words are a fair part of it.
-        in_earnest = counts[unread].sum() >= 3 and share >= 0.02
-        return not (in_earnest or share > 0.5 or matches(words, _OPEN_ENDED).all())
+        # 1, 2, 3+ is a scale of categories, and so is one of which several words are a fair part.
+        in_earnest = len(words) > 1 and counts[unread].sum() >= 3 and share >= 0.02
+        return not (in_earnest or share >= 0.5 or matches(words, _OPEN_ENDED).all())
     if len(words) <= 2:
         return bool(share <= 0.5 or len(numbers) > _FEW_LEVELS)
     if whole and matches(words, _CODE).mean() > 0.5:

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from thetalab.arrays import Mask
-from thetalab.data.cells import Cells, is_empty, matches, text_of
+from thetalab.data.cells import Cells, holds, is_empty, matches, text_of
+from thetalab.data.footers import without_footnotes, without_totals
 from thetalab.data.formats import Layout
 from thetalab.data.header import find_header
 from thetalab.data.names import counted, name_key, tidy
 from thetalab.data.options import ReadOptions, option
-from thetalab.data.totals import without_totals
 from thetalab.errors import UserError
 
 _HEAD_ROWS = 100
@@ -42,9 +42,9 @@ def cut_table(cells: Cells, options: ReadOptions, expected: Layout | None = None
     body, empty = cells.between(first, stop), empty[first:stop]
     body = body.without(empty if expected is None else _spacing(body, empty, header))
     if header and len(header) > 1 and options.header_rows is None:
-        body = _without_rule(body)
+        body = _without_repeats(_without_rule(body), header)
     if options.skip_footer is None:
-        body = without_totals(body)
+        body = without_totals(without_footnotes(body))
     header_length = cells.lengths[filled[start]] if cells.lengths is not None else len(cells.columns)
     return _named(body, header, int(header_length), options)
 
@@ -105,6 +105,18 @@ def _without_rule(body: Cells) -> Cells:
     return body
 
 
+def _without_repeats(body: Cells, header: list[str]) -> Cells:
+    """Files that were joined end to end have their header again."""
+    again = np.ones(len(body.rows), dtype=bool)
+    for name, column in zip(header, body.columns, strict=True):
+        if again.any():
+            again &= holds(column, name)
+    if not again.any():
+        return body
+    note = f"Passed over {counted(int(again.sum()), 'row')} of {body.source} where the header comes again."
+    return body.without(again).noting(note)
+
+
 def _named(body: Cells, header: list[str] | None, header_length: int, options: ReadOptions) -> Cells:
     if header is None:
         width = (
@@ -155,7 +167,10 @@ def _refuse_ragged(body: Cells, fewest: int, most: int, options: ReadOptions) ->
         at = int(np.argmax(short))
         below = len(body.rows) - at
         footer = f" If it begins a footer, use {option('skip_footer', below)}." if below <= 10 else ""
+        spaces = " Between spaces, a name with a space needs quotes, and an empty cell needs NA."
         raise UserError(
             f"Found only {counted(body.lengths[at], 'cell')} in {body.where(at)}, where the table has "
             f"{fewest}. If the cells that it lacks are the last ones, use {option('pad_rows')}.{footer}"
+            + spaces
+            * (body.separator == " ")
         )

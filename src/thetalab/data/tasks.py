@@ -9,7 +9,7 @@ import pandas as pd
 
 from thetalab.arrays import Task
 from thetalab.data.categories import known_spellings, natural_order
-from thetalab.data.cells import Cells, matches, text_of
+from thetalab.data.cells import Cells, holds
 from thetalab.data.formats import ColumnFormat
 from thetalab.data.kinds import kind_of
 from thetalab.data.limits import MAX_CLASSES
@@ -57,7 +57,7 @@ def _refuse_doubtful_na(cells: Cells, table: Table, data: DataOptions, targets: 
     for name in targets:
         classes = table.formats[name].spellings
         are_codes = len(classes) > 1 and all(re.fullmatch("[A-Z]{2}", text) for text in classes)
-        if are_codes and matches(text_of(cells.column(name)), "NA").any():
+        if are_codes and holds(cells.column(name), "NA").any():
             raise UserError(
                 f"The target {name!r} holds 'NA' beside {quoted(classes, 3)}, so it may be a class or a gap. "
                 f"Say which with {option('not_missing', 'NA')} or {option('missing', 'NA')}."

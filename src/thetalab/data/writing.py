@@ -1,8 +1,8 @@
 """Predictions as CSV that is safe to open in a spreadsheet."""
 
 import csv
-import io
 import re
+from types import SimpleNamespace
 from typing import Any
 
 import pandas as pd
@@ -13,11 +13,12 @@ _HARMLESS = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?%?|[-+]+")
 
 def csv_text(frame: pd.DataFrame) -> str:
     """The frame without its index. Text that would run as a formula gets a leading apostrophe."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
+    lines: list[str] = []
+    # The writer quotes a cell with a carriage return only while its own lines end in one.
+    writer = csv.writer(SimpleNamespace(write=lines.append))
     writer.writerow(_as_text(str(name)) for name in frame.columns)
     writer.writerows(zip(*(_cells(values) for _, values in frame.items()), strict=True))
-    return text.getvalue()
+    return "".join(line.removesuffix("\r\n") + "\n" for line in lines)
 
 
 def _cells(values: "pd.Series[Any]") -> list[Any]:
