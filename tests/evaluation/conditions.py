@@ -47,9 +47,8 @@ def figures_of(task, model, train, val, metric=None):
 def beside_the_best(runs):
     """Give every run but the best the best one's score as its reference."""
     best = max(runs, key=lambda run: run.val if higher_is_better(run.metric) else -run.val)
-    return [
-        run if run is best else replace(run, reference=Reference(best.val, "the best run")) for run in runs
-    ]
+    reference = Reference(best.val, "the best run", best.train)
+    return [run if run is best else replace(run, reference=reference) for run in runs]
 
 
 def verdicts(task, noise, seed):

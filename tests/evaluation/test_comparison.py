@@ -61,6 +61,12 @@ def test_a_hopeless_run_is_worse_even_on_few_rows_among_many_runs():
     assert not compare("rmse", "regression", *runs).tied[50]
 
 
+def test_one_wild_answer_is_no_tie():
+    Y, runs, _ = sweep(np.random.default_rng(0), "regression", 20, [1] * 7)
+    runs[0][0] = 500
+    assert compare("rmse", "regression", Y, runs, runs).tied.tolist() == [False] + [True] * 6
+
+
 def test_the_standard_error_is_that_of_a_mean():
     Y, outputs = regression().draw(np.random.default_rng(0), 5000)
     found = compare("mae", "regression", Y, [outputs], [outputs])

@@ -82,6 +82,16 @@ def test_a_run_whose_training_score_is_near_the_reference_is_not_called_underfit
     assert diagnose(close).verdict == "high_variance"
 
 
+@pytest.mark.parametrize(("its_train", "verdict"), [(0.82, "high_variance"), (0.95, "high_bias")])
+def test_a_run_that_fits_more_closely_than_a_better_one_does_not_underfit(its_train, verdict):
+    assert diagnose(replace(HEALTHY, reference=Reference(0.92, "the best run", its_train))).verdict == verdict
+
+
+def test_an_unfinished_fit_that_is_useless_on_new_rows_is_overfit():
+    wild = replace(HEALTHY, metric="rmse", train=3, val=100, val_interval=(20, 300), baseline=5)
+    assert diagnose(replace(wild, status="stalled")).verdict == "high_variance"
+
+
 def test_two_all_but_exact_fits_are_both_fine():
     exact = replace(HEALTHY, metric="rmse", train=1e-9, val=1e-9, val_interval=(9e-10, 11e-10), baseline=50)
     assert diagnose(replace(exact, reference=Reference(1e-12, "the best run"))).verdict == "fine"

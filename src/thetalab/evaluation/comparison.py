@@ -21,6 +21,8 @@ _HALF_SAMPLE_WEIGHTS = (0.001, 1.999)
 _FEWEST_DIFFERENCES = 6
 # A paired test has no scale, and would separate two solvers by their rounding. In standard errors:
 _NEGLIGIBLE_GAP = 0.01
+# One wild answer proves nothing to a test, but no one would call this many times the error a tie.
+_HOPELESS = 10
 # The least variance of a gap between two runs, as a share of their own variances.
 _TWINS = 1e-9
 
@@ -69,7 +71,10 @@ def compare(
     differences = np.array([len(np.unique(blocks[(run != answers[best]).any(axis=1)])) for run in answers])
     testable = differences >= _FEWEST_DIFFERENCES
     testable &= np.abs(scores - scores[best]) > _NEGLIGIBLE_GAP * standard_error
-    tied = _survivors(_evened(metric, scores), _evened(metric, resampled), best, testable, weights.shape[1])
+    evened = _evened(metric, scores)
+    tied = _survivors(evened, _evened(metric, resampled), best, testable, weights.shape[1])
+    if not is_bounded(metric):
+        tied &= ~(testable & (evened - evened[best] > np.log(_HOPELESS)))
     return Comparison(scores, best, tied, standard_error)
 
 

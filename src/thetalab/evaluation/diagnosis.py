@@ -31,6 +31,8 @@ class Reference:
     score: float
     source: str
     """A noun phrase, such as "your target" or "the best comparable run"."""
+    train: float = math.nan
+    """Where the score is a run's, that run's score on its training rows."""
 
 
 @dataclass(frozen=True)
@@ -100,9 +102,10 @@ def diagnose(figures: Figures) -> Diagnosis:
     # Minibatches never come to rest, so a level cost is as converged as they get.
     if figures.stochastic and not still_falling(costs):
         return fit
-    # Training longer would only widen the gap of a model that has all but memorised its rows.
+    # Training longer cannot save a model that has all but memorised its rows, or is useless on any others.
     errors = _Errors.of(figures)
-    if fit.verdict == "high_variance" and errors.train < _OVERFIT_GAP * errors.baseline:
+    memorised = errors.train < _OVERFIT_GAP * errors.baseline
+    if fit.verdict == "high_variance" and (memorised or errors.train < errors.baseline < errors.val / 2):
         return replace(fit, reasons=(*fit.reasons, _UNFINISHED[figures.status]))
     return _diagnosis("not_converged", _UNFINISHED[figures.status], describe_costs(costs))
 
@@ -177,6 +180,9 @@ def _against_reference(figures: Figures, errors: _Errors) -> Diagnosis | None:
     if shortfall <= errors.noise:
         return None  # the reference may share this run's fault
     thin = shortfall < errors.margin
+    if errors.train < _error(figures.metric, figures.reference.train):
+        reason = f"It falls short of {named}, although it fits the training rows better than that run."
+        return _diagnosis("high_variance", reason, thin=thin)
     bias = shortfall - errors.gap
     # The gap is the noisier part, so it must be sure, unless the training rows leave nothing to explain.
     if errors.gap > bias and (errors.gap > errors.margin or bias < errors.noise):
