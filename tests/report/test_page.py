@@ -91,8 +91,8 @@ def test_names_are_shown_as_typed_in_text_and_plots(name):
 
 
 def test_a_header_may_wrap_at_underscores_and_is_still_escaped():
-    page = Page(replace(BARE, mistakes=content.Table(["<b>_&"], [["1"]])))
-    assert "<th>&lt;b&gt;_<wbr>&amp;</th>" in page.html
+    page = Page(replace(BARE, mistakes=content.Table(["<b>_& a long name"], [["1"]])))
+    assert "<th>&lt;b&gt;_<wbr>&amp; a long name</th>" in page.html
 
 
 def test_a_solution_in_one_step_has_no_cost_curve():

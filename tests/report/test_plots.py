@@ -36,6 +36,14 @@ def test_equally_good_settings_each_get_a_ring_on_an_axis_that_stops_near_1():
     assert 1 < axes.get_ylim()[1] < 1.01
 
 
+def test_a_training_error_of_0_does_not_flatten_the_curves():
+    with house_style():
+        axes = plots.validation_curve(ValidationCurve("degree", [1, 9], [3, 1e-15], [3, 500]), "rmse")
+    low, high = axes.get_ylim()
+    assert axes.get_yscale() == "log"
+    assert 0.01 < low < 3 < 500 < high < 1000
+
+
 def test_thinning_keeps_the_thresholds_of_a_rare_label():
     probabilities = np.r_[np.linspace(0.2, 1, 30), np.linspace(0, 0.1, 100_000)]
     curve = threshold_curve(1.0 * (probabilities > 0.15), probabilities)

@@ -218,8 +218,10 @@ def _train_and_validation(
         low, high = axes.get_ylim()
         high = min(high, 1 + (high - low) / 20)
         axes.set_ylim(min(low, high - _LEAST_SPAN), high)
-    elif np.max(val) > _WIDE_RANGE * np.min(val):
-        _log_if_wide(axes, "y", np.r_[train, val])
+    elif _log_if_wide(axes, "y", val):
+        # A training error of all but 0 would squeeze the rest into a line.
+        least, most = np.min(val), np.nanmax(np.r_[train, val])
+        axes.set_ylim(np.clip(np.nanmin(np.r_[train, val]), least / _WIDE_RANGE, least) / 1.3, most * 1.3)
     _legend(axes, ["training", "validation"])
     return axes
 
@@ -238,14 +240,16 @@ def _spread(count: int, most: int) -> Ints:
     return np.arange(0, count, -(-count // most))
 
 
-def _log_if_wide(axes: Axes, name: Literal["x", "y"], values: Floats | Ints) -> None:
-    if len(values) == 0 or not 0 < _WIDE_RANGE * np.min(values) < np.max(values):
-        return
+def _log_if_wide(axes: Axes, name: Literal["x", "y"], values: Floats | Ints) -> bool:
+    if len(values) == 0 or not 0 < _WIDE_RANGE * np.min(values) < np.max(values) < np.inf:
+        return False
     axes.set(**{f"{name}scale": "log"})
     axis = axes.xaxis if name == "x" else axes.yaxis
-    axis.set_major_locator(LogLocator(numticks=7))
+    few_decades = np.max(values) < 1000 * np.min(values)
+    axis.set_major_locator(LogLocator(subs=(1, 3) if few_decades else (1,), numticks=7))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(tick_label)
+    return True
 
 
 def _setting(value: float | str) -> str:
