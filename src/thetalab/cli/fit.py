@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
         plan = Plan(lab.composer, problem, dataset, args.models, args.seed)
         with open_engine(args.jobs, args.cluster) as engine:
             fitted = fit_table(lab, plan, engine, args.budget, args.out)
-        _print(lab, fitted, args.out)
+        _print(lab, fitted, args.out, said=dataset.notes)
 
 
 def _problem(args: argparse.Namespace, project: Project) -> dict[str, Any]:
@@ -61,13 +61,13 @@ def _problem(args: argparse.Namespace, project: Project) -> dict[str, Any]:
     return problem
 
 
-def _print(lab: "Lab", fitted: "Fitted", out: Path) -> None:
+def _print(lab: "Lab", fitted: "Fitted", out: Path, said: tuple[str, ...]) -> None:
     from thetalab.cli import printing
     from thetalab.config.commands import run_command
     from thetalab.selection.leaderboard import SHORT_ID
 
     report, board = fitted.report, fitted.board
-    printing.print_notes(report.data_notes)
+    printing.print_notes(note for note in report.data_notes if note not in said)
     printing.print_warnings([*report.warnings, *(f"{name} failed. {why}" for name, why in fitted.failures)])
     printing.print_leaderboard(board, _STANDINGS_SHOWN)
     print(f"\nChosen: {report.subtitle}")
@@ -75,15 +75,11 @@ def _print(lab: "Lab", fitted: "Fitted", out: Path) -> None:
     print(fitted.opening.note)
     printing.print_verdict(report)
     if (simpler := board.recommended) is not board.best:
-        take = run_command(simpler.result.config, lab.composer)
-        take = f"thetalab promote {simpler.run_id[:SHORT_ID]}" if simpler.run_id else take
-        print(
-            f"\nA simpler model ties: number {simpler.rank}, {simpler.result.model_name}. To take it:\n  {take}"
-        )
+        print(f"\nA simpler model ties: number {simpler.rank}, {simpler.result.model_name}. To take it:")
+        promote = simpler.run_id and f"thetalab promote {simpler.run_id[:SHORT_ID]}"
+        print(f"  {promote or run_command(simpler.result.config, lab.composer)}")
     model = shlex.quote(str(out / "model.npz"))
-    print(
-        f"\nThe choice was refitted on all rows, and is in {model}. The evidence is in {out / 'report.html'}."
-    )
+    print(f"\nThe choice was refitted on all rows, and is in {model}. The evidence: {out / 'report.html'}")
     print(f"To predict:\n  thetalab predict {model} NEW_ROWS.csv -o predictions.csv")
     print(f"To reproduce its validation run:\n  {report.commands[0]}")
 

@@ -1,9 +1,8 @@
 """What `thetalab fit` may try, from conf/search.yaml."""
 
-import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
@@ -17,11 +16,14 @@ Bounds = tuple[float, float]
 
 @dataclass(frozen=True)
 class Shape:
-    """Of a table: its m rows, and the n features that its columns give before any expansion."""
+    """What the choice of candidates depends on."""
 
     task: Task
     rows: int
     features: int
+    """Before any expansion. A category gives several."""
+    numeric: int
+    imbalance: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,7 @@ class Candidate:
     ranges: dict[str, list[float]] = field(default_factory=dict)
     finish: Overrides = field(default_factory=dict)
     tasks: tuple[Task, ...] = ()
-    rows: Bounds = (0, math.inf)
-    features: Bounds = (0, math.inf)
+    when: dict[Literal["rows", "features", "numeric", "imbalance"], Bounds] = field(default_factory=dict)
 
     def model_for(self, task: Task) -> str:
         return resolve_model(self.settings.get("model", "auto"), task)
@@ -40,8 +41,7 @@ class Candidate:
         return task in MODELS[self.model_for(task)].tasks and task in (self.tasks or [task])
 
     def suits_size(self, shape: Shape) -> bool:
-        sizes = ((shape.rows, self.rows), (shape.features, self.features))
-        return all(low <= size < high for size, (low, high) in sizes)
+        return all(low <= getattr(shape, name) < high for name, (low, high) in self.when.items())
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from thetalab.experiment.curves import learning_curves
 from thetalab.experiment.prepared import Prepared
 from thetalab.experiment.result import Answers, Curves, Failure, Result, Scorecard, Trial, metric_of
 from thetalab.experiment.steps import OnStep, fit_configs
+from thetalab.experiment.threads import threads_for
 from thetalab.experiment.trained import Trained
 from thetalab.models.evidence import Evidence, Fit
 from thetalab.predictor import Predictor
@@ -31,6 +32,17 @@ def evaluate(
     """A trial for each config, as `train` fitted them. The test rows are not touched."""
     if all(trained.evidence.status == "diverged" for trained in fits):
         return [_diverged(config, trained.evidence) for config, trained in zip(configs, fits, strict=True)]
+    with threads_for(prepared.matrices.train.X):
+        return _trials(configs, prepared, fits, on_step, curves)
+
+
+def _trials(
+    configs: Sequence[Config],
+    prepared: Prepared,
+    fits: Sequence[Trained],
+    on_step: OnStep | None,
+    curves: bool,
+) -> list[Trial]:
     own = [Fit(trained.model, trained.evidence) for trained in fits]
     by_fold = [own]
     if configs[0].evaluation.folds:

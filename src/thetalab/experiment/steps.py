@@ -9,6 +9,7 @@ from thetalab.data.dataset import Dataset, load_dataset
 from thetalab.data.parts import TEST, TRAIN, VAL
 from thetalab.evaluation.options import check_metric
 from thetalab.experiment.matrices import Matrices, Part
+from thetalab.experiment.threads import threads_for
 from thetalab.experiment.trained import Trained
 from thetalab.features.preprocessor import Preprocessor
 from thetalab.models.evidence import Fit
@@ -56,7 +57,8 @@ def fit_configs(
     configs: Sequence[Config], task: Task, X: Floats, Y: Floats, on_step: OnStep | None = None
 ) -> list[Fit]:
     first = configs[0]
-    if len(configs) == 1:
-        return [fit(task, X, Y, first.model, first.optimizer, first.regularization, on_step=on_step)]
-    penalties = [config.regularization for config in configs]
-    return fit_path(task, X, Y, first.model, first.optimizer, penalties)
+    with threads_for(X):
+        if len(configs) == 1:
+            return [fit(task, X, Y, first.model, first.optimizer, first.regularization, on_step=on_step)]
+        penalties = [config.regularization for config in configs]
+        return fit_path(task, X, Y, first.model, first.optimizer, penalties)

@@ -62,7 +62,7 @@ def _for_overshooting(outcome: Outcome) -> Iterator[Remedy]:
         )
     if outcome.config.optimizer.name == "gradient_descent":
         yield "Take the largest learning rate that descends steadily.", {"optimizer.learning_rate": "auto"}
-    if outcome.evidence and (rate := outcome.evidence.figures.get("learning_rate")):
+    elif outcome.evidence and (rate := outcome.evidence.figures.get("learning_rate")):
         yield "Lower the learning rate.", {"optimizer.learning_rate": _rounded(rate / 10)}
     yield "Let thetalab choose the optimizer.", _AUTOMATIC
 

@@ -71,6 +71,8 @@ def _announce(plan: Plan) -> None:
     shape = plan.shape
     models = dict.fromkeys(candidate.model_for(shape.task) for candidate in plan.candidates)
     judge = f"{plan.folds}-fold cross-validation" if plan.folds else "the validation rows"
+    for note in plan.dataset.notes:
+        log.info(note)
     log.info(f"The task is {describe_task(plan.dataset.target)}.")
     log.info(
         f"With {shape.rows:,} rows and {shape.features:,} features: trying {', '.join(models)}, by {judge}."

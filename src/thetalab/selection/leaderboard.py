@@ -67,8 +67,12 @@ class Leaderboard:
 
     def _row(self, standing: Standing) -> list[str]:
         result = standing.result
-        settings = dict(standing.settings)
-        settings.pop("model", None)
+        # What is off or unset goes without saying, and would double the width of a search's table.
+        settings = {
+            key: value
+            for key, value in standing.settings.items()
+            if key != "model" and value is not False and value not in (None, [], {}, "plain")
+        }
         scores = (part.get(self.metric) for part in (result.train, result.val.scores))
         return [
             str(standing.rank),

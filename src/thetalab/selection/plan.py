@@ -9,6 +9,7 @@ from thetalab.config.overrides import Overrides
 from thetalab.config.schema import Config
 from thetalab.config.search_space import Candidate, Effort, SearchSpace, Shape
 from thetalab.data.dataset import Dataset
+from thetalab.data.parts import TRAIN
 from thetalab.errors import UserError
 from thetalab.experiment.steps import check_task, scale
 from thetalab.hashing import digest
@@ -29,8 +30,11 @@ class Plan:
 
     @cached_property
     def shape(self) -> Shape:
-        features = scale(self.composer.compose(self.problem), self.dataset).width
-        return Shape(self.dataset.target.task, len(self.dataset.Y), features)
+        preprocessor = scale(self.composer.compose(self.problem), self.dataset)
+        task, Y = self.dataset.target.task, self.dataset.Y
+        counts = Y[self.dataset.rows(TRAIN)].sum(axis=0)
+        imbalance = counts.max() / max(1, counts.min()) if task == "multiclass" else 1
+        return Shape(task, len(Y), preprocessor.width, preprocessor.expansion.width, imbalance)
 
     @cached_property
     def effort(self) -> Effort:

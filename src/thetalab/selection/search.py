@@ -27,16 +27,20 @@ class Contender:
         """Of equal scores the earliest, so that a plateau is not followed to its end."""
         return max(self.results, key=lambda found: _merit(found[1], found[1].score))
 
+    @property
+    def merit(self) -> float:
+        return max(_merit(result, result.score) for _, result in self.results)
+
     def beyond_edges(self, steps: dict[str, Step]) -> list[Overrides]:
         """One step on from the best point, along each setting in which nothing further out was tried."""
         best, _ = self.best
         points = []
-        for key in self.candidate.ranges.keys() & steps.keys():
+        for key in (key for key in self.candidate.ranges if key in steps):
             values, (low, high) = [point[key] for point in self.tried], steps[key].limits
             for edge, factor in ((min(values), 1 / steps[key].factor), (max(values), steps[key].factor)):
                 if best[key] == edge and low <= (value := float(f"{edge * factor:.2g}")) <= high:
                     points.append(best | {key: value})
-        return sorted(points, key=lambda point: list(point.values()))
+        return points
 
 
 def search(
@@ -64,16 +68,18 @@ def search(
     play([(contender, grid(contender.candidate.ranges)) for contender in contenders])
     for count in survivors:
         play([(contender, contender.beyond_edges(steps)) for contender in _hopeful(contenders)[:count]])
-    finalists = [each for each in _hopeful(contenders)[: max(survivors, default=1)] if each.candidate.finish]
-    play([(contender, [contender.best[0] | contender.candidate.finish]) for contender in finalists[:1]])
+    finalists = _hopeful(contenders)[: max(survivors, default=1)]
+    play([(each, [each.best[0] | each.candidate.finish]) for each in finalists if each.candidate.finish])
 
 
 def _hopeful(contenders: Sequence[Contender]) -> list[Contender]:
-    """Best first, without those whose interval lies wholly below the leader's."""
-    scored = [(contender, contender.best[1]) for contender in contenders if contender.results]
-    scored.sort(key=lambda found: -_merit(found[1], found[1].score))
-    reach = [sorted(_merit(result, end) for end in result.val.interval) for _, result in scored]
-    return [contender for (contender, _), (_, top) in zip(scored, reach, strict=True) if top >= reach[0][0]]
+    """Best first, without those that score below the leader's interval."""
+    ranked = sorted((each for each in contenders if each.results), key=lambda each: -each.merit)
+    if not ranked:
+        return []
+    _, leader = ranked[0].best
+    floor = min(_merit(leader, score) for score in (leader.score, *leader.val.interval))
+    return [contender for contender in ranked if contender.merit >= floor]
 
 
 def _merit(result: Result, score: float) -> float:

@@ -20,17 +20,5 @@ def serve_ui(project: Project, port: int) -> NoReturn:
         "MLFLOW_BACKEND_STORE_URI": location.tracking_uri(project),
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     }
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "mlflow",
-        "ui",
-        "--host",
-        HOST,
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-    ]
-    os.execve(sys.executable, command, environment)
+    options = ["--host", HOST, "--port", str(port), "--workers", "1"]
+    os.execve(sys.executable, [sys.executable, "-P", "-m", "mlflow", "ui", *options], environment)
