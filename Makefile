@@ -9,10 +9,10 @@ run: $(UV)
 	$(UV) run --locked dvc repro
 
 test: $(UV)
-	$(UV) run --locked pytest -n 2 --dist worksteal
+	$(UV) run --locked pytest -n 2 --dist loadfile
 
 quick: $(UV)
-	$(UV) run --locked pytest -n 2 --dist worksteal -m "not slow"
+	$(UV) run --locked pytest -n 2 --dist loadfile -m "not slow"
 
 lint: $(UV)
 	$(UV) run --locked ruff check .

@@ -13,13 +13,17 @@ from thetalab.errors import UserError
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path, which takes the place of `path` once the block has succeeded."""
-    scratch = path.with_name(f".{secrets.token_hex(6)}.partial")
+    if path.is_char_device() or path.is_fifo():  # Such as /dev/null, which must stay what it is.
+        yield path
+        return
+    target = path.resolve()
+    scratch = target.with_name(f".{secrets.token_hex(6)}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
-        scratch.replace(path)
+        scratch.replace(target)
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:

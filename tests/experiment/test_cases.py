@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from outside import CASES
+from outside import CASES, outside
 from trials import configure, run_trial
 
 from thetalab.errors import UserError
@@ -68,3 +68,8 @@ def test_separable_classes_without_a_penalty():
     trial = trained("14_separable.csv", "grade", "regularization=none")
     assert np.isfinite(trial.predictor.predict(CASES / "14_separable.csv").probability_pass).all()
     assert "λ > 0" in " ".join(trial.outcome.evidence.notes)
+
+
+def test_titanic_runs_as_it_is():
+    result = run_trial(configure("", outside("tables/titanic.csv"), "Survived")).outcome
+    assert result.val.interval[0] > result.val.baseline

@@ -6,7 +6,7 @@ import pytest
 from trials import COMPOSER, configure, run_trial, saved
 
 from thetalab.selection.advice import remedies
-from thetalab.selection.review import review
+from thetalab.selection.review import review, rivals_among
 
 DESCENT = "optimizer=gradient_descent optimizer.max_iter=60 optimizer.learning_rate="
 # The condition, the table's rows, columns and bend, the run to judge, and a sound run to judge it by.
@@ -46,7 +46,7 @@ def judged(folder, seeds):
                 result, sound = (
                     run_trial(configure(w.format(kernel=kernel), path, "y")).outcome for w in runs
                 )
-                diagnosis = review(result, [sound.score])
+                diagnosis = review(result, rivals_among(result, [sound]))
                 advised = [
                     run_trial(config).outcome for _, config in remedies(result, diagnosis, COMPOSER)[:1]
                 ]

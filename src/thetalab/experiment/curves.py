@@ -9,7 +9,7 @@ from thetalab.config.schema import Config
 from thetalab.evaluation.decisions import decide
 from thetalab.evaluation.diagnosis import LearningCurve
 from thetalab.evaluation.metrics import score
-from thetalab.evaluation.thresholds import tune
+from thetalab.evaluation.thresholds import cross_fitted_decisions, tune
 from thetalab.experiment.matrices import Part
 from thetalab.experiment.prepared import Prepared
 from thetalab.experiment.result import Curves, metric_of
@@ -25,7 +25,7 @@ def learning_curves(
     """Each size is half the next, so all the smaller fits together cost about as much as the full one."""
     if not (count := configs[0].evaluation.curve_points):
         return [None] * len(configs)
-    task, train, val = prepared.matrices.task, prepared.matrices.train, prepared.matrices.val
+    task, train = prepared.matrices.task, prepared.matrices.train
     order = _mixed_order(task, train.Y, configs[0].split.seed)
     halves = [len(order) >> halvings for halvings in range(min(count, 64) - 1, 0, -1)]
     points: list[list[list[float]]] = [[] for _ in configs]
@@ -35,9 +35,9 @@ def learning_curves(
         fits = fit_configs(configs, task, subset.X, subset.Y, on_step)
         for config, fit, found in zip(configs, fits, points, strict=True):
             if fit.evidence.status != "diverged":
-                found.append(_point(config, task, fit.model, subset, val))
+                found.append(_point(config, prepared, fit.model, subset))
     for config, model, found in zip(configs, models, points, strict=True):
-        found.append(_point(config, task, model, train, val))
+        found.append(_point(config, prepared, model, train))
     return [_curves(np.array(found).T) for found in points]
 
 
@@ -52,14 +52,15 @@ def _mixed_order(task: Task, Y: Floats, seed: int) -> Ints:
     return shuffled[np.argsort(rank_in_class / counts[classes], kind="stable")]
 
 
-def _point(config: Config, task: Task, model: Model, train: Part, val: Part) -> list[float]:
+def _point(config: Config, prepared: Prepared, model: Model, train: Part) -> list[float]:
+    """Scored as the run itself is, so that the last point is the run's own."""
+    task, val, rule = prepared.matrices.task, prepared.matrices.val, config.evaluation
+    seen, unseen = model.predict(train.X), model.predict(val.X)
+    decisions = cross_fitted_decisions(task, val.Y, unseen, rule, groups=prepared.groups_of(val.rows))
     metric = metric_of(config, task)
-    outputs = [model.predict(part.X) for part in (train, val)]
-    # Tuned on the training rows, so that the validation line is not flattered.
-    thresholds = tune(task, train.Y, outputs[0], config.evaluation)
     scores = [
-        score(metric, task, part.Y, output, decide(task, output, thresholds))
-        for part, output in zip((train, val), outputs, strict=True)
+        score(metric, task, train.Y, seen, decide(task, seen, tune(task, val.Y, unseen, rule))),
+        score(metric, task, val.Y, unseen, decisions),
     ]
     return [len(train.Y), model.cost(train.X, train.Y), model.cost(val.X, val.Y), *scores]
 

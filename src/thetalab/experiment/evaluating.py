@@ -72,7 +72,7 @@ def _trial(
 
     held_out = [(fit.model, fold.val) for fit, fold in zip(fold_fits, prepared.folds, strict=True)]
     rows = prepared.val_rows
-    Y, groups = dataset.Y[rows], None if dataset.groups is None else dataset.groups[rows]
+    Y, groups = dataset.Y[rows], prepared.groups_of(rows)
     outputs = np.vstack([model.predict(val.X) for model, val in held_out])
     cost = sum(model.cost(val.X, val.Y) * len(val.Y) for model, val in held_out) / len(Y)
     answers = Answers(rows, Y, outputs, cross_fitted_decisions(task, Y, outputs, rule, groups=groups), groups)

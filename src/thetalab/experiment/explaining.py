@@ -66,17 +66,18 @@ def worst_mistakes(
     """The rows that were missed by most, with their values in the first of these columns."""
     target = predictor.target
     misses = np.abs(answers.Y - answers.outputs)
-    wrong = np.flatnonzero((answers.decisions != answers.Y).any(axis=1))
+    decisions = predictor.decide(answers.outputs)
+    wrong = np.flatnonzero((decisions != answers.Y).any(axis=1))
     worst = wrong[np.argsort(-misses[wrong].sum(axis=1), kind="stable")][:_MISTAKES]
     if not len(worst):
         return None
     frame = dataset.frame.iloc[answers.rows[worst]]
     shown: list[tuple[str, object]] = [("row", frame.index)]
     if target.task == "multilabel":
-        for title, flags in (("actual", answers.Y), ("predicted", answers.decisions)):
+        for title, flags in (("actual", answers.Y), ("predicted", decisions)):
             shown.append((title, [", ".join(np.array(target.labels)[row == 1]) for row in flags[worst]]))
     else:
-        actual, predicted = (target.decode(values[worst]) for values in (answers.Y, answers.decisions))
+        actual, predicted = (target.decode(values[worst]) for values in (answers.Y, decisions))
         for name in actual:
             shown += [(name, actual[name]), ("predicted", predicted[name])]
     if target.task in ("binary", "multiclass"):

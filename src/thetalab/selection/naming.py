@@ -28,7 +28,8 @@ def run_name(outcome: Outcome, composer: Composer) -> str:
         if key != "model" and section_of(key) not in ("data", "evaluation") and usual.get(key) != value
     }
     model = outcome.model_name if isinstance(outcome, Result) else config.model.name
-    return f"{data_name(config)} {model} {describe(unusual)}".strip()[:_LONGEST]
+    words = [data_name(config), "linear model" if model == "auto" else model, describe(unusual)]
+    return " ".join(words).strip()[:_LONGEST]
 
 
 def describe(settings: Overrides) -> str:

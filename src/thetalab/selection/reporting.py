@@ -6,6 +6,7 @@ from pathlib import Path
 
 from thetalab.config.commands import run_command
 from thetalab.data.dataset import Dataset
+from thetalab.data.names import counted
 from thetalab.evaluation.diagnosis import Diagnosis
 from thetalab.evaluation.metrics import confusion, per_class
 from thetalab.evaluation.options import Metric, metric_label
@@ -27,7 +28,6 @@ from thetalab.selection.validation_curves import validation_curves
 REPORT_FILE = "report.html"
 
 _MOST_STANDINGS = 25
-_MOST_PANELS = 6
 _SEALED = "The test rows were not scored."
 
 
@@ -102,7 +102,7 @@ def _with_scores(report: Report, result: Result) -> Report:
         learning_curve=result.curves.score if result.curves else None,
         data_notes=result.notes,
     )
-    panels = list(enumerate(target.labels))[:_MOST_PANELS]
+    panels = list(enumerate(target.labels))
     if target.task == "regression":
         residuals = [content.Residuals(name, answers.Y[:, at], answers.outputs[:, at]) for at, name in panels]
         return replace(report, residuals=residuals)
@@ -136,13 +136,13 @@ def _procedure(result: Result) -> list[str]:
     evidence, folds = result.evidence, result.config.evaluation.folds
     figures = "".join(f", {name.replace('_', ' ')} {value:.4g}" for name, value in evidence.figures.items())
     notes = [
-        f"Trained on {result.train_rows:,} rows and {result.features:,} features by {evidence.optimizer}: "
-        f"{evidence.status.replace('_', ' ')} after {evidence.iterations:,} iterations{figures}."
+        f"Trained on {result.train_rows:,} rows and {counted(result.features, 'feature')} by {evidence.optimizer}: "
+        f"{evidence.status.replace('_', ' ')} after {counted(evidence.iterations, 'iteration')}{figures}."
     ]
     if folds:
         notes.append(
             f"Validation scores come from {folds}-fold cross-validation over the non-test rows, with the "
-            "preprocessing learned anew in each fold."
+            "preprocessing learned anew in each fold. The learning curve uses the validation part alone."
         )
     if result.thresholds and result.config.evaluation.threshold == "f1":
         notes.append("Each validation row was scored with a threshold that was tuned on the other rows.")

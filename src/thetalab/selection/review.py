@@ -11,8 +11,10 @@ from thetalab.hashing import digest
 from thetalab.selection import tags
 from thetalab.tracking.records import StoredRun
 
+_BEST_RIVAL = "the best other run on these rows"
 
-def review(outcome: Outcome, rival_scores: Iterable[float] = ()) -> Diagnosis:
+
+def review(outcome: Outcome, rivals: Iterable[Reference] = ()) -> Diagnosis:
     """Of a trial that was trained, be it only until it diverged."""
     evidence = outcome.evidence
     assert evidence
@@ -30,15 +32,15 @@ def review(outcome: Outcome, rival_scores: Iterable[float] = ()) -> Diagnosis:
         train_rows=outcome.train_rows,
         val_rows=len(outcome.val.answers.Y),
         curve=outcome.curves.score if outcome.curves else None,
-        reference=_reference(outcome, list(rival_scores)),
+        reference=_reference(outcome, list(rivals)),
     )
     return diagnose(figures)
 
 
-def rivals_among(result: Result, others: Iterable[Result]) -> list[float]:
-    """The scores to be judged by. A run that sees a leak which this one does not sets no fair mark."""
+def rivals_among(result: Result, others: Iterable[Result]) -> list[Reference]:
+    """The runs to be judged by. A run that sees a leak which this one does not sets no fair mark."""
     return [
-        other.val.scores[result.metric]
+        Reference(other.val.scores[result.metric], _BEST_RIVAL, other.train.get(result.metric, np.nan))
         for other in others
         if (other.comparable, other.leaks) == (result.comparable, result.leaks)
         and other is not result
@@ -51,19 +53,17 @@ def rival_tags(result: Result) -> dict[str, str]:
     return {tags.COMPARABLE: result.comparable, tags.LEAKS: digest(result.leaks) if result.leaks else "none"}
 
 
-def stored_rivals(result: Result, runs: Iterable[StoredRun]) -> list[float]:
+def stored_rivals(result: Result, runs: Iterable[StoredRun]) -> list[Reference]:
     name = f"val_{result.metric}"
     return [
-        run.metrics[name]
+        Reference(run.metrics[name], _BEST_RIVAL, run.metrics.get(f"train_{result.metric}", np.nan))
         for run in runs
         if name in run.metrics and run.tags.get(tags.IDENTITY) != result.config.identity
     ]
 
 
-def _reference(result: Result, rival_scores: list[float]) -> Reference | None:
+def _reference(result: Result, rivals: list[Reference]) -> Reference | None:
     if (target := result.config.evaluation.target_score) is not None:
         return Reference(target, "your target")
-    if not rival_scores:
-        return None
-    best = max(rival_scores) if higher_is_better(result.metric) else min(rival_scores)
-    return Reference(best, "the best comparable run")
+    best = max if higher_is_better(result.metric) else min
+    return best(rivals, key=lambda rival: rival.score, default=None)

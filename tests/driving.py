@@ -1,0 +1,141 @@
+"""The real commands, in processes of their own, and what they leave in MLflow."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import quote
+
+import psutil
+from outside import ROOT
+
+import thetalab.tracking  # noqa: F401  (turns MLflow's telemetry off in this process too)
+
+PATIENCE = 240
+ENVIRONMENT = {
+    name: value
+    for name, value in os.environ.items()
+    if not name.startswith(("MLFLOW_", "DVC_", "VIRTUAL_ENV"))
+} | {
+    "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+    "OPENBLAS_NUM_THREADS": "1",
+    "DVC_NO_ANALYTICS": "1",
+    **{f"GIT_{role}_NAME": "thetalab tests" for role in ("AUTHOR", "COMMITTER")},
+    **{f"GIT_{role}_EMAIL": "tests@example.invalid" for role in ("AUTHOR", "COMMITTER")},
+}
+QUIET_MLFLOW = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+
+
+def start(folder, command, *more, **environment):
+    """`command` is split at spaces; `more` is passed as it is."""
+    return subprocess.Popen(
+        [*command.split(), *map(str, more)],
+        cwd=folder,
+        env=ENVIRONMENT | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    )
+
+
+def finish(process, fails=False):
+    try:
+        out, err = process.communicate(timeout=PATIENCE)
+    except subprocess.TimeoutExpired:
+        end(process)
+        raise
+    assert bool(process.returncode) == fails, out + err
+    assert "Traceback" not in err, err
+    return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+
+def call(folder, command, *more, fails=False, **environment):
+    return finish(start(folder, command, *more, **environment), fails)
+
+
+def end(process):
+    """Kill a process that a test started, with all that it started in turn."""
+    with suppress(psutil.NoSuchProcess):
+        for each in [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
+    process.wait()
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+@contextmanager
+def serving(folder, command, port=None, **environment):
+    with (folder / "server.log").open("a") as log:
+        process = subprocess.Popen(
+            command.split(), cwd=folder, env=ENVIRONMENT | QUIET_MLFLOW | environment, stdout=log, stderr=log
+        )
+
+    def listening():
+        assert process.poll() is None, (folder / "server.log").read_text()
+        with socket.socket() as client:
+            return port is None or client.connect_ex(("127.0.0.1", port)) == 0
+
+    try:
+        wait_for(listening)
+        yield process
+    finally:
+        end(process)
+
+
+def client_of(store):
+    """`store` is a project's folder or a tracking URI."""
+    from mlflow import MlflowClient
+
+    return MlflowClient(store if isinstance(store, str) else f"sqlite:///{quote(str(store))}/mlflow.db")
+
+
+def runs_in(store):
+    """Newest first."""
+    client = client_of(store)
+    return client.search_runs([experiment.experiment_id for experiment in client.search_experiments()])
+
+
+def family_in(store):
+    """The store's one sweep, and its children."""
+    runs = runs_in(store)
+    children = [run for run in runs if "mlflow.parentRunId" in run.data.tags]
+    (parent_id,) = {child.data.tags["mlflow.parentRunId"] for child in children}
+    return next(run for run in runs if run.info.run_id == parent_id), children
+
+
+def trained(folder):
+    """When each finished trial was written."""
+    return {
+        path.parent.name: path.stat().st_mtime_ns for path in folder.glob(".thetalab/results/*/result.npz")
+    }
+
+
+def copy_of_checkout(folder):
+    """A new repository with this one's files as they are now, committed or not."""
+    for name in call(ROOT, "git ls-files -z --cached --others --exclude-standard").stdout.split("\0")[:-1]:
+        if (ROOT / name).is_file() and name != "dvc.lock":
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    commit(folder)
+    return folder
+
+
+def commit(folder):
+    for command in ("git init --quiet", "git add --all", "git commit --quiet --no-gpg-sign --message Start"):
+        call(folder, command)
