@@ -1,6 +1,7 @@
 # uv is fetched into .tools/ when it is not on the PATH.
 UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
 PYTHON ?= python3
+ONLY ?= solvers commands
 
 .PHONY: run test quick lint bench
 

@@ -25,6 +25,6 @@ def test_links_and_pipes_stay_what_they_are(tmp_path):
     assert (tmp_path / "file").read_text() == "text"
 
     os.mkfifo(tmp_path / "pipe")
-    with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)) as reader:
+    with os.fdopen(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)) as reader:
         write_text(tmp_path / "pipe", "text")
         assert reader.read() == "text"

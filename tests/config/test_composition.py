@@ -114,3 +114,12 @@ def test_a_new_choice_drops_only_the_settings_that_it_lacks():
 def test_an_endless_sweep_is_refused():
     with pytest.raises(UserError, match="trials"):
         grid(parse_sweep(["split.seed=range(1000000000)"]))
+
+
+def test_an_interpolation_in_conf_follows_an_override(tmp_path):
+    for name in ("conf", "pipelines"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    (tmp_path / "params.yaml").write_text("model: mine")
+    (tmp_path / "conf/model/mine.yaml").write_text("name: network\nseed: ${split.seed}\n")
+    composer = Composer(Project(tmp_path, tmp_path))
+    assert composer.compose(composer.on_params({"split.seed": 7})).model.seed == 7

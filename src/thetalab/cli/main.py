@@ -1,6 +1,7 @@
 """The `thetalab` command. Only the chosen subcommand is imported, and that imports the rest as it runs."""
 
 import argparse
+import gc
 import sys
 from importlib import import_module
 
@@ -21,6 +22,7 @@ COMMANDS = {
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Imports make many objects and free few, so collecting often is wasted.
     name, *arguments = sys.argv[1:] or [""]
     if name not in COMMANDS:
         overview = _overview()

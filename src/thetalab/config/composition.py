@@ -30,6 +30,7 @@ class Composer:
     def __init__(self, project: Project) -> None:
         self.project = project
         self._trees: dict[tuple[str, ...], DictConfig] = {}
+        self._plain_trees: dict[int, tuple[dict[str, str], State]] = {}
         self._file_digests: dict[Path, str] = {}
 
     @cached_property
@@ -66,10 +67,9 @@ class Composer:
         return Config.validate(choices, settings, hashes)
 
     def settings(self, overrides: Overrides) -> tuple[dict[str, str], State]:
-        tree = self.tree(overrides)
-        choices = {group: str(tree.hydra.runtime.choices[group]) for group in GROUPS}
+        choices, unresolved = self._plain(self.tree(overrides))
         values = {key: value for key, value in overrides.items() if key not in _CHOICES}
-        settings = _resolve(OmegaConf.masked_copy(tree, [str(key) for key in tree if key != "hydra"]), values)
+        settings = _resolve(unresolved, values) if "${" in repr(unresolved) else copy.deepcopy(unresolved)
         for key, value in values.items():
             self._assign(settings, choices, key, value)
         return choices, settings
@@ -77,6 +77,10 @@ class Composer:
     def tree(self, overrides: Overrides) -> DictConfig:
         """Hydra's composition of the choices among these overrides, with its own `hydra` node."""
         chosen = {group: str(overrides[group]) for group in _CHOICES if overrides.get(group) is not None}
+        if chosen and "experiment" not in chosen:
+            # Composing is slow, and naming a default changes nothing.
+            usual = self.tree({}).hydra.runtime.choices
+            chosen = {group: choice for group, choice in chosen.items() if choice != usual[group]}
         arguments = tuple(f"{group}={choice}" for group, choice in chosen.items())
         if arguments not in self._trees:
             for group, choice in chosen.items():
@@ -90,6 +94,13 @@ class Composer:
 
     def options(self, group: str) -> list[str]:
         return sorted(path.stem for path in (self.project.conf / group).glob("*.yaml"))
+
+    def _plain(self, tree: DictConfig) -> tuple[dict[str, str], State]:
+        if id(tree) not in self._plain_trees:
+            content: Any = OmegaConf.to_container(tree)
+            chosen = content.pop("hydra")["runtime"]["choices"]
+            self._plain_trees[id(tree)] = {group: str(chosen[group]) for group in GROUPS}, content
+        return self._plain_trees[id(tree)]
 
     def _known(self, group: str, choice: str) -> str:
         if choice not in self.options(group):
@@ -147,8 +158,9 @@ class Composer:
         return self._file_digests[path]
 
 
-def _resolve(tree: DictConfig, values: Overrides) -> State:
+def _resolve(unresolved: State, values: Overrides) -> State:
     """Plain values. Numbers are overridden first, so that `${split.seed}` in conf/ follows them."""
+    tree = OmegaConf.create(unresolved)
     try:
         for key, value in values.items():
             if isinstance(value, int | float) and key.count(".") == 1:

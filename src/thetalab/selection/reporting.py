@@ -135,9 +135,10 @@ def _with_rows(report: Report, result: Result, predictor: Predictor, dataset: Da
 def _procedure(result: Result) -> list[str]:
     evidence, folds = result.evidence, result.config.evaluation.folds
     figures = "".join(f", {name.replace('_', ' ')} {value:.4g}" for name, value in evidence.figures.items())
+    steps = counted(evidence.iterations, "iteration")
     notes = [
-        f"Trained on {result.train_rows:,} rows and {counted(result.features, 'feature')} by {evidence.optimizer}: "
-        f"{evidence.status.replace('_', ' ')} after {counted(evidence.iterations, 'iteration')}{figures}."
+        f"Trained on {result.train_rows:,} rows and {counted(result.features, 'feature')} by "
+        f"{evidence.optimizer}: {evidence.status.replace('_', ' ')} after {steps}{figures}."
     ]
     if folds:
         notes.append(
