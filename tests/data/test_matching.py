@@ -152,6 +152,10 @@ def test_which_empty_rows_count(load, like, features, content, expected):
     assert [row[0] for row in rows_of(like(dataset, content).frame)] == expected
 
 
+def test_empty_row_that_counts_is_named(trained, like):
+    assert "every cell empty, first row 3 " in like(trained, HEADER + ROWS[0] + ";;;;;;\n" + ROWS[1]).notes[0]
+
+
 def test_kept_columns_are_verbatim(trained, like):
     kept = like(trained, "ref;" + HEADER + "NA;" + ROWS[0], keep=["ref", "zip", "price"]).kept
     assert kept.to_dict("list") == {"ref": ["NA"], "zip": ["02134"], "price": ["1.234"]}

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from thetalab.archive import load_archive, save_archive
 from thetalab.arrays import Floats, Ints, State
@@ -102,6 +103,12 @@ def _column_from(state: State) -> Any:
 
 def load_dataset(data: DataOptions, split: SplitOptions, root: Path) -> Dataset:
     """Read the table, settle the target and draw the parts. Relative paths start at `root`."""
+    dataset = _load(data, split, root)
+    pa.default_memory_pool().release_unused()  # Arrow would keep the text's memory from the training
+    return dataset
+
+
+def _load(data: DataOptions, split: SplitOptions, root: Path) -> Dataset:
     cells, layout = _open(data, root)
     column = _split_column(split, layout)
     cells, origins = _with_given_files(cells, layout, data, split, root)

@@ -108,7 +108,8 @@ def _gather(source: str, blocks: Iterator[Column], separator: str) -> Cells:
         require_within_limits(source, rows + len(block), max(len(columns), int(counts.max())), size)
         columns += [[pa.nulls(rows, pa.string())] for _ in range(counts.max() - len(columns))]
         for position, chunks in enumerate(columns):
-            chunks.append(block.values.take(pa.array(offsets[:-1] + position, mask=counts <= position)))
+            cells = block.values.take(pa.array(offsets[:-1] + position, mask=counts <= position))
+            chunks.append(pa.concat_arrays([cells]))  # a copy, without the spare room that `take` leaves
         lengths.append(counts)
         rows += len(block)
     return Cells(

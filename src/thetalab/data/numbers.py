@@ -54,8 +54,7 @@ def read_numbers(column: RawColumn, distinct: Distinct) -> Typed | None:
     if column.storage is None and matches(texts, _LEADING_ZERO).any() and matches(texts, r"\d+").all():
         return None  # a code, such as a postcode
     if _are_durations(column, texts):
-        seconds = np.array([np.polyval(list(map(float, text.split(":"))), 60) for text in texts.to_pylist()])
-        return Typed(distinct.spread(seconds, np.nan), ColumnFormat("number", column.declared, unit=":"))
+        return _read_durations(column, distinct, texts)
     unit = commonest_unit(texts)
     if column.known and (column.known.unit or not re.fullmatch(CURRENCY, unit)):
         unit = column.known.unit
@@ -77,9 +76,20 @@ def read_numbers(column: RawColumn, distinct: Distinct) -> Typed | None:
 def _are_durations(column: RawColumn, texts: Column) -> bool:
     """45:10 is no time of day, so it and those beside it are counted in their last unit."""
     if column.known:
-        return column.known.unit == ":" and bool(matches(texts, rf"{_DURATION}|\d+(\.\d+)?").all())
-    too_late = matches(texts, r"(2[5-9]|[3-9]\d|\d{3,}):.*")
-    return bool((column.declared or too_late.any()) and len(texts) and matches(texts, _DURATION).all())
+        return column.known.unit == ":"
+    if matches(texts, _DURATION).sum() <= len(texts) / 2:
+        return False
+    return bool(column.declared or matches(texts, r"(2[5-9]|[3-9]\d|\d{3,}):.*").any())
+
+
+def _read_durations(column: RawColumn, distinct: Distinct, texts: Column) -> Typed:
+    valid = matches(texts, rf"{_DURATION}|\d+(\.\d+)?")
+    notes = column.refuse_unread(distinct, ~valid, "duration")
+    parts = (text.split(":") for text in texts.filter(pa.array(valid)).to_pylist())
+    values = np.full(len(texts), np.nan)
+    values[valid] = [np.polyval(list(map(float, digits)), 60) for digits in parts]
+    found = ColumnFormat("number", column.declared, unit=":")
+    return Typed(column.gaps.blanked(distinct.spread(values, np.nan)), found, notes)
 
 
 def _refuse_fractions(column: RawColumn, distinct: Distinct, fractions: Mask) -> None:

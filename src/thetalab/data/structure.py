@@ -40,7 +40,11 @@ def cut_table(cells: Cells, options: ReadOptions, expected: Layout | None = None
     footer = options.skip_footer or 0
     stop = filled[max(len(filled) - footer, 0)] if footer else len(empty)
     body, empty = cells.between(first, stop), empty[first:stop]
-    body = body.without(empty if expected is None else _spacing(body, empty, header))
+    unwanted = empty if expected is None else _spacing(body, empty, header)
+    if (kept := empty & ~unwanted).any():
+        where = body.where(int(np.argmax(kept)))
+        body = body.noting(f"Kept {counted(int(kept.sum()), 'row')} with every cell empty, first {where}.")
+    body = body.without(unwanted)
     if header and len(header) > 1 and options.header_rows is None:
         body = _without_repeats(_without_rule(body), header)
     if options.skip_footer is None:
