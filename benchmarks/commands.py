@@ -38,6 +38,10 @@ def command(text, folder, *, fresh=False, **environment):
 
 def compare(work, baseline, calls, rounds):
     ours, theirs = median_seconds(calls, rounds)
+    print_row(work, ours, baseline, theirs)
+
+
+def print_row(work, ours, baseline, theirs):
     print(f"| {work} | {ours:.2f} s | {baseline} | {theirs:.2f} s | {ours / theirs:.2f} |", flush=True)
 
 
@@ -64,8 +68,9 @@ def start_up(folder):
         command(text, echo)()
     stages = (
         f"  {name}: {{cmd: echo {name} > {name}, deps: [{before}], outs: [{name}]}}\n"
-        for before, name in zip(("dvc.yaml", *STAGES), STAGES, strict=False)
+        for before, name in zip(("input", *STAGES), STAGES, strict=False)
     )
+    (echo / "input").touch()
     (echo / "dvc.yaml").write_text("stages:\n" + "".join(stages))
     command("dvc repro", echo)()
     calls = [command("dvc repro", folder), command("dvc repro", echo)]
@@ -87,10 +92,8 @@ def parallel(folder):
     serial = f"thetalab run -m data=digits {networks}"
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    address, local = (
-        f"tcp://127.0.0.1:{port}",
-        "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0",
-    )
+    address = f"tcp://127.0.0.1:{port}"
+    local = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0"
     worker = f"dask worker {address} --nthreads 1 --no-nanny {local}"
     with ExitStack() as servers:
         for text in (f"dask scheduler --port {port} {local}", worker, worker):
@@ -102,9 +105,7 @@ def parallel(folder):
         ]
         alone, *together = median_seconds(calls, rounds=1)
     for how, seconds in zip(("`--jobs 2`", "two Dask workers"), together, strict=True):
-        print(
-            f"| 24 networks, {how} | {seconds:.2f} s | one process | {alone:.2f} s | {seconds / alone:.2f} |"
-        )
+        print_row(f"24 networks, {how}", seconds, "one process", alone)
 
 
 def large_table(folder):

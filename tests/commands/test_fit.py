@@ -1,5 +1,6 @@
 import json
 import shlex
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -98,3 +99,11 @@ def test_a_tiny_budget_still_gives_a_model_and_time_is_respected(tmp_path):
     assert len(summary["leaderboard"]["runs"]) == 1
     assert summary["config"]["split"] == "time"
     assert summary["test"]["scores"]["r2"] > 0.8
+
+
+def test_later_looks_at_the_test_rows_are_counted_and_other_parts_are_flagged(fitted, tmp_path):
+    folder, *_ = fitted
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    assert "have now been seen 2 times" in call(copy, "thetalab promote").stdout
+    other_seed = call(copy, "thetalab run --data table.csv --target sold split.seed=4")
+    assert "test set was opened on other rows" in other_seed.stderr

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import sys
 from importlib import import_module
 
@@ -23,6 +24,8 @@ COMMANDS = {
 
 def main() -> None:
     gc.set_threshold(100_000)  # Imports make many objects and free few, so collecting often is wasted.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may lack λ, or a column's accents.
     name, *arguments = sys.argv[1:] or [""]
     if name not in COMMANDS:
         overview = _overview()

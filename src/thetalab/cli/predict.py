@@ -29,4 +29,4 @@ def run(args: argparse.Namespace) -> None:
     if args.out:
         write_text(args.out, csv_text(answers))
     else:
-        sys.stdout.write(csv_text(answers))
+        sys.stdout.buffer.write(csv_text(answers).encode())

@@ -4,6 +4,7 @@ They are a flat mapping. A group's name maps to its chosen file (`model`), and a
 (`model.hidden`). Values are taken literally, so file and column names never meet Hydra's grammar.
 """
 
+import io
 import re
 from collections.abc import Sequence
 from itertools import product
@@ -17,7 +18,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from thetalab.errors import UserError, did_you_mean
-from thetalab.files import replacing
+from thetalab.files import write_text
 
 Overrides: TypeAlias = dict[str, Any]
 
@@ -57,23 +58,21 @@ def read_params(path: Path) -> Overrides:
 
 def write_params(path: Path, overrides: Overrides) -> None:
     """Make the file say `overrides`, and keep its comments."""
-    yaml = YAML()
+    yaml, before, after = YAML(), path.read_text(encoding="utf-8"), io.StringIO()
     yaml.width = 1000
-    params = yaml.load(path)
+    params = yaml.load(before)
     values = {key: value for key, value in overrides.items() if key not in GROUPS}
     params.update({group: overrides[group] for group in GROUPS})
-    if not params.get("overrides"):
+    if not (old := params.get("overrides")):
         params["overrides"] = values
     else:
-        for stale in params["overrides"].keys() - values.keys():
-            # ruamel hangs the comment lines that follow a key on that key.
-            comments = params["overrides"].ca.items.get(stale, [])
-            del params["overrides"][stale]
-            if text := "".join(token.value for token in comments[2:3] if token).partition("\n")[2].strip():
-                params.yaml_set_comment_before_after_key("overrides", before=re.sub(r"(?m)^\s*# ?", "", text))
-        params["overrides"].update(values)
-    with replacing(path) as scratch:
-        yaml.dump(params, scratch)
+        for stale in old.keys() - values.keys():
+            del old[stale]
+        old.update({key: value for key, value in values.items() if old.get(key, ...) != value})
+    yaml.dump(params, after)
+    # ruamel hangs a comment on the value before it, and drops the two together.
+    orphans = [comment for comment in re.findall(r"(?<!\S)#.*\n?", before) if comment not in after.getvalue()]
+    write_text(path, after.getvalue() + "".join(orphans))
 
 
 def parse_sweep(arguments: Sequence[str]) -> dict[str, list[Any]]:
