@@ -1,4 +1,4 @@
-"""The solver table's rows: seeded data, our fit, the peers' fits, and one objective to judge them all."""
+"""The solver table's rows: our fit, the peers' fits, and one objective to judge them all."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,12 +11,14 @@ from sklearn import linear_model, neural_network, svm
 from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import rbf_kernel
 
+from benchmarks.synthetic import curved_classes, linear_classes, regression
 from thetalab import estimators
 from thetalab.models.fitting import fit_path
 from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
 
 # A peer's tolerance is tightened through these until it is near enough to the optimum.
 TOLERANCES = [10.0**-power for power in range(1, 9)]
+RIDGE_SOLVERS = ("cholesky", "lsqr", "sparse_cg")
 
 
 @dataclass
@@ -27,35 +29,13 @@ class Problem:
     """For each peer, such fits from the loosest tolerance to the tightest."""
     objective: Callable
     """A fitted model → the value that it was to minimise."""
+    reference: Callable
+    """() → the model whose objective counts as the optimum."""
     within: float = 1e-5
     also: dict[str, list[Callable]] = field(default_factory=dict)
     """Shown beside the peer, and not part of the target."""
     excess: Callable | None = None
     """For peers with an objective of their own: a fitted peer → how far it is from that optimum."""
-
-
-def features(rng, m, n, correlation=0.0):
-    """Standardized columns, each correlated with its neighbour."""
-    X = rng.standard_normal((n, m))
-    for column in range(1, n if correlation else 0):
-        X[column] = correlation * X[column - 1] + np.sqrt(1 - correlation**2) * X[column]
-    return np.ascontiguousarray((X.T - X.mean(axis=1)) / X.std(axis=1))
-
-
-def linear_classes(m, n, classes=2, correlation=0.0):
-    """Labels drawn from a softmax of linear scores."""
-    rng = np.random.default_rng(0)
-    X = features(rng, m, n, correlation)
-    scores = X @ rng.standard_normal((n, classes))
-    return X, (2 * scores / scores.std() + rng.gumbel(size=scores.shape)).argmax(axis=1)
-
-
-def curved_classes(m, n, classes=2):
-    """Labels from a random tanh network, with noise."""
-    rng = np.random.default_rng(0)
-    X = features(rng, m, n)
-    scores = np.tanh(2 * X @ rng.standard_normal((n, 16)) / np.sqrt(n)) @ rng.standard_normal((16, classes))
-    return X, (scores / scores.std() + 0.2 * rng.standard_normal(scores.shape)).argmax(axis=1)
 
 
 def fitting(X, y, estimator, **parameters):
@@ -75,12 +55,6 @@ def glum_peers(X, y, family):
     return {"glum": tightening(X, y, GeneralizedLinearRegressor, "gradient_tol", **settings)}
 
 
-def regression(m, n):
-    rng = np.random.default_rng(0)
-    X = features(rng, m, n)
-    return X, X @ rng.standard_normal(n) + 3 * rng.standard_normal(m)
-
-
 def ridge_cost(X, y, weights, intercept, strength):
     return (np.sum((X @ weights + intercept - y) ** 2) + strength * weights @ weights) / (2 * len(X))
 
@@ -92,10 +66,8 @@ def ridge(m, n):
         fitting(X, y, estimators.LinearRegression),
         peers | glum_peers(X, y, "normal"),
         lambda model: ridge_cost(X, y, model.coef_, model.intercept_, 1),
+        reference=fitting(X, y, linear_model.Ridge, solver="cholesky"),
     )
-
-
-RIDGE_SOLVERS = ("cholesky", "lsqr", "sparse_cg")
 
 
 def ridge_path(m, n):
@@ -115,6 +87,7 @@ def ridge_path(m, n):
         ours,
         {name: [partial(separately, solver=name, tol=tol) for tol in TOLERANCES] for name in RIDGE_SOLVERS},
         lambda fits: sum(ridge_cost(X, y, *fit, each) for fit, each in zip(fits, strengths, strict=True)),
+        reference=partial(separately, solver="cholesky"),
     )
 
 
@@ -131,7 +104,7 @@ def logistic(m, n, classes=2, correlation=0.0):
         for solver in ("lbfgs", "newton-cg", "newton-cholesky")
     }
     glum = glum_peers(X, y, "binomial") if classes == 2 else {}
-    return Problem(fitting(X, y, estimators.LogisticRegression), peers | glum, cost)
+    return Problem(fitting(X, y, estimators.LogisticRegression), peers | glum, cost, peers["newton-cg"][-1])
 
 
 def network(m, n, hidden, epochs):
@@ -141,10 +114,12 @@ def network(m, n, hidden, epochs):
     ours = {"hidden": hidden, "strength": strength, "learning_rate": rate}
     # scikit-learn divides its penalty by the batch's rows, and we by the table's.
     theirs = {"hidden_layer_sizes": hidden, "alpha": strength * batch / m, "learning_rate_init": rate}
+    peer = fitting(X32, y, neural_network.MLPClassifier, **theirs, **shared)
     return Problem(
         fitting(X32, y, estimators.NeuralNetworkClassifier, **ours, **shared),
-        {"MLPClassifier": [fitting(X32, y, neural_network.MLPClassifier, **theirs, **shared)]},
+        {"MLPClassifier": [peer]},
         lambda model: log_loss(y, model.predict_proba(X32)),
+        reference=peer,
         within=0.05,
     )
 
@@ -167,8 +142,9 @@ def gaussian_svm(m, n, C):
         from sklearnex.svm import SVC
 
         also["intelex"] = libsvm_like(SVC)
-    ours = fitting(X, y, estimators.SupportVectorClassifier, C=C, sigma=np.sqrt(n / 2))
-    return Problem(ours, {"libsvm": libsvm_like(svm.SVC)}, negated_dual, also=also)
+    ours = partial(fitting, X, y, estimators.SupportVectorClassifier, C=C, sigma=np.sqrt(n / 2))
+    # A duality gap certifies the reference, so it need not be a slow peer.
+    return Problem(ours(), {"libsvm": libsvm_like(svm.SVC)}, negated_dual, ours(tol=1e-6), also=also)
 
 
 def linear_svm(m, n):
@@ -176,44 +152,31 @@ def linear_svm(m, n):
 
     def cost(model, intercept_penalty=0):
         losses = np.maximum(0, 1 - (2 * y - 1) * model.decision_function(X))
-        return (
-            losses.sum() + (np.sum(model.coef_**2) + intercept_penalty * model.intercept_[0] ** 2) / 2
-        ) / m
+        squares = np.sum(model.coef_**2) + intercept_penalty * model.intercept_[0] ** 2
+        return (losses.sum() + squares / 2) / m
 
-    ours = fitting(X, y, estimators.SupportVectorClassifier, kernel="linear")
+    ours = partial(fitting, X, y, estimators.SupportVectorClassifier, kernel="linear")
     # liblinear penalises its intercept. Our solution, scored that way, bounds its optimum from above.
-    bound = cost(ours(), intercept_penalty=1)
-    liblinear = tightening(X, y, svm.LinearSVC, loss="hinge", max_iter=1_000_000, random_state=0)
-    return Problem(ours, {"liblinear": liblinear}, cost, excess=lambda model: cost(model, 1) / bound - 1)
+    bound = cost(ours()(), intercept_penalty=1)
+    peers = {"liblinear": tightening(X, y, svm.LinearSVC, loss="hinge", max_iter=10**6, random_state=0)}
+    return Problem(ours(), peers, cost, ours(tol=1e-9), excess=lambda model: cost(model, 1) / bound - 1)
 
 
-# name: (what the table calls it, the speed-up aimed for, how to set it up)
+# name: (what the table calls it, the speed-up aimed for, how to set it up, and with what)
 ROWS = {
-    "ridge": ("Ridge, 200,000 × 100", 1.5, partial(ridge, 200_000, 100)),
-    "ridge_path": ("The same for 20 values of λ", 10, partial(ridge_path, 200_000, 100)),
-    "logistic_correlated": (
-        "Logistic, 200,000 × 100, correlated",
-        4,
-        partial(logistic, 200_000, 100, 2, 0.9),
-    ),
-    "logistic": ("The same, uncorrelated", 1.5, partial(logistic, 200_000, 100)),
-    "logistic_wide": ("Logistic, 20,000 × 500, correlated", 4, partial(logistic, 20_000, 500, 2, 0.9)),
-    "softmax": ("Softmax, 50,000 × 100, 10 classes, correlated", 2, partial(logistic, 50_000, 100, 10, 0.9)),
-    "network_wide": (
-        "Network 784-128-10, 20,000 rows, 10 epochs",
-        2,
-        partial(network, 20_000, 784, (128,), 10),
-    ),
-    "network_deep": (
-        "Network 50-64-64-10, 20,000 rows, 20 epochs",
-        3,
-        partial(network, 20_000, 50, (64, 64), 20),
-    ),
-    "svm": ("Gaussian SVM, 20,000 × 50, C = 1", 8, partial(gaussian_svm, 20_000, 50, 1)),
-    "svm_c10": ("The same, C = 10", 5, partial(gaussian_svm, 20_000, 50, 10)),
-    "svm_wide": ("Gaussian SVM, 10,000 × 400", 12, partial(gaussian_svm, 10_000, 400, 1)),
-    "svm_linear": ("Linear SVM, 50,000 × 100", 1, partial(linear_svm, 50_000, 100)),
-    "small_ridge": ("Ridge, 500 × 20", None, partial(ridge, 500, 20)),
-    "small_logistic": ("Logistic, 500 × 20", None, partial(logistic, 500, 20)),
-    "small_svm": ("Gaussian SVM, 500 × 20", None, partial(gaussian_svm, 500, 20, 1)),
+    "ridge": ("Ridge, 200,000 × 100", 1.5, ridge, (200_000, 100)),
+    "ridge_path": ("The same for 20 values of λ", 10, ridge_path, (200_000, 100)),
+    "logistic_correlated": ("Logistic, 200,000 × 100, correlated", 4, logistic, (200_000, 100, 2, 0.9)),
+    "logistic": ("Logistic, 200,000 × 100, uncorrelated", 1.5, logistic, (200_000, 100)),
+    "logistic_wide": ("Logistic, 20,000 × 500, correlated", 4, logistic, (20_000, 500, 2, 0.9)),
+    "softmax": ("Softmax, 50,000 × 100, 10 classes, correlated", 2, logistic, (50_000, 100, 10, 0.9)),
+    "network_wide": ("Network 784-128-10, 20,000 rows, 10 epochs", 2, network, (20_000, 784, (128,), 10)),
+    "network_deep": ("Network 50-64-64-10, 20,000 rows, 20 epochs", 3, network, (20_000, 50, (64, 64), 20)),
+    "svm": ("Gaussian SVM, 20,000 × 50, C = 1", 8, gaussian_svm, (20_000, 50, 1)),
+    "svm_c10": ("Gaussian SVM, 20,000 × 50, C = 10", 5, gaussian_svm, (20_000, 50, 10)),
+    "svm_wide": ("Gaussian SVM, 10,000 × 400", 12, gaussian_svm, (10_000, 400, 1)),
+    "svm_linear": ("Linear SVM, 50,000 × 100", 1, linear_svm, (50_000, 100)),
+    "small_ridge": ("Ridge, 500 × 20", None, ridge, (500, 20)),
+    "small_logistic": ("Logistic, 500 × 20", None, logistic, (500, 20)),
+    "small_svm": ("Gaussian SVM, 500 × 20", None, gaussian_svm, (500, 20, 1)),
 }

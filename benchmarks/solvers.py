@@ -38,20 +38,20 @@ def duration(time):
 
 
 def measure(title, target, problem):
-    value = problem.objective(problem.ours())
-    (name, peer, peer_value), took = fastest(problem.peers, problem, value)
-    extras = [fastest({extra: fits}, problem, value)[0] for extra, fits in problem.also.items()]
+    value, optimum = (problem.objective(fit()) for fit in (problem.ours, problem.reference))
+    (name, peer, peer_value), took = fastest(problem.peers, problem, optimum)
+    extras = [fastest({extra: fits}, problem, optimum)[0] for extra, fits in problem.also.items()]
     calls = [problem.ours, peer, *(fit for _, fit, _ in extras)]
     ours, theirs, *others = median_seconds(calls, rounds=3 if took > 2 else 7)
     beside = "".join(
         f"; {extra} {duration(time)}" for (extra, _, _), time in zip(extras, others, strict=True)
     )
-    near_enough = value - peer_value <= problem.within * abs(peer_value)
+    near_enough = value - optimum <= problem.within * abs(optimum)
     return (
         title,
         duration(ours),
         f"{name} {duration(theirs)}{beside}",
-        f"{theirs / ours:.1f}×" if near_enough else "not as near to the optimum",
+        f"{theirs / ours:.1f}×" if near_enough else "not near enough to the optimum",
         "" if target is None else f"{target}×" + ("" if theirs / ours >= target else ", missed"),
         f"{peak_megabytes(problem.ours):.0f} / {peak_megabytes(peer):.0f}",
         f"{value:.7g} / {peer_value:.7g}",
@@ -66,5 +66,5 @@ def main(*names):
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {versions}\n")
     print("|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
     for name in names or ROWS:
-        title, target, set_up = ROWS[name]
-        print("|", " | ".join(measure(title, target, set_up())), "|", flush=True)
+        title, target, set_up, arguments = ROWS[name]
+        print("|", " | ".join(measure(title, target, set_up(*arguments))), "|", flush=True)

@@ -32,21 +32,21 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return self._parameters_of(ModelSpec)
 
     def _penalty(self) -> PenaltySpec:
-        return PenaltySpec(self.get_params().get("penalty", "l2"), **self._parameters_of(PenaltySpec))
+        return PenaltySpec(vars(self).get("penalty", "l2"), **self._parameters_of(PenaltySpec))
 
     def _parameters_of(self, spec: type) -> dict[str, Any]:
         names = {field.name for field in fields(spec)}
-        return {name: value for name, value in self.get_params().items() if name in names}
+        return {name: value for name, value in vars(self).items() if name in names}
 
     def _training_arrays(self, X: ArrayLike, y: ArrayLike, **checks: bool) -> tuple[Floats, NDArray[Any]]:
         # `fit` finds NaN and infinity without a pass of its own over X.
         arrays: tuple[Floats, NDArray[Any]] = validate_data(
-            self, X, y, dtype=np.float64, ensure_all_finite=False, multi_output=True, **checks
+            self, X, y, dtype=(np.float64, np.float32), ensure_all_finite=False, multi_output=True, **checks
         )
         return arrays
 
     def _fit(self, task: Task, X: Floats, Y: Floats, **settings: Any) -> None:
-        parameters = self.get_params()
+        parameters = vars(self)
         seed = parameters.get("random_state", 0)
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)

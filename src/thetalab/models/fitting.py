@@ -72,7 +72,7 @@ def _fit_each(
     for penalty in penalties:
         check_pairing(model, optimizer, penalty, task)
     model = replace(model, name=resolve_model(model.name, task))
-    examples = _examples(task, np.asarray(X, np.float64), np.asarray(Y, np.float64), model)
+    examples = _examples(task, np.asarray(X), np.asarray(Y, np.float64), model)
     shape = (*examples.X.shape, examples.Y.shape[1])
 
     # Strongest first: its solution is the nearest to zero, and each then starts the next.
@@ -96,6 +96,8 @@ def _examples(task: Task, X: Floats, Y: Floats, model: ModelSpec) -> Examples:
         )
     if task != "regression" and not ((Y == 0) | (Y == 1)).all():
         raise UserError(f"The targets of a {task} task must be 0 or 1.")
+    if not (model.name == "network" and X.dtype == np.float32):  # A network mostly trains in float32.
+        X = X.astype(np.float64, copy=False)
     fit_intercept = model.fit_intercept or model.name == "network"
     examples = Examples(X, Y, row_weights(task, Y, model.class_weight), fit_intercept)
     with np.errstate(over="ignore", invalid="ignore"):

@@ -8,7 +8,9 @@ import numpy as np
 from thetalab.arrays import Floats, Ints
 from thetalab.objectives.examples import row_blocks
 
-_CACHE_BYTES = 256 * 2**20
+_CACHE_BYTES, _ROWS_AT_ONCE = 256 * 2**20, 256
+# e⁻⁴⁰ is lost in rounding. Far smaller values are denormal, and arithmetic on them is many times slower.
+_LEAST_EXPONENT = -40
 
 
 def gaussian_kernel(A: Floats, B: Floats, sigma: float) -> Floats:
@@ -24,8 +26,15 @@ def gaussian_blocks(A: Floats, B: Floats, sigma: float) -> Iterator[tuple[slice,
     centre = B.mean(axis=0) if len(B) else np.zeros(B.shape[1])
     right = np.ascontiguousarray(_factors(B, centre, sigma)[1].T)
     for rows in row_blocks(len(A), max(B.shape), 2**19):
-        exponents = _factors(A[rows], centre, sigma)[0] @ right
-        yield rows, np.exp(exponents.clip(-700, 0, out=exponents), out=exponents)
+        yield rows, _exponentiate(_factors(A[rows], centre, sigma)[0] @ right)
+
+
+def _exponentiate(exponents: Floats, clip: bool = True) -> Floats:
+    """In place. With a tiny σ, rounding can also make an exponent hugely positive."""
+    if clip:
+        exponents.clip(_LEAST_EXPONENT, 0, out=exponents)
+    np.exp(exponents, out=exponents)
+    return exponents
 
 
 def _factors(X: Floats, centre: Floats, sigma: float) -> tuple[Floats, Floats]:
@@ -51,9 +60,8 @@ class Kernel(ABC):
 
 
 class LinearKernel(Kernel):
-    def __init__(self, X: Floats, centre: Floats) -> None:
-        # The intercept absorbs the shift, and the solvers get a better conditioned problem.
-        self.X = X - centre
+    def __init__(self, X: Floats) -> None:
+        self.X = X
 
     def block(self, rows: Ints) -> Floats:
         chosen = self.X[rows]
@@ -66,11 +74,13 @@ class LinearKernel(Kernel):
 class GaussianKernel(Kernel):
     """Keeps the latest rows in a cache of fixed size, which every class, fold and C then shares."""
 
-    def __init__(self, X: Floats, centre: Floats, sigma: float) -> None:
+    def __init__(self, X: Floats, sigma: float) -> None:
         m = len(X)
-        left, right = _factors(X, centre, sigma)
-        # float32 is twice as fast. Its error in an exponent is 1e-7 of the largest ½‖x/σ‖².
-        dtype = np.dtype(np.float32 if m > 1000 and -left[:, -2].min() < 1000 else np.float64)
+        left, right = _factors(X, X.mean(axis=0), sigma)
+        reach = -left[:, -2].min()  # The largest ½‖x/σ‖². No exponent is below −4 times this.
+        # float32 is twice as fast. Its error in an exponent is 1e-7 of the reach.
+        dtype = np.dtype(np.float32 if m > 1000 and reach < 1000 else np.float64)
+        self._clips = -4 * reach < _LEAST_EXPONENT
         self._left, self._right = left.astype(dtype), np.ascontiguousarray(right.T, dtype)
         capacity = min(m, max(1, _CACHE_BYTES // (m * dtype.itemsize)))
         self._cache = np.empty((capacity, m), dtype)
@@ -78,9 +88,7 @@ class GaussianKernel(Kernel):
         self._next_slot = 0
 
     def block(self, rows: Ints) -> Floats:
-        exponents = self._left[rows] @ self._right[:, rows]
-        values: Floats = np.exp(exponents.clip(max=0, out=exponents), out=exponents)
-        return values
+        return _exponentiate(self._left[rows] @ self._right[:, rows], self._clips)
 
     def combine(self, rows: Ints, coefficients: Floats) -> Floats:
         capacity, m = self._cache.shape
@@ -90,7 +98,7 @@ class GaussianKernel(Kernel):
         hits, misses = np.flatnonzero(cached), np.flatnonzero(~cached)
         for part in row_blocks(len(hits), m, 2**18):
             total += coefficients[hits[part]] @ self._cache[slots[hits[part]]]
-        for part in row_blocks(len(misses), 1, min(capacity, 128)):
+        for part in row_blocks(len(misses), 1, min(capacity, _ROWS_AT_ONCE)):
             total += coefficients[misses[part]] @ self._compute(rows[misses[part]])
         return total
 
@@ -101,7 +109,4 @@ class GaussianKernel(Kernel):
         slots = np.arange(first, self._next_slot)
         self._row_in_slot[slots], self._slot_of_row[rows] = rows, slots
         exponents = np.matmul(self._left[rows], self._right, out=self._cache[first : self._next_slot])
-        if exponents.dtype == np.float64:  # With a tiny σ, rounding could make one hugely positive.
-            exponents.clip(max=0, out=exponents)
-        values: Floats = np.exp(exponents, out=exponents)
-        return values
+        return _exponentiate(exponents, self._clips)

@@ -13,6 +13,7 @@ from thetalab.objectives.penalty import Penalty
 
 # Beyond this many entries, Hessian blocks cost more than the iterations that they save.
 _LARGEST_PRECONDITIONER = 4_000_000
+_PRECONDITIONER_ROWS_PER_FEATURE = 15
 
 
 class LinearObjective(Objective):
@@ -70,7 +71,7 @@ class LinearObjective(Objective):
             share = (1.0 if block.row_weights is None else block.row_weights) / len(sample)
             roots = np.sqrt(share * self.loss.curvature(Z, block.Y)).astype(dtype)
             for output in range(k):
-                weighted = A * roots[:, output, None]
+                weighted = np.multiply(A, roots[:, output, None], out=A if k == 1 else None)
                 blocks[output] += weighted.T @ weighted
             if coupled:
                 P = (np.sqrt(share) * self.loss.predict(Z)).astype(dtype, order="C")
@@ -82,7 +83,8 @@ class LinearObjective(Objective):
         return _join(blocks, between) if coupled else blocks
 
     def _standard_features(self, X: Floats, dtype: type[np.floating]) -> Floats:
-        A = np.ones((len(X), self.shape[0]), dtype)
+        A = np.empty((len(X), self.shape[0]), dtype)
+        A[:, 0] = 1
         np.subtract(X, self.examples.centre, out=A[:, 1:], casting="same_kind")
         A *= self.row_units.astype(dtype)
         return A
@@ -100,7 +102,8 @@ class LinearObjective(Objective):
         d, k = self.shape
         if k * d * d > _LARGEST_PRECONDITIONER or d > len(self.examples):
             return super().preconditioner(theta)
-        sample = self.examples.take(slice(None, None, max(1, len(self.examples) // (30 * d))))
+        stride = max(1, len(self.examples) // max(_PRECONDITIONER_ROWS_PER_FEATURE * d, 2000))
+        sample = self.examples.take(slice(None, None, stride))
         blocks = self.hessian(theta, sample, np.float32, coupled=False)
         # The damping covers float32's rounding, and the rare features that the sample missed.
         damping = 1e-4 * np.trace(blocks, axis1=1, axis2=2).mean() / d + 1e-12

@@ -1,5 +1,6 @@
 """Finding a loss, penalty or optimizer by its file's name, so that a new one needs no registering."""
 
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pkgutil import iter_modules
@@ -8,6 +9,7 @@ from types import ModuleType
 from thetalab.errors import UserError, did_you_mean
 
 
+@cache
 def find_part(kind: str, package: str, name: str, marker: str) -> ModuleType:
     """The module `package.name`, if it defines `marker`. `kind` is what an error calls it."""
     if name.isidentifier() and find_spec(f"{package}.{name}"):

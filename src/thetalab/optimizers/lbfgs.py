@@ -10,8 +10,9 @@ from thetalab.optimizers.line_search import backtrack, position_at
 from thetalab.optimizers.optimizer import Optimizer, Settings, Step
 
 _MEMORY = 20
-# The curvature changes most at first, so the preconditioner is renewed ever less often.
-_RENEWALS = (3, 9, 27, 81)
+# The curvature changes most at first, so the preconditioner is renewed ever less often, and only
+# if J has fallen to this share of what it was.
+_RENEWALS, _RENEWING_FALL = (3, 9, 27, 81), 0.9
 
 Pair = tuple[Floats, Floats, float]
 """A move s, the change y that it made in the gradient, and s · y."""
@@ -35,12 +36,12 @@ def _direction(gradient: Floats, pairs: Sequence[Pair], precondition: Callable[[
 def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[Step[Floats]]:
     here, precondition = position_at(objective, start), objective.preconditioner(start)
     pairs: deque[Pair] = deque(maxlen=_MEMORY)
-    stuck = False
+    cost_at_renewal, stuck = here.cost, False
     for iteration in count():
         distance = objective.gradient_norm(here.theta, here.gradient)
         yield Step(here.theta, here.cost, distance, stuck or distance <= settings.tol)
-        if iteration in _RENEWALS:
-            precondition = objective.preconditioner(here.theta)
+        if iteration in _RENEWALS and here.cost < _RENEWING_FALL * cost_at_renewal:
+            precondition, cost_at_renewal = objective.preconditioner(here.theta), here.cost
         there, length = backtrack(objective, here, _direction(here.gradient, pairs, precondition))
         stuck = length == 0 and not pairs
         s, y = there.theta - here.theta, there.gradient - here.gradient

@@ -14,6 +14,8 @@ _PLATEAU_EPOCHS, _PLATEAU_UPDATES = 5, 50
 # Each plateau halves the rate, which halves the noise. After this many there is little left to gain.
 _MOST_HALVINGS = 8
 _SNAPSHOTS_PER_EPOCH = 16
+# While an epoch takes the cost below this share of the last, the mean of θ only lags behind.
+_FAST_FALL = 0.85
 
 
 def default_batch_size(rows: int) -> int:
@@ -43,7 +45,7 @@ def epochs(
     yield Step(start, objective.evaluate(start)[0], None, learning_rate=rate)
 
     theta, update, first_rate = start.copy(), rule(), rate
-    record, waited, halvings = np.inf, 0, 0
+    last_cost, record, waited, halvings = np.inf, np.inf, 0, 0
     while True:
         cost, total, snapshots = 0.0, np.zeros_like(theta), 0
         # Batches of equal size, since a short last one would end each epoch with its noisiest update.
@@ -59,4 +61,5 @@ def epochs(
         record, waited = (cost, 0) if cost < record * (1 - settings.tol) else (record, waited + 1)
         if waited >= _PLATEAU_EPOCHS and waited * batches >= _PLATEAU_UPDATES:
             rate, record, waited, halvings = rate / 2, cost, 0, halvings + 1
-        yield Step(total / snapshots, cost, None, halvings > _MOST_HALVINGS, first_rate)
+        point, last_cost = theta.copy() if cost < _FAST_FALL * last_cost else total / snapshots, cost
+        yield Step(point, cost, None, halvings > _MOST_HALVINGS, first_rate)

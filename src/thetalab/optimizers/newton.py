@@ -5,6 +5,7 @@ comes from a sample of the rows, in float32, for as long as that steers well.
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -12,10 +13,13 @@ from thetalab.arrays import Floats
 from thetalab.memory import require_memory
 from thetalab.objectives.linear import LinearObjective
 from thetalab.optimizers.definite import exceeds
-from thetalab.optimizers.line_search import Position, backtrack, position_at
+from thetalab.optimizers.line_search import backtrack, position_at
 from thetalab.optimizers.optimizer import Optimizer, Settings, Step
 
-_ROWS_PER_FEATURE, _FEWEST_ROWS = 100, 4000
+_ROWS_PER_FEATURE, _FEWEST_ROWS = 200, 4000
+# A step that gains less than this share of J changes H by less than the sample's own error.
+_SMALL_GAIN = 0.02
+_NEAR_ENOUGH = 1e-4
 
 
 class _Steering:
@@ -35,17 +39,20 @@ class _Steering:
         """More rows, for the rare classes and rare features that a sample misses."""
         self.stride = max(1, self.stride // 4)
 
-    def direction(self, here: Position) -> Floats:
+    def renew(self, theta: Floats) -> None:
         objective = self.objective
         sample = objective.examples.take(slice(None, None, self.stride))
-        H = objective.hessian(here.theta, sample, self.dtype, coupled=objective.loss.couples_outputs)
-        diagonal = np.einsum("bii->bi", H)
-        if not self.exact and not exceeds(H, 2e-6 * diagonal):  # Too near singular to trust.
+        self.H = objective.hessian(theta, sample, self.dtype, coupled=objective.loss.couples_outputs)
+        diagonal = np.einsum("bii->bi", self.H)
+        if self.exact or exceeds(self.H, 2e-6 * diagonal):
+            diagonal += 1e-13 * diagonal + 1e-16  # Collinear features leave H singular when λ = 0.
+        else:  # Too near singular to trust.
             self.dtype = np.float64 if self.stride == 1 else self.dtype
             self.sharpen()
-            return self.direction(here)
-        diagonal += 1e-13 * diagonal + 1e-16  # Collinear features leave H singular when λ = 0.
-        return -objective.apply_by_block(lambda columns: np.linalg.solve(H, columns), len(H), here.gradient)
+            self.renew(theta)
+
+    def direction(self, gradient: Floats) -> Floats:
+        return -self.objective.apply_by_block(partial(np.linalg.solve, self.H), len(self.H), gradient)
 
 
 def steps(objective: LinearObjective, start: Floats, settings: Settings) -> Iterator[Step[Floats]]:
@@ -56,18 +63,28 @@ def steps(objective: LinearObjective, start: Floats, settings: Settings) -> Iter
         "Use optimizer=lbfgs, or fewer features.",
     )
     here, steering = position_at(objective, start), _Steering(objective)
+    steering.renew(start)
     floor = 1e-4 * objective.examples.target_scale**2  # For a J that tends to 0.
-    promised, settled = np.inf, False
+    promised, stuck = np.inf, False
     while True:
-        distance = objective.gradient_norm(here.theta, here.gradient)
-        yield Step(here.theta, here.cost, distance, settled)
-        direction = steering.direction(here)
+        direction = steering.direction(here.gradient)
         # The Newton decrement: what J would lose if it were quadratic. No change of units alters it.
         before, promised = promised, -0.5 * float(here.gradient @ direction)
+        negligible = settings.tol * max(here.cost, floor)
+        distance = objective.gradient_norm(here.theta, here.gradient)
+        # A negligible step still doubles the correct digits, so it is taken wherever it is cheap.
+        near = not steering.exact and promised <= negligible and distance <= _NEAR_ENOUGH
+        yield Step(here.theta, here.cost, distance, near or before <= negligible or stuck)
+
         here, length = backtrack(objective, here, direction)
-        settled = promised <= settings.tol * max(here.cost, floor) or (length == 0 and steering.stride == 1)
+        stuck = length == 0 and steering.stride == 1
+        slow = length < 1 or promised > 0.1 * before
         if length < 1 or promised > 0.5 * before:
             steering.sharpen()
+        if promised > negligible and (steering.exact or slow or promised > _SMALL_GAIN * here.cost):
+            steering.renew(here.theta)
 
 
-OPTIMIZER = Optimizer(steps, "hessian", Settings(max_iter=100, tol=1e-7), warm_starts=True)
+OPTIMIZER = Optimizer(
+    steps, "hessian", Settings(max_iter=100, tol=1e-7), near_enough=_NEAR_ENOUGH, warm_starts=True
+)

@@ -22,19 +22,25 @@ _INNER_REDUCTION, _MOST_MOVES = 0.1, 4 * _WORKING_SET
 _SMALLEST_VIOLATION = 1e-9
 
 
+def _inverse_distances(K: Floats) -> Floats:
+    """1 / ‖xᵢ − xⱼ‖ in the kernel's feature space, finite even for twins."""
+    squares = K.diagonal() + (1e-6 * K.diagonal().mean() + 1e-30)
+    matrix = -2 * K
+    matrix += squares
+    matrix += squares[:, None]
+    np.sqrt(np.abs(matrix, out=matrix), out=matrix)
+    np.divide(1, matrix, out=matrix)
+    return matrix
+
+
 def _move_pairs(K: Floats, residuals: Floats, beta: Floats, lower: Floats, upper: Floats) -> Floats:
     """The working set's new β. This is the hot loop, so it works in place and on Python floats."""
     # A pair's move is (rᵢ − rⱼ) / ‖xᵢ − xⱼ‖², and gains the square of (rᵢ − rⱼ) / ‖xᵢ − xⱼ‖.
-    diagonal = K.diagonal()
-    squared_distances = diagonal[:, None] + diagonal - 2 * K
-    np.maximum(
-        squared_distances, np.full_like(diagonal, 1e-6 * diagonal.mean() + 1e-30), out=squared_distances
-    )
-    nearness = 1 / np.sqrt(squared_distances)
+    nearness = _inverse_distances(K)
     # Adding these hides the rows that have no room to rise, or to fall.
     cannot_rise = np.where(beta < upper, 0, -np.inf).astype(K.dtype)
     cannot_fall = np.where(beta > lower, 0, np.inf).astype(K.dtype)
-    r, scratch = residuals.astype(K.dtype), np.empty_like(diagonal)
+    r, scratch = residuals.astype(K.dtype), np.empty(len(K), K.dtype)
     enough = _INNER_REDUCTION * float((r + cannot_rise).max() - (r + cannot_fall).min())
     values, least, most = beta.tolist(), lower.tolist(), upper.tolist()
 
@@ -49,7 +55,7 @@ def _move_pairs(K: Floats, residuals: Floats, beta: Floats, lower: Floats, upper
         if scratch.item(j) <= 0:
             break
         headroom, legroom = most[i] - values[i], values[j] - least[j]
-        size = min((highest - r.item(j)) / squared_distances.item(i, j), headroom, legroom)
+        size = min(scratch.item(j) * nearness.item(i, j), headroom, legroom)
         values[i] = most[i] if size == headroom else values[i] + size
         values[j] = least[j] if size == legroom else values[j] - size
         cannot_rise[i], cannot_fall[i] = -np.inf if size == headroom else 0, 0
@@ -60,8 +66,8 @@ def _move_pairs(K: Floats, residuals: Floats, beta: Floats, lower: Floats, upper
 
 
 def _largest(values: Floats, count: int) -> Ints:
-    rows = np.argpartition(values, -count)[-count:] if count < len(values) else np.arange(len(values))
-    return rows[np.isfinite(values[rows])]
+    rows = np.flatnonzero(values > -np.inf)
+    return rows if len(rows) <= count else rows[np.argpartition(values[rows], -count)[-count:]]
 
 
 def steps(objective: HingeObjective, start: Machine, settings: Settings) -> Iterator[Step[Machine]]:

@@ -9,7 +9,7 @@ from thetalab.arrays import Floats, Ints, Task
 from thetalab.models.training.holdout import stratified_order
 from thetalab.objectives.loss import Loss
 
-_FOLDS, _ENOUGH_ROWS, _LARGEST_FOLD = 5, 600, 2000
+_FOLDS, _ENOUGH_ROWS, _LARGEST_FOLD = 5, 300, 2000
 _SLOPES = (1e-2, 1e4)
 
 

@@ -9,13 +9,17 @@ from thetalab.arrays import Floats
 from thetalab.models.evidence import Fit
 from thetalab.models.linear import LinearModel
 from thetalab.models.outputs import Output
-from thetalab.models.specs import PenaltySpec
+from thetalab.models.specs import OptimizerSpec, PenaltySpec
 from thetalab.models.training.job import Job, build_penalty
 from thetalab.objectives.gradient_check import check_gradient
 from thetalab.objectives.linear import LinearObjective
 from thetalab.objectives.loss import find_loss
 from thetalab.objectives.penalty import find_penalty
 from thetalab.optimizers.loop import minimise
+
+_PILOT_ROWS_PER_FEATURE, _FEWEST_PILOT_ROWS, _LEAST_STRIDE = 100, 2000, 4
+# So few iterations also keep the weights small where the sample happens to be separable.
+_PILOT = OptimizerSpec("lbfgs", max_iter=8, tol=1e-3)
 
 _SEPARABLE = (
     "The classes are separable, so without a penalty no optimum exists: larger weights always cost less. "
@@ -24,12 +28,23 @@ _SEPARABLE = (
 
 
 def fit_linear(job: Job, penalties: Sequence[PenaltySpec]) -> Iterator[Fit]:
-    start = np.zeros((1 + job.examples.X.shape[1]) * job.examples.Y.shape[1])
+    start = _first_guess(job, penalties[0])
     for penalty in penalties:
         fit, theta = _fit_from(start, job, penalty)
         yield fit
         if job.optimizer.warm_starts and fit.evidence.status == "converged":
             start = theta
+
+
+def _first_guess(job: Job, penalty: PenaltySpec) -> Floats:
+    """Zeros or, on a long table, a rough fit to a sample. That saves half the passes over every row."""
+    (m, n), k = job.examples.X.shape, job.examples.Y.shape[1]
+    zeros, stride = np.zeros((1 + n) * k), m // max(_PILOT_ROWS_PER_FEATURE * n, _FEWEST_PILOT_ROWS)
+    if stride < _LEAST_STRIDE or job.task == "regression" or not job.optimizer.warm_starts:
+        return zeros
+    sample = job.examples.take(np.arange(0, m, stride))
+    pilot = replace(job, examples=sample, optimizer_spec=_PILOT, on_step=lambda done, most: None)
+    return _fit_from(zeros, pilot, penalty if find_penalty(penalty.name).SMOOTH else PenaltySpec())[1]
 
 
 def _fit_from(start: Floats, job: Job, penalty: PenaltySpec) -> tuple[Fit, Floats]:

@@ -23,15 +23,15 @@ from thetalab.optimizers.loop import Solution, Watch, minimise
 from thetalab.optimizers.optimizer import Settings
 
 # Calibration needs only rough margins: a duality gap of this share will do.
-_ROUGH_GAP = 0.1
+_ROUGH_GAP = 0.3
 
 
 def fit_svm(job: Job, penalties: Sequence[PenaltySpec]) -> Iterator[Fit]:
     X, Y = job.examples.X, job.examples.Y
     require_memory(3 * X.nbytes, f"An SVM on {len(X):,} rows", "Use model=logistic or model=softmax.")
     sigma = kernel_width(job) if job.model.name == "svm_gaussian" else None
-    centre = job.examples.mean
-    kernel: Kernel = LinearKernel(X, centre) if sigma is None else GaussianKernel(X, centre, sigma)
+    # The intercept absorbs the centring, and the solvers get a better conditioned problem.
+    kernel: Kernel = LinearKernel(X - job.examples.mean) if sigma is None else GaussianKernel(X, sigma)
     weights = np.broadcast_to(1.0 if job.examples.row_weights is None else job.examples.row_weights, Y.shape)
     folds = calibration_folds(job.task, Y, job.model.seed)
     held_out, output = np.concatenate(folds), Output.for_task(job.task, independent=False)

@@ -1,0 +1,33 @@
+"""Seeded tables for the solver benchmarks."""
+
+import numpy as np
+
+
+def features(rng, m, n, correlation=0.0):
+    """Standardized columns, each correlated with its neighbour."""
+    X = rng.standard_normal((n, m))
+    for column in range(1, n if correlation else 0):
+        X[column] = correlation * X[column - 1] + np.sqrt(1 - correlation**2) * X[column]
+    return np.ascontiguousarray((X.T - X.mean(axis=1)) / X.std(axis=1))
+
+
+def linear_classes(m, n, classes=2, correlation=0.0):
+    """Labels drawn from a softmax of linear scores."""
+    rng = np.random.default_rng(0)
+    X = features(rng, m, n, correlation)
+    scores = X @ rng.standard_normal((n, classes))
+    return X, (2 * scores / scores.std() + rng.gumbel(size=scores.shape)).argmax(axis=1)
+
+
+def curved_classes(m, n, classes=2):
+    """Labels from a random tanh network, with noise."""
+    rng = np.random.default_rng(0)
+    X = features(rng, m, n)
+    scores = np.tanh(2 * X @ rng.standard_normal((n, 16)) / np.sqrt(n)) @ rng.standard_normal((16, classes))
+    return X, (scores / scores.std() + 0.2 * rng.standard_normal(scores.shape)).argmax(axis=1)
+
+
+def regression(m, n):
+    rng = np.random.default_rng(0)
+    X = features(rng, m, n)
+    return X, X @ rng.standard_normal(n) + 3 * rng.standard_normal(m)
