@@ -2,12 +2,9 @@
 
 from pathlib import Path
 
-from thetalab.config.composition import Composer
+from thetalab.config.stage import configure
 from thetalab.messages import talking_to_user
 from thetalab.project import Project
 
 with talking_to_user():
-    composer = Composer(Project.find())
-    config = composer.compose(composer.params)
-    config.check_pairing()
-    config.save(Path("artifacts/config.json"))
+    configure(Project.find(), Path("artifacts/config.json"))

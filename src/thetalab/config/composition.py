@@ -31,7 +31,7 @@ class Composer:
         self.project = project
         self._trees: dict[tuple[str, ...], DictConfig] = {}
         self._plain_trees: dict[int, tuple[dict[str, str], State]] = {}
-        self._file_digests: dict[Path, str] = {}
+        self.file_digests: dict[Path, str] = {}
 
     @cached_property
     def params(self) -> Overrides:
@@ -77,9 +77,9 @@ class Composer:
     def tree(self, overrides: Overrides) -> DictConfig:
         """Hydra's composition of the choices among these overrides, with its own `hydra` node."""
         chosen = {group: str(overrides[group]) for group in _CHOICES if overrides.get(group) is not None}
-        if chosen and "experiment" not in chosen:
+        if () in self._trees and "experiment" not in chosen:
             # Composing is slow, and naming a default changes nothing.
-            usual = self.tree({}).hydra.runtime.choices
+            usual = self._trees[()].hydra.runtime.choices
             chosen = {group: choice for group, choice in chosen.items() if choice != usual[group]}
         arguments = tuple(f"{group}={choice}" for group, choice in chosen.items())
         if arguments not in self._trees:
@@ -148,14 +148,14 @@ class Composer:
 
     def _file_digest(self, name: str) -> str:
         path = self.project.data_root(name) / Path(name).expanduser()
-        if path not in self._file_digests:
+        if path not in self.file_digests:
             try:
                 require_within_limits(name, size=path.stat().st_size)
-                self._file_digests[path] = file_digest(path)
+                self.file_digests[path] = file_digest(path)
             except OSError as error:
                 pull = " Fetch it with `dvc pull`." if Path(f"{path}.dvc").exists() else ""
                 raise UserError(f"Cannot read {path}: {error.strerror}.{pull}") from None
-        return self._file_digests[path]
+        return self.file_digests[path]
 
 
 def _resolve(unresolved: State, values: Overrides) -> State:
