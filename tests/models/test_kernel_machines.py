@@ -7,6 +7,7 @@ from sklearn.metrics import log_loss
 from sklearn.svm import SVC
 
 from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
+from thetalab.objectives.kernels import GaussianKernel
 
 
 def labels(Y):
@@ -46,6 +47,13 @@ def test_a_machine_that_has_memorised_noise_is_not_confident():
     assert ((model.scores(X) > 0) == Y).all()
     # Calibration on the rows that it was fitted on would have made every one near certain.
     assert np.abs(model.predict(X) - 0.5).mean() < 0.1
+
+
+@pytest.mark.parametrize("sigma", [1e-9, 0.05])
+def test_a_narrow_kernel_has_no_overflow_and_no_slow_denormal_values(sigma):
+    X, _ = rings(1100)
+    K = GaussianKernel(X, sigma).block(np.arange(500))
+    assert np.finfo(K.dtype).smallest_normal < K.min() <= K.max() <= 1
 
 
 def test_the_likeliest_class_has_the_largest_margin():

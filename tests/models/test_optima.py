@@ -196,6 +196,14 @@ def test_a_sampled_hessian_still_reaches_the_optimum_with_rare_classes_and_colum
     assert fit.evidence.status == "converged"
 
 
+def test_a_long_table_starts_from_a_sample_unless_that_misses_far_values():
+    X, Y = table("binary", m=12_000)
+    costs = fitted("binary", X, Y).evidence.cost_history
+    assert costs[0] == pytest.approx(costs[-1], rel=0.01)
+    X[1::1200, 0] = 1e6
+    assert fitted("binary", X, Y).evidence.cost_history[0] == pytest.approx(np.log(2))
+
+
 @pytest.mark.parametrize("cache_bytes", [2**28, 2**20])
 def test_working_sets_in_float32_reach_libsvms_optimum_whatever_the_cache(cache_bytes, monkeypatch):
     monkeypatch.setattr("thetalab.objectives.kernels._CACHE_BYTES", cache_bytes)

@@ -64,8 +64,8 @@ def minimise(
 
 
 def _ceiling(costs: list[float], optimizer: Optimizer) -> float:
-    """The most that a descending cost can be. One from mini-batches has noise on top."""
-    return costs[0] * (2 if optimizer.stochastic else 1)
+    """The most that a descending cost can be, allowing for mini-batch noise or for rounding."""
+    return costs[0] * (2 if optimizer.stochastic else 1 + 1e-9)
 
 
 def _diverges(step: Step[Point], costs: list[float], optimizer: Optimizer) -> bool:

@@ -43,6 +43,8 @@ def _first_guess(job: Job, penalty: PenaltySpec) -> Floats:
     if stride < _LEAST_STRIDE or job.task == "regression" or not job.optimizer.warm_starts:
         return zeros
     sample = job.examples.take(np.arange(0, m, stride))
+    if ((sample.variance > 0) & (sample.variance < job.examples.variance / 4)).any():
+        return zeros  # It missed some column's far values, on which its weights could be wildly wrong.
     pilot = replace(job, examples=sample, optimizer_spec=_PILOT, on_step=lambda done, most: None)
     return _fit_from(zeros, pilot, penalty if find_penalty(penalty.name).SMOOTH else PenaltySpec())[1]
 
@@ -66,12 +68,7 @@ def _fit_from(start: Floats, job: Job, penalty: PenaltySpec) -> tuple[Fit, Float
     if not find_penalty(penalty.name).SMOOTH:
         figures["nonzero_weights"] = int(np.count_nonzero(model.weights))
     evidence = replace(job.evidence([solution], figures), path=np.array(path) if path else None)
-    if (
-        penalty.absent
-        and job.task != "regression"
-        and solution.status != "diverged"
-        and _separates(model, job)
-    ):
+    if penalty.absent and solution.status != "diverged" and _separates(model, job):
         status = "stalled" if solution.status == "converged" else solution.status
         evidence = replace(evidence, status=status, notes=(_SEPARABLE,))
     return Fit(model, evidence), solution.point
@@ -79,6 +76,8 @@ def _fit_from(start: Floats, job: Job, penalty: PenaltySpec) -> tuple[Fit, Float
 
 def _separates(model: LinearModel, job: Job) -> bool:
     """Whether a plane parts some class from the rest without a mistake."""
+    if job.task == "regression":
+        return False
     Z, members = model.scores(job.examples.X), job.examples.Y > 0.5
     present = members.any(axis=0) & ~members.all(axis=0)
     if model.output.loss != "softmax":
