@@ -1,5 +1,8 @@
 """Problems whose condition is known by construction: is the verdict right, and does the advice help?"""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -53,13 +56,16 @@ def judged(folder, seeds):
                 yield diagnosis.verdict == condition, [merit * (a.score - result.score) > 0 for a in advised]
 
 
+def shares(folder, seeds):
+    right, helped = zip(*judged(folder, seeds), strict=True)
+    return np.mean(right), np.concatenate(helped).mean()
+
+
 @pytest.mark.slow
 def test_verdicts_are_right_and_advice_helps(tmp_path):
-    right, helped = zip(*judged(tmp_path, range(3)), strict=True)
-    helped = np.concatenate(helped)
-    print(f"right: {sum(right)} of {len(right)}; helped: {helped.sum():.0f} of {len(helped)}")
-    assert np.mean(right) >= 0.9
-    assert helped.mean() >= 0.8
+    right, helped = shares(tmp_path, range(3))
+    assert right >= 0.9
+    assert helped >= 0.8
 
 
 def test_the_advice_for_divergence_converges():
@@ -68,3 +74,8 @@ def test_the_advice_for_divergence_converges():
     assert diagnosis.verdict == "diverged"
     for _, config in remedies(failure, diagnosis, COMPOSER):
         assert run_trial(config).outcome.val.scores["r2"] > 0.3
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder:
+        print(*shares(Path(folder), range(200, 220)))

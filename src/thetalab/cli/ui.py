@@ -4,7 +4,7 @@ import argparse
 import socket
 
 from thetalab.errors import UserError
-from thetalab.messages import log, redact
+from thetalab.messages import redact
 from thetalab.project import Project
 from thetalab.tracking.location import own_uri
 
@@ -23,5 +23,4 @@ def run(args: argparse.Namespace) -> None:
         socket.create_server((HOST, args.port)).close()
     except (OSError, OverflowError):
         raise UserError(f"Port {args.port} cannot be used. Choose another with --port.") from None
-    log.info("The MLflow UI will be at http://%s:%d in about ten seconds. Ctrl-C stops it.", HOST, args.port)
     serve_ui(Project.find(), args.port)

@@ -8,7 +8,6 @@ from thetalab.data.dataset import Dataset
 from thetalab.data.parts import VAL
 from thetalab.evaluation.metrics import score
 from thetalab.evaluation.options import Metric, higher_is_better
-from thetalab.evaluation.wording import number
 from thetalab.experiment.result import Answers
 from thetalab.predictor import Predictor
 from thetalab.report.content import Table
@@ -94,5 +93,5 @@ def _cell(value: object) -> str:
     if value is pd.NaT or value != value:
         return ""
     if isinstance(value, float):
-        return f"{value:,.0f}" if value.is_integer() and abs(value) < 1e15 else number(value)
+        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
     return str(value).removesuffix(" 00:00:00")

@@ -1,5 +1,6 @@
 """What to try next, given a diagnosis: the likeliest remedy first."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -96,7 +97,7 @@ def _more_capacity(result: Result) -> Iterator[Remedy]:
         wider = [4 * units for units in config.model.hidden]
         yield "Give the network more hidden units.", {"model.hidden": wider}
     elif result.model_name in _KERNELS:
-        yield "Narrow the kernel, so that the fit can bend more.", _with_sigma(config, 1 / 3)
+        yield "Narrow the kernel, so that the fit can bend more.", _with_sigma(result, 1 / 3)
     else:
         kernel = "kernel_ridge" if result.target.task == "regression" else "svm_gaussian"
         if config.features.name == "polynomial" and result.features**2 < 20 * result.train_rows:
@@ -115,7 +116,7 @@ def _more_capacity(result: Result) -> Iterator[Remedy]:
 def _for_variance(result: Result) -> Iterator[Remedy]:
     config, strength = result.config, _strength(result.config)
     if result.model_name in _KERNELS and (config.model.sigma or config.model.sigma_factor < 1):
-        yield "Widen the kernel, so that the fit is smoother.", _with_sigma(config, 3)
+        yield "Widen the kernel, so that the fit is smoother.", _with_sigma(result, 3)
     if result.model_name == "network" and not config.model.early_stopping:
         yield "Stop training when held-back rows stop improving.", {"model.early_stopping": True}
     # The more features for each row, the more penalty it takes to matter.
@@ -143,9 +144,14 @@ def _with_strength(config: Config, strength: float) -> Overrides:
     return {"regularization": "l2" if kept == "none" else kept, "regularization.strength": _rounded(strength)}
 
 
-def _with_sigma(config: Config, factor: float) -> Overrides:
+def _with_sigma(result: Result, factor: float) -> Overrides:
+    config = result.config
     if config.model.sigma:
-        return {"model.sigma": _rounded(config.model.sigma * factor)}
+        sigma = config.model.sigma * factor
+        if config.scaling.name == "zscore":
+            # A width that is far off goes straight to about the one that the data would give.
+            sigma = (max if factor > 1 else min)(sigma, math.sqrt(result.features / 2))
+        return {"model.sigma": _rounded(sigma)}
     return {"model.sigma_factor": _rounded(config.model.sigma_factor * factor)}
 
 

@@ -54,7 +54,7 @@ def run_grid(
 
     key = digest(sorted(config.identity for config in configs))
     name = f"{data_name(configs[0])} sweep of {', '.join(varied) or 'one trial'}"
-    with Sweep.open(lab, engine, key, name) as sweep:
+    with Sweep.open(lab, engine, key, name, varied) as sweep:
         for group, dataset in zip(groups, datasets, strict=True):
             batches = batches_of(group)
             if launcher:

@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 
-from thetalab.config.commands import overrides_of
+from thetalab.config.commands import flatten, overrides_of
 from thetalab.config.composition import Composer
 from thetalab.config.overrides import Overrides, section_of, spell
 from thetalab.config.schema import Config
@@ -30,6 +31,14 @@ def run_name(outcome: Outcome, composer: Composer) -> str:
     model = outcome.model_name if isinstance(outcome, Result) else config.model.name
     words = [data_name(config), "linear model" if model == "auto" else model, describe(unusual)]
     return " ".join(words).strip()[:_LONGEST]
+
+
+def child_name(outcome: Outcome, composer: Composer, varied: Sequence[str]) -> str:
+    """What sets a trial apart within its sweep, since MLflow's lists and legends show few letters."""
+    settings = flatten(outcome.config)
+    if varied and settings.keys() >= set(varied):
+        return describe({key: settings[key] for key in varied}).removeprefix("model=")[:_LONGEST]
+    return run_name(outcome, composer).removeprefix(data_name(outcome.config)).strip()
 
 
 def describe(settings: Overrides) -> str:

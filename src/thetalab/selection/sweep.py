@@ -21,7 +21,7 @@ from thetalab.selection.batches import Batch
 from thetalab.selection.engines import Engine
 from thetalab.selection.lab import Lab
 from thetalab.selection.leaderboard import Leaderboard, rank
-from thetalab.selection.naming import run_name
+from thetalab.selection.naming import child_name, run_name
 from thetalab.selection.openings import other_parts_warnings
 from thetalab.selection.recording import Metrics, finite, run_key, trial_record, verdict_tags
 from thetalab.selection.reporting import REPORT_FILE, trial_report, with_leaderboard, write_report
@@ -39,6 +39,7 @@ class Sweep:
     engine: Engine
     key: str
     name: str
+    varied: Sequence[str]
     curves: bool
     """Whether every trial gets its learning curve, which doubles the work."""
     outcomes: dict[str, Outcome] = field(default_factory=dict)
@@ -46,10 +47,12 @@ class Sweep:
 
     @classmethod
     @contextmanager
-    def open(cls, lab: Lab, engine: Engine, key: str, name: str, *, curves: bool = True) -> Iterator[Self]:
+    def open(
+        cls, lab: Lab, engine: Engine, key: str, name: str, varied: Sequence[str] = (), *, curves: bool = True
+    ) -> Iterator[Self]:
         with lab.tracker.outbox.holding(Record(key, name, "KILLED")):
             lab.tracker.log(Record(key, name, "RUNNING"))
-            yield cls(lab, engine, key, name, curves)
+            yield cls(lab, engine, key, name, varied, curves)
 
     @property
     def results(self) -> list[Result]:
@@ -152,7 +155,8 @@ class Sweep:
 
     def _log(self, outcome: Outcome) -> None:
         diagnosis = review(outcome) if outcome.evidence else None
-        self.lab.tracker.log(trial_record(self.lab, outcome, diagnosis, parent=(self.key, self.name)))
+        record = trial_record(self.lab, outcome, diagnosis, parent=(self.key, self.name))
+        self.lab.tracker.log(replace(record, name=child_name(outcome, self.lab.composer, self.varied)))
 
     def _children(self) -> dict[str, StoredRun]:
         return {

@@ -40,6 +40,10 @@ class Store:
             self._experiment = self._open_experiment()
             mlflow.set_experiment(experiment_id=self._experiment)  # Logged models go where this says.
 
+    @property
+    def experiment_id(self) -> str:
+        return self._experiment
+
     def flush(self) -> list[str]:
         """Log what waits in the outbox. Returns a message for each record that was refused."""
         refusals = []
@@ -118,7 +122,7 @@ class Store:
         name = location.experiment_name()
         if not self._client.get_experiment_by_name(name):
             artifacts = None if self._uri.startswith("http") else location.artifact_uri(self._project)
-            # The tag opens the UI on runs and charts. A teammate may have won the race to create it.
+            # The tag tells the UI what kind of runs these are. Others may have won the race to create it.
             with suppress(MlflowException):
                 kind = {"mlflow.experimentKind": "custom_model_development"}
                 self._client.create_experiment(name, artifacts, kind)

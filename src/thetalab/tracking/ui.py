@@ -4,6 +4,7 @@ import os
 import sys
 from typing import NoReturn
 
+from thetalab.messages import log
 from thetalab.project import Project
 from thetalab.tracking import location
 from thetalab.tracking.store import Store
@@ -13,7 +14,12 @@ HOST = "127.0.0.1"
 
 def serve_ui(project: Project, port: int) -> NoReturn:
     """Become the MLflow server, with one worker and no job runners: half the wait, a fifth of the memory."""
-    Store(project).flush()
+    store = Store(project)
+    store.flush()
+    # The front page opens on MLflow's tools for language models.
+    page = f"#/experiments/{store.experiment_id}/runs?workflowType=machine_learning"
+    log.info("In about ten seconds, the runs will be at this address. Ctrl-C stops the server.")
+    print(f"http://{HOST}:{port}/{page}", flush=True)
     os.chdir(project.home)
     environment = os.environ | {
         # Not on the command line, where anyone could read a password in it.
