@@ -180,12 +180,14 @@ def _against_reference(figures: Figures, errors: _Errors) -> Diagnosis | None:
     if shortfall <= errors.noise:
         return None  # the reference may share this run's fault
     thin = shortfall < errors.margin
-    if errors.train < _error(figures.metric, figures.reference.train):
+    its_train = _error(figures.metric, figures.reference.train)
+    if errors.train < its_train:
         reason = f"It falls short of {named}, although it fits the training rows better than that run."
         return _diagnosis("high_variance", reason, thin=thin)
     bias = shortfall - errors.gap
     # The gap is the noisier part, so it must be sure, unless the training rows leave nothing to explain.
-    if errors.gap > bias and (errors.gap > errors.margin or bias < errors.noise):
+    wider_gap_elsewhere = errors.val - shortfall - its_train > errors.gap
+    if errors.gap > bias and (errors.gap > errors.margin or bias < errors.noise) and not wider_gap_elsewhere:
         reason = f"It falls short of {named}, mostly by what it loses between training and validation."
         return _diagnosis("high_variance", reason, thin=thin)
     reason = f"It falls short of {named}, and does so on the training rows too."
