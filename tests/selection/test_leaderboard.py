@@ -1,5 +1,7 @@
+from outside import ROOT
 from trials import configure, run_trial
 
+from thetalab.experiment.result import load_outcome
 from thetalab.selection.leaderboard import rank
 from thetalab.selection.validation_curves import validation_curves
 
@@ -35,3 +37,12 @@ def test_the_validation_curve_follows_the_swept_setting():
     assert (curve.setting, curve.values) == ("regularization.strength", [1, 100, 1000])
     assert curve.val == [result.score for result in results]
     assert curve.train == sorted(curve.train)
+
+
+def test_a_run_stored_in_format_1_is_ranked_beside_a_new_one():
+    stored = load_outcome(ROOT / "tests/stored/run")
+    (new,) = results_of("data=iris regularization.strength=1000")
+    assert stored.comparable == new.comparable
+    assert [standing.settings for standing in rank([new, stored], {}, "log_loss").standings] == [
+        {"regularization.strength": strength} for strength in (1, 1000)
+    ]
