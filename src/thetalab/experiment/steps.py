@@ -12,6 +12,7 @@ from thetalab.experiment.matrices import Matrices, Part
 from thetalab.experiment.threads import threads_for
 from thetalab.experiment.trained import Trained
 from thetalab.features.preprocessor import Preprocessor
+from thetalab.messages import progress
 from thetalab.models.evidence import Fit
 from thetalab.models.fitting import fit, fit_path
 from thetalab.models.pairing import check_pairing
@@ -22,7 +23,8 @@ OnStep = Callable[[int, int], None]
 
 def ingest(config: Config, project: Project) -> Dataset:
     """Read the table, and draw each row's part."""
-    return load_dataset(config.data, config.split, project.data_root(config.data.path))
+    with progress("Reading"):
+        return load_dataset(config.data, config.split, project.data_root(config.data.path))
 
 
 def scale(config: Config, dataset: Dataset, rows: Ints | None = None) -> Preprocessor:

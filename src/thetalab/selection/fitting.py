@@ -12,7 +12,7 @@ from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.errors import UserError
 from thetalab.experiment.final import refit, require_test_rows
-from thetalab.experiment.result import MODEL_FILE, Outcome, Result
+from thetalab.experiment.result import MODEL_FILE, Outcome
 from thetalab.files import write_text
 from thetalab.messages import log, progress
 from thetalab.report.content import Report
@@ -51,18 +51,18 @@ def fit_table(lab: Lab, plan: Plan, engine: Engine, budget: float | None, out: P
             sweep.fail()
             raise UserError("Every trial failed." + "".join(f"\n- {n}: {why}" for n, why in sweep.failures))
         chosen = rank(sweep.results, {}).best.result
-        chosen = sweep.add_curves(chosen, dataset)
         with progress("Refitting on all rows") as on_step:
             final = refit(chosen.config, dataset, lab.shelf.predictor(chosen.config), on_step)
+        sweep.add_model(final)
+        chosen = sweep.add_curves(chosen, dataset)
         (board,) = sweep.leaderboards()
         opening = open_test_rows(lab, chosen, dataset, run_key(chosen.config, sweep.key), "fit")
         report = with_test(sweep.report(board, chosen, dataset), opening.test, _procedure(dataset, opening))
         fitted = Fitted(board, sweep.failures, opening, report)
 
-        final.save(lab.shelf.folder(sweep.key) / MODEL_FILE)
         final.save(out / MODEL_FILE)
         write_text(out / SUMMARY_FILE, json.dumps(_summary(lab, fitted), indent=2, ensure_ascii=False) + "\n")
-        sweep.finish(board, report, out / REPORT_FILE, with_model=True)
+        sweep.finish(board, report, out / REPORT_FILE)
         sweep.add_to(chosen, files=[lab.relative(lab.shelf.folder(sweep.key) / REPORT_FILE)])
     return fitted
 
@@ -107,7 +107,7 @@ def _procedure(dataset: Dataset, opening: Opening) -> list[str]:
 
 def _summary(lab: Lab, fitted: Fitted) -> State:
     best, report = fitted.board.best, fitted.report
-    result: Result = best.result
+    result = best.result
     return {
         "task": result.target.task,
         "target": result.target.columns,

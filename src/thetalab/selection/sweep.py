@@ -15,6 +15,7 @@ from thetalab.experiment.result import MODEL_FILE, Failure, Outcome, Result, Tri
 from thetalab.experiment.workbench import workbench_for
 from thetalab.files import replacing, write_text
 from thetalab.messages import progress
+from thetalab.predictor import Predictor
 from thetalab.report.content import Report
 from thetalab.selection import tags
 from thetalab.selection.batches import Batch
@@ -117,18 +118,24 @@ class Sweep:
             Record(run_key(result.config, self.key), run_name(result, self.lab.composer), **more)
         )
 
+    def add_model(self, predictor: Predictor) -> None:
+        """Give the parent a model of its own."""
+        path = self.lab.shelf.folder(self.key) / MODEL_FILE
+        predictor.save(path)
+        file = self.lab.relative(path)
+        self.lab.tracker.log(Record(self.key, self.name, "RUNNING", files=[file], model=file))
+
     def report(self, board: Leaderboard, best: Result, dataset: Dataset) -> Report:
         report = trial_report(self.lab, best, board.best.diagnosis, dataset)
         report = replace(report, warnings=[*report.warnings, *other_parts_warnings(self.lab, best)])
         return with_leaderboard(report, board, self.failures)
 
-    def finish(self, board: Leaderboard, report: Report, path: Path, *, with_model: bool = False) -> None:
+    def finish(self, board: Leaderboard, report: Report, path: Path) -> None:
         """Give the parent the leaderboard, the best child, the validation curves and the report."""
         folder = self.lab.shelf.folder(self.key)
         write_report(report, folder / REPORT_FILE, path)
         write_text(folder / "leaderboard.json", json.dumps(board.to_json(), indent=2))
         files = [folder / REPORT_FILE, folder / "leaderboard.json", *_draw_curves(report, folder)]
-        files += [folder / MODEL_FILE] if with_model else []
         chosen = {tags.BEST_RUN: board.best, tags.RECOMMENDED_RUN: board.recommended}
         best = board.best.result
         self.lab.remember(best.comparable)
@@ -142,7 +149,6 @@ class Sweep:
                     [(f"best_val_{board.metric}", len(self.outcomes), best.score), *_curve_metrics(report)]
                 ),
                 files=[self.lab.relative(file) for file in files],
-                model=self.lab.relative(folder / MODEL_FILE) if with_model else None,
             )
         )
 

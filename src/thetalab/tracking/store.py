@@ -16,6 +16,7 @@ from mlflow.exceptions import MlflowException
 
 from thetalab.errors import UserError
 from thetalab.files import replacing
+from thetalab.hashing import file_digest
 from thetalab.messages import redact
 from thetalab.project import Project
 from thetalab.tracking import location
@@ -24,6 +25,7 @@ from thetalab.tracking.records import KEY_TAG, MODEL_TAG, Record, StoredRun, Sto
 
 # A record that the store refuses would be refused again, and must not hold up the ones behind it.
 _REFUSALS = {"INVALID_PARAMETER_VALUE", "RESOURCE_DOES_NOT_EXIST"}
+_MODEL_HASH = "thetalab.model_hash"
 
 
 class Store:
@@ -179,14 +181,21 @@ class Store:
         for path in (self._project.home / name for name in record.files):
             if path.exists():
                 self._client.log_artifact(run_id, str(path))
-        if record.model and MODEL_TAG not in run.data.tags and (self._project.home / record.model).exists():
-            from thetalab.tracking.pyfunc import log_model
-
-            self._client.set_tag(run_id, MODEL_TAG, log_model(run_id, self._project.home / record.model))
+        if record.model and (model := self._project.home / record.model).exists():
+            self._log_model(run, model)
         if record.status == "RUNNING":
             self._client.update_run(run_id, status="RUNNING")
         elif record.status != run.info.status:
             self._client.set_terminated(run_id, record.status)
+
+    def _log_model(self, run: Run, model: Path) -> None:
+        """Again only if it is another, as when a search is resumed with a larger budget."""
+        run_id, contents = run.info.run_id, file_digest(model)
+        if run.data.tags.get(_MODEL_HASH) != contents:
+            from thetalab.tracking.pyfunc import log_model
+
+            self._client.set_tag(run_id, MODEL_TAG, log_model(run_id, model))
+            self._client.set_tag(run_id, _MODEL_HASH, contents)
 
 
 def _stored(run: Run) -> StoredRun:
