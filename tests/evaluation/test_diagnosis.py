@@ -160,7 +160,9 @@ def test_an_unfinished_fit_that_has_memorised_its_rows_is_overfit():
 
 
 def test_a_target_that_is_met_is_fine_whatever_the_gap():
-    assert diagnose(replace(HEALTHY, train=1.0, reference=Reference(0.7, "your target"))).verdict == "fine"
+    overfit = replace(HEALTHY, train=1.0)
+    assert diagnose(replace(overfit, reference=Reference(0.7, "your target", enough=True))).verdict == "fine"
+    assert diagnose(replace(overfit, reference=Reference(0.7, "the next run"))).verdict == "high_variance"
 
 
 @pytest.mark.parametrize("costs", [[], [0.7, 50.0, np.inf], [0.7, np.nan]])

@@ -33,6 +33,8 @@ class Reference:
     """A noun phrase, such as "your target" or "the best comparable run"."""
     train: float = math.nan
     """Where the score is a run's, that run's score on its training rows."""
+    enough: bool = False
+    """Whether reaching it is all that is asked. To beat other runs proves little, for all may be poor."""
 
 
 @dataclass(frozen=True)
@@ -175,8 +177,8 @@ def _against_reference(figures: Figures, errors: _Errors) -> Diagnosis | None:
         return None
     named = _describe_reference(figures.reference)
     shortfall = errors.val - _error(figures.metric, figures.reference.score)
-    if shortfall < 0:
-        return _diagnosis("fine", f"The validation score is better than {named}.")
+    if shortfall <= 0 and figures.reference.enough:
+        return _diagnosis("fine", f"The validation score meets {named}.")
     if shortfall <= errors.noise:
         return None  # the reference may share this run's fault
     thin = shortfall < errors.margin
@@ -209,7 +211,9 @@ def _on_its_own(figures: Figures, errors: _Errors) -> Diagnosis:
     if figures.reference is None:
         reason = "There is no target score or better run to judge by, so another model may still do better."
     else:
-        reason = f"The validation score is close to {_describe_reference(figures.reference)}."
+        ahead = errors.val <= _error(figures.metric, figures.reference.score)
+        how = "at least as good as" if ahead else "close to"
+        reason = f"The validation score is {how} {_describe_reference(figures.reference)}."
     mild = ["It does better on the training rows than chance explains, so it may overfit a little."]
     remarks = mild if wide_gap else []
     return _diagnosis("fine", *remarks, reason, thin=errors.val + errors.margin > errors.baseline)
