@@ -7,6 +7,7 @@ ONLY ?= solvers commands
 
 run: $(UV)
 	@test -e .git || git init --quiet
+	@test -s .dvc/tmp/rwlock || rm -f .dvc/tmp/rwlock
 	$(UV) run --locked dvc repro
 
 test: $(UV)

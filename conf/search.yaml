@@ -63,14 +63,18 @@ candidates:
     when: {rows: [0, 1500]}
   - settings: {<<: *network, features: piecewise, features.knots: 8, model.average: 3, regularization.strength: 3}
     when: {numeric: [1, 100], rows: [0, 1500]}
-  - settings: {<<: *network, scaling.soften: true}
+  - settings: {<<: *network, scaling.soften: true, regularization.strength: 3}
     finish: &averaged {model.average: 3}
-    when: {rows: [1500, .inf]}
+    when: {rows: [1500, 8000]}
+  - settings: {<<: *network, scaling.soften: true}
+    finish: *averaged
+    when: {rows: [8000, .inf]}
   - settings: {<<: *network, scaling.soften: true, model.class_weight: balanced}
     finish: *averaged
     tasks: [multiclass]
     when: {rows: [1500, .inf], imbalance: [2, .inf]}
   - settings: {<<: *network, features: piecewise, features.knots: 16}
+    ranges: {regularization.strength: [5]}
     finish: *averaged
     when: {numeric: [1, 50], rows: [1500, 8000]}
   - settings: {<<: *network, features: piecewise, features.knots: 32}

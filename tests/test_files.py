@@ -3,7 +3,7 @@ import os
 import pytest
 
 from thetalab.errors import UserError
-from thetalab.files import replacing, write_text
+from thetalab.files import copy_together, replacing, write_text
 
 
 def test_a_write_that_fails_leaves_the_old_file_and_no_other(tmp_path):
@@ -28,3 +28,12 @@ def test_links_and_pipes_stay_what_they_are(tmp_path):
     with os.fdopen(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)) as reader:
         write_text(tmp_path / "pipe", "text")
         assert reader.read() == "text"
+
+
+def test_files_that_belong_together_are_replaced_together(tmp_path):
+    for name in ("new", "model"):
+        write_text(tmp_path / name, name)
+    (tmp_path / "report").mkdir()
+    with pytest.raises(UserError, match="report"):
+        copy_together({tmp_path / name: tmp_path / "new" for name in ("model", "report")})
+    assert (tmp_path / "model").read_text() == "model"

@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -16,6 +16,8 @@ def replacing(path: Path) -> Iterator[Path]:
     if path.is_char_device() or path.is_fifo():  # Such as /dev/null, which must stay what it is.
         yield path
         return
+    if path.is_dir():
+        raise UserError(f"Cannot write {path}: it is a folder.")
     target = path.resolve()
     scratch = target.with_name(f".{secrets.token_hex(6)}.partial")
     try:
@@ -38,6 +40,13 @@ def require_writable(folder: Path) -> None:
         TemporaryFile(dir=nearest).close()
     except OSError as error:
         raise UserError(f"Cannot write in {folder}: {error.strerror}.") from error
+
+
+def copy_together(sources: dict[Path, Path]) -> None:
+    """Each target from its source. None is replaced until all have been written."""
+    with ExitStack() as stack:
+        for target, source in sources.items():
+            stack.enter_context(replacing(target)).write_bytes(source.read_bytes())
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,6 +1,7 @@
 """Progress and messages for the user, on standard error."""
 
 import logging
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -10,7 +11,7 @@ from thetalab.errors import UserError
 
 log = logging.getLogger("thetalab")
 
-_INTERRUPTED = 130
+_INTERRUPTED, _BROKEN_PIPE = 130, 141
 
 
 def redact(text: str) -> str:
@@ -31,9 +32,13 @@ def talking_to_user() -> Iterator[None]:
     log.setLevel(logging.INFO)
     try:
         yield
+        sys.stdout.flush()
     except UserError as error:
         log.error("Error: %s", error)
         sys.exit(1)
+    except BrokenPipeError:  # The reader, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(_BROKEN_PIPE)
     except OSError as error:
         log.error("Error: %s", f"{error.filename}: {error.strerror}." if error.filename else error)
         sys.exit(1)

@@ -47,6 +47,9 @@ class Predictor:
 
         With several targets the columns are `prediction_<target>`, and for labels `probability_<target>`.
         """
+        if not isinstance(rows, pd.DataFrame | str | PathLike):
+            raise UserError(f"predict takes a DataFrame or a path, not a {type(rows).__name__}.")
+        keep = [keep] if isinstance(keep, str) else keep
         source = rows if isinstance(rows, pd.DataFrame) else Path(rows)
         table = read_like(source, self.preprocessor.formats, self.layout, options or ReadOptions(), keep)
         for note in [*table.notes, *self.preprocessor.unseen_notes(table.frame)]:

@@ -89,21 +89,27 @@ def test_an_output_that_cannot_be_written_leaves_the_old_one(fitted):
     assert not list(folder.glob("*.partial"))
 
 
-def test_a_tiny_budget_still_gives_a_model_and_time_is_respected(tmp_path):
+def test_a_tiny_budget_still_gives_a_model_and_a_larger_one_goes_on(tmp_path):
     saved(parts_table("several targets"), tmp_path)
-    done = call(
-        tmp_path, "thetalab fit table.csv --target price --target cost --time-column made --budget 0.001"
-    )
+    command = "thetalab fit table.csv --target price --target cost --time-column made --models linear"
+    done = call(tmp_path, f"{command} --budget 0.001")
     summary = json.loads((tmp_path / "result/summary.json").read_text())
     assert "budget ran out" in done.stderr
     assert len(summary["leaderboard"]["runs"]) == 1
     assert summary["config"]["split"] == "time"
     assert summary["test"]["scores"]["r2"] > 0.8
 
+    first_model = family_in(tmp_path)[0].data.tags["thetalab.model_uri"]
+    call(tmp_path, command)
+    parent, children = family_in(tmp_path)
+    assert len(children) > 1
+    assert parent.data.tags["thetalab.model_uri"] != first_model
+
 
 def test_later_looks_at_the_test_rows_are_counted_and_other_parts_are_flagged(fitted, tmp_path):
     folder, *_ = fitted
     copy = shutil.copytree(folder, tmp_path / "copy")
     assert "have now been seen 2 times" in call(copy, "thetalab promote").stdout
-    other_seed = call(copy, "thetalab run --data table.csv --target sold split.seed=4")
+    other_seed = call(copy, f"{FIT} --seed 4 --models logistic")
     assert "test set was opened on other rows" in other_seed.stderr
+    assert "for the first time, after 2 looks at other draws" in other_seed.stdout

@@ -6,7 +6,19 @@ import socket
 from contextlib import ExitStack
 
 import pytest
-from driving import call, end, family_in, finish, free_port, runs_in, serving, start, trained, wait_for
+from driving import (
+    call,
+    client_of,
+    end,
+    family_in,
+    finish,
+    free_port,
+    runs_in,
+    serving,
+    start,
+    trained,
+    wait_for,
+)
 from trials import configure, parts_table, run_trial, saved
 
 pytestmark = pytest.mark.slow
@@ -57,7 +69,7 @@ def test_a_team_works_by_the_tracking_uri_alone_and_outlives_an_outage(tmp_path)
     assert not any(PASSWORD.encode() in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
 
 
-def test_a_server_that_is_down_loses_nothing(tmp_path):
+def test_a_server_that_is_down_loses_nothing_and_what_is_deleted_stays_so(tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         uri = f"http://team:{PASSWORD}@127.0.0.1:{closed.getsockname()[1]}"
@@ -66,6 +78,11 @@ def test_a_server_that_is_down_loses_nothing(tmp_path):
     assert PASSWORD not in done.stderr
     call(tmp_path, "thetalab compare")
     assert [run.info.run_name for run in runs_in(tmp_path)] == ["iris softmax"]
+
+    client = client_of(tmp_path)
+    client.delete_experiment(client.get_experiment_by_name("thetalab").experiment_id)
+    call(tmp_path, "thetalab run data=wine")
+    assert [run.info.run_name for run in runs_in(tmp_path)] == ["wine softmax"]
 
 
 def test_a_cluster_gives_the_serial_numbers_though_a_worker_is_killed(tmp_path):

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_predict
@@ -102,3 +103,30 @@ def test_repeated_rows_are_reported_with_the_score_without_them(tmp_path):
         "repeat a training row exactly. Without them"
         in run_trial(configure("", path, "sold")).outcome.warnings[0]
     )
+
+
+@pytest.mark.parametrize("folds", [0, 3])
+def test_the_learning_curve_ends_at_the_runs_own_scores(folds):
+    result = run_trial(configure(f"data=diabetes evaluation.folds={folds}")).outcome
+    curve = result.curves.score
+    assert (curve.train[-1], curve.val[-1]) == (result.train["rmse"], result.score)
+    assert curve.train[0] < curve.train[-1]
+    assert curve.val[0] > curve.val[-1]
+
+
+def test_a_trend_of_less_than_a_year_carries_into_the_future(tmp_path):
+    days = pd.date_range("2024-01-01", periods=300)
+    table = pd.DataFrame(
+        {"day": days, "y": np.arange(300) / 10 + np.random.default_rng(0).normal(0, 0.3, 300)}
+    )
+    config = configure("split=time split.column=day regularization.strength=0.1", saved(table, tmp_path), "y")
+    assert run_trial(config).outcome.score < 0.4
+
+
+def test_dropping_the_group_column_is_harmless(tmp_path):
+    path = saved(parts_table("binary"), tmp_path)
+    plain, dropped = (
+        run_trial(configure(f"split=group split.column=length {more}", path, "sold")).outcome
+        for more in ("", "features.drop=[Length]")
+    )
+    assert plain.val.scores == dropped.val.scores

@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--budget", type=_seconds, metavar="SECONDS", help="stop searching after this long")
     add("--seed", type=int, default=0, metavar="N", help="of the split and the models (default: 0)")
     add_metric_option(parser)
-    add_engine_options(parser, jobs=1)
+    add_engine_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:

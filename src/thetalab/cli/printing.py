@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from thetalab.data.names import counted
 from thetalab.data.target import Target
 from thetalab.errors import UserError
 from thetalab.evaluation.metrics import per_class
@@ -70,7 +71,7 @@ def print_headline(line: content.Headline, metric: Metric) -> None:
     low, high = map(number, line.interval)
     print(
         f"{line.part.capitalize()} {metric_label(metric)}: {number(line.score)} "
-        f"(95% interval {low} to {high} on {line.rows:,} rows; "
+        f"(95% interval {low} to {high} on {counted(line.rows, 'row')}; "
         f"a constant answer gets {number(line.baseline)})"
     )
 

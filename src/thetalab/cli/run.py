@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-m", "--multirun", action="store_true", help="sweep over comma-separated values")
     parser.add_argument("--data", metavar="TABLE", help="your own table")
     add_problem_options(parser)
-    add_engine_options(parser, jobs=1)
+    add_engine_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -42,6 +42,8 @@ def run(args: argparse.Namespace) -> None:
         hydra_app.show(composer, composer.on_params(grid(sweep)[0]), hydras)
         return
     parse_sweep(hydras)  # A stray word is refused here.
+    if hydras:
+        composer.compose_by_hydra(hydras)
 
     recipe = hydra_app.recipe_sweep(composer, {"experiment": sweep.get("experiment", [None])[0]})
     if (listed := [key for key, values in sweep.items() if len(values) > 1]) and not (

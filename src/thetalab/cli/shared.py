@@ -40,14 +40,14 @@ def add_metric_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--metric", choices=names, metavar="NAME", help=f"one of {', '.join(names)}")
 
 
-def add_engine_options(parser: argparse.ArgumentParser, jobs: int) -> None:
+def add_engine_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("where trials run").add_mutually_exclusive_group().add_argument
     add(
         "--jobs",
         type=_job_count,
-        default=jobs,
+        default=1,
         metavar="N",
-        help=f"local processes, -1 for one per core (default: {jobs})",
+        help="local processes, -1 for one per core (default: 1)",
     )
     add("--cluster", metavar="tcp://HOST:PORT", help="a Dask scheduler")
 

@@ -1,6 +1,7 @@
 """Composing conf/, `params.yaml` and a command's overrides into a Config."""
 
 import copy
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -85,12 +86,15 @@ class Composer:
         if arguments not in self._trees:
             for group, choice in chosen.items():
                 self._known(group, choice)
-            try:
-                with initialize_config_dir(str(self.project.conf), version_base="1.3"):
-                    self._trees[arguments] = compose("config", list(arguments), return_hydra_config=True)
-            except (HydraException, OmegaConfBaseException, YAMLError) as error:
-                raise UserError(f"Cannot compose {self.project.conf}: {error}") from None
+            self._trees[arguments] = self.compose_by_hydra(arguments)
         return self._trees[arguments]
+
+    def compose_by_hydra(self, arguments: Sequence[str]) -> DictConfig:
+        try:
+            with initialize_config_dir(str(self.project.conf), version_base="1.3"):
+                return compose("config", list(arguments), return_hydra_config=True)
+        except (HydraException, OmegaConfBaseException, YAMLError) as error:
+            raise UserError(f"Cannot compose {self.project.conf}: {error}") from None
 
     def options(self, group: str) -> list[str]:
         return sorted(path.stem for path in (self.project.conf / group).glob("*.yaml"))

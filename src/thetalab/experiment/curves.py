@@ -1,43 +1,62 @@
 """The learning curve: the same model, trained on more and more of the training rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from thetalab.arrays import Floats, Ints, Task
-from thetalab.config.schema import Config
 from thetalab.evaluation.decisions import decide
 from thetalab.evaluation.diagnosis import LearningCurve
 from thetalab.evaluation.metrics import score
-from thetalab.evaluation.thresholds import cross_fitted_decisions, tune
+from thetalab.evaluation.thresholds import tune
 from thetalab.experiment.matrices import Part
 from thetalab.experiment.prepared import Prepared
-from thetalab.experiment.result import Curves, metric_of
+from thetalab.experiment.result import Curves, Result, Trial
 from thetalab.experiment.steps import OnStep, fit_configs
+from thetalab.experiment.threads import threads_for
+from thetalab.experiment.validating import validate
 from thetalab.models.base import Model
 
 _FEWEST_ROWS = 3
 
 
-def learning_curves(
-    configs: Sequence[Config], prepared: Prepared, models: Sequence[Model], on_step: OnStep | None = None
-) -> list[Curves | None]:
+def with_curves(trials: Sequence[Trial], prepared: Prepared, on_step: OnStep | None = None) -> list[Trial]:
+    """For trials that differ only in λ. Those that failed stay as they are."""
+    results = [trial.outcome for trial in trials if isinstance(trial.outcome, Result)]
+    if not results or not results[0].config.evaluation.curve_points:
+        return list(trials)
+    with threads_for(prepared.matrices.train.X):
+        curves = iter(_learning_curves(results, prepared, on_step))
+    return [
+        replace(trial, outcome=replace(trial.outcome, curves=next(curves)))
+        if isinstance(trial.outcome, Result)
+        else trial
+        for trial in trials
+    ]
+
+
+def _learning_curves(results: Sequence[Result], prepared: Prepared, on_step: OnStep | None) -> list[Curves]:
     """Each size is half the next, so all the smaller fits together cost about as much as the full one."""
-    if not (count := configs[0].evaluation.curve_points):
-        return [None] * len(configs)
-    task, train = prepared.matrices.task, prepared.matrices.train
-    order = _mixed_order(task, train.Y, configs[0].split.seed)
-    halves = [len(order) >> halvings for halvings in range(min(count, 64) - 1, 0, -1)]
-    points: list[list[list[float]]] = [[] for _ in configs]
-    for size in (size for size in halves if size >= _FEWEST_ROWS):
-        first = order[:size]
-        subset = Part(train.rows[first], train.X[first], train.Y[first])
-        fits = fit_configs(configs, task, subset.X, subset.Y, on_step)
-        for config, fit, found in zip(configs, fits, points, strict=True):
-            if fit.evidence.status != "diverged":
-                found.append(_point(config, prepared, fit.model, subset))
-    for config, model, found in zip(configs, models, points, strict=True):
-        found.append(_point(config, prepared, model, train))
+    configs, task = [result.config for result in results], prepared.matrices.task
+    orders = [_mixed_order(task, fold.train.Y, configs[0].split.seed) for fold in prepared.folds]
+    halvings = range(min(configs[0].evaluation.curve_points, 64) - 1, 0, -1)
+    points: list[list[list[float]]] = [[] for _ in results]
+    for size in (results[0].train_rows >> count for count in halvings):
+        if size < _FEWEST_ROWS:
+            continue
+        subsets = [fold.train.take(order[:size]) for fold, order in zip(prepared.folds, orders, strict=True)]
+        by_fold = [fit_configs(configs, task, subset.X, subset.Y, on_step) for subset in subsets]
+        for result, found, *fits in zip(results, points, *by_fold, strict=True):
+            if all(fit.evidence.status != "diverged" for fit in fits):
+                found.append([size, *_point(result, prepared, [fit.model for fit in fits], subsets)])
+    for result, found in zip(results, points, strict=True):
+        own = (
+            part.get(name, np.nan)
+            for name in ("cost", result.metric)
+            for part in (result.train, result.val.scores)
+        )
+        found.append([result.train_rows, *own])
     return [_curves(np.array(found).T) for found in points]
 
 
@@ -52,17 +71,22 @@ def _mixed_order(task: Task, Y: Floats, seed: int) -> Ints:
     return shuffled[np.argsort(rank_in_class / counts[classes], kind="stable")]
 
 
-def _point(config: Config, prepared: Prepared, model: Model, train: Part) -> list[float]:
-    """Scored as the run itself is, so that the last point is the run's own."""
-    task, val, rule = prepared.matrices.task, prepared.matrices.val, config.evaluation
-    seen, unseen = model.predict(train.X), model.predict(val.X)
-    decisions = cross_fitted_decisions(task, val.Y, unseen, rule, groups=prepared.groups_of(val.rows))
-    metric = metric_of(config, task)
-    scores = [
-        score(metric, task, train.Y, seen, decide(task, seen, tune(task, val.Y, unseen, rule))),
-        score(metric, task, val.Y, unseen, decisions),
+def _point(result: Result, prepared: Prepared, models: Sequence[Model], seen: Sequence[Part]) -> list[float]:
+    """Train and validation cost, then train and validation score, found as the run's own were."""
+    task, rule = result.target.task, result.config.evaluation
+    answers, val_cost = validate(models, prepared, rule)
+    pairs = list(zip(models, seen, strict=True))
+    Y, outputs = (
+        np.vstack([part.Y for part in seen]),
+        np.vstack([model.predict(part.X) for model, part in pairs]),
+    )
+    decisions = decide(task, outputs, tune(task, answers.Y, answers.outputs, rule))
+    return [
+        float(np.mean([model.cost(part.X, part.Y) for model, part in pairs])),
+        val_cost,
+        score(result.metric, task, Y, outputs, decisions),
+        score(result.metric, task, answers.Y, answers.outputs, answers.decisions),
     ]
-    return [len(train.Y), model.cost(train.X, train.Y), model.cost(val.X, val.Y), *scores]
 
 
 def _curves(columns: Floats) -> Curves:

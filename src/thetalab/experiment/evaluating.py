@@ -2,21 +2,20 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from thetalab.arrays import Floats, Mask, Task
 from thetalab.config.schema import Config
 from thetalab.evaluation.decisions import decide
 from thetalab.evaluation.metrics import score, scores
 from thetalab.evaluation.options import Metric, metric_label
-from thetalab.evaluation.thresholds import cross_fitted_decisions, threshold_notes, tune
+from thetalab.evaluation.thresholds import threshold_notes, tune
 from thetalab.evaluation.wording import number
-from thetalab.experiment.curves import learning_curves
+from thetalab.experiment.curves import with_curves
 from thetalab.experiment.prepared import Prepared
-from thetalab.experiment.result import Answers, Curves, Failure, Result, Scorecard, Trial, metric_of
+from thetalab.experiment.result import Answers, Failure, Result, Scorecard, Trial, metric_of
 from thetalab.experiment.steps import OnStep, fit_configs
 from thetalab.experiment.threads import threads_for
 from thetalab.experiment.trained import Trained
+from thetalab.experiment.validating import validate
 from thetalab.models.evidence import Evidence, Fit
 from thetalab.predictor import Predictor
 
@@ -32,37 +31,22 @@ def evaluate(
     """A trial for each config, as `train` fitted them. The test rows are not touched."""
     if all(trained.evidence.status == "diverged" for trained in fits):
         return [_diverged(config, trained.evidence) for config, trained in zip(configs, fits, strict=True)]
-    with threads_for(prepared.matrices.train.X):
-        return _trials(configs, prepared, fits, on_step, curves)
-
-
-def _trials(
-    configs: Sequence[Config],
-    prepared: Prepared,
-    fits: Sequence[Trained],
-    on_step: OnStep | None,
-    curves: bool,
-) -> list[Trial]:
-    own = [Fit(trained.model, trained.evidence) for trained in fits]
-    by_fold = [own]
+    task, by_fold = prepared.matrices.task, [[Fit(trained.model, trained.evidence) for trained in fits]]
     if configs[0].evaluation.folds:
-        task = prepared.matrices.task
         by_fold = [fit_configs(configs, task, fold.train.X, fold.train.Y, on_step) for fold in prepared.folds]
-    models = [fit.model for fit in own]
-    drawn = learning_curves(configs, prepared, models, on_step) if curves else [None] * len(configs)
-    return [
-        _trial(config, prepared, trained, fold_fits, curve)
-        for config, trained, curve, *fold_fits in zip(configs, fits, drawn, *by_fold, strict=True)
-    ]
+    with threads_for(prepared.matrices.train.X):
+        trials = [
+            _trial(config, prepared, trained, fold_fits)
+            for config, trained, *fold_fits in zip(configs, fits, *by_fold, strict=True)
+        ]
+    return with_curves(trials, prepared, on_step) if curves else trials
 
 
 def _diverged(config: Config, evidence: Evidence) -> Trial:
     return Trial(Failure(config, " ".join(evidence.notes) or "Training diverged.", evidence))
 
 
-def _trial(
-    config: Config, prepared: Prepared, trained: Trained, fold_fits: Sequence[Fit], curves: Curves | None
-) -> Trial:
+def _trial(config: Config, prepared: Prepared, trained: Trained, fold_fits: Sequence[Fit]) -> Trial:
     for evidence in (trained.evidence, *(fit.evidence for fit in fold_fits)):
         if evidence.status == "diverged":
             return _diverged(config, evidence)
@@ -70,12 +54,8 @@ def _trial(
     task = dataset.target.task
     metric = metric_of(config, task)
 
-    held_out = [(fit.model, fold.val) for fit, fold in zip(fold_fits, prepared.folds, strict=True)]
-    rows = prepared.val_rows
-    Y, groups = dataset.Y[rows], prepared.groups_of(rows)
-    outputs = np.vstack([model.predict(val.X) for model, val in held_out])
-    cost = sum(model.cost(val.X, val.Y) * len(val.Y) for model, val in held_out) / len(Y)
-    answers = Answers(rows, Y, outputs, cross_fitted_decisions(task, Y, outputs, rule, groups=groups), groups)
+    answers, cost = validate([fit.model for fit in fold_fits], prepared, rule)
+    Y, outputs = answers.Y, answers.outputs
     thresholds = tune(task, Y, outputs, rule)
 
     result = Result(
@@ -89,7 +69,7 @@ def _trial(
         train=_train_scores(task, trained, train.X, train.Y, thresholds),
         val=Scorecard.of(answers, metric, task, train.Y, cost),
         thresholds=[] if thresholds is None else thresholds.tolist(),
-        curves=curves,
+        curves=None,
         leaks=prepared.leaks,
         warnings=[
             *_repeats(metric, task, answers, prepared.repeated),

@@ -23,6 +23,9 @@ class Part:
     def of(cls, dataset: Dataset, rows: Ints, preprocessor: Preprocessor) -> Self:
         return cls(rows, preprocessor.transform(dataset.frame.iloc[rows]), dataset.Y[rows])
 
+    def take(self, positions: Ints) -> Self:
+        return type(self)(self.rows[positions], self.X[positions], self.Y[positions])
+
 
 @dataclass(frozen=True)
 class Matrices:

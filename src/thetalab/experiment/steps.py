@@ -1,11 +1,13 @@
 """The steps of a trial. `dvc repro` runs each in a stage of its own; every other command chains them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from time import perf_counter
 
 from thetalab.arrays import Floats, Ints, Task
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset, load_dataset
+from thetalab.data.names import find_name
 from thetalab.data.parts import TEST, TRAIN, VAL
 from thetalab.evaluation.options import check_metric
 from thetalab.experiment.matrices import Matrices, Part
@@ -30,7 +32,12 @@ def ingest(config: Config, project: Project) -> Dataset:
 def scale(config: Config, dataset: Dataset, rows: Ints | None = None) -> Preprocessor:
     """Learn the preprocessing from these rows alone: by default, those of the training part."""
     frame = dataset.frame.iloc[dataset.rows(TRAIN) if rows is None else rows]
-    return Preprocessor.fit(frame, dataset.formats, config.features, config.scaling)
+    # The target and the group are no features, so dropping them asks for nothing.
+    named = (
+        find_name(name, dataset.layout.columns, "--drop (features.drop)") for name in config.features.drop
+    )
+    features = replace(config.features, drop=tuple(name for name in named if name in dataset.formats))
+    return Preprocessor.fit(frame, dataset.formats, features, config.scaling)
 
 
 def split(dataset: Dataset, preprocessor: Preprocessor) -> Matrices:

@@ -24,5 +24,12 @@ def calendar_parts(moments: pd.Series) -> dict[str, Floats]:
     }
 
 
+def learnable_parts(moments: pd.Series) -> dict[str, Floats]:
+    """Within one year a season cannot be told from a trend, and would bend the future back."""
+    parts = calendar_parts(moments)
+    whole_year = np.ptp(parts["date"]) >= _DAYS_PER_YEAR - 7
+    return {name: part for name, part in parts.items() if whole_year or not name.startswith("season")}
+
+
 def _cycle(name: str, turns: Floats) -> dict[str, Floats]:
     return {f"{name} sine": np.sin(2 * np.pi * turns), f"{name} cosine": np.cos(2 * np.pi * turns)}

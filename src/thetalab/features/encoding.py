@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from thetalab.arrays import Floats
-from thetalab.features.calendar import calendar_parts
+from thetalab.features.calendar import calendar_parts, learnable_parts
 from thetalab.features.options import FeatureOptions
 
 _GAP = ""  # No category is spelled so: a blank cell is a gap.
@@ -30,7 +30,8 @@ class QuantityEncoder:
     @classmethod
     def fit(cls, values: pd.Series) -> Self:
         present = values.dropna()
-        parts = _parts(present).items() if len(present) else ()
+        split_up = learnable_parts if values.dtype.kind == "M" else _parts
+        parts = split_up(present).items() if len(present) else ()
         medians = {name: float(np.median(part)) for name, part in parts if np.ptp(part) > 0}
         return cls(medians, flags_gaps=len(present) < len(values))
 

@@ -13,7 +13,7 @@ from thetalab.data.dataset import Dataset
 from thetalab.errors import UserError
 from thetalab.experiment.final import refit, require_test_rows
 from thetalab.experiment.result import MODEL_FILE, Outcome
-from thetalab.files import write_text
+from thetalab.files import copy_together, write_text
 from thetalab.messages import log, progress
 from thetalab.report.content import Report
 from thetalab.selection.batches import paths
@@ -54,16 +54,19 @@ def fit_table(lab: Lab, plan: Plan, engine: Engine, budget: float | None, out: P
         with progress("Refitting on all rows") as on_step:
             final = refit(chosen.config, dataset, lab.shelf.predictor(chosen.config), on_step)
         sweep.add_model(final)
-        chosen = sweep.add_curves(chosen, dataset)
+        sweep.add_curves(chosen, dataset)
         (board,) = sweep.leaderboards()
+        report = sweep.report(board, dataset)
         opening = open_test_rows(lab, chosen, dataset, run_key(chosen.config, sweep.key), "fit")
-        report = with_test(sweep.report(board, chosen, dataset), opening.test, _procedure(dataset, opening))
+        report = with_test(report, opening.test, _procedure(dataset, opening))
         fitted = Fitted(board, sweep.failures, opening, report)
+        sweep.add_to(chosen, files=[lab.relative(sweep.finish(board, report))])
 
-        final.save(out / MODEL_FILE)
-        write_text(out / SUMMARY_FILE, json.dumps(_summary(lab, fitted), indent=2, ensure_ascii=False) + "\n")
-        sweep.finish(board, report, out / REPORT_FILE)
-        sweep.add_to(chosen, files=[lab.relative(lab.shelf.folder(sweep.key) / REPORT_FILE)])
+        folder = lab.shelf.folder(sweep.key)
+        write_text(
+            folder / SUMMARY_FILE, json.dumps(_summary(lab, fitted), indent=2, ensure_ascii=False) + "\n"
+        )
+        copy_together({out / name: folder / name for name in (MODEL_FILE, REPORT_FILE, SUMMARY_FILE)})
     return fitted
 
 

@@ -10,6 +10,7 @@ from thetalab.data.dataset import Dataset
 from thetalab.experiment.shelf import Shelf
 from thetalab.experiment.steps import check_task, ingest
 from thetalab.experiment.workbench import Workbench
+from thetalab.files import copy_together
 from thetalab.hashing import digest
 from thetalab.messages import log
 from thetalab.project import Project
@@ -64,9 +65,9 @@ def run_grid(
             sweep.fail()
             return Swept([], sweep.failures)
         best = boards[0].best.result
-        report = sweep.report(boards[0], best, datasets[list(by_data).index(dataset_key(best.config))])
+        report = sweep.report(boards[0], datasets[list(by_data).index(dataset_key(best.config))])
         path = report_path(lab, name, key)
-        sweep.finish(boards[0], report, path)
+        copy_together({path: sweep.finish(boards[0], report)})
         return Swept(boards, sweep.failures, report, path)
 
 

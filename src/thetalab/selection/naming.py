@@ -1,6 +1,7 @@
 """Names for runs, files and registered models that a person can read."""
 
 import re
+import textwrap
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
@@ -30,7 +31,7 @@ def run_name(outcome: Outcome, composer: Composer) -> str:
     }
     model = outcome.model_name if isinstance(outcome, Result) else config.model.name
     words = [data_name(config), "linear model" if model == "auto" else model, describe(unusual)]
-    return " ".join(words).strip()[:_LONGEST]
+    return textwrap.shorten(" ".join(words), _LONGEST, placeholder=" …")
 
 
 def child_name(outcome: Outcome, composer: Composer, varied: Sequence[str]) -> str:
@@ -43,10 +44,10 @@ def child_name(outcome: Outcome, composer: Composer, varied: Sequence[str]) -> s
 
 def describe(settings: Overrides) -> str:
     """Settings without their groups' names, and with numbers cut to four digits."""
-    return " ".join(
-        f"{key.rpartition('.')[2]}={spell(float(f'{value:.4g}') if isinstance(value, float) else value)}"
-        for key, value in settings.items()
-    )
+    short = [key.rpartition(".")[2] for key in settings]
+    names = [name if short.count(name) == 1 else key for name, key in zip(short, settings, strict=True)]
+    values = (float(f"{value:.4g}") if isinstance(value, float) else value for value in settings.values())
+    return " ".join(f"{name}={spell(value)}" for name, value in zip(names, values, strict=True))
 
 
 def describe_task(target: Target) -> str:

@@ -1,5 +1,6 @@
 """The ledger of looks at the test rows."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -7,11 +8,12 @@ from thetalab.data.dataset import Dataset
 from thetalab.data.names import counted
 from thetalab.experiment.final import score_test_rows
 from thetalab.experiment.result import Result, Scorecard
+from thetalab.hashing import digest
 from thetalab.selection import tags
 from thetalab.selection.lab import Lab
 from thetalab.selection.naming import run_name
 from thetalab.selection.recording import finite
-from thetalab.tracking.records import Record, StoredRun
+from thetalab.tracking.records import Record
 
 
 @dataclass(frozen=True)
@@ -31,28 +33,21 @@ def open_test_rows(lab: Lab, result: Result, dataset: Dataset, key: str, command
         Record(
             key,
             run_name(result, lab.composer),
-            tags={tags.TEST_OPENED: "true", tags.TEST_ROWS: result.test_rows, tags.OPENING + moment: command},
+            tags={
+                tags.TEST_OPENED: "true",
+                tags.TEST_ROWS: result.test_rows,
+                tags.TARGET: digest(result.target.columns),
+                tags.OPENING + moment: command,
+            },
             metrics=finite([(f"test_{name}", 0, value) for name, value in values.items()]),
         )
     )
-    same_rows = [run for run in _opened(lab) if run.tags[tags.TEST_ROWS] == result.test_rows]
-    earlier = sum(name.startswith(tags.OPENING) for run in same_rows for name in run.tags) - 1
-    if lab.tracker.failed:
-        return Opening(
-            test, "The store is out of reach, so earlier looks at these test rows are not counted."
-        )
-    if earlier < 1:
-        return Opening(test, "These test rows were scored for the first time.")
-    return Opening(
-        test,
-        f"These test rows have now been seen {earlier + 1} times ({counted(earlier, 'earlier opening')}). "
-        "Whatever was chosen after a look makes their score optimistic.",
-    )
+    return Opening(test, _count_looks(lab, result))
 
 
 def other_parts_warnings(lab: Lab, result: Result) -> list[str]:
-    opened = {run.tags[tags.TEST_ROWS] for run in _opened(lab)}
-    if not opened or result.test_rows in opened:
+    looks = _looks(lab, result)
+    if not looks or result.test_rows in looks:
         return []
     return [
         "This project's test set was opened on other rows. Another data file, seed or split draws other "
@@ -61,6 +56,23 @@ def other_parts_warnings(lab: Lab, result: Result) -> list[str]:
     ]
 
 
-def _opened(lab: Lab) -> list[StoredRun]:
+def _count_looks(lab: Lab, result: Result) -> str:
+    looks = _looks(lab, result)
+    if lab.tracker.failed:
+        return "The store is out of reach, so earlier looks at these test rows are not counted."
+    here = looks.pop(result.test_rows, 1)
+    seen = "were scored for the first time" if here == 1 else f"have now been seen {here} times"
+    others = f", after {counted(looks.total(), 'look')} at other draws of test rows" if looks else ""
+    caution = " Whatever was chosen after a look makes the score optimistic." if looks or here > 1 else ""
+    return f"These test rows {seen}{others}.{caution}"
+
+
+def _looks(lab: Lab, result: Result) -> Counter[str]:
+    """How often each set of test rows was opened, for this table or this target."""
+    looks: Counter[str] = Counter()
     # Deleting a run does not unsee its score.
-    return lab.tracker.runs_if_reachable({tags.TEST_OPENED: "true"}, deleted_too=True)
+    for run in lab.tracker.runs_if_reachable({tags.TEST_OPENED: "true"}, everywhere=True):
+        same_table = run.tags.get("data_hash") == result.config.hashes["data"]
+        if same_table or run.tags[tags.TARGET] == digest(result.target.columns):
+            looks[run.tags[tags.TEST_ROWS]] += sum(name.startswith(tags.OPENING) for name in run.tags)
+    return looks

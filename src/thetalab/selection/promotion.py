@@ -87,9 +87,11 @@ def _through_pipeline(lab: Lab, config: Config) -> Outcome:
     project = lab.project
     before = project.params.read_text(encoding="utf-8")
     write_params(project.params, overrides_of(config, lab.composer))
-    # Tracking is left to the caller.
-    if not dvc(project.root, "repro", "evaluate"):
+    try:
+        if not dvc(project.root, "repro", "evaluate"):  # Tracking is left to the caller.
+            raise UserError("`dvc repro` failed, as it says above. params.yaml is as it was.")
+    except BaseException:
         write_text(project.params, before)
-        raise UserError("`dvc repro` failed, as it says above. params.yaml is as it was.")
+        raise
     outcome, _ = shelve_pipeline_result(lab, project.root / "artifacts")
     return outcome

@@ -9,7 +9,7 @@ from thetalab.data.dataset import Dataset
 from thetalab.data.names import counted
 from thetalab.evaluation.diagnosis import Diagnosis
 from thetalab.evaluation.metrics import confusion, per_class
-from thetalab.evaluation.options import Metric, metric_label
+from thetalab.evaluation.options import Metric, higher_is_better, metric_label
 from thetalab.evaluation.thresholds import threshold_curve
 from thetalab.experiment import pictures
 from thetalab.experiment.explaining import importances, worst_mistakes
@@ -66,9 +66,22 @@ def with_test(report: Report, test: Scorecard, procedure: Sequence[str]) -> Repo
     assert report.scores
     headlines = [headline("test", test, report.metric), *report.scores.headlines]
     scores = replace(report.scores, headlines=headlines, test=test.scores)
+    notes = [*(note for note in report.procedure if note != _SEALED), *procedure]
     return replace(
-        report, scores=scores, procedure=[*(n for n in report.procedure if n != _SEALED), *procedure]
+        report, scores=scores, procedure=notes, warnings=[*report.warnings, *_surprise(report, test)]
     )
+
+
+def _surprise(report: Report, test: Scorecard) -> list[str]:
+    assert report.scores
+    sign = 1 if higher_is_better(report.metric) else -1
+    validated = report.scores.headlines[0].interval
+    if max(sign * end for end in test.interval) >= min(sign * end for end in validated):
+        return []
+    return [
+        "The test score is far worse than the validation score, on which the verdict rests. Trust the test "
+        "score: those rows may differ in kind, as later ones often do, or the choice was a lucky one."
+    ]
 
 
 def write_report(report: Report, *paths: Path) -> None:
@@ -143,7 +156,7 @@ def _procedure(result: Result) -> list[str]:
     if folds:
         notes.append(
             f"Validation scores come from {folds}-fold cross-validation over the non-test rows, with the "
-            "preprocessing learned anew in each fold. The learning curve uses the validation part alone."
+            "preprocessing learned anew in each fold."
         )
     if result.thresholds and result.config.evaluation.threshold == "f1":
         notes.append("Each validation row was scored with a threshold that was tuned on the other rows.")

@@ -64,6 +64,6 @@ def stored_rivals(result: Result, runs: Iterable[StoredRun]) -> list[Reference]:
 
 def _reference(result: Result, rivals: list[Reference]) -> Reference | None:
     if (target := result.config.evaluation.target_score) is not None:
-        return Reference(target, "your target")
+        return Reference(target, "your target", enough=True)
     best = max if higher_is_better(result.metric) else min
     return best(rivals, key=lambda rival: rival.score, default=None)

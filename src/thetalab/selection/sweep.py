@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
-from thetalab.experiment.curves import learning_curves
+from thetalab.experiment.curves import with_curves
 from thetalab.experiment.result import MODEL_FILE, Failure, Outcome, Result, Trial
 from thetalab.experiment.workbench import workbench_for
 from thetalab.files import replacing, write_text
@@ -85,17 +85,15 @@ class Sweep:
                 advance(len(found), len(configs))
         self.outcomes |= {c.identity: found[c.identity] for c in configs if c.identity in found}
 
-    def add_curves(self, result: Result, dataset: Dataset) -> Result:
+    def add_curves(self, result: Result, dataset: Dataset) -> None:
         """Give a trial the learning curve that it was run without."""
         config = result.config
         if not result.curves:
-            predictor = self.lab.shelf.predictor(config)
             prepared = workbench_for(dataset, dataset_key(config)).prepare(config)
             with progress("Learning curve") as on_step:
-                (curves,) = learning_curves([config], prepared, [predictor.model], on_step)
-            self.outcomes[config.identity] = result = replace(result, curves=curves)
-            self._keep(Trial(result, predictor))
-        return result
+                (trial,) = with_curves([Trial(result, self.lab.shelf.predictor(config))], prepared, on_step)
+            self._keep(trial)
+            self.outcomes[config.identity] = trial.outcome
 
     def leaderboards(self) -> list[Leaderboard]:
         """One for each set of validation rows. Verdicts are revised, now that the best run is known."""
@@ -125,15 +123,16 @@ class Sweep:
         file = self.lab.relative(path)
         self.lab.tracker.log(Record(self.key, self.name, "RUNNING", files=[file], model=file))
 
-    def report(self, board: Leaderboard, best: Result, dataset: Dataset) -> Report:
+    def report(self, board: Leaderboard, dataset: Dataset) -> Report:
+        best = board.best.result
         report = trial_report(self.lab, best, board.best.diagnosis, dataset)
         report = replace(report, warnings=[*report.warnings, *other_parts_warnings(self.lab, best)])
         return with_leaderboard(report, board, self.failures)
 
-    def finish(self, board: Leaderboard, report: Report, path: Path) -> None:
-        """Give the parent the leaderboard, the best child, the validation curves and the report."""
+    def finish(self, board: Leaderboard, report: Report) -> Path:
+        """Give the parent the leaderboard, best child, validation curves and report. Returns the report."""
         folder = self.lab.shelf.folder(self.key)
-        write_report(report, folder / REPORT_FILE, path)
+        write_report(report, folder / REPORT_FILE)
         write_text(folder / "leaderboard.json", json.dumps(board.to_json(), indent=2))
         files = [folder / REPORT_FILE, folder / "leaderboard.json", *_draw_curves(report, folder)]
         chosen = {tags.BEST_RUN: board.best, tags.RECOMMENDED_RUN: board.recommended}
@@ -151,6 +150,7 @@ class Sweep:
                 files=[self.lab.relative(file) for file in files],
             )
         )
+        return folder / REPORT_FILE
 
     def fail(self) -> None:
         self.lab.tracker.log(Record(self.key, self.name, "FAILED"))

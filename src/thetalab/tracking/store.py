@@ -61,10 +61,10 @@ class Store:
                     refusals.append(f"MLflow refused the run {record.name!r}: {error} It is kept in {kept}.")
         return refusals
 
-    def runs(self, tags: dict[str, str], deleted_too: bool = False) -> list[StoredRun]:
+    def runs(self, tags: dict[str, str], everywhere: bool = False) -> list[StoredRun]:
         """The runs that have all these tags, newest first. The values are ours, never users' text."""
         with self._reaching():
-            return [_stored(run) for run in self._search(tags, deleted_too)]
+            return [_stored(run) for run in self._search(tags, everywhere)]
 
     def run(self, run_id: str) -> StoredRun:
         """By its id, or by the start of it as the leaderboard shows."""
@@ -122,7 +122,10 @@ class Store:
 
     def _open_experiment(self) -> str:
         name = location.experiment_name()
-        if not self._client.get_experiment_by_name(name):
+        found = self._client.get_experiment_by_name(name)
+        if found and found.lifecycle_stage == "deleted":
+            self._free_name(found.experiment_id, name)
+        if not found or found.lifecycle_stage == "deleted":
             artifacts = None if self._uri.startswith("http") else location.artifact_uri(self._project)
             # The tag tells the UI what kind of runs these are. Others may have won the race to create it.
             with suppress(MlflowException):
@@ -131,17 +134,24 @@ class Store:
         experiment = self._client.get_experiment_by_name(name)
         if experiment is None:
             raise StoreError(f"The MLflow store would not create the experiment {name!r}.")
-        if experiment.lifecycle_stage == "deleted":
-            self._client.restore_experiment(experiment.experiment_id)
         return str(experiment.experiment_id)
 
-    def _search(self, tags: dict[str, str], deleted_too: bool = False) -> list[Run]:
+    def _free_name(self, experiment_id: str, name: str) -> None:
+        """A deleted experiment keeps its name taken, and only a live one can be renamed."""
+        self._client.restore_experiment(experiment_id)
+        self._client.rename_experiment(experiment_id, f"{name} (deleted, {experiment_id})")
+        self._client.delete_experiment(experiment_id)
+
+    def _search(self, tags: dict[str, str], everywhere: bool = False) -> list[Run]:
         condition = " AND ".join(f"tags.`{name}` = '{value}'" for name, value in tags.items())
-        view = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY
+        view, experiments = ViewType.ACTIVE_ONLY, [self._experiment]
+        if everywhere:  # In any experiment, deleted or not.
+            view = ViewType.ALL
+            experiments = [each.experiment_id for each in self._client.search_experiments(view)]
         runs: list[Run] = []
         token = None
         while True:
-            page = self._client.search_runs([self._experiment], condition, view, page_token=token)
+            page = self._client.search_runs(experiments, condition, view, page_token=token)
             runs += page
             if not (token := page.token):
                 return runs

@@ -1,5 +1,7 @@
 """Logging from a second process, so that MLflow's slow start and its writes overlap with training."""
 
+import math
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import TracebackType
@@ -13,6 +15,8 @@ from thetalab.tracking.outbox import Outbox
 from thetalab.tracking.records import Record, StoredRun, StoreError
 from thetalab.tracking.worker import StoreProcess
 
+_MAY_BE_BACK_SECONDS = 30
+
 
 class Tracker:
     """Work goes on when the store fails: the user is told once, and the records stay in the outbox."""
@@ -24,10 +28,15 @@ class Tracker:
         self._reading = reading
         self.project = project
         self.outbox = Outbox(project)
-        self.failed = False
+        self._error: UserError | None = None
+        self._failed_at = -math.inf
         self._store = StoreProcess(project)
         self._queue = ThreadPoolExecutor(1)
         self._queue.submit(self._flush)
+
+    @property
+    def failed(self) -> bool:
+        return self._error is not None
 
     def __enter__(self) -> Self:
         return self
@@ -35,10 +44,9 @@ class Tracker:
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         try:
             if any(self.project.outbox.rglob("*.json")):
-                # One more try, since a store that failed may be back.
-                self._queue.submit(self._flush).result()
+                self._queue.submit(self._last_flush).result()
         finally:
-            self.failed = True  # Nothing that fails from here on is news.
+            self._error = StoreError("Closed.")  # Nothing that fails from here on is news.
             self._queue.shutdown(wait=False, cancel_futures=True)
             self._store.end()
 
@@ -46,17 +54,17 @@ class Tracker:
         self.outbox.put(record)
         self._queue.submit(self._flush_unless_failed)
 
-    def runs(self, tags: dict[str, str], *, deleted_too: bool = False) -> list[StoredRun]:
+    def runs(self, tags: dict[str, str], *, everywhere: bool = False) -> list[StoredRun]:
         """As in `Store`, like the methods below. Each is answered after all that was logged before it."""
-        return list(self._ask("runs", tags, deleted_too))
+        return list(self._ask("runs", tags, everywhere))
 
-    def runs_if_reachable(self, tags: dict[str, str], *, deleted_too: bool = False) -> list[StoredRun]:
-        if not self.failed:
-            try:
-                return self.runs(tags, deleted_too=deleted_too)
-            except StoreError as error:
+    def runs_if_reachable(self, tags: dict[str, str], *, everywhere: bool = False) -> list[StoredRun]:
+        try:
+            return self.runs(tags, everywhere=everywhere)
+        except StoreError as error:
+            if not self.failed:
                 self._report(error)
-        return []
+            return []
 
     def run(self, run_id: str) -> StoredRun:
         run: StoredRun = self._ask("run", run_id)
@@ -72,7 +80,16 @@ class Tracker:
         return str(self._ask("register", key, name, alias))
 
     def _ask(self, method: str, *arguments: object) -> Any:
-        return self._queue.submit(self._store.call, method, *arguments).result()
+        def answer() -> Any:
+            if self._error:
+                raise self._error
+            return self._store.call(method, *arguments)
+
+        return self._queue.submit(answer).result()
+
+    def _last_flush(self) -> None:
+        if time.monotonic() - self._failed_at > _MAY_BE_BACK_SECONDS:
+            self._flush()
 
     def _flush_unless_failed(self) -> None:
         """Each of many queued flushes would otherwise wait out a dead server's timeout."""
@@ -88,5 +105,5 @@ class Tracker:
 
     def _report(self, error: UserError) -> None:
         if not self.failed and not self._reading:
-            self.failed = True
             log.warning("%s Results are kept on disk, and the next run logs them.", error)
+        self._error, self._failed_at = error, time.monotonic()
