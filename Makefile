@@ -3,6 +3,9 @@ UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
 PYTHON ?= python3
 ONLY ?= solvers commands
 
+# uv installs no bytecode, so with this set every command would compile MLflow anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test quick lint bench
 
 run: $(UV)

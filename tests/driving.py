@@ -19,7 +19,7 @@ PATIENCE = 240
 ENVIRONMENT = {
     name: value
     for name, value in os.environ.items()
-    if not name.startswith(("MLFLOW_", "DVC_", "VIRTUAL_ENV"))
+    if not name.startswith(("MLFLOW_", "DVC_", "VIRTUAL_ENV", "PYTHONDONTWRITEBYTECODE"))
 } | {
     "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
     "OPENBLAS_NUM_THREADS": "1",
