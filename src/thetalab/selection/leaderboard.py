@@ -77,7 +77,7 @@ class Leaderboard:
         return [
             str(standing.rank),
             (standing.run_id or "–")[:SHORT_ID],
-            f"{result.model_name} {describe(settings)}".strip(),
+            f"{result.model_name} {describe(settings).replace('features=', '')}".strip(),
             *("–" if score is None else number(score) for score in scores),
             "–" if result.seconds is None else _duration(result.seconds),
             "leak" if result.leaks else standing.diagnosis.verdict.replace("_", " "),
