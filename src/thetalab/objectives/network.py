@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thetalab.arrays import Floats, Mask
+from thetalab.arrays import Floats
 from thetalab.objectives.examples import Examples
 from thetalab.objectives.loss import Loss
 from thetalab.objectives.objective import Objective
@@ -25,17 +25,22 @@ class Layer(NamedTuple):
 class Activation(NamedTuple):
     apply: Callable[[Floats], Floats]
     """g(Z). It may overwrite Z."""
-    slope: Callable[[Floats], Floats | Mask]
+    slope: Callable[[Floats], Floats]
     """g′(Z), in terms of A = g(Z)."""
     gain: float
     """Scales the random starting weights, so that signals keep their size from layer to layer."""
 
 
+def _relu(Z: Floats) -> Floats:
+    # Against a row of zeros NumPy uses its vector instructions, which it does not against the scalar 0.
+    np.maximum(Z, np.zeros(Z.shape[1], Z.dtype), out=Z)
+    return Z
+
+
 ACTIVATIONS = {
     "sigmoid": Activation(lambda Z: 0.5 + 0.5 * np.tanh(0.5 * Z), lambda A: A * (1 - A), gain=2.0),
     "tanh": Activation(lambda Z: np.tanh(Z, out=Z), lambda A: 1 - A * A, gain=1.0),
-    # Against a row of zeros NumPy uses its vector instructions, which it does not against the scalar 0.
-    "relu": Activation(lambda Z: np.maximum(Z, np.zeros(Z.shape[1], Z.dtype), out=Z), lambda A: A > 0, 1.0),
+    "relu": Activation(_relu, lambda A: (A > 0).astype(A.dtype), gain=1.0),
 }
 
 
