@@ -1,7 +1,6 @@
 # uv is fetched into .tools/ when it is not on the PATH.
 UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
 PYTHON ?= python3
-ONLY ?= solvers commands
 
 # uv installs no bytecode, so with this set every command would compile MLflow anew.
 unexport PYTHONDONTWRITEBYTECODE

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from models.samples import fitted, rings, table
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.svm import SVC
 
@@ -18,6 +17,8 @@ def labels(Y):
     ("model", "task", "rows", "C"),
     [
         ("svm_gaussian", "binary", rings(3500), 1),
+        ("svm_gaussian", "binary", rings(3500, radius=2.2), 1),
+        ("svm_gaussian", "binary", rings(3500, radius=2.2), 0.05),
         ("svm_gaussian", "multiclass", table("multiclass", 3500), 1),
         ("svm_linear", "binary", table("binary", 3500), 1),
         ("svm_linear", "multiclass", table("multiclass", 3500), 0.1),
@@ -29,15 +30,6 @@ def test_probabilities_on_new_rows_are_as_good_as_platt_scaling_by_scikit_learn(
     peer = SVC(kernel="linear" if model == "svm_linear" else "rbf", C=C, gamma=1 / 8)
     theirs = CalibratedClassifierCV(peer, ensemble=False).fit(X, labels(Y)).predict_proba(new_X)
     assert log_loss(labels(new_Y), ours.predict(new_X)) < 1.05 * log_loss(labels(new_Y), theirs)
-
-
-def test_with_a_rare_class_the_slope_is_nearly_the_best_for_new_rows():
-    """Here Platt's offset would gain more, but it would overrule the machine's own decisions."""
-    (X, new_X), (Y, new_Y) = (np.split(matrix, [500]) for matrix in rings(3500, radius=2.2))
-    model = fitted("binary", X, Y, ModelSpec("svm_gaussian", sigma=2)).model
-    margins = model.scores(new_X)
-    best = LogisticRegression(C=1e6, fit_intercept=False).fit(margins, new_Y[:, 0]).predict_proba(margins)
-    assert log_loss(new_Y, model.predict(new_X)) < 1.02 * log_loss(new_Y, best)
 
 
 def test_a_machine_that_has_memorised_noise_is_not_confident():

@@ -13,8 +13,8 @@ from thetalab.models.values import require_one_of, require_positive
 class SupportVectorClassifier(Classifier):
     """Hinge loss with an unpenalised intercept; for many classes, each against the rest.
 
-    A `sigma` of None is taken from X. `predict_proba` is calibrated on held-out rows, and always
-    agrees with `predict`.
+    A `sigma` of None is taken from X. `predict_proba` is calibrated on held-out rows. Where a class is
+    rare, it may pass 0.5 elsewhere than the margin that `predict` follows passes 0.
     """
 
     kernel: Literal["linear", "gaussian"] = "gaussian"

@@ -16,7 +16,7 @@ from thetalab.experiment.trained import Trained
 from thetalab.features.preprocessor import Preprocessor
 from thetalab.messages import progress
 from thetalab.models.evidence import Fit
-from thetalab.models.fitting import fit, fit_path
+from thetalab.models.fitting import fit_path
 from thetalab.models.pairing import check_pairing
 from thetalab.project import Project
 
@@ -65,9 +65,6 @@ def train(configs: Sequence[Config], matrices: Matrices, on_step: OnStep | None 
 def fit_configs(
     configs: Sequence[Config], task: Task, X: Floats, Y: Floats, on_step: OnStep | None = None
 ) -> list[Fit]:
-    first = configs[0]
+    first, penalties = configs[0], [config.regularization for config in configs]
     with threads_for(X):
-        if len(configs) == 1:
-            return [fit(task, X, Y, first.model, first.optimizer, first.regularization, on_step=on_step)]
-        penalties = [config.regularization for config in configs]
-        return fit_path(task, X, Y, first.model, first.optimizer, penalties)
+        return fit_path(task, X, Y, first.model, first.optimizer, penalties, on_step=on_step)

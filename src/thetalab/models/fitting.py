@@ -37,7 +37,7 @@ def fit(
 
     `on_step(done, most)` is called at each iteration. Most fits end well before `most`.
     """
-    return _fit_each(task, X, Y, model, optimizer, [penalty], on_step)[0]
+    return fit_path(task, X, Y, model, optimizer, [penalty], on_step=on_step)[0]
 
 
 def fit_path(
@@ -47,28 +47,10 @@ def fit_path(
     model: ModelSpec,
     optimizer: OptimizerSpec,
     penalties: Sequence[PenaltySpec],
+    *,
+    on_step: Callable[[int, int], None] | None = None,
 ) -> list[Fit]:
     """A fit for each penalty, in the order given, sharing what work they can."""
-    return _fit_each(task, X, Y, model, optimizer, penalties, None)
-
-
-def shares_work(model: ModelSpec, optimizer: OptimizerSpec) -> bool:
-    """Whether `fit_path` is quicker than separate fits."""
-    if model.name in ("network", "svm_linear"):
-        return False
-    name = optimizer_for_settings(model, optimizer)
-    return name is None or find_optimizer(name).warm_starts
-
-
-def _fit_each(
-    task: Task,
-    X: Floats,
-    Y: Floats,
-    model: ModelSpec,
-    optimizer: OptimizerSpec,
-    penalties: Sequence[PenaltySpec],
-    on_step: Callable[[int, int], None] | None,
-) -> list[Fit]:
     for penalty in penalties:
         check_pairing(model, optimizer, penalty, task)
     model = replace(model, name=resolve_model(model.name, task))
@@ -87,6 +69,14 @@ def _fit_each(
         trained = _TRAINERS[MODELS[model.name].family](job, [penalties[index] for index in indices])
         fits.update(zip(indices, trained, strict=True))
     return [fits[index] for index in range(len(penalties))]
+
+
+def shares_work(model: ModelSpec, optimizer: OptimizerSpec) -> bool:
+    """Whether `fit_path` is quicker than separate fits."""
+    if model.name in ("network", "svm_linear"):
+        return False
+    name = optimizer_for_settings(model, optimizer)
+    return name is None or find_optimizer(name).warm_starts
 
 
 def _examples(task: Task, X: Floats, Y: Floats, model: ModelSpec) -> Examples:

@@ -13,14 +13,15 @@ from thetalab.objectives.hinge import hinge_losses
 class SupportVectorModel:
     margins: LinearModel | KernelModel
     slopes: Floats
-    """(k,) positive factors that turn margins into logits, and so never change the predicted class."""
+    offsets: Floats
+    """Each (k,): a margin times its positive slope, plus its offset, is a logit."""
     output: Output
 
     def scores(self, X: Floats) -> Floats:
         return self.margins.scores(X)
 
     def predict(self, X: Floats) -> Floats:
-        return self.output.predict(self.scores(X) * self.slopes)
+        return self.output.predict(self.scores(X) * self.slopes + self.offsets)
 
     def cost(self, X: Floats, Y: Floats) -> float:
         return float(hinge_losses(self.scores(X), 2 * Y - 1).sum()) / len(X)
@@ -30,9 +31,11 @@ class SupportVectorModel:
             "family": "svm",
             "margins": self.margins.to_state(),
             "slopes": self.slopes,
+            "offsets": self.offsets,
         } | self.output.to_state()
 
     @classmethod
     def from_state(cls, state: State) -> "SupportVectorModel":
         margins = KernelModel if state["margins"]["family"] == "kernel" else LinearModel
-        return cls(margins.from_state(state["margins"]), state["slopes"], Output.from_state(state))
+        scorer = margins.from_state(state["margins"])
+        return cls(scorer, state["slopes"], state["offsets"], Output.from_state(state))

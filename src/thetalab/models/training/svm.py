@@ -13,7 +13,7 @@ from thetalab.models.linear import LinearModel
 from thetalab.models.outputs import Output
 from thetalab.models.specs import PenaltySpec
 from thetalab.models.svm import SupportVectorModel
-from thetalab.models.training.calibration import calibrated_slopes, calibration_folds
+from thetalab.models.training.calibration import calibrate, calibration_folds
 from thetalab.models.training.job import Job
 from thetalab.models.training.kernel_width import kernel_width
 from thetalab.objectives.hinge import HingeObjective, Machine
@@ -22,8 +22,9 @@ from thetalab.objectives.loss import find_loss
 from thetalab.optimizers.loop import Solution, Watch, minimise
 from thetalab.optimizers.optimizer import Settings
 
-# Calibration needs only rough margins: a duality gap of this share will do.
-_ROUGH_GAP = 0.3
+# Calibration needs only rough margins: a duality gap of this share will do. But with a rare class they
+# all lie near −1, and an offset fitted to rough ones would not suit the final machine.
+_ROUGH_GAP, _FINE_GAP, _RARE = 0.3, 0.001, 0.3
 
 
 def fit_svm(job: Job, penalties: Sequence[PenaltySpec]) -> Iterator[Fit]:
@@ -43,13 +44,13 @@ def fit_svm(job: Job, penalties: Sequence[PenaltySpec]) -> Iterator[Fit]:
             solution, held_out_margins = _fit_output(job, objective, folds, column)
             solutions.append(solution)
             margins.append(held_out_margins)
-        slopes = calibrated_slopes(
+        slopes, offsets = calibrate(
             find_loss(output.loss), np.column_stack(margins), Y[held_out], weights[held_out]
         )
         machines = [solution.point for solution in solutions]
         scorer, figures = _linear(job, machines) if sigma is None else _gaussian(job, machines, sigma)
         evidence = job.evidence(solutions, figures, measure="duality_gap")
-        yield Fit(SupportVectorModel(scorer, slopes, output), evidence)
+        yield Fit(SupportVectorModel(scorer, slopes, offsets, output), evidence)
 
 
 def _fit_output(
@@ -58,10 +59,12 @@ def _fit_output(
     """The machine for all rows, and each fold's margins under a machine that never saw that fold."""
     settings, margins = job.settings(), []
     start = empty = Machine(np.zeros(len(objective.signs)), np.zeros(len(objective.signs)))
+    share = np.mean(objective.signs > 0)
+    huddled = job.task != "multiclass" and min(share, 1 - share) < _RARE
+    rough = replace(settings, tol=_FINE_GAP if huddled else _ROUGH_GAP)
     for fold in folds:
         weights = objective.row_weights.copy()
         weights[fold] = 0
-        rough = replace(settings, tol=_ROUGH_GAP)
         start = _solve(job, replace(objective, row_weights=weights), empty, rough).point
         margins.append(start.scores[fold] + start.intercept)
 
