@@ -52,7 +52,7 @@ candidates:
     ranges: {regularization.strength: [0.03, 0.3], model.sigma_factor: [1]}
     when: {features: [0, 1000], rows: [1500, 5000]}
   - settings: {model: svm_gaussian, scaling.soften: true}
-    ranges: {regularization.strength: [0.1, 0.3, 1], model.sigma_factor: [1]}
+    ranges: {regularization.strength: [0.3, 1], model.sigma_factor: [1]}
     finish: {model.class_weight: balanced}
     when: {features: [0, 1000], rows: [0, 8000]}
   - settings: {model: svm_gaussian, model.sigma_factor: 0.7, regularization.strength: 0.1}
@@ -73,8 +73,7 @@ candidates:
     finish: *averaged
     tasks: [multiclass]
     when: {rows: [1500, .inf], imbalance: [2, .inf]}
-  - settings: {<<: *network, features: piecewise, features.knots: 16}
-    ranges: {regularization.strength: [5]}
+  - settings: {<<: *network, features: piecewise, features.knots: 16, regularization.strength: 5}
     finish: *averaged
     when: {numeric: [1, 50], rows: [1500, 8000]}
   - settings: {<<: *network, features: piecewise, features.knots: 32}

@@ -40,7 +40,7 @@ def test_fit_finds_a_model_that_bends_and_scores_the_test_rows_once(fitted):
     (opened,) = (run for run in runs_in(folder) if "test_f1" in run.data.metrics)
     assert opened.info.run_id == summary["run_id"]
     assert opened.data.metrics["val_f1"] == max(run.data.metrics["val_f1"] for run in children)
-    assert len(client_of(folder).get_metric_history(opened.info.run_id, "learning_curve_val")) == 5
+    assert len(client_of(folder).get_metric_history(opened.info.run_id, "learning_curve_val")) == 2
 
 
 def test_the_model_learned_from_all_rows(fitted):

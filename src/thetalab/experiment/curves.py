@@ -19,6 +19,8 @@ from thetalab.experiment.validating import validate
 from thetalab.models.base import Model
 
 _FEWEST_ROWS = 3
+# Fits to a handful of rows are no quicker than the others, and each fold would repeat them.
+_FEWEST_ROWS_IN_FOLDS = 60
 
 
 def with_curves(trials: Sequence[Trial], prepared: Prepared, on_step: OnStep | None = None) -> list[Trial]:
@@ -42,9 +44,9 @@ def _learning_curves(results: Sequence[Result], prepared: Prepared, on_step: OnS
     orders = [_mixed_order(task, fold.train.Y, configs[0].split.seed) for fold in prepared.folds]
     halvings = range(min(configs[0].evaluation.curve_points, 64) - 1, 0, -1)
     points: list[list[list[float]]] = [[] for _ in results]
-    for size in (results[0].train_rows >> count for count in halvings):
-        if size < _FEWEST_ROWS:
-            continue
+    rows = results[0].train_rows
+    fewest = max(_FEWEST_ROWS, min(_FEWEST_ROWS_IN_FOLDS, rows // 2) if configs[0].evaluation.folds else 0)
+    for size in (rows >> count for count in halvings if rows >> count >= fewest):
         subsets = [fold.train.take(order[:size]) for fold, order in zip(prepared.folds, orders, strict=True)]
         by_fold = [fit_configs(configs, task, subset.X, subset.Y, on_step) for subset in subsets]
         for result, found, *fits in zip(results, points, *by_fold, strict=True):
