@@ -128,7 +128,13 @@ def trained(folder):
 
 def copy_of_checkout(folder):
     """A new repository with this one's files as they are now, committed or not."""
-    for name in call(ROOT, "git ls-files -z --cached --others --exclude-standard").stdout.split("\0")[:-1]:
+    folder.mkdir(exist_ok=True)
+    call(folder, "git init --quiet")
+    # Through the new repository, since the checkout may be a download with none of its own.
+    listed = call(
+        ROOT, "git --work-tree . --git-dir", folder / ".git", "ls-files", "-zo", "--exclude-standard"
+    )
+    for name in listed.stdout.split("\0"):
         if (ROOT / name).is_file() and name != "dvc.lock":
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, folder / name)

@@ -32,6 +32,8 @@ def assert_whole(folder):
 def test_a_sweep_killed_again_and_again_is_finished_by_the_same_command(tmp_path):
     kept = interrupt(tmp_path, SWEEP, lambda: len(trained(tmp_path)) >= 2, signal.SIGKILL)
     assert len(kept) < TRIALS
+    for store in ("mlflow.db", ".thetalab/new-store.db"):  # So that the next kill meets its making.
+        (tmp_path / store).unlink(missing_ok=True)
     kept |= interrupt(tmp_path, SWEEP, (tmp_path / ".thetalab/new-store.db").exists, signal.SIGKILL)
     kept |= interrupt(tmp_path, SWEEP, lambda: any(tmp_path.glob("mlartifacts/*")), signal.SIGKILL)
     call(tmp_path, SWEEP)
