@@ -65,7 +65,7 @@ def _serve() -> None:
     follow_parent(int(sys.argv[1]))
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not get among the answers.
-    with suppress(EOFError, BrokenPipeError):
+    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:
             project, method, arguments = pickle.load(sys.stdin.buffer)
             try:
@@ -74,6 +74,7 @@ def _serve() -> None:
                 answer = error
             pickle.dump(answer, answers)
             answers.flush()
+    os._exit(0)  # The parent is gone, and closing its pipe in the usual way would raise.
 
 
 if __name__ == "__main__":
