@@ -88,7 +88,7 @@ def sweep(folder):
 
 
 def parallel(folder):
-    networks = "model=network model.hidden=[128,64] model.early_stopping=false model.seed=range(24)"
+    networks = "model=network model.hidden=[128,64] model.early_stopping=false model.seed=range(72)"
     serial = f"thetalab run -m data=digits {networks}"
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -105,7 +105,7 @@ def parallel(folder):
         ]
         alone, *together = median_seconds(calls, rounds=1)
     for how, seconds in zip(("`--jobs 2`", "two Dask workers"), together, strict=True):
-        print_row(f"24 networks, {how}", seconds, "one process", alone)
+        print_row(f"72 networks, {how}", seconds, "one process", alone)
 
 
 def large_table(folder):

@@ -73,3 +73,9 @@ def test_separable_classes_without_a_penalty():
 def test_titanic_runs_as_it_is():
     result = run_trial(configure("", outside("tables/titanic.csv"), "Survived")).outcome
     assert result.val.interval[0] > result.val.baseline
+
+
+def test_a_gap_where_training_had_none_is_reported(caplog):
+    predictor = trained("05_column_order_train.csv", "price").predictor
+    assert np.isfinite(predictor.predict(pd.DataFrame({"length": [None], "weight": [5]})).prediction).all()
+    assert caplog.messages == ["Column 'length' has 1 gap, and training had none. The median stands in."]

@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 from thetalab.arrays import Floats
+from thetalab.data.names import counted
 from thetalab.features.calendar import calendar_parts, learnable_parts
 from thetalab.features.options import FeatureOptions
 
+_UNSEEN_LISTED = 5
 _GAP = ""  # No category is spelled so: a blank cell is a gap.
 
 
@@ -46,6 +48,13 @@ class QuantityEncoder:
             quantities[:, position] = np.where(gaps, median, parts[name])
         flags[:] = gaps[:, None]
 
+    def unseen_note(self, values: pd.Series) -> str | None:
+        if self.flags_gaps or not (gaps := int(values.isna().sum())):
+            return None
+        return (
+            f"Column {values.name!r} has {counted(gaps, 'gap')}, and training had none. The median stands in."
+        )
+
 
 @dataclass(frozen=True)
 class CategoryEncoder:
@@ -77,9 +86,19 @@ class CategoryEncoder:
         positions = pd.Index(self.common, dtype=object).get_indexer(pd.Index([*values.cat.categories, _GAP]))
         flags[:] = patterns[positions[values.cat.codes.to_numpy()]]
 
-    def unseen(self, values: pd.Series) -> dict[str, int]:
+    def unseen_note(self, values: pd.Series) -> str | None:
         known = {*self.common, *self.rare}
-        return {name: count for name, count in _category_counts(values).items() if name not in known}
+        found = [
+            f"{repr(value) if value else 'a gap'} in {counted(count, 'row')}"
+            for value, count in sorted(_category_counts(values).items(), key=lambda item: -item[1])
+            if value not in known
+        ]
+        if not found:
+            return None
+        more = [f"{len(found) - _UNSEEN_LISTED} more"] if len(found) > _UNSEEN_LISTED else []
+        listed = ", ".join(found[:_UNSEEN_LISTED] + more)
+        treatment = "rare categories" if self.rare else "an average row"
+        return f"Column {values.name!r} has values not seen in training, read as {treatment}: {listed}."
 
 
 Encoder = QuantityEncoder | CategoryEncoder

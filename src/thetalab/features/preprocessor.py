@@ -11,7 +11,6 @@ import pandas as pd
 from thetalab.archive import load_archive, save_archive
 from thetalab.arrays import Floats, State
 from thetalab.data.formats import ColumnFormat
-from thetalab.data.names import counted
 from thetalab.errors import UserError
 from thetalab.features.encoding import CategoryEncoder, Encoder, QuantityEncoder, fit_encoder
 from thetalab.features.engineering import engineer, resolve_formulas
@@ -28,7 +27,6 @@ _STORED_AS = {
     "piecewise": Piecewise,
 }
 _NAME_OF = {kind: name for name, kind in _STORED_AS.items()}
-_UNSEEN_LISTED = 5
 _EXAMPLES = {"number": 1.0, "date": "2024-01-31", "time": "12:00:00", "text": "example"}
 
 
@@ -87,22 +85,9 @@ class Preprocessor:
         return _spans(self.encoders)
 
     def unseen_notes(self, frame: pd.DataFrame) -> list[str]:
-        """A sentence for each column that holds categories which training never saw."""
-        notes = []
-        for name, encoder in self.encoders.items():
-            if isinstance(encoder, CategoryEncoder) and (unseen := encoder.unseen(frame[name])):
-                found = [
-                    f"{repr(value) if value else 'a gap'} in {counted(count, 'row')}"
-                    for value, count in sorted(unseen.items(), key=lambda item: -item[1])
-                ]
-                if len(found) > _UNSEEN_LISTED:
-                    found[_UNSEEN_LISTED:] = [f"{len(found) - _UNSEEN_LISTED} more"]
-                treatment = "rare categories" if encoder.rare else "an average row"
-                listed = ", ".join(found)
-                notes.append(
-                    f"Column {name!r} has values not seen in training, read as {treatment}: {listed}."
-                )
-        return notes
+        """A sentence for each column that holds categories or gaps which training never saw."""
+        notes = (encoder.unseen_note(frame[name]) for name, encoder in self.encoders.items() if name in frame)
+        return [note for note in notes if note]
 
     def example_row(self) -> pd.DataFrame:
         """A made-up raw row, of medians and commonest categories."""
