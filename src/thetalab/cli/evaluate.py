@@ -3,8 +3,9 @@
 import argparse
 import json
 
-from thetalab.cli.models import add_model_and_table, open_model, read_options
+from thetalab.cli.models import add_model_and_table, open_model
 from thetalab.cli.shared import add_metric_option
+from thetalab.cli.table_options import read_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

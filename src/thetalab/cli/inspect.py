@@ -6,8 +6,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from thetalab.cli.table_options import add_table_options, table_overrides
-from thetalab.data.options import ReadOptions
+from thetalab.cli.table_options import add_table_options, read_options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,8 +22,7 @@ def run(args: argparse.Namespace) -> None:
     from thetalab.data.kinds import kind_of
     from thetalab.data.reading import read_table
 
-    given: dict[str, Any] = table_overrides(args)
-    table = read_table(args.table, ReadOptions(**given))
+    table = read_table(args.table, read_options(args))
     for note in table.notes:
         print(note, file=sys.stderr)
     columns = [

@@ -4,11 +4,10 @@ import argparse
 import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import thetalab
-from thetalab.cli.table_options import add_table_options, table_overrides
-from thetalab.data.options import ReadOptions
+from thetalab.cli.table_options import add_table_options
 
 if TYPE_CHECKING:
     from thetalab.predictor import Predictor
@@ -18,11 +17,6 @@ def add_model_and_table(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a model.npz, a run id, or models:/NAME@ALIAS")
     parser.add_argument("table", metavar="TABLE", type=Path, help="with the columns that the model uses")
     add_table_options(parser)
-
-
-def read_options(args: argparse.Namespace) -> ReadOptions:
-    given: dict[str, Any] = table_overrides(args)
-    return ReadOptions(**given)
 
 
 def open_model(address: str) -> "Predictor":

@@ -4,7 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from thetalab.cli.models import add_model_and_table, open_model, read_options
+from thetalab.cli.models import add_model_and_table, open_model
+from thetalab.cli.table_options import read_options
 from thetalab.errors import UserError
 from thetalab.files import write_text
 

@@ -46,18 +46,17 @@ def run(args: argparse.Namespace) -> None:
         composer.compose_by_hydra(hydras)
 
     recipe = hydra_app.recipe_sweep(composer, {"experiment": sweep.get("experiment", [None])[0]})
-    if (listed := [key for key, values in sweep.items() if len(values) > 1]) and not (
-        args.multirun or recipe
-    ):
-        raise UserError(
-            f"{listed[0]} has several values. Add -m to sweep over them, or write a list as [a,b]."
-        )
     sweep = recipe | sweep
+    varied = [key for key, values in sweep.items() if len(values) > 1]
+    if varied and not (args.multirun or recipe):
+        raise UserError(
+            f"{varied[0]} has several values. Add -m to sweep over them, or write a list as [a,b]."
+        )
     configs = [composer.compose(composer.on_params(overrides)) for overrides in grid(sweep)]
     for config in configs:
         config.check_pairing()
     if args.multirun or recipe:
-        _sweep(args, composer, configs, [key for key, values in sweep.items() if len(values) > 1], hydras)
+        _sweep(args, composer, configs, varied, hydras)
         return
     with open_lab(composer) as lab:
         from thetalab.cli.printing import print_run

@@ -2,7 +2,7 @@
 
 import argparse
 from dataclasses import fields
-from typing import get_args
+from typing import Any, get_args
 
 from thetalab.data.options import KINDS, DateOrder, DecimalMark, ReadOptions
 
@@ -31,9 +31,9 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def table_overrides(args: argparse.Namespace) -> dict[str, object]:
+def table_overrides(args: argparse.Namespace) -> dict[str, Any]:
     """The options that were given, as fields of `ReadOptions`."""
-    given: dict[str, object] = {}
+    given: dict[str, Any] = {}
     for field in fields(ReadOptions):
         value = getattr(args, field.name)
         if isinstance(value, list):
@@ -41,6 +41,10 @@ def table_overrides(args: argparse.Namespace) -> dict[str, object]:
         if value is not None:
             given[field.name] = value
     return given
+
+
+def read_options(args: argparse.Namespace) -> ReadOptions:
+    return ReadOptions(**table_overrides(args))
 
 
 def _column_and_kind(text: str) -> tuple[str, str]:

@@ -5,6 +5,7 @@ They are a flat mapping. A group's name maps to its chosen file (`model`), and a
 """
 
 import io
+import math
 import re
 from collections.abc import Sequence
 from itertools import product
@@ -90,9 +91,7 @@ def parse_sweep(arguments: Sequence[str]) -> dict[str, list[Any]]:
 
 
 def grid(sweep: dict[str, list[Any]]) -> list[Overrides]:
-    count = 1
-    for values in sweep.values():
-        count *= len(values)
+    count = math.prod(map(len, sweep.values()))
     if not 0 < count <= MOST_TRIALS:
         raise UserError(f"This sweep has {count:,} trials. It may have from 1 to {MOST_TRIALS:,}.")
     return [dict(zip(sweep, values, strict=True)) for values in product(*sweep.values())]

@@ -43,13 +43,16 @@ class Dataset:
         """The positions of the rows in these parts."""
         return np.flatnonzero(np.isin(self.parts, parts))
 
+    def groups_of(self, rows: Ints) -> Ints | None:
+        return None if self.groups is None else self.groups[rows]
+
     def folds(self, count: int, seed: int) -> list[tuple[Ints, Ints]]:
         """(training, held-out) positions over the non-test rows. In time, each fold trains on its past."""
         rows = self.rows(TRAIN, VAL)
         if self.times is not None:
             places, needed, unit = time_line(self.times[rows]), count + 1, "different time"
         else:
-            groups = None if self.groups is None else self.groups[rows]
+            groups = self.groups_of(rows)
             places = shuffled_line(strata_of(self.target.task, self.Y[rows]), groups, seed)
             needed, unit = count, "row" if groups is None else "group"
         if count < 2:

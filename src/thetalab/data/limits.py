@@ -9,7 +9,6 @@ MAX_CELLS = 300_000_000
 MAX_BYTES = 8_000_000_000
 MAX_CLASSES = 1_000
 
-_ALWAYS_FITS = 100_000_000
 _BYTES_PER_CELL = 20  # an offset, a float, and a copy of the float
 
 
@@ -24,5 +23,4 @@ def require_within_limits(source: str, rows: int = 0, columns: int = 0, size: in
     ):
         if count > limit:
             raise UserError(f"{source} is past the limit of {limit:,} {noun}. {mend}")
-    if (needed := size + rows * columns * _BYTES_PER_CELL) > _ALWAYS_FITS:
-        require_memory(needed, f"Reading {source}", mend)
+    require_memory(size + rows * columns * _BYTES_PER_CELL, f"Reading {source}", mend)

@@ -10,8 +10,8 @@ from thetalab.arrays import Floats, Ints
 from thetalab.evaluation.cost_history import describe_costs, describe_rises, oscillates, still_falling
 from thetalab.evaluation.options import Metric, higher_is_better, is_bounded, metric_label
 from thetalab.evaluation.wording import number
+from thetalab.optimizers.loop import Status
 
-Status = Literal["converged", "stalled", "out_of_iterations", "diverged", "stopped_early"]
 Verdict = Literal["diverged", "oscillating", "not_converged", "high_bias", "high_variance", "fine"]
 
 

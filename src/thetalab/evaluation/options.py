@@ -38,6 +38,11 @@ def higher_is_better(metric: Metric) -> bool:
     return metric not in ("log_loss", "rmse", "mae")
 
 
+def merit(metric: Metric, score: float) -> float:
+    """The score, signed so that more is better."""
+    return score if higher_is_better(metric) else -score
+
+
 def is_bounded(metric: Metric) -> bool:
     """Whether the score lies from 0 to 1, so that no one row can make it arbitrarily bad."""
     return higher_is_better(metric) and metric != "r2"

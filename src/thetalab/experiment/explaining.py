@@ -7,7 +7,7 @@ from thetalab.arrays import Floats, Ints
 from thetalab.data.dataset import Dataset
 from thetalab.data.parts import VAL
 from thetalab.evaluation.metrics import score
-from thetalab.evaluation.options import Metric, higher_is_better
+from thetalab.evaluation.options import Metric, merit
 from thetalab.experiment.result import Answers
 from thetalab.predictor import Predictor
 from thetalab.report.content import Table
@@ -29,10 +29,10 @@ def importances(predictor: Predictor, dataset: Dataset, metric: Metric) -> dict[
     preprocessor, Y = predictor.preprocessor, dataset.Y[rows]
     encoded = preprocessor.encode(dataset.frame.iloc[rows])
 
-    def merit(quantities: Floats, flags: Floats) -> float:
+    def merit_of(quantities: Floats, flags: Floats) -> float:
         outputs = predictor.model.predict(preprocessor.assemble(quantities, flags))
         value = score(metric, predictor.target.task, Y, outputs, predictor.decide(outputs))
-        return value if higher_is_better(metric) else -value
+        return merit(metric, value)
 
     def shuffled(values: Floats, span: slice, order: Ints) -> Floats:
         copy = values.copy()
@@ -47,11 +47,11 @@ def importances(predictor: Predictor, dataset: Dataset, metric: Metric) -> dict[
     columns = {name: spans for name, *spans in preprocessor.spans()}
     # In a very wide table, only the columns that follow the target most closely are tried.
     tried = sorted(columns, key=lambda name: -relevance(columns[name]))[:_SHUFFLED_COLUMNS]
-    whole, losses = merit(*encoded), {}
+    whole, losses = merit_of(*encoded), {}
     for name in tried:
         order = random.permutation(len(rows))
         parts = (shuffled(part, span, order) for part, span in zip(encoded, columns[name], strict=True))
-        losses[name] = whole - merit(*parts)
+        losses[name] = whole - merit_of(*parts)
     return {
         name: losses[name]
         for name in sorted(losses, key=lambda name: -losses[name])

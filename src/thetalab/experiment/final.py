@@ -32,7 +32,7 @@ def score_table(
 def score_test_rows(predictor: Predictor, dataset: Dataset, metric: Metric) -> Scorecard:
     """Callers record each use, since every look spends some of these rows' worth."""
     test = Part.of(dataset, dataset.rows(TEST), predictor.preprocessor)
-    groups = None if dataset.groups is None else dataset.groups[test.rows]
+    groups = dataset.groups_of(test.rows)
     return _score(predictor, test, metric, dataset.Y[dataset.rows(TRAIN)], groups)
 
 

@@ -64,7 +64,7 @@ def cost_surface(result: Result, predictor: Predictor, dataset: Dataset) -> Cost
     )
     penalty = result.config.regularization
     l1_share = {"l1": 1.0, "elastic_net": penalty.l1_ratio}.get(penalty.name, 0.0)
-    strength = 0.0 if penalty.name == "none" else penalty.strength
+    strength = penalty.strength_in_force
     J = squares / 2 + strength / len(y) * (l1_share * np.abs(w) + (1 - l1_share) * w**2 / 2)
     return CostSurface(Grid("intercept θ₀", "slope θ₁", intercepts, slopes, J), path)
 

@@ -55,7 +55,7 @@ class Prepared:
     def leaks(self) -> list[str]:
         train = self.matrices.train
         columns = self.dataset.frame[list(self.preprocessor.formats)].iloc[train.rows]
-        groups = self.groups_of(train.rows)
+        groups = self.dataset.groups_of(train.rows)
         return [leak.message for leak in find_leaks(self.matrices.task, columns, train.Y, groups=groups)]
 
     @cached_property
@@ -68,9 +68,6 @@ class Prepared:
     def test_rows(self) -> str:
         numbers = self.dataset.frame.index.to_numpy()[self.dataset.rows(TEST)]
         return digest(self.config.hashes["data"], numbers)
-
-    def groups_of(self, rows: Ints) -> Ints | None:
-        return None if self.dataset.groups is None else self.dataset.groups[rows]
 
     def _fold(self, train: Ints, val: Ints) -> Fold:
         preprocessor = scale(self.config, self.dataset, train)

@@ -15,7 +15,7 @@ def validate(models: Sequence[Model], prepared: Prepared, rule: ThresholdRule) -
     """Each fold's model on that fold's held-out rows, pooled, and the mean cost there."""
     held_out = [(model, fold.val) for model, fold in zip(models, prepared.folds, strict=True)]
     rows = prepared.val_rows
-    Y, groups = prepared.dataset.Y[rows], prepared.groups_of(rows)
+    Y, groups = prepared.dataset.Y[rows], prepared.dataset.groups_of(rows)
     outputs = np.vstack([model.predict(val.X) for model, val in held_out])
     cost = sum(model.cost(val.X, val.Y) * len(val.Y) for model, val in held_out) / len(Y)
     decisions = cross_fitted_decisions(prepared.matrices.task, Y, outputs, rule, groups=groups)

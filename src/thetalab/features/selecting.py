@@ -17,7 +17,8 @@ def select_columns(
     """The usable columns, and notes on those that were found to be of no use."""
     kept = {find_name(name, formats, "features.keep") for name in options.keep} or set(formats)
     dropped = {find_name(name, formats, "--drop (features.drop)") for name in options.drop}
-    kinds = {name: kind_of(name, train[name], formats[name]) for name in formats if name in kept - dropped}
+    wanted = kept - dropped
+    kinds = {name: kind_of(name, train[name], formats[name]) for name in formats if name in wanted}
     notes = []
     for kind, wording in _USELESS.items():
         if left_out := [name for name in kinds if kinds[name] == kind]:

@@ -98,4 +98,8 @@ class PenaltySpec:
 
     @property
     def absent(self) -> bool:
-        return self.name == "none" or self.strength == 0
+        return self.strength_in_force == 0
+
+    @property
+    def strength_in_force(self) -> float:
+        return 0.0 if self.name == "none" else self.strength

@@ -126,8 +126,6 @@ class Report:
     """That of the headlines, the learning and validation curves, and the importances."""
     classes: Sequence[str] = ()
     """The names of the classes or labels. A binary task has two: negative, then positive."""
-    judged_on: str = "validation"
-    """The part of the rows behind the per-class table, confusion matrix, residuals and mistakes."""
 
     warnings: Sequence[str] = ()
     verdict: Diagnosis

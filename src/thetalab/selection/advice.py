@@ -70,7 +70,7 @@ def _for_overshooting(outcome: Outcome) -> Iterator[Remedy]:
 
 def _for_slow_training(result: Result) -> Iterator[Remedy]:
     config = result.config
-    if not _strength(config) and result.train.get("accuracy") == 1:
+    if config.regularization.absent and result.train.get("accuracy") == 1:
         yield "Add a penalty: separable classes have no optimum without one.", _with_strength(config, 1)
     if config.scaling.name == "none":
         yield "Scale the features, so that the cost's contours are round.", _scaled_and_paced(config)
@@ -79,7 +79,7 @@ def _for_slow_training(result: Result) -> Iterator[Remedy]:
 
 
 def _for_bias(result: Result) -> Iterator[Remedy]:
-    config, strength = result.config, _strength(result.config)
+    config, strength = result.config, result.config.regularization.strength_in_force
     lower = "Lower λ, so that the weights can grow.", _with_strength(config, min(strength / 10, 1))
     penalty = result.evidence.cost_history[-1] - result.train["cost"]
     # A penalty that crushes the weights adds little to J, so its size counts too.
@@ -114,7 +114,7 @@ def _more_capacity(result: Result) -> Iterator[Remedy]:
 
 
 def _for_variance(result: Result) -> Iterator[Remedy]:
-    config, strength = result.config, _strength(result.config)
+    config, strength = result.config, result.config.regularization.strength_in_force
     if result.model_name in _KERNELS and (config.model.sigma or config.model.sigma_factor < 1):
         yield "Widen the kernel, so that the fit is smoother.", _with_sigma(result, 3)
     if result.model_name == "network" and not config.model.early_stopping:
@@ -133,10 +133,6 @@ def _for_variance(result: Result) -> Iterator[Remedy]:
         yield "Try a linear model.", {"model": "auto", **_AUTOMATIC}
     else:
         yield "Let an L1 penalty drop features.", {"regularization": "l1", **_AUTOMATIC}
-
-
-def _strength(config: Config) -> float:
-    return 0.0 if config.regularization.name == "none" else config.regularization.strength
 
 
 def _with_strength(config: Config, strength: float) -> Overrides:

@@ -148,7 +148,7 @@ def _complexity(result: Result) -> tuple[float, ...]:
         _FAMILY_ORDER.get(result.model_name, 0),
         min(weights, result.evidence.figures.get("nonzero_weights", weights)),
         units,
-        0 if penalty.name == "none" else -penalty.strength,
+        -penalty.strength_in_force,
     )
 
 

@@ -12,7 +12,7 @@ from thetalab.experiment.result import MODEL_FILE, RESULT_FILE, Curves, Failure,
 from thetalab.hashing import digest
 from thetalab.selection import tags
 from thetalab.selection.lab import Lab
-from thetalab.selection.naming import data_name, run_name, slug
+from thetalab.selection.naming import data_name, slug
 from thetalab.selection.review import rival_tags
 from thetalab.tracking.records import Record
 
@@ -28,7 +28,7 @@ def run_key(config: Config, sweep: str | None = None) -> str:
 
 
 def trial_record(
-    lab: Lab, outcome: Outcome, diagnosis: Diagnosis | None, parent: tuple[str, str] | None = None
+    lab: Lab, outcome: Outcome, name: str, diagnosis: Diagnosis | None, parent: tuple[str, str] | None = None
 ) -> Record:
     config = outcome.config
     failed = isinstance(outcome, Failure)
@@ -36,7 +36,7 @@ def trial_record(
     source = config.data.path or f"sklearn.datasets.load_{config.data.name}"
     return Record(
         key=run_key(config, parent[0] if parent else None),
-        name=run_name(outcome, lab.composer),
+        name=name,
         status="FAILED" if failed else "FINISHED",
         parent=parent,
         params=params_of(config),
@@ -44,7 +44,7 @@ def trial_record(
         metrics=finite(_metrics(outcome)),
         dataset={"name": data_name(config), "digest": config.hashes["data"], "source": source},
         files=[
-            lab.relative(folder / name) for name in ([RESULT_FILE] if failed else [RESULT_FILE, MODEL_FILE])
+            lab.relative(folder / file) for file in ([RESULT_FILE] if failed else [RESULT_FILE, MODEL_FILE])
         ],
     )
 

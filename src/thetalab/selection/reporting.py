@@ -9,7 +9,7 @@ from thetalab.data.dataset import Dataset
 from thetalab.data.names import counted
 from thetalab.evaluation.diagnosis import Diagnosis
 from thetalab.evaluation.metrics import confusion, per_class
-from thetalab.evaluation.options import Metric, higher_is_better, metric_label
+from thetalab.evaluation.options import Metric, merit, metric_label
 from thetalab.evaluation.thresholds import threshold_curve
 from thetalab.experiment import pictures
 from thetalab.experiment.explaining import importances, worst_mistakes
@@ -74,9 +74,11 @@ def with_test(report: Report, test: Scorecard, procedure: Sequence[str]) -> Repo
 
 def _surprise(report: Report, test: Scorecard) -> list[str]:
     assert report.scores
-    sign = 1 if higher_is_better(report.metric) else -1
-    validated = report.scores.headlines[0].interval
-    if max(sign * end for end in test.interval) >= min(sign * end for end in validated):
+    tested, validated = (
+        [merit(report.metric, end) for end in ends]
+        for ends in (test.interval, report.scores.headlines[0].interval)
+    )
+    if max(tested) >= min(validated):
         return []
     return [
         "The test score is far worse than the validation score, on which the verdict rests. Trust the test "

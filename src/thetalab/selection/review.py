@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from thetalab.evaluation.diagnosis import Diagnosis, Figures, Reference, diagnose
-from thetalab.evaluation.options import higher_is_better
+from thetalab.evaluation.options import merit
 from thetalab.experiment.result import Failure, Outcome, Result
 from thetalab.hashing import digest
 from thetalab.selection import tags
@@ -32,7 +32,7 @@ def review(outcome: Outcome, rivals: Iterable[Reference] = ()) -> Diagnosis:
         train_rows=outcome.train_rows,
         val_rows=len(outcome.val.answers.Y),
         curve=outcome.curves.score if outcome.curves else None,
-        reference=_reference(outcome, list(rivals)),
+        reference=_reference(outcome, rivals),
     )
     return diagnose(figures)
 
@@ -62,8 +62,7 @@ def stored_rivals(result: Result, runs: Iterable[StoredRun]) -> list[Reference]:
     ]
 
 
-def _reference(result: Result, rivals: list[Reference]) -> Reference | None:
+def _reference(result: Result, rivals: Iterable[Reference]) -> Reference | None:
     if (target := result.config.evaluation.target_score) is not None:
         return Reference(target, "your target", enough=True)
-    best = max if higher_is_better(result.metric) else min
-    return best(rivals, key=lambda rival: rival.score, default=None)
+    return max(rivals, key=lambda rival: merit(result.metric, rival.score), default=None)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from thetalab.config.overrides import Overrides, grid
 from thetalab.config.schema import Config
 from thetalab.config.search_space import Candidate, Step
-from thetalab.evaluation.options import higher_is_better
+from thetalab.evaluation.options import merit
 from thetalab.experiment.result import Outcome, Result
 
 Configure = Callable[[Overrides], Config]
@@ -25,11 +25,12 @@ class Contender:
     @property
     def best(self) -> tuple[Overrides, Result]:
         """Of equal scores the earliest, so that a plateau is not followed to its end."""
-        return max(self.results, key=lambda found: _merit(found[1], found[1].score))
+        return max(self.results, key=lambda found: merit(found[1].metric, found[1].score))
 
     @property
     def merit(self) -> float:
-        return max(_merit(result, result.score) for _, result in self.results)
+        _, result = self.best
+        return merit(result.metric, result.score)
 
     def beyond_edges(self, steps: dict[str, Step]) -> list[Overrides]:
         """One step on from the best point, along each setting in which nothing further out was tried."""
@@ -78,9 +79,5 @@ def _hopeful(contenders: Sequence[Contender]) -> list[Contender]:
     if not ranked:
         return []
     _, leader = ranked[0].best
-    floor = min(_merit(leader, score) for score in (leader.score, *leader.val.interval))
+    floor = min(merit(leader.metric, score) for score in (leader.score, *leader.val.interval))
     return [contender for contender in ranked if contender.merit >= floor]
-
-
-def _merit(result: Result, score: float) -> float:
-    return score if higher_is_better(result.metric) else -score

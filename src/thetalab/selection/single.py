@@ -14,6 +14,7 @@ from thetalab.messages import progress
 from thetalab.predictor import Predictor
 from thetalab.report.content import Report
 from thetalab.selection.lab import Lab
+from thetalab.selection.naming import run_name
 from thetalab.selection.openings import other_parts_warnings
 from thetalab.selection.recording import run_key, trial_record
 from thetalab.selection.reporting import REPORT_FILE, report_path, trial_report, write_report
@@ -69,7 +70,7 @@ def publish(lab: Lab, outcome: Outcome, dataset: Dataset) -> Published:
     import thetalab.report.page  # noqa: F401  (while the store is still opening)
 
     report = judge(lab, outcome, dataset)
-    record = trial_record(lab, outcome, report.verdict)
+    record = trial_record(lab, outcome, run_name(outcome, lab.composer), report.verdict)
     folder, path = lab.shelf.folder(record.key), report_path(lab, record.name, record.key)
     write_report(report, folder / REPORT_FILE, path)
     experiment = {"dvc_experiment": name} if (name := os.environ.get("DVC_EXP_NAME")) else {}

@@ -161,8 +161,8 @@ class Sweep:
 
     def _log(self, outcome: Outcome) -> None:
         diagnosis = review(outcome) if outcome.evidence else None
-        record = trial_record(self.lab, outcome, diagnosis, parent=(self.key, self.name))
-        self.lab.tracker.log(replace(record, name=child_name(outcome, self.lab.composer, self.varied)))
+        name = child_name(outcome, self.lab.composer, self.varied)
+        self.lab.tracker.log(trial_record(self.lab, outcome, name, diagnosis, parent=(self.key, self.name)))
 
     def _children(self) -> dict[str, StoredRun]:
         return {

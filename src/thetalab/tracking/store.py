@@ -39,12 +39,8 @@ class Store:
                 self._prepare_embedded()
             mlflow.set_tracking_uri(self._uri)
             self._client = mlflow.MlflowClient()
-            self._experiment = self._open_experiment()
-            mlflow.set_experiment(experiment_id=self._experiment)  # Logged models go where this says.
-
-    @property
-    def experiment_id(self) -> str:
-        return self._experiment
+            self.experiment_id = self._open_experiment()
+            mlflow.set_experiment(experiment_id=self.experiment_id)  # Logged models go where this says.
 
     def flush(self) -> list[str]:
         """Log what waits in the outbox. Returns a message for each record that was refused."""
@@ -144,7 +140,7 @@ class Store:
 
     def _search(self, tags: dict[str, str], everywhere: bool = False) -> list[Run]:
         condition = " AND ".join(f"tags.`{name}` = '{value}'" for name, value in tags.items())
-        view, experiments = ViewType.ACTIVE_ONLY, [self._experiment]
+        view, experiments = ViewType.ACTIVE_ONLY, [self.experiment_id]
         if everywhere:  # In any experiment, deleted or not.
             view = ViewType.ALL
             experiments = [each.experiment_id for each in self._client.search_experiments(view)]
@@ -160,7 +156,7 @@ class Store:
         if found := self._search({KEY_TAG: key}):
             return found[0]
         origin = {KEY_TAG: key, "mlflow.user": getpass.getuser(), "mlflow.source.name": "thetalab"}
-        return self._client.create_run(self._experiment, tags=tags | origin, run_name=name)
+        return self._client.create_run(self.experiment_id, tags=tags | origin, run_name=name)
 
     def _parent_id(self, key: str, name: str) -> str:
         if key not in self._parent_ids:
