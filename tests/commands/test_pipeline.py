@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import sqlite3
+import sys
 from contextlib import closing, contextmanager
 
 import pytest
@@ -135,3 +136,16 @@ def test_experiments_log_to_the_projects_own_store(clone):
         ("queued", "breast_cancer one_vs_all"),
     ]
     assert all(uri.startswith((clone / "mlartifacts").as_uri()) for *_, uri in found)
+
+
+def test_the_logged_model_requires_every_library_that_predicting_imports(clone):
+    script = (
+        "import sys, thetalab.predictor\n"
+        "ours = [vars(module) for name, module in sys.modules.items() if name.startswith('thetalab')]\n"
+        "print(*(each.__name__ for names in ours for each in names.values() if type(each) is type(sys)))"
+    )
+    imported = {name.partition(".")[0] for name in call(clone, "python -c", script).stdout.split()}
+    libraries = imported - sys.stdlib_module_names - {"thetalab"}
+    requirements = next(clone.glob("mlartifacts/**/requirements.txt")).read_text()
+    assert "numpy" in libraries
+    assert libraries <= set(re.findall(r"(?m)^\w+", requirements))

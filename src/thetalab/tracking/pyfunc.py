@@ -12,7 +12,7 @@ from mlflow.types.schema import AnyType, ColSpec, Schema
 import thetalab
 from thetalab.predictor import Predictor
 
-_NEEDED_TO_PREDICT = ("mlflow", "numpy", "pandas", "pyarrow", "psutil")
+_NEEDED_TO_PREDICT = ("mlflow", "duckdb", "numpy", "pandas", "pyarrow", "psutil")
 
 
 class _Served:
