@@ -5,7 +5,7 @@
 
 import sys
 
-from thetalab.messages import talking_to_user
+from thetalab.base.messages import talking_to_user
 from thetalab.objectives.parts import find_part, part_names
 
 if __name__ == "__main__":

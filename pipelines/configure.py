@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from thetalab.base.messages import talking_to_user
+from thetalab.base.project import Project
 from thetalab.config.stage import configure
-from thetalab.messages import talking_to_user
-from thetalab.project import Project
 
 with talking_to_user():
     configure(Project.find(), Path("artifacts/config.json"))

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
+from thetalab.base.messages import progress, talking_to_user
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
-from thetalab.experiment.evaluating import evaluate
-from thetalab.experiment.matrices import Matrices
-from thetalab.experiment.plot_data import write_plot_data
-from thetalab.experiment.prepared import Prepared
-from thetalab.experiment.trained import Trained
 from thetalab.features.preprocessor import Preprocessor
-from thetalab.messages import progress, talking_to_user
+from thetalab.trial.evaluating import evaluate
+from thetalab.trial.matrices import Matrices
+from thetalab.trial.plot_data import write_plot_data
+from thetalab.trial.prepared import Prepared
+from thetalab.trial.trained import Trained
 
 with talking_to_user(), progress("Evaluating") as on_step:
     config = Config.load(Path("artifacts/config.json"))

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from thetalab.base.messages import talking_to_user
+from thetalab.base.project import Project
 from thetalab.config.schema import Config
-from thetalab.experiment.steps import ingest
-from thetalab.messages import talking_to_user
-from thetalab.project import Project
+from thetalab.trial.steps import ingest
 
 with talking_to_user():
     config = Config.load(Path("artifacts/config.json"))

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from thetalab.base.messages import talking_to_user
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
-from thetalab.experiment.steps import scale
-from thetalab.messages import talking_to_user
+from thetalab.trial.steps import scale
 
 with talking_to_user():
     config = Config.load(Path("artifacts/config.json"))

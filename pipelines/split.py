@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from thetalab.base.messages import talking_to_user
 from thetalab.data.dataset import Dataset
-from thetalab.experiment.steps import split
 from thetalab.features.preprocessor import Preprocessor
-from thetalab.messages import talking_to_user
+from thetalab.trial.steps import split
 
 with talking_to_user():
     dataset = Dataset.load(Path("artifacts/dataset"))

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from thetalab.base.messages import talking_to_user
 from thetalab.cli.track import track
-from thetalab.messages import talking_to_user
 
 with talking_to_user():
     track(Path("artifacts"))

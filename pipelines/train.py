@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from thetalab.base.messages import progress, talking_to_user
 from thetalab.config.schema import Config
-from thetalab.experiment.matrices import Matrices
-from thetalab.experiment.steps import train
-from thetalab.messages import progress, talking_to_user
+from thetalab.trial.matrices import Matrices
+from thetalab.trial.steps import train
 
 with talking_to_user(), progress("Training") as on_step:
     config = Config.load(Path("artifacts/config.json"))

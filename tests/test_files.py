@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from thetalab.errors import UserError
-from thetalab.files import copy_together, replacing, write_text
+from thetalab.base.errors import UserError
+from thetalab.base.files import copy_together, replacing, write_text
 
 
 def test_a_write_that_fails_leaves_the_old_file_and_no_other(tmp_path):

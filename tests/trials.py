@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from outside import ROOT
 
+from thetalab.base.project import Project
 from thetalab.config.composition import Composer
 from thetalab.config.overrides import grid, parse_sweep
-from thetalab.experiment.steps import ingest
-from thetalab.experiment.workbench import Workbench
-from thetalab.project import Project
+from thetalab.trial.steps import ingest
+from thetalab.trial.workbench import Workbench
 
 COMPOSER = Composer(Project(ROOT, ROOT))
 TARGETS = {

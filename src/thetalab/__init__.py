@@ -4,7 +4,7 @@ from os import PathLike
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from thetalab.predictor import Predictor
+    from thetalab.predictor.predictor import Predictor
 
 
 def load(path: "str | PathLike[str]") -> "Predictor":
@@ -12,6 +12,6 @@ def load(path: "str | PathLike[str]") -> "Predictor":
     # Imported here so that the command line starts without NumPy and pandas.
     from pathlib import Path
 
-    from thetalab.predictor import Predictor
+    from thetalab.predictor.predictor import Predictor
 
     return Predictor.load(Path(path))

@@ -8,7 +8,7 @@ import pytest
 from driving import ENVIRONMENT, call, commit, copy_of_checkout, runs_in
 from outside import CASES
 
-from thetalab.hashing import file_digest
+from thetalab.base.hashing import file_digest
 
 pytestmark = pytest.mark.slow
 

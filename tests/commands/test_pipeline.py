@@ -11,8 +11,8 @@ import pytest
 from driving import call, client_of, copy_of_checkout, runs_in
 from trials import configure, parts_table, run_trial, saved
 
-from thetalab.experiment.plot_data import part_scores
-from thetalab.hashing import file_digest
+from thetalab.base.hashing import file_digest
+from thetalab.trial.plot_data import part_scores
 
 pytestmark = pytest.mark.slow
 
@@ -97,7 +97,7 @@ def test_a_deleted_store_gets_the_run_again(clone):
     [
         ("params.yaml", "model: auto", "model: network", "train"),
         ("conf/regularization/l2.yaml", "strength: 1.0", "strength: 2.0", "train"),
-        ("src/thetalab/data/parts.py", "\nimport numpy", "\n# An edit.\nimport numpy", "ingest"),
+        ("src/thetalab/data/splits/parts.py", "\nimport numpy", "\n# An edit.\nimport numpy", "ingest"),
     ],
 )
 def test_an_edit_reruns_from_the_first_stage_that_it_touches(clone, name, old, new, stage):
@@ -140,7 +140,7 @@ def test_experiments_log_to_the_projects_own_store(clone):
 
 def test_the_logged_model_requires_every_library_that_predicting_imports(clone):
     script = (
-        "import sys, thetalab.predictor\n"
+        "import sys, thetalab.predictor.predictor\n"
         "ours = [vars(module) for name, module in sys.modules.items() if name.startswith('thetalab')]\n"
         "print(*(each.__name__ for names in ours for each in names.values() if type(each) is type(sys)))"
     )

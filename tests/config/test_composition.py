@@ -5,12 +5,12 @@ import pytest
 from outside import CASES, ROOT
 from trials import COMPOSER, configure, overrides_from
 
+from thetalab.base.errors import UserError
+from thetalab.base.project import Project
 from thetalab.config.commands import overrides_of, run_command
 from thetalab.config.composition import Composer
 from thetalab.config.overrides import GROUPS, grid, parse_sweep, read_params, spell, write_params
 from thetalab.config.schema import Config
-from thetalab.errors import UserError
-from thetalab.project import Project
 
 CHOICES = [(group, option) for group in GROUPS for option in COMPOSER.options(group) if option != "file"]
 

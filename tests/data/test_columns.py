@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from numpy import nan
 
-from thetalab.data.kinds import kind_of
-from thetalab.errors import UserError
+from thetalab.base.errors import UserError
+from thetalab.data.columns.kinds import kind_of
 
 AMOUNTS = [str(n / 4) for n in range(40)]
 

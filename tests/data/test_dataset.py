@@ -10,11 +10,11 @@ import pytest
 from outside import CASES
 from sklearn import datasets
 
+from thetalab.base.errors import UserError
 from thetalab.data.dataset import Dataset, load_dataset
 from thetalab.data.options import DataOptions, SplitOptions
-from thetalab.data.parts import TEST, TRAIN, VAL
+from thetalab.data.splits.parts import TEST, TRAIN, VAL
 from thetalab.data.target import Target
-from thetalab.errors import UserError
 
 
 def table(rows=100, seed=0, **columns):

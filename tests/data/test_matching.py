@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 from outside import CASES
 
-from thetalab.data.formats import ColumnFormat, Layout
+from thetalab.base.errors import UserError
+from thetalab.data.columns.formats import ColumnFormat, Layout
 from thetalab.data.matching import read_labelled, read_like
 from thetalab.data.options import ReadOptions
-from thetalab.errors import UserError
 
 HEADER = "zip;price;day;clock;member;floor;y\n"
 ROWS = ["02134;1.234;01/02/2024;18:30;True;1;a\n", "10001;2,5;13/02/2024;07:00;False;2;b\n"]

@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 from outside import CASES, outside
 
-from thetalab.data import delimited, limits
-from thetalab.data.kinds import kind_of
+from thetalab.base.errors import UserError
+from thetalab.data.columns.kinds import kind_of
+from thetalab.data.files import delimited, limits
 from thetalab.data.options import ReadOptions
 from thetalab.data.reading import read_table
-from thetalab.errors import UserError
 
 CLEAN = "size,count,city\n1.5,3,Köln\n2.25,4,Rome\n-3.5,9,Köln\n4.75,1,Oslo\n6.5,2,Rome\n8.25,7,Oslo\n"
 HEADER, *ROWS = CLEAN.splitlines(keepends=True)

@@ -3,7 +3,7 @@ import io
 
 import pandas as pd
 
-from thetalab.data.writing import csv_text
+from thetalab.data.files.writing import csv_text
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers():

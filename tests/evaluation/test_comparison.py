@@ -4,7 +4,7 @@ from evaluation.problems import ONE_OF_EACH, regression
 from evaluation.simulations import false_alarms_and_power, sweep
 from scipy import stats
 
-from thetalab.errors import UserError
+from thetalab.base.errors import UserError
 from thetalab.evaluation.comparison import Comparison, compare, recommend
 from thetalab.evaluation.metrics import scores
 

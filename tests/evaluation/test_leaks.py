@@ -5,7 +5,7 @@ from outside import ROOT, outside
 
 from thetalab.data.dataset import load_dataset
 from thetalab.data.options import DataOptions, SplitOptions
-from thetalab.data.parts import TRAIN
+from thetalab.data.splits.parts import TRAIN
 from thetalab.evaluation.leaks import find_leaks, repeated_rows
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

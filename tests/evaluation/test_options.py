@@ -1,6 +1,6 @@
 import pytest
 
-from thetalab.errors import UserError
+from thetalab.base.errors import UserError
 from thetalab.evaluation.options import ThresholdRule, check_metric
 
 

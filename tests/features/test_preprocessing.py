@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from sklearn.preprocessing import MaxAbsScaler, PolynomialFeatures, StandardScaler
 
+from thetalab.base.errors import UserError
 from thetalab.data.options import ReadOptions
 from thetalab.data.reading import read_table
-from thetalab.errors import UserError
 from thetalab.features.options import FeatureOptions, Formula, ScalingOptions
 from thetalab.features.preprocessor import Preprocessor
 

@@ -7,7 +7,7 @@ from models.samples import cost, fitted, table
 from outside import CASES
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from thetalab.errors import UserError
+from thetalab.base.errors import UserError
 from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from models.samples import fitted, rings
 
-from thetalab.errors import UserError
+from thetalab.base.errors import UserError
 from thetalab.models.specs import ModelSpec
 
 

@@ -10,7 +10,7 @@ from sklearn import kernel_ridge, linear_model, svm
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import KernelCenterer
 
-from thetalab.errors import UserError
+from thetalab.base.errors import UserError
 from thetalab.models.pairing import check_pairing
 from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
 from thetalab.optimizers.optimizer import optimizer_names

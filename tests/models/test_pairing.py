@@ -7,7 +7,7 @@ import yaml
 from models.samples import TASKS, fitted, table
 from outside import ROOT
 
-from thetalab.errors import UserError
+from thetalab.base.errors import UserError
 from thetalab.models.pairing import MODELS, check_pairing
 from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
 from thetalab.models.training.choice import optimizer_for_size

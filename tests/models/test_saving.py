@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from models.samples import fitted, table
 
-from thetalab.archive import load_archive, save_archive
-from thetalab.errors import UserError
+from thetalab.base.archive import load_archive, save_archive
+from thetalab.base.errors import UserError
 from thetalab.models.loading import model_from_state
 from thetalab.models.pairing import MODELS
 from thetalab.models.specs import OptimizerSpec
@@ -36,7 +36,7 @@ def test_a_loaded_model_gives_the_same_bits(saved):
 def test_predicting_imports_neither_scipy_nor_scikit_learn(saved):
     code = """
 import pathlib, sys, numpy
-from thetalab.archive import load_archive
+from thetalab.base.archive import load_archive
 from thetalab.models.loading import model_from_state
 for path in sys.argv[1:]:
     model_from_state(load_archive(pathlib.Path(path))).predict(numpy.ones((2, 5)))

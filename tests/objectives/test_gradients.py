@@ -5,7 +5,7 @@ import pytest
 from models.samples import TASKS, fitted, table
 from scipy.special import expit, log_expit, log_softmax, softmax
 
-from thetalab.errors import UserError
+from thetalab.base.errors import UserError
 from thetalab.models.specs import ModelSpec, OptimizerSpec
 from thetalab.objectives.examples import Examples
 from thetalab.objectives.gradient_check import gradient_error

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from models.samples import fitted, table
 
-from thetalab.errors import UserError
+from thetalab.base.errors import UserError
 from thetalab.estimators import LinearRegression
 from thetalab.models.specs import ModelSpec, OptimizerSpec
 from thetalab.optimizers.adam import Adam

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from thetalab.cli.shared import add_metric_option, open_lab
+from thetalab.cli.shared import add_metric_option, open_workspace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,11 +16,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with open_lab(reading=True) as lab:
+    with open_workspace(reading=True) as workspace:
         from thetalab.cli import printing
-        from thetalab.selection.history import stored_leaderboard
+        from thetalab.workflows.history import stored_leaderboard
 
-        board = stored_leaderboard(lab, args.metric, args.like)
+        board = stored_leaderboard(workspace, args.metric, args.like)
     printing.print_warnings([*board.best.result.leaks, *board.best.result.warnings])
     if args.json:
         print(json.dumps(board.to_json(), indent=2))

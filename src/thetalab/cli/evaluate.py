@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from thetalab.cli import printing
     from thetalab.evaluation.options import check_metric, default_metric
-    from thetalab.experiment.final import score_table
+    from thetalab.trial.final import score_table
 
     predictor = open_model(args.model)
     metric = args.metric or default_metric(predictor.target.task)

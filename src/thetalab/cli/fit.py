@@ -6,19 +6,19 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from thetalab.base.files import require_writable
+from thetalab.base.project import Project
 from thetalab.cli.shared import (
     add_engine_options,
     add_metric_option,
     add_problem_options,
-    open_lab,
+    open_workspace,
     problem_overrides,
 )
-from thetalab.files import require_writable
-from thetalab.project import Project
 
 if TYPE_CHECKING:
-    from thetalab.selection.fitting import Fitted
-    from thetalab.selection.lab import Lab
+    from thetalab.workflows.fit import Fitted
+    from thetalab.workflows.workspace import Workspace
 
 _STANDINGS_SHOWN = 10
 
@@ -40,18 +40,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     require_writable(args.out)
-    with open_lab() as lab:
-        from thetalab.experiment.steps import ingest
-        from thetalab.selection.engines import open_engine
-        from thetalab.selection.fitting import fit_table
-        from thetalab.selection.plan import Plan, with_seed
+    with open_workspace() as workspace:
+        from thetalab.search.engines import open_engine
+        from thetalab.search.plan import Plan, with_seed
+        from thetalab.trial.steps import ingest
+        from thetalab.workflows.fit import fit_table
 
-        problem = with_seed(lab.composer, _problem(args, lab.project), "split", args.seed)
-        dataset = ingest(lab.composer.compose(problem), lab.project)
-        plan = Plan(lab.composer, problem, dataset, args.models, args.seed)
+        problem = with_seed(workspace.composer, _problem(args, workspace.project), "split", args.seed)
+        dataset = ingest(workspace.composer.compose(problem), workspace.project)
+        plan = Plan(workspace.composer, problem, dataset, args.models, args.seed)
         with open_engine(args.jobs, args.cluster) as engine:
-            fitted = fit_table(lab, plan, engine, args.budget, args.out)
-        _print(lab, fitted, args.out, said=dataset.notes)
+            fitted = fit_table(workspace, plan, engine, args.budget, args.out)
+        _print(workspace, fitted, args.out, said=dataset.notes)
 
 
 def _problem(args: argparse.Namespace, project: Project) -> dict[str, Any]:
@@ -61,10 +61,10 @@ def _problem(args: argparse.Namespace, project: Project) -> dict[str, Any]:
     return problem
 
 
-def _print(lab: "Lab", fitted: "Fitted", out: Path, said: tuple[str, ...]) -> None:
+def _print(workspace: "Workspace", fitted: "Fitted", out: Path, said: tuple[str, ...]) -> None:
     from thetalab.cli import printing
     from thetalab.config.commands import run_command
-    from thetalab.selection.leaderboard import SHORT_ID
+    from thetalab.workflows.leaderboard import SHORT_ID
 
     report, board = fitted.report, fitted.board
     printing.print_notes(note for note in report.data_notes if note not in said)
@@ -77,7 +77,7 @@ def _print(lab: "Lab", fitted: "Fitted", out: Path, said: tuple[str, ...]) -> No
     if (simpler := board.recommended) is not board.best:
         print(f"\nA simpler model ties: number {simpler.rank}, {simpler.result.model_name}. To take it:")
         promote = simpler.run_id and f"thetalab promote {simpler.run_id[:SHORT_ID]}"
-        print(f"  {promote or run_command(simpler.result.config, lab.composer)}")
+        print(f"  {promote or run_command(simpler.result.config, workspace.composer)}")
     model = shlex.quote(str(out / "model.npz"))
     print(f"\nThe choice was refitted on all rows, and is in {model}. The evidence: {out / 'report.html'}")
     print(f"To predict:\n  thetalab predict {model} NEW_ROWS.csv -o predictions.csv")

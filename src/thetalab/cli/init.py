@@ -4,9 +4,9 @@ import argparse
 import shlex
 from pathlib import Path
 
+from thetalab.base.errors import UserError
+from thetalab.base.project import Project
 from thetalab.cli.shared import add_problem_options, problem_overrides
-from thetalab.errors import UserError
-from thetalab.project import Project
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from thetalab.cli.printing import print_notes
-    from thetalab.experiment.scaffold import create_project
+    from thetalab.workflows.init import create_project
 
     if bool(args.data) != bool(args.target):
         raise UserError("--data and --target go together.")

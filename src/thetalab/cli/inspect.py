@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from thetalab.data.kinds import kind_of
+    from thetalab.data.columns.kinds import kind_of
     from thetalab.data.reading import read_table
 
     table = read_table(args.table, read_options(args))
@@ -44,7 +44,7 @@ def _print_table(frame: "pd.DataFrame", columns: list[dict[str, Any]]) -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
-    from thetalab.data.names import counted
+    from thetalab.base.wording import counted
 
     shown = Table(
         Column("column", overflow="fold"),
@@ -63,7 +63,7 @@ def _print_table(frame: "pd.DataFrame", columns: list[dict[str, Any]]) -> None:
 
 
 def _summary(values: "pd.Series[Any]") -> str:
-    from thetalab.data.names import quoted
+    from thetalab.base.wording import quoted
 
     if values.empty:
         return ""

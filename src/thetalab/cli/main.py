@@ -6,7 +6,7 @@ import io
 import sys
 from importlib import import_module
 
-from thetalab.messages import talking_to_user
+from thetalab.base.messages import talking_to_user
 
 COMMANDS = {
     "fit": "search for the best model of a table, and report the evidence",

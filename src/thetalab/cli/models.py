@@ -10,7 +10,7 @@ import thetalab
 from thetalab.cli.table_options import add_table_options
 
 if TYPE_CHECKING:
-    from thetalab.predictor import Predictor
+    from thetalab.predictor.predictor import Predictor
 
 
 def add_model_and_table(parser: argparse.ArgumentParser) -> None:
@@ -23,10 +23,10 @@ def open_model(address: str) -> "Predictor":
     path = Path(address)
     if path.exists() or not re.fullmatch(r"models:/.*|[0-9a-f]{6,32}", address):
         return thetalab.load(path / "model.npz" if path.is_dir() else path)
-    from thetalab.cli.shared import open_lab
+    from thetalab.cli.shared import open_workspace
 
-    with open_lab(reading=True) as lab, TemporaryDirectory() as folder:
-        from thetalab.selection.history import download_model
+    with open_workspace(reading=True) as workspace, TemporaryDirectory() as folder:
+        from thetalab.workflows.history import download_model
 
-        download_model(lab, address, Path(folder, "model.npz"))
+        download_model(workspace, address, Path(folder, "model.npz"))
         return thetalab.load(Path(folder, "model.npz"))

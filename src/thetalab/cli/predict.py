@@ -4,10 +4,10 @@ import argparse
 import sys
 from pathlib import Path
 
+from thetalab.base.errors import UserError
+from thetalab.base.files import write_text
 from thetalab.cli.models import add_model_and_table, open_model
 from thetalab.cli.table_options import read_options
-from thetalab.errors import UserError
-from thetalab.files import write_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from thetalab.data.writing import csv_text
+    from thetalab.data.files.writing import csv_text
 
     for source in (args.table, Path(args.model)):
         if args.out and args.out.exists() and source.exists() and args.out.samefile(source):

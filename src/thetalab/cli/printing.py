@@ -9,19 +9,18 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from thetalab.data.names import counted
+from thetalab.base.errors import UserError
+from thetalab.base.messages import log
+from thetalab.base.wording import counted, number
 from thetalab.data.target import Target
-from thetalab.errors import UserError
 from thetalab.evaluation.metrics import per_class
 from thetalab.evaluation.options import Metric, metric_label
-from thetalab.evaluation.wording import number
-from thetalab.experiment.result import Failure, Scorecard
-from thetalab.messages import log
 from thetalab.report import content
-from thetalab.selection.leaderboard import SHORT_ID, Leaderboard
-from thetalab.selection.naming import data_name, describe
-from thetalab.selection.reporting import headline
-from thetalab.selection.single import Published
+from thetalab.trial.result import Failure, Scorecard
+from thetalab.workflows.leaderboard import SHORT_ID, Leaderboard
+from thetalab.workflows.naming import data_name, describe
+from thetalab.workflows.reporting import headline
+from thetalab.workflows.run import Published
 
 STANDINGS_SHOWN = 15
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from thetalab.cli.shared import open_lab
+from thetalab.cli.shared import open_workspace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -11,15 +11,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with open_lab(reading=True) as lab:
+    with open_workspace(reading=True) as workspace:
         from thetalab.cli import printing
-        from thetalab.selection.promotion import ALIAS, promote
+        from thetalab.workflows.promote import ALIAS, promote
 
-        promoted = promote(lab, args.run_id, args.name)
+        promoted = promote(workspace, args.run_id, args.name)
     printing.print_warnings(promoted.report.warnings)
     printing.print_scores(promoted.report)
     print(promoted.opening.note)
     print(f"\nRegistered version {promoted.version} as models:/{promoted.name}@{ALIAS}")
     print(f"Report: {printing.shown(promoted.path)}")
-    if lab.project.has_pipeline:
+    if workspace.project.has_pipeline:
         print("params.yaml now holds this config. Commit it, with dvc.lock, to keep it.")

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from thetalab.cli.shared import open_lab
+from thetalab.cli.shared import open_workspace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,8 +12,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with open_lab(reading=True) as lab:
+    with open_workspace(reading=True) as workspace:
         from thetalab.cli.printing import shown
-        from thetalab.selection.looking_back import write_stored_report
+        from thetalab.workflows.report import write_stored_report
 
-        print(shown(write_stored_report(lab, args.run_id, args.out)))
+        print(shown(write_stored_report(workspace, args.run_id, args.out)))

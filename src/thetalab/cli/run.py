@@ -6,9 +6,9 @@ Overrides are Hydra's, as in `model=network regularization.strength=0.1,1`, on t
 import argparse
 from typing import TYPE_CHECKING
 
-from thetalab.cli.shared import add_engine_options, add_problem_options, open_lab, problem_overrides
-from thetalab.errors import UserError
-from thetalab.project import Project
+from thetalab.base.errors import UserError
+from thetalab.base.project import Project
+from thetalab.cli.shared import add_engine_options, add_problem_options, open_workspace, problem_overrides
 
 if TYPE_CHECKING:
     from thetalab.config.composition import Composer
@@ -58,11 +58,11 @@ def run(args: argparse.Namespace) -> None:
     if args.multirun or recipe:
         _sweep(args, composer, configs, varied, hydras)
         return
-    with open_lab(composer) as lab:
+    with open_workspace(composer) as workspace:
         from thetalab.cli.printing import print_run
-        from thetalab.selection.single import run_one
+        from thetalab.workflows.run import run_one
 
-        print_run(run_one(lab, configs[0]))
+        print_run(run_one(workspace, configs[0]))
 
 
 def _sweep(
@@ -75,13 +75,13 @@ def _sweep(
     from thetalab.config.hydra_app import launcher
 
     launch = launcher(composer, hydras)
-    with open_lab(composer) as lab:
+    with open_workspace(composer) as workspace:
         from thetalab.cli import printing
-        from thetalab.selection.engines import open_engine
-        from thetalab.selection.grid import run_grid
+        from thetalab.search.engines import open_engine
+        from thetalab.workflows.grid import run_grid
 
         with open_engine(args.jobs, args.cluster) as engine:
-            swept = run_grid(lab, configs, varied, engine, launch)
+            swept = run_grid(workspace, configs, varied, engine, launch)
     if swept.report and swept.path:
         printing.print_notes(swept.report.data_notes)
         printing.print_warnings(swept.report.warnings)

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, get_args
 
-from thetalab.arrays import Task
+from thetalab.base.arrays import Task
+from thetalab.base.project import Project
 from thetalab.cli.table_options import add_table_options, table_overrides
 from thetalab.evaluation.options import Metric
-from thetalab.project import Project
 
 if TYPE_CHECKING:
     from thetalab.config.composition import Composer
-    from thetalab.selection.lab import Lab
+    from thetalab.workflows.workspace import Workspace
 
 
 def add_problem_options(parser: argparse.ArgumentParser, *, target_required: bool = False) -> None:
@@ -59,13 +59,13 @@ def _job_count(text: str) -> int:
 
 
 @contextmanager
-def open_lab(composer: "Composer | None" = None, *, reading: bool = False) -> Iterator["Lab"]:
+def open_workspace(composer: "Composer | None" = None, *, reading: bool = False) -> Iterator["Workspace"]:
     """The store opens in the background, so do the slow imports inside this block."""
     from thetalab.tracking.tracker import Tracker
 
     project = Project.find()
     with Tracker(project, reading=reading) as tracker:
         from thetalab.config.composition import Composer
-        from thetalab.selection.lab import Lab
+        from thetalab.workflows.workspace import Workspace
 
-        yield Lab(composer or Composer(project), tracker)
+        yield Workspace(composer or Composer(project), tracker)

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from thetalab.project import Project
+from thetalab.base.project import Project
 from thetalab.tracking.location import is_logged
 
 
@@ -11,10 +11,10 @@ def track(artifacts: Path) -> None:
     identity = json.loads((artifacts / "config.json").read_bytes())["identity"]
     if is_logged(Project.find(), identity):
         return
-    from thetalab.cli.shared import open_lab
+    from thetalab.cli.shared import open_workspace
 
-    with open_lab() as lab:
+    with open_workspace() as workspace:
         from thetalab.cli.printing import print_run
-        from thetalab.selection.single import publish, shelve_pipeline_result
+        from thetalab.workflows.run import publish, shelve_pipeline_result
 
-        print_run(publish(lab, *shelve_pipeline_result(lab, artifacts)))
+        print_run(publish(workspace, *shelve_pipeline_result(workspace, artifacts)))

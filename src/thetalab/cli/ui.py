@@ -3,9 +3,9 @@
 import argparse
 import socket
 
-from thetalab.errors import UserError
-from thetalab.messages import redact
-from thetalab.project import Project
+from thetalab.base.errors import UserError
+from thetalab.base.messages import redact
+from thetalab.base.project import Project
 from thetalab.tracking.location import own_uri
 
 

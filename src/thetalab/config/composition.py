@@ -12,13 +12,13 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from thetalab.arrays import State
+from thetalab.base.arrays import State
+from thetalab.base.errors import UserError, did_you_mean
+from thetalab.base.hashing import code_digest, digest, file_digest
+from thetalab.base.project import Project
 from thetalab.config.overrides import GROUPS, Overrides, read_params, section_of
 from thetalab.config.schema import Config
-from thetalab.data.limits import require_within_limits
-from thetalab.errors import UserError, did_you_mean
-from thetalab.hashing import code_digest, digest, file_digest
-from thetalab.project import Project
+from thetalab.data.files.limits import require_within_limits
 
 _CHOICES = (*GROUPS, "experiment")
 _NAMING_COLUMNS = ("features.keep", "features.drop", "features.engineered")

@@ -8,9 +8,9 @@ import hydra
 from hydra.core.config_store import ConfigStore
 from omegaconf import DictConfig, OmegaConf
 
+from thetalab.base.errors import UserError
 from thetalab.config.composition import Composer
 from thetalab.config.overrides import Overrides, parse_sweep, spell
-from thetalab.errors import UserError
 
 _STOCK = "basic"
 

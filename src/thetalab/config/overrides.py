@@ -18,8 +18,8 @@ from hydra.errors import HydraException
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from thetalab.errors import UserError, did_you_mean
-from thetalab.files import write_text
+from thetalab.base.errors import UserError, did_you_mean
+from thetalab.base.files import write_text
 
 Overrides: TypeAlias = dict[str, Any]
 

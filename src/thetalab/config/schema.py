@@ -8,13 +8,13 @@ from typing import Any, Self
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from thetalab.arrays import State
+from thetalab.base.arrays import State
+from thetalab.base.errors import UserError
+from thetalab.base.files import write_text
+from thetalab.base.hashing import digest
 from thetalab.data.options import DataOptions, SplitOptions
-from thetalab.errors import UserError
 from thetalab.evaluation.options import Metric, ThresholdRule
 from thetalab.features.options import FeatureOptions, ScalingOptions
-from thetalab.files import write_text
-from thetalab.hashing import digest
 from thetalab.models.pairing import check_pairing
 from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
 

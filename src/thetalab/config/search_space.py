@@ -6,9 +6,9 @@ from typing import Literal, Self
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from thetalab.arrays import Task
+from thetalab.base.arrays import Task
+from thetalab.base.errors import UserError, did_you_mean
 from thetalab.config.overrides import Overrides, read_yaml
-from thetalab.errors import UserError, did_you_mean
 from thetalab.models.pairing import MODELS, resolve_model
 
 Bounds = tuple[float, float]

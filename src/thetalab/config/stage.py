@@ -4,9 +4,9 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from thetalab.files import write_text
-from thetalab.hashing import code_digest, digest, file_digest
-from thetalab.project import Project
+from thetalab.base.files import write_text
+from thetalab.base.hashing import code_digest, digest, file_digest
+from thetalab.base.project import Project
 
 
 def configure(project: Project, out: Path) -> None:

@@ -8,21 +8,22 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from thetalab.archive import load_archive, save_archive
-from thetalab.arrays import Floats, Ints, State
-from thetalab.data.bundled import TARGETS, bundled_frame
-from thetalab.data.cells import Cells
-from thetalab.data.formats import ColumnFormat, Layout
+from thetalab.base.archive import load_archive, save_archive
+from thetalab.base.arrays import Floats, Ints, State
+from thetalab.base.errors import UserError
+from thetalab.base.wording import counted, quoted
+from thetalab.data.columns.formats import ColumnFormat, Layout
+from thetalab.data.files.bundled import TARGETS, bundled_frame
+from thetalab.data.files.cells import Cells
+from thetalab.data.files.sources import frame_cells
 from thetalab.data.matching import cells_like, pick_columns
-from thetalab.data.names import counted, find_name, quoted
+from thetalab.data.names import find_name
 from thetalab.data.options import DataOptions, Kind, SplitOptions, option
-from thetalab.data.parts import TEST, TRAIN, VAL, cut, shuffled_line, strata_of, time_line
 from thetalab.data.reading import declared_kinds, read_cells
-from thetalab.data.sources import frame_cells
-from thetalab.data.splitting import check_classes, complete_parts, draw_parts, named_parts, times_of
+from thetalab.data.splits.drawing import check_classes, complete_parts, draw_parts, named_parts, times_of
+from thetalab.data.splits.parts import TEST, TRAIN, VAL, cut, shuffled_line, strata_of, time_line
 from thetalab.data.target import Target, rows_with
 from thetalab.data.tasks import describe_target, read_for_task
-from thetalab.errors import UserError
 
 _FILE = "dataset.npz"
 

@@ -8,18 +8,19 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from thetalab.arrays import Floats
-from thetalab.data.cells import Cells, is_empty
-from thetalab.data.column import RawColumn
-from thetalab.data.columns import read_columns
-from thetalab.data.formats import ColumnFormat, Layout
-from thetalab.data.names import counted, name_key, numbered, quoted
+from thetalab.base.arrays import Floats
+from thetalab.base.errors import UserError
+from thetalab.base.wording import counted, quoted
+from thetalab.data.columns.formats import ColumnFormat, Layout
+from thetalab.data.columns.raw import RawColumn
+from thetalab.data.columns.typing import read_columns
+from thetalab.data.files.cells import Cells, is_empty
+from thetalab.data.files.sources import frame_cells, open_cells
+from thetalab.data.files.structure import cut_table
+from thetalab.data.names import name_key, numbered
 from thetalab.data.options import ReadOptions, option
 from thetalab.data.reading import Table
-from thetalab.data.sources import frame_cells, open_cells
-from thetalab.data.structure import cut_table
 from thetalab.data.target import Target, rows_with
-from thetalab.errors import UserError
 
 
 def read_like(

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from thetalab.errors import UserError, did_you_mean
+from thetalab.base.errors import UserError, did_you_mean
 
 
 def tidy(text: str) -> str:
@@ -32,13 +32,3 @@ def words(name: str) -> list[str]:
 
 def numbered(count: int) -> list[str]:
     return [f"column_{number}" for number in range(1, count + 1)]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def quoted(values: Iterable[str], most: int = 8) -> str:
-    """A short list of the user's values for a message."""
-    shown = [repr(value if len(value) <= 60 else value[:60] + "…") for value in values]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")

@@ -1,11 +1,11 @@
 """What a user can say about a table and its split. Only the standard library is imported here."""
 
 import codecs
-from dataclasses import dataclass, field
-from typing import Literal, get_args
+from dataclasses import dataclass, field, fields
+from typing import ClassVar, Literal, get_args
 
-from thetalab.arrays import Task
-from thetalab.errors import UserError, did_you_mean
+from thetalab.base.arrays import Task
+from thetalab.base.errors import UserError, did_you_mean
 
 Kind = Literal["numeric", "categorical", "date", "identifier", "text", "constant"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -67,6 +67,12 @@ class DataOptions(ReadOptions):
     task: Task | None = None
     positive: str | None = None
 
+    ONLY_FOR: ClassVar = {
+        key: ("file",)
+        for key in ("path", "target", *(each.name for each in fields(ReadOptions)))
+        if key != "kinds"
+    }
+
 
 @dataclass(frozen=True)
 class SplitOptions:
@@ -79,6 +85,14 @@ class SplitOptions:
     column: str | None = None
     val_path: str | None = None
     test_path: str | None = None
+
+    ONLY_FOR: ClassVar = {
+        "seed": ("random", "group", "given"),
+        "test": ("random", "group", "time"),
+        "column": ("group", "time", "given"),
+        "val_path": ("given",),
+        "test_path": ("given",),
+    }
 
     def __post_init__(self) -> None:
         if self.seed < 0:

@@ -6,15 +6,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from thetalab.data.cells import Cells
-from thetalab.data.column import RawColumn, Typed
-from thetalab.data.columns import read_columns
-from thetalab.data.formats import ColumnFormat
-from thetalab.data.names import find_name, numbered, quoted
+from thetalab.base.errors import UserError
+from thetalab.base.wording import quoted
+from thetalab.data.columns.formats import ColumnFormat
+from thetalab.data.columns.raw import RawColumn, Typed
+from thetalab.data.columns.typing import read_columns
+from thetalab.data.files.cells import Cells
+from thetalab.data.files.sources import open_cells
+from thetalab.data.files.structure import cut_table
+from thetalab.data.names import find_name, numbered
 from thetalab.data.options import Kind, ReadOptions, option
-from thetalab.data.sources import open_cells
-from thetalab.data.structure import cut_table
-from thetalab.errors import UserError
 
 
 @dataclass(frozen=True)

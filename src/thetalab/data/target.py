@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from thetalab.arrays import Floats, Mask, State, Task
-from thetalab.data.formats import ColumnFormat
-from thetalab.data.names import counted, quoted
-from thetalab.errors import UserError
+from thetalab.base.arrays import Floats, Mask, State, Task
+from thetalab.base.errors import UserError
+from thetalab.base.wording import counted, quoted
+from thetalab.data.columns.formats import ColumnFormat
 
 
 @dataclass(frozen=True)

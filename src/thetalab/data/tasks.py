@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from thetalab.arrays import Task
-from thetalab.data.categories import known_spellings, natural_order
-from thetalab.data.cells import Cells, holds
-from thetalab.data.formats import ColumnFormat
-from thetalab.data.kinds import kind_of
-from thetalab.data.limits import MAX_CLASSES
+from thetalab.base.arrays import Task
+from thetalab.base.errors import UserError, did_you_mean
+from thetalab.base.wording import quoted
+from thetalab.data.columns.categories import known_spellings, natural_order
+from thetalab.data.columns.formats import ColumnFormat
+from thetalab.data.columns.kinds import kind_of
+from thetalab.data.files.cells import Cells, holds
+from thetalab.data.files.limits import MAX_CLASSES
 from thetalab.data.matching import pick_columns
-from thetalab.data.names import quoted, tidy
+from thetalab.data.names import tidy
 from thetalab.data.options import DataOptions, Kind, option
 from thetalab.data.reading import Table, type_cells
 from thetalab.data.target import Target
-from thetalab.errors import UserError, did_you_mean
 
 _MOST_NUMBERED_CLASSES = 10
 _FEWEST_ROWS_PER_CLASS = 5

@@ -12,8 +12,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from thetalab.arrays import Floats, Task
-from thetalab.errors import UserError
+from thetalab.base.arrays import Floats, Task
+from thetalab.base.errors import UserError
 from thetalab.models.fitting import fit
 from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
 

@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass
 
-from thetalab.arrays import Task
+from thetalab.base.arrays import Task
 from thetalab.estimators.base import Regressor
 
 

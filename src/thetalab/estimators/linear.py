@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
-from thetalab.arrays import Floats, Task
+from thetalab.base.arrays import Floats, Task
 from thetalab.estimators.base import Classifier, ClassWeight, Descending, Regressor
 from thetalab.models.values import require_one_of
 

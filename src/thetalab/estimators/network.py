@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from thetalab.arrays import Task
+from thetalab.base.arrays import Task
 from thetalab.estimators.base import Classifier, ClassWeight, Descending, Regressor
 from thetalab.models.specs import ActivationName, OutputName
 

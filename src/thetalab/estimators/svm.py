@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
-from thetalab.arrays import Floats, Ints, Task
+from thetalab.base.arrays import Floats, Ints, Task
 from thetalab.estimators.base import Classifier, ClassWeight
 from thetalab.models.specs import PenaltySpec
 from thetalab.models.values import require_one_of, require_positive

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from thetalab.arrays import Floats, Ints, Mask, Task
-from thetalab.errors import UserError
+from thetalab.base.arrays import Floats, Ints, Mask, Task
+from thetalab.base.errors import UserError
 from thetalab.evaluation.options import Metric, higher_is_better, is_bounded, metric_label
 from thetalab.evaluation.resampling import RESAMPLES, block_sums, blocks_of
 from thetalab.evaluation.tallies import reads_decisions, tally

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from thetalab.arrays import Floats
-from thetalab.evaluation.wording import number
+from thetalab.base.arrays import Floats
+from thetalab.base.wording import number
 
 # A typical rise above this share of the cost is overshooting. Minibatches jitter even when all is well.
 _FULL_BATCH_RISE = 1e-3

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from thetalab.arrays import Floats, Task
+from thetalab.base.arrays import Floats, Task
 
 DEFAULT_THRESHOLD = 0.5
 

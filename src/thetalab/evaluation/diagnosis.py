@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from thetalab.arrays import Floats, Ints
+from thetalab.base.arrays import Floats, Ints
+from thetalab.base.wording import number
 from thetalab.evaluation.cost_history import describe_costs, describe_rises, oscillates, still_falling
 from thetalab.evaluation.options import Metric, higher_is_better, is_bounded, metric_label
-from thetalab.evaluation.wording import number
 from thetalab.optimizers.loop import Status
 
 Verdict = Literal["diverged", "oscillating", "not_converged", "high_bias", "high_variance", "fine"]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from thetalab.arrays import Floats, Ints
+from thetalab.base.arrays import Floats, Ints
 
 # The share of the target's variance left over: room for values that were rounded when written.
 _EXACT = 1e-7

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from thetalab.arrays import Floats, Mask
+from thetalab.base.arrays import Floats, Mask
 
 # With fewer errors than this to avoid, some column will avoid them all by luck.
 _FEWEST_BLIND_ERRORS = 9

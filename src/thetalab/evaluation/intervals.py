@@ -12,7 +12,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from thetalab.arrays import Floats, Ints, Task
+from thetalab.base.arrays import Floats, Ints, Task
 from thetalab.evaluation.options import Metric, higher_is_better
 from thetalab.evaluation.resampling import RESAMPLES, block_sums, blocks_of
 from thetalab.evaluation.tallies import Tally, tally

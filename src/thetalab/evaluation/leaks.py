@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from thetalab.arrays import Floats, Ints, Mask, Task
+from thetalab.base.arrays import Floats, Ints, Mask, Task
+from thetalab.base.wording import listed
 from thetalab.evaluation.exact_formula import exact_formula
 from thetalab.evaluation.giveaways import neighbour_error_ratios
-from thetalab.evaluation.wording import listed
 
 # The share of a blind guess's error that a column may leave, and still be said to give the target away.
 _GIVEAWAY_OF_CLASS = 0.02

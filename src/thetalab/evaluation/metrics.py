@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thetalab.arrays import Floats, Ints, Task
+from thetalab.base.arrays import Floats, Ints, Task
 from thetalab.evaluation.decisions import decide
 from thetalab.evaluation.options import Metric, metrics_for
 from thetalab.evaluation.tallies import by_class, f1, precision, reads_decisions, recall, tally

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from thetalab.arrays import Task
-from thetalab.errors import UserError, did_you_mean
+from thetalab.base.arrays import Task
+from thetalab.base.errors import UserError, did_you_mean
 
 DecisionMetric = Literal["f1", "f1_macro", "f1_micro", "precision", "recall", "accuracy"]
 ProbabilityMetric = Literal["log_loss", "roc_auc", "average_precision"]

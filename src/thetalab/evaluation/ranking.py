@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thetalab.arrays import Floats, Ints, Mask
+from thetalab.base.arrays import Floats, Ints, Mask
 
 
 class Levels(NamedTuple):

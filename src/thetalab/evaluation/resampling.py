@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from thetalab.arrays import Floats, Ints
+from thetalab.base.arrays import Floats, Ints
 from thetalab.evaluation.tallies import Tally
 
 RESAMPLES = 2000

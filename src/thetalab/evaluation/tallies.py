@@ -11,7 +11,7 @@ from typing import cast, get_args
 
 import numpy as np
 
-from thetalab.arrays import Floats, Mask, Task
+from thetalab.base.arrays import Floats, Mask, Task
 from thetalab.evaluation.options import DecisionMetric, Metric
 from thetalab.evaluation.ranking import average_precision_pseudo_values, roc_auc_pseudo_values
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thetalab.arrays import Floats, Ints, Task
+from thetalab.base.arrays import Floats, Ints, Task
 from thetalab.evaluation.decisions import DEFAULT_THRESHOLD, decide
 from thetalab.evaluation.options import ThresholdRule
 from thetalab.evaluation.ranking import levels

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from thetalab.arrays import Floats
+from thetalab.base.arrays import Floats
 
 _DAYS_PER_YEAR = 365.2425
 

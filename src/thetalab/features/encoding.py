@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from thetalab.arrays import Floats
-from thetalab.data.names import counted
+from thetalab.base.arrays import Floats
+from thetalab.base.wording import counted
 from thetalab.features.calendar import calendar_parts, learnable_parts
 from thetalab.features.options import FeatureOptions
 

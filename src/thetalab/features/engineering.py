@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from thetalab.arrays import Floats
+from thetalab.base.arrays import Floats
+from thetalab.base.errors import UserError
 from thetalab.data.names import find_name
-from thetalab.errors import UserError
 from thetalab.features.options import Formula
 
 

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from thetalab.arrays import Floats
+from thetalab.base.arrays import Floats
 from thetalab.features.options import FeatureOptions
 
 
@@ -67,7 +67,9 @@ Expansion = Polynomial | Piecewise
 def fit_expansion(quantities: Floats, options: FeatureOptions) -> Expansion:
     if options.name == "piecewise":
         return Piecewise.fit(quantities, options.knots)
-    return Polynomial(quantities.shape[1], options.degree, options.interactions)
+    return Polynomial(
+        quantities.shape[1], options.degree if options.name == "polynomial" else 1, options.interactions
+    )
 
 
 def _quantile_knots(column: Floats, count: int) -> Floats:

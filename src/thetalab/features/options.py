@@ -1,9 +1,9 @@
 """The `features` and `scaling` settings, as plain values."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import ClassVar, Literal
 
-from thetalab.errors import UserError
+from thetalab.base.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,11 @@ class FeatureOptions:
     engineered: dict[str, Formula] = field(default_factory=dict)
     min_count: int = 5
     max_categories: int = 100
-    degree: int = 1
+    degree: int = 2
     interactions: bool = True
     knots: int = 16
+
+    ONLY_FOR: ClassVar = {"degree": ("polynomial",), "interactions": ("polynomial",), "knots": ("piecewise",)}
 
     def __post_init__(self) -> None:
         for key, least in {"min_count": 1, "max_categories": 1, "degree": 1, "knots": 2}.items():
@@ -46,3 +48,5 @@ class ScalingOptions:
     name: Literal["zscore", "mean", "max", "none"] = "zscore"
     ddof: Literal[0, 1] = 0
     soften: bool = False
+
+    ONLY_FOR: ClassVar = {"ddof": ("zscore",), "soften": ("zscore",)}

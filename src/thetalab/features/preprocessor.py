@@ -8,17 +8,17 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from thetalab.archive import load_archive, save_archive
-from thetalab.arrays import Floats, State
-from thetalab.data.formats import ColumnFormat
-from thetalab.errors import UserError
+from thetalab.base.archive import load_archive, save_archive
+from thetalab.base.arrays import Floats, State
+from thetalab.base.errors import UserError
+from thetalab.base.memory import require_memory
+from thetalab.data.columns.formats import ColumnFormat
 from thetalab.features.encoding import CategoryEncoder, Encoder, QuantityEncoder, fit_encoder
 from thetalab.features.engineering import engineer, resolve_formulas
 from thetalab.features.expansion import Expansion, Piecewise, Polynomial, fit_expansion
 from thetalab.features.options import FeatureOptions, Formula, ScalingOptions
 from thetalab.features.scaling import Scaler
 from thetalab.features.selecting import select_columns
-from thetalab.memory import require_memory
 
 _STORED_AS = {
     "quantity": QuantityEncoder,

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from thetalab.arrays import Floats
+from thetalab.base.arrays import Floats
 from thetalab.features.options import ScalingOptions
 
 

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from thetalab.data.formats import ColumnFormat
-from thetalab.data.kinds import kind_of
+from thetalab.base.errors import UserError
+from thetalab.data.columns.formats import ColumnFormat
+from thetalab.data.columns.kinds import kind_of
 from thetalab.data.names import find_name
-from thetalab.errors import UserError
 from thetalab.features.options import FeatureOptions
 
 _USELESS = {"identifier": "identifiers", "text": "free text", "constant": "constant"}

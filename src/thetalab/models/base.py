@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from thetalab.arrays import Floats, State
+from thetalab.base.arrays import Floats, State
 
 
 class Model(Protocol):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from thetalab.arrays import Floats
+from thetalab.base.arrays import Floats
 from thetalab.models.base import Model
 from thetalab.optimizers.loop import Status
 

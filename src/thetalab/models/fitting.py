@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from thetalab.arrays import Floats, Task
-from thetalab.errors import UserError
+from thetalab.base.arrays import Floats, Task
+from thetalab.base.errors import UserError
 from thetalab.models.evidence import Fit
 from thetalab.models.pairing import MODELS, check_pairing, resolve_model
 from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from thetalab.arrays import Floats, Ints, State
+from thetalab.base.arrays import Floats, Ints, State
 from thetalab.models.outputs import Output
 from thetalab.objectives.kernels import gaussian_blocks
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from thetalab.arrays import State
-from thetalab.errors import UserError
+from thetalab.base.arrays import State
+from thetalab.base.errors import UserError
 from thetalab.models.base import Model
 from thetalab.models.kernel import KernelModel
 from thetalab.models.linear import LinearModel

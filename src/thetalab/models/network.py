@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from thetalab.arrays import Floats, State
+from thetalab.base.arrays import Floats, State
 from thetalab.models.outputs import Output
 from thetalab.objectives.examples import row_blocks
 from thetalab.objectives.network import ACTIVATIONS, Layer, forward

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from thetalab.arrays import Floats, State, Task
+from thetalab.base.arrays import Floats, State, Task
 from thetalab.objectives.loss import find_loss
 from thetalab.objectives.losses.softmax import softmax
 

@@ -6,8 +6,8 @@ Every `dvc repro` calls this, so with `optimizer=auto` it does not even import N
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from thetalab.arrays import Task
-from thetalab.errors import UserError, did_you_mean
+from thetalab.base.arrays import Task
+from thetalab.base.errors import UserError, did_you_mean
 from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
 from thetalab.objectives.loss import find_loss
 from thetalab.objectives.parts import part_names

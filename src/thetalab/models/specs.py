@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from thetalab.errors import UserError
+from thetalab.base.errors import UserError
 from thetalab.models.values import (
     require_not_negative,
     require_one_of,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from thetalab.arrays import Floats, State
+from thetalab.base.arrays import Floats, State
 from thetalab.models.kernel import KernelModel
 from thetalab.models.linear import LinearModel
 from thetalab.models.outputs import Output

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from numbers import Integral, Real
 
-from thetalab.errors import UserError, did_you_mean
+from thetalab.base.errors import UserError, did_you_mean
 
 
 def _as_number(value: object) -> float:

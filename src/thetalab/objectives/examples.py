@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from thetalab.arrays import Floats, Ints
+from thetalab.base.arrays import Floats, Ints
 
 
 def row_blocks(rows: int, width: int, entries: int = 2**20) -> Iterator[slice]:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from thetalab.arrays import Floats
-from thetalab.errors import UserError
+from thetalab.base.arrays import Floats
+from thetalab.base.errors import UserError
 from thetalab.objectives.objective import Objective
 
 TOLERANCE = 1e-6

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thetalab.arrays import Floats
+from thetalab.base.arrays import Floats
 from thetalab.objectives.kernels import Kernel
 
 

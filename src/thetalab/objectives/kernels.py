@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from thetalab.arrays import Floats, Ints
+from thetalab.base.arrays import Floats, Ints
 from thetalab.objectives.examples import row_blocks
 
 _CACHE_BYTES, _ROWS_AT_ONCE = 256 * 2**20, 256

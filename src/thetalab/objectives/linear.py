@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from thetalab.arrays import Floats
+from thetalab.base.arrays import Floats
 from thetalab.objectives.examples import Examples, row_blocks
 from thetalab.objectives.loss import Loss
 from thetalab.objectives.objective import Objective

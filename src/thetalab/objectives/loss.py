@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from thetalab.arrays import Floats, Task
+from thetalab.base.arrays import Floats, Task
 from thetalab.objectives.parts import find_part
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thetalab.arrays import Floats
+from thetalab.base.arrays import Floats
 from thetalab.objectives.examples import Examples
 from thetalab.objectives.loss import Loss
 from thetalab.objectives.objective import Objective

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from thetalab.arrays import Floats
+from thetalab.base.arrays import Floats
 from thetalab.objectives.examples import Examples, row_blocks
 from thetalab.objectives.loss import Loss
 from thetalab.objectives.penalty import Penalty

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pkgutil import iter_modules
 from types import ModuleType
 
-from thetalab.errors import UserError, did_you_mean
+from thetalab.base.errors import UserError, did_you_mean
 
 
 @cache

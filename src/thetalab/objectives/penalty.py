@@ -7,7 +7,7 @@ so it is reached only through `shrink`.
 from dataclasses import dataclass
 from types import ModuleType
 
-from thetalab.arrays import Floats
+from thetalab.base.arrays import Floats
 from thetalab.objectives.parts import find_part
 
 PENALTIES = "thetalab.objectives.penalties"

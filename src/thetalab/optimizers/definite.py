@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from thetalab.arrays import Floats
+from thetalab.base.arrays import Floats
 
 
 def exceeds(matrix: Floats, floor: Floats) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from thetalab.arrays import Floats
+from thetalab.base.arrays import Floats
 from thetalab.objectives.objective import Objective
 from thetalab.optimizers.ladder import RUNG, climb_ladder
 from thetalab.optimizers.optimizer import Optimizer, Settings, Step

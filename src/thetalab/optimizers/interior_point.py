@@ -15,8 +15,8 @@ from itertools import repeat
 
 import numpy as np
 
-from thetalab.arrays import Floats
-from thetalab.memory import require_memory
+from thetalab.base.arrays import Floats
+from thetalab.base.memory import require_memory
 from thetalab.objectives.examples import row_blocks
 from thetalab.objectives.hinge import HingeObjective, Machine
 from thetalab.objectives.kernels import LinearKernel

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from itertools import pairwise
 
-from thetalab.arrays import Floats
+from thetalab.base.arrays import Floats
 from thetalab.objectives.examples import Examples
 from thetalab.objectives.objective import Objective
 

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 
-from thetalab.arrays import Floats
+from thetalab.base.arrays import Floats
 from thetalab.objectives.objective import Objective
 from thetalab.optimizers.line_search import backtrack, position_at
 from thetalab.optimizers.optimizer import Optimizer, Settings, Step

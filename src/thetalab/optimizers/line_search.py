@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from thetalab.arrays import Floats
+from thetalab.base.arrays import Floats
 from thetalab.objectives.objective import Objective
 
 _FAIR_SHARE, _MOST_TRIES = 1e-4, 30

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from thetalab.arrays import Floats
+from thetalab.base.arrays import Floats
 from thetalab.objectives.objective import Objective
 from thetalab.optimizers.ladder import Update, climb_ladder
 from thetalab.optimizers.optimizer import Settings, Step

@@ -9,8 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from thetalab.arrays import Floats
-from thetalab.memory import require_memory
+from thetalab.base.arrays import Floats
+from thetalab.base.memory import require_memory
 from thetalab.objectives.linear import LinearObjective
 from thetalab.optimizers.definite import exceeds
 from thetalab.optimizers.line_search import backtrack, position_at

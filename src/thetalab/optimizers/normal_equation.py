@@ -9,9 +9,9 @@ from itertools import repeat
 
 import numpy as np
 
-from thetalab.arrays import Floats
-from thetalab.errors import UserError
-from thetalab.memory import require_memory
+from thetalab.base.arrays import Floats
+from thetalab.base.errors import UserError
+from thetalab.base.memory import require_memory
 from thetalab.objectives.examples import Examples
 from thetalab.objectives.kernel_ridge import KernelRidgeObjective
 from thetalab.objectives.linear import LinearObjective

@@ -7,7 +7,7 @@ result. L1 shrinks small weights to exactly 0.
 import math
 from collections.abc import Iterator
 
-from thetalab.arrays import Floats
+from thetalab.base.arrays import Floats
 from thetalab.objectives.objective import Objective
 from thetalab.optimizers.line_search import Position, position_at
 from thetalab.optimizers.optimizer import Optimizer, Settings, Step

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from thetalab.arrays import Floats, Ints
+from thetalab.base.arrays import Floats, Ints
 from thetalab.objectives.hinge import HingeObjective, Machine
 from thetalab.optimizers.optimizer import Optimizer, Settings, Step
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from thetalab.arrays import Floats, Ints
+from thetalab.base.arrays import Floats, Ints
 from thetalab.evaluation.diagnosis import Diagnosis, LearningCurve
 from thetalab.evaluation.metrics import PerClass
 from thetalab.evaluation.options import Metric

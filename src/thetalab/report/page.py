@@ -6,8 +6,8 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from matplotlib.axes import Axes
 
+from thetalab.base.wording import number
 from thetalab.evaluation.options import higher_is_better, metric_label
-from thetalab.evaluation.wording import number
 from thetalab.report import plots, tables
 from thetalab.report.canvas import export, house_style
 from thetalab.report.content import Report

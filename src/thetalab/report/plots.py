@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from thetalab.arrays import Floats, Ints
+from thetalab.base.arrays import Floats, Ints
 from thetalab.evaluation.diagnosis import LearningCurve
 from thetalab.evaluation.options import Metric, higher_is_better, metric_label
 from thetalab.report.canvas import (

@@ -5,10 +5,10 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from thetalab.arrays import Ints
+from thetalab.base.arrays import Ints
+from thetalab.base.wording import number
 from thetalab.evaluation.metrics import PerClass, scores
 from thetalab.evaluation.options import Metric, metric_label, metrics_for
-from thetalab.evaluation.wording import number
 from thetalab.report.content import Residuals, Scores, Table
 
 _MOST_BARS = 20

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from urllib.parse import quote
 
-from thetalab.project import Project
+from thetalab.base.project import Project
 from thetalab.tracking.records import KEY_TAG
 
 _ARTIFACTS = "mlartifacts"

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from thetalab.files import write_text
-from thetalab.project import Project
+from thetalab.base.files import write_text
+from thetalab.base.project import Project
 from thetalab.tracking.records import Record
 
 

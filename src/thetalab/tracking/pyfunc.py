@@ -10,7 +10,7 @@ from mlflow.models import Model, ModelSignature, infer_signature
 from mlflow.types.schema import AnyType, ColSpec, Schema
 
 import thetalab
-from thetalab.predictor import Predictor
+from thetalab.predictor.predictor import Predictor
 
 _NEEDED_TO_PREDICT = ("mlflow", "duckdb", "numpy", "pandas", "pyarrow", "psutil")
 

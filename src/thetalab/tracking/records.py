@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from thetalab.errors import UserError
+from thetalab.base.errors import UserError
 
 Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED"]
 

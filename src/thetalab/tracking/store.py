@@ -14,11 +14,11 @@ import requests
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 
-from thetalab.errors import UserError
-from thetalab.files import replacing
-from thetalab.hashing import file_digest
-from thetalab.messages import redact
-from thetalab.project import Project
+from thetalab.base.errors import UserError
+from thetalab.base.files import replacing
+from thetalab.base.hashing import file_digest
+from thetalab.base.messages import redact
+from thetalab.base.project import Project
 from thetalab.tracking import location
 from thetalab.tracking.outbox import Outbox
 from thetalab.tracking.records import KEY_TAG, MODEL_TAG, Record, StoredRun, StoreError

@@ -7,9 +7,9 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from thetalab.errors import UserError
-from thetalab.messages import log
-from thetalab.project import Project
+from thetalab.base.errors import UserError
+from thetalab.base.messages import log
+from thetalab.base.project import Project
 from thetalab.tracking import location
 from thetalab.tracking.outbox import Outbox
 from thetalab.tracking.records import Record, StoredRun, StoreError

@@ -4,8 +4,8 @@ import os
 import sys
 from typing import NoReturn
 
-from thetalab.messages import log
-from thetalab.project import Project
+from thetalab.base.messages import log
+from thetalab.base.project import Project
 from thetalab.tracking import location
 from thetalab.tracking.store import Store
 

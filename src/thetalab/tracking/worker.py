@@ -9,9 +9,9 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from thetalab.errors import UserError
-from thetalab.processes import follow_parent
-from thetalab.project import Project
+from thetalab.base.errors import UserError
+from thetalab.base.processes import follow_parent
+from thetalab.base.project import Project
 from thetalab.tracking.records import StoreError
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from thetalab.arrays import Floats, Ints, Task
+from thetalab.base.arrays import Floats, Ints, Task
 from thetalab.models.training.holdout import stratified_order
 from thetalab.objectives.examples import Examples
 from thetalab.objectives.linear import LinearObjective

@@ -1,6 +1,6 @@
 """What `optimizer=auto` chooses: the fastest that suits the model, the table's size and the settings."""
 
-from thetalab.arrays import Task
+from thetalab.base.arrays import Task
 from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
 from thetalab.objectives.penalty import find_penalty
 

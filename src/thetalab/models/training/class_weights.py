@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from thetalab.arrays import Floats, Task
-from thetalab.errors import UserError
+from thetalab.base.arrays import Floats, Task
+from thetalab.base.errors import UserError
 
 
 def row_weights(task: Task, Y: Floats, class_weight: str | tuple[float, ...] | None) -> "Floats | None":

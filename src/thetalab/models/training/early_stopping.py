@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from thetalab.arrays import Floats, Task
+from thetalab.base.arrays import Floats, Task
 from thetalab.models.training.holdout import stratified_order
 from thetalab.objectives.examples import Examples
 from thetalab.objectives.network import NetworkObjective, forward

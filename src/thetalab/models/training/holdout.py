@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from thetalab.arrays import Floats, Ints, Task
+from thetalab.base.arrays import Floats, Ints, Task
 
 
 def stratified_order(task: Task, Y: Floats, seed: int) -> Ints:

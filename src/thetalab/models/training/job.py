@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from thetalab.arrays import Task
+from thetalab.base.arrays import Task
 from thetalab.models.evidence import Evidence
 from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
 from thetalab.objectives.examples import Examples

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from thetalab.memory import require_memory
+from thetalab.base.memory import require_memory
 from thetalab.models.evidence import Fit
 from thetalab.models.kernel import KernelModel
 from thetalab.models.specs import PenaltySpec

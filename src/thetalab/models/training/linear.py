@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from thetalab.arrays import Floats
+from thetalab.base.arrays import Floats
 from thetalab.models.evidence import Fit
 from thetalab.models.linear import LinearModel
 from thetalab.models.outputs import Output

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from thetalab.arrays import Floats
-from thetalab.memory import require_memory
+from thetalab.base.arrays import Floats
+from thetalab.base.memory import require_memory
 from thetalab.models.evidence import Fit
 from thetalab.models.network import NetworkModel
 from thetalab.models.outputs import Output

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from thetalab.arrays import Floats, Ints
-from thetalab.memory import require_memory
+from thetalab.base.arrays import Floats, Ints
+from thetalab.base.memory import require_memory
 from thetalab.models.evidence import Fit
 from thetalab.models.kernel import KernelModel
 from thetalab.models.linear import LinearModel

@@ -5,7 +5,7 @@ In terms of z that is log(1 + eᶻ) − yz. Only e^−|z| is ever computed, so n
 
 import numpy as np
 
-from thetalab.arrays import Floats
+from thetalab.base.arrays import Floats
 from thetalab.objectives.loss import Loss
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from thetalab.arrays import Floats
+from thetalab.base.arrays import Floats
 from thetalab.objectives.loss import Loss
 
 

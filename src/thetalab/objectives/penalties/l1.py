@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from thetalab.arrays import Floats
+from thetalab.base.arrays import Floats
 from thetalab.objectives.penalty import Penalty
 
 SMOOTH = False

@@ -1,0 +1,1 @@
+"""Errors, files, hashing, memory and messages, on which every other package stands."""

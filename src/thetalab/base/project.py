@@ -1,0 +1,64 @@
+"""Where a project keeps its files."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+_PACKAGE = Path(__file__).parents[1]
+_MARKS = ("params.yaml", "conf/config.yaml", "pipelines/configure.py")
+
+
+def template_folder() -> Path:
+    """The folder with the stock conf/, pipelines/, dvc.yaml and params.yaml: the wheel's, or the checkout."""
+    shipped = _PACKAGE / "template"
+    return shipped if shipped.is_dir() else _PACKAGE.parents[1]
+
+
+def _has_pipeline(folder: Path) -> bool:
+    return all((folder / mark).is_file() for mark in _MARKS)
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    """Holds the settings. Outside a project it is the working directory."""
+    home: Path
+    """Holds the runs. It differs from `root` only in the copy that `dvc exp run --temp` works in."""
+
+    @classmethod
+    def find(cls) -> Self:
+        here = Path.cwd()
+        root = next(filter(_has_pipeline, [here, *here.parents]), here)
+        return cls(root, Path(os.environ.get("DVC_ROOT") or root))
+
+    @property
+    def has_pipeline(self) -> bool:
+        return _has_pipeline(self.root)
+
+    @property
+    def conf(self) -> Path:
+        return (self.root if self.has_pipeline else template_folder()) / "conf"
+
+    @property
+    def params(self) -> Path:
+        return self.root / "params.yaml"
+
+    @property
+    def state(self) -> Path:
+        """Results and runs that wait to be logged."""
+        return self.home / ".thetalab"
+
+    @property
+    def outbox(self) -> Path:
+        return self.state / "outbox"
+
+    def data_root(self, path: str | None) -> Path:
+        """What a data path is relative to. DVC's temporary copy lacks the files that nothing tracks."""
+        return self.root if path and (self.root / path).exists() else self.home
+
+    def portable(self, path: str | Path) -> str:
+        """A path from the command line, relative to the root if it lies inside, so the project can move."""
+        absolute = Path(os.path.normpath(Path(path).expanduser().absolute()))
+        inside = absolute.is_relative_to(self.root)
+        return (absolute.relative_to(self.root) if inside else absolute).as_posix()

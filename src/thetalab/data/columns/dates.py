@@ -1,0 +1,199 @@
+"""Dates and times of day as people write them. A moment with a time zone is read as UTC."""
+
+import re
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from thetalab.base.arrays import Floats
+from thetalab.base.errors import UserError
+from thetalab.data.columns.formats import ColumnFormat
+from thetalab.data.columns.raw import RawColumn, Typed, Undecided
+from thetalab.data.files.cells import Column, Distinct, matches, plain_text
+from thetalab.data.names import words
+from thetalab.data.options import DateOrder, option
+
+Moments: TypeAlias = np.ndarray[Any, np.dtype[np.datetime64]]
+Readings: TypeAlias = dict[DateOrder | None, Moments]
+
+_NO_MOMENT = np.datetime64("NaT", "us")
+_EPOCH = np.datetime64("1970-01-01", "us")
+_SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
+_DAY_SECONDS = 86_400
+_MOSTLY = 0.6
+_SAMPLE = 200
+_LAST_SHORT_YEAR = 2039  # 55 is a year of birth far more often than a year to come
+_DATE_WORDS = {"date", "datetime", "timestamp", "dob", "birthdate", "datum", "fecha"}
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
+_YEAR = r"(?:\d{4}|\d\d)"
+DATE = (
+    rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]{_YEAR}|\d\d?\. ?\d\d?\. ?\d{{4}}|\d\d\.\d\d\.\d\d"
+    rf"|{_DAY}[-/ ]?{_MONTH}[-/ ,]*{_YEAR}|{_MONTH}[-/ ]{_DAY}[-/ ,]+{_YEAR}"
+    rf"|\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?|{_MONTH}[-/ ]\d{{4}}|{_MONTH}-\d\d|\d\d?/(?:19|20)\d\d"
+    r"|(?:19|20)\d\d(?:[-/]\d\d|\d{4}|年\d\d?月\d\d?日)"
+)
+_CLOCK = (
+    r"(?P<hour>\d\d?)[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d(?:\.\d+)?))?"
+    r" ?(?P<half>[ap]?)(?:\.?m\.?)?"
+    r" ?(?:z|utc|[a-z]{2,3}t)?(?:(?P<sign>[-+])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?"
+)
+_MOMENT = rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<date>{DATE})(?:(?:[t:]|,? +){_CLOCK})?$"
+# Other spellings, put into that form: 20240131T183000, Jan 31 18:30:00 2024, 6 pm, and 18:30:00,5.
+_RESPELLINGS = (
+    (r"^(\d{8})t?(\d\d)(\d\d)(\d\d)(z?)$", r"\1 \2:\3:\4\5"),
+    (r"^([a-z ]+\d+) (\d+:.*) (\d{4})$", r"\1 \3 \2"),
+    (r"(^| )(\d\d?) ?([ap]m)$", r"\1\2:00\3"),
+    (r"(:\d\d),(\d+)$", r"\1.\2"),
+)
+
+_CLEAR_FORMATS = (
+    *("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y"),
+    *("%b %Y", "%b %y", "%Y %m", "%m %Y"),
+)
+_ORDERED_FORMATS: dict[DateOrder, tuple[str, ...]] = {
+    "dmy": ("%d %m %Y", "%d %m %y"),
+    "mdy": ("%m %d %Y", "%m %d %y"),
+    "ymd": ("%y %m %d",),
+}
+
+
+def is_named_as_date(name: str) -> bool:
+    """Under such a name, 20240131 and a spreadsheet's 45322 are dates. 'Sales to date' is no such name."""
+    return bool(_DATE_WORDS.intersection(words(name))) and "to" not in words(name)
+
+
+def read_dates(column: RawColumn, distinct: Distinct) -> Typed | None:
+    """The column as dates or times of day, or None if it is free to be something else and is."""
+    if column.storage is None and not matches(distinct.texts[:_SAMPLE], r".*\d.*\d.*").any():
+        return None
+    texts, counts = pc.utf8_lower(plain_text(distinct.texts)), distinct.counts
+    for pattern, replacement in _RESPELLINGS:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+
+    def share(moments: Moments) -> float:
+        return float(counts[~np.isnat(moments)].sum() / max(counts.sum(), 1))
+
+    readings = _parse_dates(texts)
+    if column.storage == "date" or is_named_as_date(column.name):
+        serials = _parse_serials(texts)
+        readings = {order: np.where(np.isnat(dates), serials, dates) for order, dates in readings.items()}
+    as_dates = max(map(share, readings.values()))
+    times = readings[None] if as_dates == 1 and column.storage != "time" else _parse_times(texts)
+    is_time = column.known.storage == "time" if column.known else share(times) > as_dates
+    needed = 1 if matches(distinct.texts, r"\d+(\.\d+)?").all() else _MOSTLY
+    if column.storage is None and max(as_dates, share(times)) < needed:
+        return None
+    if is_time:
+        times = np.where(np.isnat(times), readings[None], times)
+        moments, order = _EPOCH + (times - times.astype("datetime64[D]")), None
+    else:
+        best = [order for order, dates in readings.items() if share(dates) == as_dates]
+        order = _settle_order(column, distinct, readings, best)
+        moments = readings[order]
+    notes = column.refuse_unread(distinct, np.isnat(moments), "time of day" if is_time else "date")
+    found = ColumnFormat("time" if is_time else "date", column.declared, date_order=order)
+    return Typed(distinct.spread(moments, _NO_MOMENT), found, notes)
+
+
+def _settle_order(
+    column: RawColumn, distinct: Distinct, readings: Readings, best: list[DateOrder | None]
+) -> DateOrder | None:
+    """Decide whether 01/02/2024 is in February or in January. The `best` orders read the most cells."""
+    if None in best:
+        return None
+    fitting = [order for order in best if order]
+    read = ~np.isnat(readings[fitting[0]])
+    if told := column.options.date_order or (column.known and column.known.date_order):
+        if told in fitting:
+            return told
+        raise UserError(
+            f"{column.holding(distinct, int(np.argmax(read & np.isnat(readings[told]))))}, which is not a "
+            f"date in the order {told}. If the order is another, use {option('date_order', fitting[0])}."
+        )
+    example = int(np.argmax(read & np.isnat(readings[None])))
+    customary = _customary_orders(distinct.texts[example].as_py())
+    orders = [order for order in fitting if order in customary] or fitting
+    if len(orders) == 1:
+        return orders[0]
+    if column.habits is None:
+        raise Undecided
+    if column.habits.date_order in orders:
+        return column.habits.date_order
+    raise UserError(
+        f"{column.holding(distinct, example)}, and no date shows which part is the day and which the month. "
+        f"Give the order with {option('date_order', ' or '.join(orders))}."
+    )
+
+
+def _parse_times(texts: Column) -> Moments:
+    """Times of day, on 1 January 1970. 12.30 alone is a number."""
+    seconds = _seconds(pc.extract_regex(texts, f"^{_CLOCK}$"))
+    return _after(np.full(len(texts), _EPOCH), np.where(matches(texts, r"\d+\.\d+"), np.nan, seconds))
+
+
+def _parse_serials(texts: Column) -> Moments:
+    """A spreadsheet's count of days, for the years 1954 to 2064."""
+    is_serial = pa.array(matches(texts, r"[2-5]\d{4}(\.\d+)?"))
+    days = np.asarray(pc.if_else(is_serial, texts, None).cast(pa.float64()))
+    return _after(np.full(len(texts), _SPREADSHEET_EPOCH), np.round(days * _DAY_SECONDS))
+
+
+def _parse_dates(texts: Column) -> Readings:
+    """The texts read in each order of day and month, and under None those that need no order."""
+    parts = pc.extract_regex(texts, _MOMENT)
+    codes, written = pd.factorize(pc.struct_field(parts, "date").to_pandas())
+    days = pd.Index([_spaced(day) for day in written], dtype=object)
+    seconds = _seconds(parts)
+
+    def read(formats: tuple[str, ...], known: Moments) -> Moments:
+        for pattern in formats:
+            if np.isnat(known).any():
+                parsed = pd.to_datetime(days, format=pattern, errors="coerce")
+                if "%y" in pattern:
+                    parsed = parsed.where(parsed.year <= _LAST_SHORT_YEAR, parsed - pd.DateOffset(years=100))
+                known = np.where(np.isnat(known), parsed.to_numpy("datetime64[us]"), known)
+        return known
+
+    clear = read(_CLEAR_FORMATS, np.full(len(days), _NO_MOMENT))
+    readings: Readings = {None: clear}
+    readings |= {order: read(formats, clear) for order, formats in _ORDERED_FORMATS.items()}
+    return {order: _after(np.append(dates, _NO_MOMENT)[codes], seconds) for order, dates in readings.items()}
+
+
+def _customary_orders(example: str) -> tuple[DateOrder, ...]:
+    """The orders in which people write dates with the punctuation of this one."""
+    if re.match(r"\d+\.", example):
+        return ("dmy",)
+    return ("dmy", "mdy", "ymd") if re.match(r"\d\d-\d\d-\d\d\b", example) else ("dmy", "mdy")
+
+
+def _spaced(date: str) -> str:
+    """'31st January, 2024' as '31 jan 2024', and '20240131' as '2024 01 31'."""
+    date = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", date)
+    tokens = re.findall(r"\d+|[a-z]{3,}", date)
+    return " ".join(token if token.isdigit() else token[:3] for token in tokens)
+
+
+def _seconds(parts: Column) -> Floats:
+    """Seconds since midnight UTC, or NaN where the clock is impossible or the text did not match."""
+
+    def number(name: str) -> Floats:
+        text = pc.struct_field(parts, name)
+        return np.asarray(pc.if_else(pc.equal(text, ""), "0", text).cast(pa.float64()))
+
+    half, sign = (np.asarray(pc.struct_field(parts, name)) for name in ("half", "sign"))
+    hour = number("hour")
+    hour = np.where(hour > 24, np.nan, hour)
+    hour = np.where(half == "", hour, hour % 12 + 12 * (half == "p"))
+    zone = np.where(sign == "-", -1, 1) * (number("zone_hours") * 60 + number("zone_minutes"))
+    return (hour * 60 + number("minute") - zone) * 60 + number("second")
+
+
+def _after(days: Moments, seconds: Floats) -> Moments:
+    microseconds = np.round(np.nan_to_num(seconds) * 1e6).astype("timedelta64[us]")
+    return np.where(np.isnan(seconds), _NO_MOMENT, days + microseconds)

@@ -1,0 +1,168 @@
+"""Numbers as people write them: 1,234.5, 1.234,5, (12), $5, 12 %, 3 kg."""
+
+import re
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from thetalab.base.arrays import Floats, Mask
+from thetalab.base.errors import UserError
+from thetalab.data.columns.formats import ColumnFormat
+from thetalab.data.columns.raw import RawColumn, Typed, Undecided
+from thetalab.data.columns.strays import are_strays
+from thetalab.data.files.cells import Column, Distinct, as_mask, matches, plain_text, text_of
+from thetalab.data.options import DecimalMark, option
+
+CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|AUD|CAD|INR|JPY|CNY|SEK|NOK|DKK|(?:Rs|kr)\.?)"
+_SUFFIX = rf"[%‰°]\w?|{CURRENCY}|[^\W\d_][^\d()]{{0,9}}"
+_WITH_UNIT = re.compile(rf"[-+(]?\s*({CURRENCY})?\s*[-+(]?[\d.,' ]*\d\.?\s*({_SUFFIX})?\)?")
+_LEADING_ZERO = r"0\d\d+"  # two digits are a month or an hour
+_DURATION = r"\d+(:[0-5]\d){1,2}(\.\d+)?"
+_SAMPLE = 200
+
+
+def read_plain_numbers(column: RawColumn) -> Typed | None:
+    """The quick way, for the usual column that Arrow can cast and that has only one reading."""
+    cells = column.cells.column(column.name)
+    if (column.storage is None and pa.types.is_boolean(cells.type)) or (column.known and column.known.unit):
+        return None
+    is_text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
+    if is_text:
+        sample = text_of(cells[:_SAMPLE])
+        if not (matches(sample, r"[-+.\deE]+") | column.gaps.among_words(sample)).all():
+            return None
+        cells = text_of(cells)
+        cells = pc.if_else(pa.array(column.gaps.among_words(cells)), None, cells)
+    try:
+        values = column.gaps.blanked(np.asarray(cells.cast(pa.float64(), safe=False)))
+    except pa.ArrowInvalid:
+        return None
+    if is_text and pc.any(pc.match_substring(cells, ".")).as_py():
+        if matches(sample, r"[-+]?(\d+|[1-9]\d{0,2}\.\d{3})|\D*").all():
+            return None  # the points may set thousands apart
+    elif is_text and column.storage is None and matches(cells, _LEADING_ZERO).any():
+        return None
+    has_decimals = (np.abs(values - np.trunc(values)) > 0).any()
+    return Typed(values, ColumnFormat("number", column.declared, "." if has_decimals else None))
+
+
+def read_numbers(column: RawColumn, distinct: Distinct) -> Typed | None:
+    """The column as numbers, or None if it is free to be something else and is."""
+    texts = plain_text(distinct.texts)
+    if column.storage is None and matches(texts, _LEADING_ZERO).any() and matches(texts, r"\d+").all():
+        return None  # a code, such as a postcode
+    if _are_durations(column, texts):
+        return _read_durations(column, distinct, texts)
+    unit = commonest_unit(texts)
+    if column.known and (column.known.unit or not re.fullmatch(CURRENCY, unit)):
+        unit = column.known.unit
+    decimal, values = _by_decimal_mark(column, distinct, texts, unit)
+    if unit and not column.known and not re.fullmatch(CURRENCY, unit):
+        # Beside 5K or 12%, a bare number may be on another scale.
+        values[~as_mask(pc.match_substring(texts, unit)) & (values != 0)] = np.nan
+    elif unit == "%" and column.cells.from_file:
+        _refuse_fractions(column, distinct, matches(texts, r"-?0?[.,]\d*[1-9]\d*"))
+    unread = np.isnan(values)
+    if column.storage is None and unread.any() and not are_strays(distinct, values, unread):
+        return None
+    notes = column.refuse_unread(distinct, unread, "number")
+    grouped = decimal is not None and bool(matches(texts, r".*,.*" if decimal == "." else r".*\..*").any())
+    found = ColumnFormat("number", column.declared, decimal, grouped, unit)
+    return Typed(column.gaps.blanked(distinct.spread(values, np.nan)), found, notes)
+
+
+def _are_durations(column: RawColumn, texts: Column) -> bool:
+    """45:10 is no time of day, so it and those beside it are counted in their last unit."""
+    if column.known:
+        return column.known.unit == ":"
+    if matches(texts, _DURATION).sum() <= len(texts) / 2:
+        return False
+    return bool(column.declared or matches(texts, r"(2[5-9]|[3-9]\d|\d{3,}):.*").any())
+
+
+def _read_durations(column: RawColumn, distinct: Distinct, texts: Column) -> Typed:
+    valid = matches(texts, rf"{_DURATION}|\d+(\.\d+)?")
+    notes = column.refuse_unread(distinct, ~valid, "duration")
+    parts = (text.split(":") for text in texts.filter(pa.array(valid)).to_pylist())
+    values = np.full(len(texts), np.nan)
+    values[valid] = [np.polyval(list(map(float, digits)), 60) for digits in parts]
+    found = ColumnFormat("number", column.declared, unit=":")
+    return Typed(column.gaps.blanked(distinct.spread(values, np.nan)), found, notes)
+
+
+def _refuse_fractions(column: RawColumn, distinct: Distinct, fractions: Mask) -> None:
+    """A workbook holds 12% as 0.12, which would be a hundred times too small."""
+    if fractions.any():
+        raise UserError(
+            f"{column.holding(distinct, int(np.argmax(fractions)))}, where the training table had "
+            "percentages. Write the % sign in each cell, or save the workbook as CSV."
+        )
+
+
+def commonest_unit(texts: Column) -> str:
+    """The sign or word that most of the numbers carry, if most carry one."""
+    found = (_WITH_UNIT.fullmatch(text) for text in texts[:_SAMPLE].to_pylist())
+    units = Counter(match[1] or match[2] or "" for match in found if match)
+    return units.most_common(1)[0][0] if units else ""
+
+
+def parse_numbers(texts: Column, decimal: DecimalMark, unit: str = "") -> Floats:
+    """The value of each text, or NaN where it is no number with this decimal mark."""
+    if unit:
+        texts = pc.replace_substring_regex(texts, rf"^([-+(]?)\s*\Q{unit}\E\s*|\s*\Q{unit}\E(\)?)$", r"\1\2")
+        texts = pc.replace_substring_regex(texts, "^-$", "0")  # the accounting format's zero
+    for ending, negative in ((")", r"^\((.*)\)$"), ("-", r"^(.*)-$")):
+        if pc.any(pc.ends_with(texts, ending)).as_py():
+            texts = pc.replace_substring_regex(texts, negative, r"-\1")
+    groups = " '" + ("," if decimal == "." else ".")
+    lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if decimal == "." else ""
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+{lakhs}"
+    valid = matches(texts, rf"[-+]?(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?")
+    digits = texts.filter(pa.array(valid))
+    for mark in groups:
+        digits = pc.replace_substring(digits, mark, "")
+    values = np.full(len(texts), np.nan)
+    values[valid] = np.asarray(pc.replace_substring(digits, ",", ".").cast(pa.float64()))
+    return values
+
+
+def _by_decimal_mark(
+    column: RawColumn, distinct: Distinct, texts: Column, unit: str
+) -> tuple[DecimalMark | None, Floats]:
+    """The decimal mark that reads the most cells, and the values with it."""
+    point = parse_numbers(texts, ".", unit)
+    if not matches(texts, r".*[.,]\d.*").any():
+        return None, point
+    comma = parse_numbers(texts, ",", unit)
+    counts = distinct.counts
+    by_point, by_comma = counts[~np.isnan(point)].sum(), counts[~np.isnan(comma)].sum()
+    differing = np.abs(point - comma) > 0
+    decimal: DecimalMark = "." if by_point >= by_comma else ","
+    if by_point == by_comma >= counts.sum() / 2 and differing.any():
+        # 955 beside 1.360 speaks for thousands, whatever the other columns do.
+        bare, marked = np.abs(point[point == comma]), np.minimum(np.abs(point), np.abs(comma))[differing]
+        like_thousands = len(bare) >= 3 and np.median(bare) >= 100 > np.median(marked)
+        decimal = _settle_decimal(column, distinct, int(np.argmax(differing)), bool(like_thousands))
+    return decimal, point if decimal == "." else comma
+
+
+def _settle_decimal(column: RawColumn, distinct: Distinct, example: int, like_thousands: bool) -> DecimalMark:
+    """Decide whether the mark in 1,234 or 1.234 begins the decimals or sets the thousands apart."""
+    mark: DecimalMark = "," if "," in distinct.texts[example].as_py() else "."
+    separator, known = column.cells.separator, column.known
+    if mark == "." and separator is None and not matches(distinct.texts, r".*\.\d\d0").any():
+        return "."  # a workbook holds the numbers themselves, which never end in a needless 0
+    if column.options.decimal:
+        return column.options.decimal
+    if column.habits is None:
+        raise Undecided
+    trained = known.decimal if known and (known.decimal == mark or known.grouped) else None
+    likely = column.habits.decimal or trained or ("." if mark == "." and separator != ";" else None)
+    if likely and (likely == trained or not (like_thousands and likely == mark)):
+        return likely
+    raise UserError(
+        f"{column.holding(distinct, example)}, where {mark!r} may be the decimal mark or may set thousands "
+        f"apart. Name the decimal mark, '.' or ',', with {option('decimal')}."
+    )

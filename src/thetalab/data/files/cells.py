@@ -1,0 +1,153 @@
+"""A table before its columns have types. Cells stay in Arrow arrays, which are compact and fast."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from thetalab.base.arrays import Ints, Mask
+
+Column: TypeAlias = Any  # an Arrow array, which has no type stubs
+
+_PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
+TYPOGRAPHY = str.maketrans("０１２３４５６７８９．，－＋−–’\xa0\u202f\u2009", "0123456789.,-+--'   ")
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Columns of text, or of the numbers and dates that Parquet and data frames hold."""
+
+    source: str
+    columns: list[Column]
+    rows: Ints  # each row's number in its file
+    names: list[str] = field(default_factory=list)  # empty until a header is found
+    separator: str | None = None  # None unless the cells came from a text file
+    lengths: "Ints | None" = None  # the cells on each line of a text file
+    appended: tuple[tuple[int, str], ...] = ()  # where further files begin, and their names
+    notes: tuple[str, ...] = ()
+    from_file: bool = True
+
+    def column(self, name: str) -> Column:
+        return self.columns[self.names.index(name)]
+
+    def where(self, position: int) -> str:
+        later = [source for start, source in self.appended if start <= position]
+        return f"row {self.rows[position]} of {later[-1] if later else self.source}"
+
+    def as_rows(self) -> list[list[str]]:
+        columns = (text_of(column).to_pylist() for column in self.columns)
+        return [list(row) for row in zip(*columns, strict=True)]
+
+    def row(self, position: int) -> list[str]:
+        return self.between(position, position + 1).as_rows()[0]
+
+    def between(self, start: int, stop: int | None = None) -> "Cells":
+        return self._select(slice(start, stop), [column[start:stop] for column in self.columns])
+
+    def without(self, unwanted: Mask) -> "Cells":
+        if not unwanted.any():
+            return self
+        wanted = np.flatnonzero(~unwanted)
+        if len(wanted) and wanted[-1] - wanted[0] + 1 == len(wanted):
+            return self.between(wanted[0], wanted[-1] + 1)  # a slice copies nothing
+        return self._select(wanted, [column.filter(pa.array(~unwanted)) for column in self.columns])
+
+    def with_columns(self, positions: list[int]) -> "Cells":
+        names = [self.names[position] for position in positions] if self.names else []
+        return replace(self, columns=[self.columns[position] for position in positions], names=names)
+
+    def without_empty_columns(self) -> "Cells":
+        return self.with_columns([at for at, column in enumerate(self.columns) if not is_empty(column)])
+
+    def followed_by(self, more: "Cells") -> "Cells":
+        """These rows, then those of another file with the same columns."""
+        pairs = zip(self.columns, more.columns, strict=True)
+        return replace(
+            self,
+            columns=[
+                pa.chunked_array(text_of(ours).chunks + text_of(theirs).chunks, pa.string())
+                for ours, theirs in pairs
+            ],
+            rows=np.append(self.rows, more.rows),
+            lengths=None,
+            appended=(*self.appended, (len(self.rows), more.source)),
+            notes=self.notes + more.notes,
+        )
+
+    def noting(self, note: str) -> "Cells":
+        return replace(self, notes=(*self.notes, note))
+
+    def empty_rows(self, first_column: int = 0) -> Mask:
+        """The rows that hold nothing from `first_column` on."""
+        empty = np.ones(len(self.rows), dtype=bool)
+        for column in self.columns[first_column:]:
+            if not empty.any():
+                break
+            empty[empty] = holds(column.filter(pa.array(empty)), "")
+        return empty
+
+    def _select(self, rows: "slice | Ints", columns: list[Column]) -> "Cells":
+        lengths = None if self.lengths is None else self.lengths[rows]
+        return replace(self, columns=columns, rows=self.rows[rows], lengths=lengths)
+
+
+def text_of(column: Column) -> Column:
+    """Any column as trimmed text, with the empty string for an empty cell."""
+    if pa.types.is_boolean(column.type):
+        column = pc.if_else(column, "True", "False")
+    return pc.utf8_trim(column.cast(pa.string()).fill_null(""), _PADDING)
+
+
+def plain_text(texts: Column) -> Column:
+    """The texts with typographic digits, signs and spaces made plain."""
+    if as_mask(pc.string_is_ascii(texts)).all():
+        return texts
+    return pa.array([text.translate(TYPOGRAPHY) for text in texts.to_pylist()], pa.string())
+
+
+def holds(column: Column, text: str) -> Mask:
+    return as_mask(pc.equal(text_of(column), text))
+
+
+def is_empty(column: Column) -> bool:
+    return bool(holds(column[:10], "").all() and holds(column, "").all())
+
+
+def matches(text: Column, pattern: str) -> Mask:
+    return as_mask(pc.match_substring_regex(text, f"^(?:{pattern})$"))
+
+
+def as_mask(flags: Column) -> Mask:
+    return np.array(flags.fill_null(False), dtype=bool)
+
+
+@dataclass(frozen=True)
+class Distinct:
+    """A column as its distinct texts, so that each is parsed once."""
+
+    texts: Column
+    codes: Ints  # per row, a position in `texts`, or -1 for a gap
+
+    @classmethod
+    def of(cls, column: Column) -> "Distinct":
+        text = text_of(column)
+        texts = pc.unique(text)
+        return cls(texts, np.asarray(pc.index_in(text, texts)))
+
+    @property
+    def counts(self) -> Ints:
+        return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
+
+    def first_row(self, code: int) -> int:
+        return int(np.argmax(self.codes == code))
+
+    def without(self, gaps: Mask) -> "Distinct":
+        renumbered = np.where(gaps, -1, np.cumsum(~gaps) - 1)
+        return Distinct(self.texts.filter(pa.array(~gaps)), self.spread(renumbered, -1))
+
+    def spread(self, values: np.ndarray[Any, Any], gap: Any) -> np.ndarray[Any, Any]:
+        """From a value per distinct text to a value per row."""
+        spread: np.ndarray[Any, Any] = np.append(values, gap)[self.codes]
+        return spread

@@ -1,1 +1,0 @@
-"""The steps of one trial, as plain functions."""

@@ -1,0 +1,61 @@
+"""Trials as units of work. Those that differ only in λ go together, and share what they can."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from thetalab.base.errors import UserError
+from thetalab.base.hashing import digest
+from thetalab.config.schema import Config
+from thetalab.models.fitting import shares_work
+from thetalab.trial.result import Failure, Trial
+from thetalab.trial.workbench import Workbench, features_key
+
+_LONGEST_PATH = 10
+# However few the trials, there is work for this many processes. It must not depend on how many there are,
+# or a parallel sweep would share other work than a serial one, and give slightly other numbers.
+_FEWEST_BATCHES = 4
+
+
+class _OutOfTimeError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Batch:
+    configs: Sequence[Config]
+    deadline: float | None = None
+    curves: bool = True
+
+    def __call__(self, bench: Workbench) -> list[Trial]:
+        """A trial that fails does so alone. Past the deadline, there are none."""
+        try:
+            self._check_time()
+            return bench.run(self.configs, self._check_time, curves=self.curves)
+        except _OutOfTimeError:
+            return []
+        except Exception as error:
+            if len(self.configs) > 1:
+                return [trial for config in self.configs for trial in replace(self, configs=[config])(bench)]
+            message = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+            return [Trial(Failure(self.configs[0], message))]
+
+    def _check_time(self, done: int = 0, most: int = 0) -> None:
+        if self.deadline is not None and time.time() > self.deadline:
+            raise _OutOfTimeError
+
+
+def paths(configs: Sequence[Config]) -> list[list[Config]]:
+    """The configs by what they can share, with those that use the same features next to each other."""
+    by_features: dict[str, dict[str, list[Config]]] = {}
+    for config in configs:
+        shared = shares_work(config.model, config.optimizer)
+        rest = config.digest_of("model", "optimizer", "evaluation") if shared else config.identity
+        key = digest(rest, config.regularization.name, config.regularization.l1_ratio)
+        by_features.setdefault(features_key(config), {}).setdefault(key, []).append(config)
+    return [path for by_path in by_features.values() for path in by_path.values()]
+
+
+def batches_of(configs: Sequence[Config]) -> list[list[Config]]:
+    size = max(1, min(_LONGEST_PATH, len(configs) // _FEWEST_BATCHES))
+    return [path[start : start + size] for path in paths(configs) for start in range(0, len(path), size)]

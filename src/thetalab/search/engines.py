@@ -1,0 +1,60 @@
+"""Where work runs: in this process, in local ones through joblib, or on a Dask cluster."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias, TypeVar
+
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+from joblib.externals.loky.process_executor import TerminatedWorkerError
+
+from thetalab.base.errors import UserError
+from thetalab.base.processes import follow_parent
+from thetalab.data.dataset import Dataset
+from thetalab.trial.workbench import Workbench, workbench_for
+
+T = TypeVar("T")
+Job: TypeAlias = Callable[[Workbench], T]
+
+
+class Engine(Protocol):
+    def run(self, jobs: Sequence[Job[T]], dataset: Dataset, key: str) -> Iterator[T]:
+        """Each job's answer as it finishes. `key` names the data set, so that workers can keep it."""
+
+
+def run_job(job: Job[T], dataset: Dataset, key: str) -> T:
+    return job(workbench_for(dataset, key))
+
+
+@dataclass(frozen=True)
+class Local:
+    processes: int
+
+    def run(self, jobs: Sequence[Job[T]], dataset: Dataset, key: str) -> Iterator[T]:
+        if effective_n_jobs(self.processes) == 1:
+            yield from (run_job(job, dataset, key) for job in jobs)
+            return
+        # joblib gives each worker's BLAS its share of the cores.
+        with parallel_config("loky", initializer=follow_parent, initargs=(os.getpid(),)):
+            parallel = Parallel(self.processes, return_as="generator_unordered", batch_size=1)
+        try:
+            yield from parallel(delayed(run_job)(job, dataset, key) for job in jobs)
+        except TerminatedWorkerError:
+            raise UserError(
+                "A worker process was killed, most likely for lack of memory. Run the same command with "
+                "fewer --jobs; the finished trials are kept."
+            ) from None
+
+
+@contextmanager
+def open_engine(jobs: int, cluster: str | None) -> Iterator[Engine]:
+    if cluster is None:
+        yield Local(jobs)
+        return
+    try:
+        from thetalab.search.cluster import Cluster
+    except ModuleNotFoundError:
+        raise UserError("--cluster needs Dask. Install thetalab with its `cluster` extra.") from None
+    with Cluster.connect(cluster) as engine:
+        yield engine

@@ -1,1 +1,0 @@
-"""Choosing among trials: sweeps, the leaderboard, the search behind `fit`, promotion."""

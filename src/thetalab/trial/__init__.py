@@ -1,0 +1,1 @@
+"""The steps of one trial, its result, and the cache of results."""

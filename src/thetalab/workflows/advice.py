@@ -1,0 +1,161 @@
+"""What to try next, given a diagnosis: the likeliest remedy first."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+
+from thetalab.base.errors import UserError
+from thetalab.config.commands import run_command, vary
+from thetalab.config.composition import Composer
+from thetalab.config.overrides import Overrides
+from thetalab.config.schema import Config
+from thetalab.evaluation.diagnosis import Diagnosis
+from thetalab.trial.result import Outcome, Result
+from thetalab.trial.steps import check_task
+
+Remedy = tuple[str, Overrides]
+
+_MOST_REMEDIES = 3
+_KERNELS = ("svm_gaussian", "kernel_ridge")
+_MOST_KERNEL_ROWS = 20_000
+_AUTOMATIC: Overrides = {"optimizer": "auto"} | dict.fromkeys(
+    f"optimizer.{key}" for key in ("learning_rate", "max_iter", "tol", "batch_size")
+)
+
+
+def advise(outcome: Outcome, diagnosis: Diagnosis, composer: Composer) -> list[tuple[str, str]]:
+    """Sentences, each with the command that acts on it."""
+    return [(why, run_command(config, composer)) for why, config in remedies(outcome, diagnosis, composer)]
+
+
+def remedies(outcome: Outcome, diagnosis: Diagnosis, composer: Composer) -> list[tuple[str, Config]]:
+    found: list[tuple[str, Config]] = []
+    for why, changes in _candidates(outcome, diagnosis):
+        # A change that this model or optimizer cannot take is no advice.
+        with suppress(UserError):
+            config = vary(outcome.config, changes, composer)
+            if isinstance(outcome, Result):
+                check_task(config, outcome.target.task)
+            if config.identity != outcome.config.identity:
+                found.append((why, config))
+        if len(found) == _MOST_REMEDIES:
+            break
+    return found
+
+
+def _candidates(outcome: Outcome, diagnosis: Diagnosis) -> Iterator[Remedy]:
+    if diagnosis.verdict in ("diverged", "oscillating"):
+        yield from _for_overshooting(outcome)
+    elif isinstance(outcome, Result):
+        if diagnosis.verdict == "not_converged":
+            yield from _for_slow_training(outcome)
+        elif diagnosis.verdict == "high_bias":
+            yield from _for_bias(outcome)
+        elif diagnosis.verdict == "high_variance":
+            yield from _for_variance(outcome)
+
+
+def _for_overshooting(outcome: Outcome) -> Iterator[Remedy]:
+    if outcome.config.scaling.name == "none":
+        yield (
+            "Scale the features, so that one learning rate suits them all.",
+            _scaled_and_paced(outcome.config),
+        )
+    if outcome.config.optimizer.name == "gradient_descent":
+        yield "Take the largest learning rate that descends steadily.", {"optimizer.learning_rate": "auto"}
+    elif outcome.evidence and (rate := outcome.evidence.figures.get("learning_rate")):
+        yield "Lower the learning rate.", {"optimizer.learning_rate": _rounded(rate / 10)}
+    yield "Let thetalab choose the optimizer.", _AUTOMATIC
+
+
+def _for_slow_training(result: Result) -> Iterator[Remedy]:
+    config = result.config
+    if config.regularization.absent and result.train.get("accuracy") == 1:
+        yield "Add a penalty: separable classes have no optimum without one.", _with_strength(config, 1)
+    if config.scaling.name == "none":
+        yield "Scale the features, so that the cost's contours are round.", _scaled_and_paced(config)
+    yield "Let thetalab choose the optimizer and its settings.", _AUTOMATIC
+    yield "Train for longer.", {"optimizer.max_iter": 5 * max(result.evidence.iterations, 20)}
+
+
+def _for_bias(result: Result) -> Iterator[Remedy]:
+    config, strength = result.config, result.config.regularization.strength_in_force
+    lower = "Lower λ, so that the weights can grow.", _with_strength(config, min(strength / 10, 1))
+    penalty = result.evidence.cost_history[-1] - result.train["cost"]
+    # A penalty that crushes the weights adds little to J, so its size counts too.
+    binds = strength > 0.05 * result.train_rows or penalty > 0.1 * result.train["cost"]
+    if strength and binds:
+        yield lower
+    yield from _more_capacity(result)
+    if strength and not binds:
+        yield lower
+
+
+def _more_capacity(result: Result) -> Iterator[Remedy]:
+    config = result.config
+    if result.model_name == "network":
+        wider = [4 * units for units in config.model.hidden]
+        yield "Give the network more hidden units.", {"model.hidden": wider}
+    elif result.model_name in _KERNELS:
+        yield "Narrow the kernel, so that the fit can bend more.", _with_sigma(result, 1 / 3)
+    else:
+        kernel = "kernel_ridge" if result.target.task == "regression" else "svm_gaussian"
+        if config.features.name == "polynomial" and result.features**2 < 20 * result.train_rows:
+            yield "Raise the polynomial's degree.", {"features.degree": config.features.degree + 1}
+        if config.features.name == "plain" and result.features**2 < 2 * result.train_rows:
+            degree = 3 if result.features <= 2 else 2
+            yield "Add polynomial features.", {"features": "polynomial", "features.degree": degree}
+        if result.train_rows <= _MOST_KERNEL_ROWS:
+            yield "Try a Gaussian kernel.", {"model": kernel, **_AUTOMATIC, **_with_strength(config, 0.3)}
+    if config.features.name == "plain":
+        yield "Let each numeric column bend on its own.", {"features": "piecewise"}
+    if result.model_name != "network":
+        yield "Try a network.", {"model": "network", **_AUTOMATIC}
+
+
+def _for_variance(result: Result) -> Iterator[Remedy]:
+    config, strength = result.config, result.config.regularization.strength_in_force
+    if result.model_name in _KERNELS and (config.model.sigma or config.model.sigma_factor < 1):
+        yield "Widen the kernel, so that the fit is smoother.", _with_sigma(result, 3)
+    if result.model_name == "network" and not config.model.early_stopping:
+        yield "Stop training when held-back rows stop improving.", {"model.early_stopping": True}
+    # The more features for each row, the more penalty it takes to matter.
+    crowded = result.model_name not in _KERNELS and 3 * result.features > result.train_rows
+    least = max(1, result.features / 8) if crowded else 1
+    yield "Raise λ, to keep the weights small.", _with_strength(config, max(10 * strength, least))
+    if config.features.name == "polynomial" and config.features.degree > 1:
+        yield "Lower the polynomial's degree.", {"features.degree": (config.features.degree + 1) // 2}
+    elif config.features.name == "piecewise":
+        yield "Use fewer knots.", {"features.knots": max(2, config.features.knots // 2)}
+    if result.model_name == "network":
+        yield "Average several networks.", {"model.average": max(3, 2 * config.model.average)}
+    elif result.model_name in _KERNELS:
+        yield "Try a linear model.", {"model": "auto", **_AUTOMATIC}
+    else:
+        yield "Let an L1 penalty drop features.", {"regularization": "l1", **_AUTOMATIC}
+
+
+def _with_strength(config: Config, strength: float) -> Overrides:
+    kept = config.regularization.name
+    return {"regularization": "l2" if kept == "none" else kept, "regularization.strength": _rounded(strength)}
+
+
+def _with_sigma(result: Result, factor: float) -> Overrides:
+    config = result.config
+    if config.model.sigma:
+        sigma = config.model.sigma * factor
+        if config.scaling.name == "zscore":
+            # A width that is far off goes straight to about the one that the data would give.
+            sigma = (max if factor > 1 else min)(sigma, math.sqrt(result.features / 2))
+        return {"model.sigma": _rounded(sigma)}
+    return {"model.sigma_factor": _rounded(config.model.sigma_factor * factor)}
+
+
+def _scaled_and_paced(config: Config) -> Overrides:
+    """A rate that was chosen for raw features is far too small for scaled ones."""
+    paced = {"optimizer.learning_rate": "auto"} if config.optimizer.name == "gradient_descent" else {}
+    return {"scaling": "zscore", **paced}
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.2g}")
