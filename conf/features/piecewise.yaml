@@ -2,3 +2,4 @@
 defaults: [plain, _self_]
 name: piecewise
 knots: 16
+keep_raw: false  # true keeps each column beside its ramps

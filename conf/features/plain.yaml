@@ -3,5 +3,7 @@ name: plain
 keep: []  # only these columns; empty keeps all
 drop: []
 engineered: {}  # such as area: {op: product, of: [length, width]}
-min_count: 5  # rarer categories are pooled
-max_categories: 100
+min_count: 5  # rarer categories get no flag of their own
+max_categories: null  # a number pools all but the commonest; null learns an effect for each of many
+text: auto  # uses free text where it helps; or always, or never
+wild_cells: gap  # a value such as -9999 is read as a gap; or keep

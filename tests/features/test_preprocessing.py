@@ -63,7 +63,7 @@ def test_ramps_run_between_the_quantiles_and_add_up_to_the_column(fitted):
     (knots,) = preprocessor.expansion.knots
     np.testing.assert_allclose(knots, np.quantile(column, [0, 0.25, 0.5, 0.75, 1]))
     np.testing.assert_allclose(ramps @ np.diff(knots), column.x, atol=1e-9)
-    assert (preprocessor.transform(pd.DataFrame({"x": [1e9]})) == 1).all()
+    assert (preprocessor.transform(pd.DataFrame({"x": [1e4]})) == 1).all()
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,8 @@ def test_rare_categories_share_one_flag(fitted):
 def test_dates_become_calendar_features(fitted):
     moments = pd.Series(pd.date_range("2023-12-25", periods=60, freq="7h"))
     preprocessor, X = fitted(pd.DataFrame({"when": moments}))
-    features = dict(zip(preprocessor.encoders["when"].medians, X.T, strict=True))
+    names = [feature.name.removeprefix("when: ") for feature in preprocessor.features]
+    features = dict(zip(names, X.T, strict=True))
     np.testing.assert_allclose(features["weekday"], moments.dt.day_of_week)
     np.testing.assert_allclose(features["hour"], moments.dt.hour, atol=1e-6)
     np.testing.assert_allclose(features["day of month"], moments.dt.day)

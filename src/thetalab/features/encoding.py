@@ -1,116 +1,105 @@
-"""One column as numbers without gaps.
-
-An encoder gives quantities, which may be expanded and scaled, and 0/1 flags, which stay as they are.
-"""
+"""The encoders of all columns together: their blocks side by side, in the order of the table."""
 
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats
-from thetalab.base.wording import counted
-from thetalab.features.calendar import calendar_parts, learnable_parts
-from thetalab.features.options import FeatureOptions
-
-_UNSEEN_LISTED = 5
-_GAP = ""  # No category is spelled so: a blank cell is a gap.
-
-
-def _parts(values: pd.Series) -> dict[str, Floats]:
-    return calendar_parts(values) if values.dtype.kind == "M" else {"value": values.to_numpy()}
+from thetalab.base.arrays import Floats, Ints
+from thetalab.base.memory import require_memory
+from thetalab.features.blocks import Block, Encoder, Feature
+from thetalab.features.crossfitting import SupervisedEncoder, Supervision
 
 
 @dataclass(frozen=True)
-class QuantityEncoder:
-    """A number, or the calendar parts of a date. A gap becomes the training median, and is flagged."""
+class Encoding:
+    columns: list[str]
+    """The encoded columns in the table's order, and then the engineered ones."""
+    encoders: list[Encoder]
 
-    medians: dict[str, float]
-    flags_gaps: bool
+    @cached_property
+    def _quantities(self) -> "_Arrangement":
+        return _Arrangement.of([encoder.quantity_features() for encoder in self.encoders], self.columns)
 
-    @classmethod
-    def fit(cls, values: pd.Series) -> Self:
-        present = values.dropna()
-        split_up = learnable_parts if values.dtype.kind == "M" else _parts
-        parts = split_up(present).items() if len(present) else ()
-        medians = {name: float(np.median(part)) for name, part in parts if np.ptp(part) > 0}
-        return cls(medians, flags_gaps=len(present) < len(values))
+    @cached_property
+    def _flags(self) -> "_Arrangement":
+        return _Arrangement.of([encoder.flag_features() for encoder in self.encoders], self.columns)
 
     @property
-    def widths(self) -> tuple[int, int]:
-        return len(self.medians), int(self.flags_gaps)
+    def quantity_features(self) -> list[Feature]:
+        return self._quantities.features
 
-    def write(self, values: pd.Series, quantities: Floats, flags: Floats) -> None:
-        gaps = values.isna().to_numpy()
-        parts = _parts(values)
-        for position, (name, median) in enumerate(self.medians.items()):
-            quantities[:, position] = np.where(gaps, median, parts[name])
-        flags[:] = gaps[:, None]
+    @property
+    def flag_features(self) -> list[Feature]:
+        return self._flags.features
 
-    def unseen_note(self, values: pd.Series) -> str | None:
-        if self.flags_gaps or not (gaps := int(values.isna().sum())):
-            return None
+    @property
+    def sparse_features(self) -> list[Feature]:
+        return [feature for encoder in self.encoders for feature in encoder.sparse_features()]
+
+    @property
+    def sparse_width(self) -> int:
+        return sum(encoder.sparse_width for encoder in self.encoders)
+
+    def encode(self, frame: pd.DataFrame) -> list[Block]:
+        self._require_room(len(frame))
+        return [encoder.encode(frame) for encoder in self.encoders]
+
+    def encode_training(self, frame: pd.DataFrame, supervision: Supervision | None) -> list[Block]:
+        """The blocks of the rows that the encoders learned from, with no row's own target in them."""
+        self._require_room(len(frame))
+        return [
+            encoder.encode_out_of_fold(frame, supervision)
+            if isinstance(encoder, SupervisedEncoder) and supervision
+            else encoder.encode(frame)
+            for encoder in self.encoders
+        ]
+
+    def supervision(self, frame: pd.DataFrame, Y: Floats, groups: Ints | None) -> Supervision:
+        """What the columns that are encoded without the target leave for the others to explain."""
+        plain = [encoder for encoder in self.encoders if not isinstance(encoder, SupervisedEncoder)]
+        others = Encoding(self.columns, plain)
+        return Supervision.of(Y, groups, np.hstack(others.join(others.encode(frame), len(frame))))
+
+    def join(self, blocks: list[Block], rows: int) -> tuple[Floats, Floats]:
+        """All quantities, and all flags."""
         return (
-            f"Column {values.name!r} has {counted(gaps, 'gap')}, and training had none. The median stands in."
+            self._quantities.join([block.quantities for block in blocks], rows),
+            self._flags.join([block.flags for block in blocks], rows),
         )
 
+    def _require_room(self, rows: int) -> None:
+        width = len(self.quantity_features) + len(self.flag_features)
+        require_room(rows, width, "Lower features.max_categories, or drop columns.")
+
 
 @dataclass(frozen=True)
-class CategoryEncoder:
-    """A flag per common category, and one for all the rare ones. A gap counts as a category."""
+class _Arrangement:
+    """Features in the order of their columns, and where among them each encoder's belong."""
 
-    common: list[str]
-    rare: list[str]
-    unknown: list[float]
-    """The flags of a category that training never saw: rare if any were, otherwise the average row's."""
+    features: list[Feature]
+    positions: list[Ints]
 
     @classmethod
-    def fit(cls, values: pd.Series, options: FeatureOptions) -> Self:
-        counts = _category_counts(values)
-        # In a small table even the main categories have few rows.
-        least = min(options.min_count, max(2, len(values) // 20))
-        ranked = sorted(counts, key=lambda category: (-counts[category], category))
-        common = [category for category in ranked if counts[category] >= least][: options.max_categories]
-        rare = ranked[len(common) :]
-        average = [counts[category] / len(values) for category in common]
-        return cls(common, rare, unknown=[0.0] * len(common) + [1.0] if rare else average)
+    def of(cls, by_encoder: list[list[Feature]], columns: list[str]) -> "_Arrangement":
+        features = [feature for own in by_encoder for feature in own]
+        ranks = {column: rank for rank, column in enumerate(columns)}
+        order = np.argsort([ranks[feature.columns[0]] for feature in features], kind="stable")
+        ends = np.cumsum([len(own) for own in by_encoder], dtype=int)
+        return cls([features[at] for at in order], [*np.split(np.argsort(order), ends)[:-1]])
 
-    @property
-    def widths(self) -> tuple[int, int]:
-        return 0, len(self.unknown)
-
-    def write(self, values: pd.Series, quantities: Floats, flags: Floats) -> None:
-        patterns = np.vstack([np.eye(len(self.common), len(self.unknown)), self.unknown])
-        # Both lookups give -1, the last row, for what they do not find.
-        positions = pd.Index(self.common, dtype=object).get_indexer(pd.Index([*values.cat.categories, _GAP]))
-        flags[:] = patterns[positions[values.cat.codes.to_numpy()]]
-
-    def unseen_note(self, values: pd.Series) -> str | None:
-        known = {*self.common, *self.rare}
-        found = [
-            f"{repr(value) if value else 'a gap'} in {counted(count, 'row')}"
-            for value, count in sorted(_category_counts(values).items(), key=lambda item: -item[1])
-            if value not in known
-        ]
-        if not found:
-            return None
-        more = [f"{len(found) - _UNSEEN_LISTED} more"] if len(found) > _UNSEEN_LISTED else []
-        listed = ", ".join(found[:_UNSEEN_LISTED] + more)
-        treatment = "rare categories" if self.rare else "an average row"
-        return f"Column {values.name!r} has values not seen in training, read as {treatment}: {listed}."
+    def join(self, parts: list[Floats | None], rows: int) -> Floats:
+        for part in parts:
+            if part is not None and part.shape[1] == len(self.features):
+                return part  # One encoder has them all, which spares a copy.
+        joined = np.empty((rows, len(self.features)), order="F")
+        for part, positions in zip(parts, self.positions, strict=True):
+            if part is not None:
+                joined[:, positions] = part
+        return joined
 
 
-Encoder = QuantityEncoder | CategoryEncoder
-
-
-def fit_encoder(values: pd.Series, options: FeatureOptions) -> Encoder:
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        return CategoryEncoder.fit(values, options)
-    return QuantityEncoder.fit(values)
-
-
-def _category_counts(values: pd.Series) -> dict[str, int]:
-    names = [_GAP, *values.cat.categories]
-    counts = np.bincount(values.cat.codes.to_numpy(dtype=int) + 1, minlength=len(names))
-    return {name: int(count) for name, count in zip(names, counts, strict=True) if count}
+def require_room(rows: int, width: int, alternative: str) -> None:
+    # The matrix, a working copy of it, and the other parts' matrices.
+    require_memory(3 * 8 * rows * width, f"{rows:,} rows of {width:,} features", alternative)

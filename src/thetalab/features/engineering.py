@@ -1,11 +1,13 @@
 """Columns computed from other columns."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats
+from thetalab.base.arrays import Floats, State
 from thetalab.base.errors import UserError
 from thetalab.data.names import find_name
 from thetalab.features.options import Formula
@@ -13,7 +15,7 @@ from thetalab.features.options import Formula
 
 def resolve_formulas(formulas: dict[str, Formula], frame: pd.DataFrame) -> dict[str, Formula]:
     """Spell each formula's inputs as the table does. A formula may use the ones before it."""
-    numeric = [name for name in frame.columns if frame[name].dtype.kind == "f"]
+    numeric = [name for name, dtype in frame.dtypes.items() if dtype.kind == "f"]
     resolved: dict[str, Formula] = {}
     for name, formula in formulas.items():
         setting = f"features.engineered.{name}"
@@ -26,14 +28,43 @@ def resolve_formulas(formulas: dict[str, Formula], frame: pd.DataFrame) -> dict[
     return resolved
 
 
-def engineer(frame: pd.DataFrame, formulas: dict[str, Formula]) -> pd.DataFrame:
-    """Add the columns. Where one is undefined, as log 0 and x/0 are, it has a gap."""
-    frame = frame.copy(deep=False)
+def engineer(numbers: Floats, names: list[str], formulas: dict[str, Formula]) -> Floats:
+    """The named columns, then one for each formula. Where that is undefined, as log 0 is, it has a gap."""
+    if not formulas:
+        return numbers
+    columns = dict(zip(names, numbers.T, strict=True))
     for name, formula in formulas.items():
         with np.errstate(all="ignore"):
-            values = _compute(formula, [frame[column].to_numpy() for column in formula.of])
-        frame[name] = np.where(np.isfinite(values), values, np.nan)
-    return frame
+            values = _compute(formula, [columns[column] for column in formula.of])
+        columns[name] = np.where(np.isfinite(values), values, np.nan)
+    return np.array(list(columns.values())).T
+
+
+def source_columns(names: Iterable[str], formulas: dict[str, Formula]) -> tuple[str, ...]:
+    """The table's own columns behind these, of which some may be engineered."""
+    sources = (source_columns(formulas[name].of, formulas) if name in formulas else [name] for name in names)
+    return tuple(dict.fromkeys(chain.from_iterable(sources)))
+
+
+def undefined_notes(engineered: Floats, names: list[str], formulas: dict[str, Formula]) -> list[str]:
+    """A sentence for each formula that has no value in rows where its inputs have one."""
+    columns = dict(zip([*names, *formulas], engineered.T, strict=True))
+    notes = []
+    for name, formula in formulas.items():
+        has_inputs = ~np.isnan([columns[column] for column in formula.of]).any(axis=0)
+        if count := (np.isnan(columns[name]) & has_inputs).sum():
+            notes.append(
+                f"The engineered column {name!r} is undefined in {count} training rows, which count as gaps."
+            )
+    return notes
+
+
+def formula_state(formula: Formula) -> State:
+    return {"op": formula.op, "of": list(formula.of), "exponent": formula.exponent}
+
+
+def formula_from_state(state: State) -> Formula:
+    return Formula(state["op"], tuple(state["of"]), state["exponent"])
 
 
 def _compute(formula: Formula, inputs: list[Floats]) -> Floats:

@@ -1,14 +1,19 @@
 """More features from the same quantities, so that a linear model can bend."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
+from functools import cached_property
+from itertools import combinations_with_replacement, pairwise
 from typing import Self
 
 import numpy as np
 
-from thetalab.base.arrays import Floats
+from thetalab.base.arrays import Floats, Ints, State
+from thetalab.features.blocks import Feature
 from thetalab.features.options import FeatureOptions
+
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,11 @@ class Polynomial:
             return math.comb(self.inputs + self.degree, self.degree) - 1
         return self.inputs * self.degree
 
+    @property
+    def unbounded(self) -> int:
+        """How many leading features need scaling."""
+        return self.width
+
     def write(self, quantities: Floats, out: Floats) -> None:
         out[:, : self.inputs] = quantities
         positions: dict[tuple[int, ...], int] = {(factor,): factor for factor in range(self.inputs)}
@@ -32,6 +42,18 @@ class Polynomial:
             for term in self._terms(degree):
                 positions[term] = len(positions)
                 out[:, positions[term]] = out[:, positions[term[:-1]]] * quantities[:, term[-1]]
+
+    def features(self, quantities: list[Feature]) -> list[Feature]:
+        terms = (term for degree in range(2, self.degree + 1) for term in self._terms(degree))
+        return quantities + [_product([quantities[factor] for factor in term]) for term in terms]
+
+    def to_state(self) -> State:
+        return {
+            "type": "polynomial",
+            "inputs": self.inputs,
+            "degree": self.degree,
+            "interactions": self.interactions,
+        }
 
     def _terms(self, degree: int) -> list[tuple[int, ...]]:
         if self.interactions:
@@ -43,22 +65,47 @@ class Polynomial:
 class Piecewise:
     """Each quantity as ramps, which rise from 0 at one knot to 1 at the next and are flat elsewhere."""
 
-    knots: list[list[float]]
+    knots: list[Floats]
+    keep_raw: bool
+    """Whether the quantities themselves come first, so that a trend can go on past the last knot."""
 
     @classmethod
-    def fit(cls, quantities: Floats, count: int) -> Self:
-        return cls([_quantile_knots(column, count).tolist() for column in quantities.T])
+    def fit(cls, quantities: Floats, count: int, keep_raw: bool) -> Self:
+        knots = [_quantile_knots(column, count) for column in quantities.T]
+        # A single ramp would only repeat its raw column.
+        return cls([own[:1] if keep_raw and len(own) == 2 else own for own in knots], keep_raw)
+
+    @cached_property
+    def _ramps(self) -> tuple[Ints, Floats, Floats]:
+        """For each ramp: its quantity, where it starts, and its length."""
+        sources = np.repeat(np.arange(len(self.knots)), [len(knots) - 1 for knots in self.knots])
+        starts = np.concatenate([[], *(knots[:-1] for knots in self.knots)])
+        return sources, starts, np.concatenate([[], *map(np.diff, self.knots)])
 
     @property
     def width(self) -> int:
-        return sum(len(knots) - 1 for knots in self.knots)
+        return self.unbounded + len(self._ramps[0])
+
+    @property
+    def unbounded(self) -> int:
+        """How many leading features need scaling."""
+        return len(self.knots) if self.keep_raw else 0
 
     def write(self, quantities: Floats, out: Floats) -> None:
-        start = 0
-        for column, knots in zip(quantities.T, self.knots, strict=True):
-            ramps = out[:, start : start + len(knots) - 1]
-            np.clip((column[:, None] - knots[:-1]) / np.diff(knots), 0, 1, out=ramps)
-            start += len(knots) - 1
+        sources, starts, lengths = self._ramps
+        out[:, : self.unbounded] = quantities[:, : self.unbounded]
+        np.clip((quantities[:, sources] - starts) / lengths, 0, 1, out=out[:, self.unbounded :])
+
+    def features(self, quantities: list[Feature]) -> list[Feature]:
+        return quantities[: self.unbounded] + [
+            Feature(f"{quantity.name} from {start:.6g} to {end:.6g}", quantity.columns)
+            for quantity, knots in zip(quantities, self.knots, strict=True)
+            for start, end in pairwise(knots)
+        ]
+
+    def to_state(self) -> State:
+        knots = [knots.tolist() for knots in self.knots]
+        return {"type": "piecewise", "knots": knots, "keep_raw": self.keep_raw}
 
 
 Expansion = Polynomial | Piecewise
@@ -66,10 +113,24 @@ Expansion = Polynomial | Piecewise
 
 def fit_expansion(quantities: Floats, options: FeatureOptions) -> Expansion:
     if options.name == "piecewise":
-        return Piecewise.fit(quantities, options.knots)
+        return Piecewise.fit(quantities, options.knots, options.keep_raw)
     return Polynomial(
         quantities.shape[1], options.degree if options.name == "polynomial" else 1, options.interactions
     )
+
+
+def expansion_from_state(state: State) -> Expansion:
+    if state["type"] == "piecewise":
+        return Piecewise([np.array(knots) for knots in state["knots"]], state["keep_raw"])
+    return Polynomial(state["inputs"], state["degree"], state["interactions"])
+
+
+def _product(factors: list[Feature]) -> Feature:
+    """A feature such as `fee² × months`."""
+    powers = Counter(factor.name for factor in factors)
+    names = (name + str(power).translate(_SUPERSCRIPTS) * (power > 1) for name, power in powers.items())
+    columns = dict.fromkeys(column for factor in factors for column in factor.columns)
+    return Feature(" × ".join(names), tuple(columns))
 
 
 def _quantile_knots(column: Floats, count: int) -> Floats:

@@ -30,22 +30,30 @@ class FeatureOptions:
     drop: tuple[str, ...] = ()
     engineered: dict[str, Formula] = field(default_factory=dict)
     min_count: int = 5
-    max_categories: int = 100
+    max_categories: int | None = None
+    text: Literal["auto", "always", "never"] = "auto"
+    wild_cells: Literal["gap", "keep"] = "gap"
     degree: int = 2
     interactions: bool = True
     knots: int = 16
+    keep_raw: bool = False
 
-    ONLY_FOR: ClassVar = {"degree": ("polynomial",), "interactions": ("polynomial",), "knots": ("piecewise",)}
+    ONLY_FOR: ClassVar = {
+        "degree": ("polynomial",),
+        "interactions": ("polynomial",),
+        "knots": ("piecewise",),
+        "keep_raw": ("piecewise",),
+    }
 
     def __post_init__(self) -> None:
         for key, least in {"min_count": 1, "max_categories": 1, "degree": 1, "knots": 2}.items():
-            if getattr(self, key) < least:
-                raise UserError(f"features.{key} must be at least {least}, not {getattr(self, key)}.")
+            if (value := getattr(self, key)) is not None and value < least:
+                raise UserError(f"features.{key} must be at least {least}, not {value}.")
 
 
 @dataclass(frozen=True)
 class ScalingOptions:
-    name: Literal["zscore", "mean", "max", "none"] = "zscore"
+    name: Literal["zscore", "mean", "max", "robust", "none"] = "zscore"
     ddof: Literal[0, 1] = 0
     soften: bool = False
 

@@ -1,41 +1,53 @@
-"""From a table's columns to a model's matrix: engineer, encode, expand, then scale once."""
+"""From a table's columns to a model's matrix: encode, expand, then scale once.
 
-from collections.abc import Iterator
+The matrix holds the expanded quantities, then the flags, then any sparse features.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 
 from thetalab.base.archive import load_archive, save_archive
-from thetalab.base.arrays import Floats, State
+from thetalab.base.arrays import Floats, Ints, State, Task
 from thetalab.base.errors import UserError
-from thetalab.base.memory import require_memory
 from thetalab.data.columns.formats import ColumnFormat
-from thetalab.features.encoding import CategoryEncoder, Encoder, QuantityEncoder, fit_encoder
-from thetalab.features.engineering import engineer, resolve_formulas
-from thetalab.features.expansion import Expansion, Piecewise, Polynomial, fit_expansion
+from thetalab.features import format_1
+from thetalab.features.blocks import Block, Encoder, Feature
+from thetalab.features.calendar import DateEncoder
+from thetalab.features.categories import CategoryEncoder
+from thetalab.features.choosing import fit_encoding
+from thetalab.features.crossfitting import SupervisedEncoder
+from thetalab.features.encoding import Encoding, require_room
+from thetalab.features.engineering import source_columns
+from thetalab.features.expansion import Expansion, expansion_from_state, fit_expansion
+from thetalab.features.numbers import NumberEncoder
 from thetalab.features.options import FeatureOptions, Formula, ScalingOptions
 from thetalab.features.scaling import Scaler
 from thetalab.features.selecting import select_columns
+from thetalab.features.target_encoding import TargetEncoder
 
-_STORED_AS = {
-    "quantity": QuantityEncoder,
-    "category": CategoryEncoder,
-    "polynomial": Polynomial,
-    "piecewise": Piecewise,
-}
-_NAME_OF = {kind: name for name, kind in _STORED_AS.items()}
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_VERSION = 2
+_ENCODERS: list[type[Encoder]] = [NumberEncoder, DateEncoder, CategoryEncoder, TargetEncoder]
 _EXAMPLES = {"number": 1.0, "date": "2024-01-31", "time": "12:00:00", "text": "example"}
+# Rows are expanded and scaled a few at a time, so that they stay in the processor's cache.
+_CELLS_AT_ONCE = 100_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Preprocessor:
     formats: dict[str, ColumnFormat]
     """The table's columns that are needed, and how they were spelled."""
-    formulas: dict[str, Formula]
-    encoders: dict[str, Encoder]
+    encoding: Encoding
     expansion: Expansion
     scaler: Scaler
     notes: list[str]
@@ -43,82 +55,142 @@ class Preprocessor:
     @classmethod
     def fit(
         cls,
-        train: pd.DataFrame,
+        frame: pd.DataFrame,
         formats: dict[str, ColumnFormat],
         features: FeatureOptions,
         scaling: ScalingOptions,
+        *,
+        task: Task | None = None,
+        Y: Floats | None = None,
+        groups: Ints | None = None,
+        sparse: bool = False,
+        other_columns: Sequence[str] = (),
     ) -> Self:
-        usable, notes = select_columns(train, formats, features)
-        formulas = resolve_formulas(features.engineered, train)
-        train = engineer(train, formulas)
-        notes += _undefined_notes(train, formulas)
-        encoders = {name: fit_encoder(train[name], features) for name in [*usable, *formulas]}
-        quantities, flags = _encode(train, encoders)
+        """Learn from these training rows. `sparse` says whether the model can take a sparse matrix.
+
+        `other_columns` are those of the table that are no features, which `features.drop` may name too.
+        """
+        kinds, notes = select_columns(frame, formats, features, other_columns)
+        fitted = fit_encoding(frame, kinds, features, task=task, Y=Y, groups=groups, sparse=sparse)
+        encoding = fitted.encoding
+        quantities, flags = encoding.join(encoding.encode_training(frame, fitted.supervision), len(frame))
         expansion = fit_expansion(quantities, features)
-        unbounded = expansion.width if isinstance(expansion, Polynomial) else 0
         with np.errstate(all="ignore"):
-            scaler = Scaler.fit(_expand(expansion, quantities, flags), scaling, unbounded)
+            scaler = Scaler.fit(_expanded(expansion, quantities, flags, None), scaling, expansion.unbounded)
         _require_finite(scaler.centre + scaler.spread)
-        needed = {*usable, *(column for formula in formulas.values() for column in formula.of)}
+        needed = set(source_columns(encoding.columns, _formulas(encoding)))
         used = {name: format for name, format in formats.items() if name in needed}
-        return cls(used, formulas, encoders, expansion, scaler, notes)
+        return cls(used, encoding, expansion, scaler, notes + fitted.notes)
 
-    @property
-    def width(self) -> int:
-        return len(self.scaler.centre)
+    def transform(self, frame: pd.DataFrame) -> Floats | csr_array:
+        """The matrix of new rows."""
+        return self._matrix(self.encoding.encode(frame), len(frame))
 
-    def transform(self, frame: pd.DataFrame) -> Floats:
-        return self.assemble(*self.encode(frame))
+    def transform_training(
+        self, frame: pd.DataFrame, Y: Floats, groups: Ints | None = None
+    ) -> Floats | csr_array:
+        """The matrix of the very rows that were fitted, in which no feature knows its own row's target."""
+        if not any(isinstance(encoder, SupervisedEncoder) for encoder in self.encoding.encoders):
+            return self.transform(frame)
+        supervision = self.encoding.supervision(frame, Y, groups)
+        return self._matrix(self.encoding.encode_training(frame, supervision), len(frame))
+
+    def _matrix(self, blocks: list[Block], rows: int) -> Floats | csr_array:
+        dense = self.assemble(*self.encoding.join(blocks, rows))
+        if not self.is_sparse:
+            return dense
+        from scipy import sparse
+
+        parts = [sparse.csr_array(dense), *(block.sparse for block in blocks if block.sparse is not None)]
+        return sparse.csr_array(sparse.hstack(parts, format="csr"))
 
     def encode(self, frame: pd.DataFrame) -> tuple[Floats, Floats]:
         """The quantities and the flags; `spans` says which column gave which."""
-        return _encode(engineer(frame, self.formulas), self.encoders)
+        return self.encoding.join(self.encoding.encode(frame), len(frame))
 
     def assemble(self, quantities: Floats, flags: Floats) -> Floats:
         with np.errstate(all="ignore"):
-            X = _expand(self.expansion, quantities, flags)
-            self.scaler.apply(X)
-        _require_finite(X)
-        return X
+            return _expanded(self.expansion, quantities, flags, self.scaler)
 
     def spans(self) -> Iterator[tuple[str, slice, slice]]:
-        return _spans(self.encoders)
+        def span(features: list[Feature], column: str) -> slice:
+            own = [at for at, feature in enumerate(features) if feature.columns == (column,)]
+            return slice(own[0], own[-1] + 1) if own else slice(0)
+
+        for name in self.encoding.columns:
+            yield name, span(self.encoding.quantity_features, name), span(self.encoding.flag_features, name)
+
+    @property
+    def width(self) -> int:
+        return len(self.scaler.centre) + self.encoding.sparse_width
+
+    @property
+    def quantity_count(self) -> int:
+        """How many features there are for an expansion to work on."""
+        return len(self.encoding.quantity_features)
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.encoding.sparse_width > 0
+
+    @cached_property
+    def features(self) -> list[Feature]:
+        """The name and the source columns of each column of the matrix."""
+        encoding, formulas = self.encoding, _formulas(self.encoding)
+        dense = [*self.expansion.features(encoding.quantity_features), *encoding.flag_features]
+        traced = [Feature(feature.name, source_columns(feature.columns, formulas)) for feature in dense]
+        return traced + encoding.sparse_features
+
+    @property
+    def centre(self) -> Floats:
+        """Each column of the matrix is (feature − centre) / spread, and then softened unless `is_linear`."""
+        return np.pad(self.scaler.centre, (0, self.encoding.sparse_width))
+
+    @property
+    def spread(self) -> Floats:
+        return np.pad(self.scaler.spread, (0, self.encoding.sparse_width), constant_values=1)
+
+    @property
+    def is_linear(self) -> bool:
+        return not self.scaler.softened
 
     def unseen_notes(self, frame: pd.DataFrame) -> list[str]:
-        """A sentence for each column that holds categories or gaps which training never saw."""
-        notes = (encoder.unseen_note(frame[name]) for name, encoder in self.encoders.items() if name in frame)
-        return [note for note in notes if note]
+        """A sentence for each column that holds categories, gaps or wild cells which training never saw."""
+        return [note for encoder in self.encoding.encoders for note in encoder.unseen_notes(frame)]
 
     def example_row(self) -> pd.DataFrame:
         """A made-up raw row, of medians and commonest categories."""
-        row: dict[str, object] = {name: _EXAMPLES[format.storage] for name, format in self.formats.items()}
-        for name in row:
-            match self.encoders.get(name):
-                case CategoryEncoder(common=[commonest, *_]):
-                    row[name] = commonest
-                case QuantityEncoder(medians={"value": median}):
-                    row[name] = median
+        typical: dict[str, object] = {}
+        for encoder in self.encoding.encoders:
+            typical |= encoder.typical_values()
+        row = {name: typical.get(name, _EXAMPLES[format.storage]) for name, format in self.formats.items()}
         return pd.DataFrame([row])
 
     def to_state(self) -> State:
-        return asdict(self) | {
-            "encoders": [[name, _tagged(encoder)] for name, encoder in self.encoders.items()],
-            "expansion": _tagged(self.expansion),
+        return {
+            "version": _VERSION,
+            "formats": {name: asdict(format) for name, format in self.formats.items()},
+            "columns": self.encoding.columns,
+            "encoders": [
+                {"type": encoder.STORED_AS, **encoder.to_state()} for encoder in self.encoding.encoders
+            ],
+            "expansion": self.expansion.to_state(),
+            "scaler": self.scaler.to_state(),
+            "notes": self.notes,
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        def untagged(part: State) -> object:
-            return _STORED_AS[part["type"]](**{key: part[key] for key in part.keys() - {"type"}})
-
-        restored: State = {
-            "formats": {name: ColumnFormat(**format) for name, format in state["formats"].items()},
-            "formulas": {name: Formula(**formula) for name, formula in state["formulas"].items()},
-            "encoders": {name: untagged(encoder) for name, encoder in state["encoders"]},
-            "expansion": untagged(state["expansion"]),
-            "scaler": Scaler(**state["scaler"]),
-        }
-        return cls(**state | restored)
+        if "version" not in state:
+            state = format_1.upgraded(state)
+        types = {encoder.STORED_AS: encoder for encoder in _ENCODERS}
+        return cls(
+            {name: ColumnFormat(**format) for name, format in state["formats"].items()},
+            Encoding(state["columns"], [types[part["type"]].from_state(part) for part in state["encoders"]]),
+            expansion_from_state(state["expansion"]),
+            Scaler.from_state(state["scaler"]),
+            state["notes"],
+        )
 
     def save(self, path: Path) -> None:
         save_archive(path, self.to_state())
@@ -128,44 +200,28 @@ class Preprocessor:
         return cls.from_state(load_archive(path))
 
 
-def _tagged(part: Encoder | Expansion) -> State:
-    return {"type": _NAME_OF[type(part)], **asdict(part)}
+def _formulas(encoding: Encoding) -> dict[str, Formula]:
+    return next((encoder.formulas for encoder in encoding.encoders if isinstance(encoder, NumberEncoder)), {})
 
 
-def _spans(encoders: dict[str, Encoder]) -> Iterator[tuple[str, slice, slice]]:
-    quantity = flag = 0
-    for name, encoder in encoders.items():
-        quantities, flags = encoder.widths
-        yield name, slice(quantity, quantity + quantities), slice(flag, flag + flags)
-        quantity, flag = quantity + quantities, flag + flags
-
-
-def _encode(frame: pd.DataFrame, encoders: dict[str, Encoder]) -> tuple[Floats, Floats]:
-    widths = np.sum([encoder.widths for encoder in encoders.values()], axis=0).tolist()
-    _require_room(len(frame), sum(widths), "Lower features.max_categories, or drop columns.")
-    # Column-major, since they are filled a column at a time.
-    quantities, flags = (np.empty((len(frame), width), order="F") for width in widths)
-    for name, quantity_span, flag_span in _spans(encoders):
-        encoders[name].write(frame[name], quantities[:, quantity_span], flags[:, flag_span])
-    return quantities, flags
-
-
-def _expand(expansion: Expansion, quantities: Floats, flags: Floats) -> Floats:
-    width = expansion.width + flags.shape[1]
+def _expanded(expansion: Expansion, quantities: Floats, flags: Floats, scaler: Scaler | None) -> Floats:
+    """The dense features. Without a scaler they are laid out by column, as fitting one reads them."""
+    rows, width = len(quantities), expansion.width + flags.shape[1]
     alternative = (
         "Lower features.degree or features.knots, set features.interactions=false, "
         "or let model=network find the interactions."
     )
-    _require_room(len(quantities), width, alternative)
-    X = np.empty((len(quantities), width))
-    expansion.write(quantities, X[:, : expansion.width])
-    X[:, expansion.width :] = flags
+    require_room(rows, width, alternative)
+    X = np.empty((rows, width), order="C" if scaler else "F")
+    step = max(1000, _CELLS_AT_ONCE // max(width, 1))
+    for start in range(0, rows, step):
+        some = slice(start, start + step)
+        expansion.write(quantities[some], X[some, : expansion.width])
+        X[some, expansion.width :] = flags[some]
+        if scaler:
+            scaler.apply(X[some])
+            _require_finite(X[some])
     return X
-
-
-def _require_room(rows: int, width: int, alternative: str) -> None:
-    # The matrix, a working copy of it, and the other parts' matrices.
-    require_memory(3 * 8 * rows * width, f"{rows:,} rows of {width:,} features", alternative)
 
 
 def _require_finite(values: Floats) -> None:
@@ -173,15 +229,3 @@ def _require_finite(values: Floats) -> None:
         raise UserError(
             "Some features are too large to compute with. Lower features.degree, or change units."
         )
-
-
-def _undefined_notes(train: pd.DataFrame, formulas: dict[str, Formula]) -> list[str]:
-    undefined = {
-        name: int((train[name].isna() & train[list(formula.of)].notna().all(axis=1)).sum())
-        for name, formula in formulas.items()
-    }
-    return [
-        f"The engineered column {name!r} is undefined in {count} training rows, which count as gaps."
-        for name, count in undefined.items()
-        if count
-    ]

@@ -1,12 +1,15 @@
 """Feature scaling: x ← (x − centre) / spread, with both learned from the training rows."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
-from thetalab.base.arrays import Floats
+from thetalab.base.arrays import Floats, State
 from thetalab.features.options import ScalingOptions
+
+_CLIP = 3
+_MOST_ROWS_FOR_QUARTILES = 100_000
 
 
 @dataclass(frozen=True)
@@ -14,7 +17,9 @@ class Scaler:
     centre: Floats
     spread: Floats
     softened: int
-    """How many leading features then go through asinh, which is linear near 0 and a logarithm far out."""
+    """How many leading features then go through the softening, which is linear near 0."""
+    softening: Literal["asinh", "clip"]
+    """Far out, asinh is a logarithm, and the soft clip levels off at 3."""
 
     @classmethod
     def fit(cls, X: Floats, options: ScalingOptions, unbounded: int) -> Self:
@@ -23,26 +28,61 @@ class Scaler:
         The rest are flags and ramps in [0, 1]. Dividing a rare flag by its tiny deviation would let it
         escape the penalty and swamp a kernel's distances.
         """
-        centre = X.mean(axis=0) if options.name in ("zscore", "mean") else np.zeros(X.shape[1])
+        centre = np.zeros(X.shape[1]) if options.name in ("max", "none") else X.mean(axis=0)
         spread = np.ones(X.shape[1])
-        spread[:unbounded] = _spread(X[:, :unbounded], options)
-        return cls(centre, np.where(spread > 0, spread, 1.0), unbounded if options.soften else 0)
+        for feature, values in enumerate(X.T[:unbounded]):
+            if options.name == "robust":
+                centre[feature], spread[feature] = _median_and_spread(values)
+            else:
+                spread[feature] = _spread(values, options)
+        spread[spread == 0] = 1
+        if options.name == "robust":
+            return cls(centre, spread, unbounded, "clip")
+        return cls(centre, spread, unbounded if options.soften else 0, "asinh")
 
     def apply(self, X: Floats) -> None:
         X -= self.centre
         X /= self.spread
-        np.arcsinh(X[:, : self.softened], out=X[:, : self.softened])
+        soft = X[:, : self.softened]
+        if self.softening == "clip":
+            np.clip(soft, -1e100, 1e100, out=soft)  # The square must not overflow.
+            soft /= np.sqrt(1 + (soft / _CLIP) ** 2)
+        else:
+            np.arcsinh(soft, out=soft)
+
+    def to_state(self) -> State:
+        return {
+            "centre": self.centre,
+            "spread": self.spread,
+            "softened": self.softened,
+            "softening": self.softening,
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(state["centre"], state["spread"], state["softened"], state["softening"])
 
 
-def _spread(X: Floats, options: ScalingOptions) -> Floats:
-    low, high = X.min(axis=0), X.max(axis=0)
+def _spread(values: Floats, options: ScalingOptions) -> float:
+    low, high = float(values.min()), float(values.max())
     match options.name:
         case "zscore":
             # A constant's computed deviation is rounding error, not zero.
-            return np.where(high > low, X.std(axis=0, ddof=options.ddof), 0.0)
+            return float(values.std(ddof=options.ddof)) if high > low else 0
         case "mean":
-            return np.asarray(high - low)
+            return high - low
         case "max":
-            return np.asarray(np.maximum(-low, high))
-        case "none":
-            return np.ones(X.shape[1])
+            return max(-low, high)
+        case _:
+            return 1
+
+
+def _median_and_spread(values: Floats) -> tuple[float, float]:
+    """The interquartile range, or where one value fills it, the usual distance of the others from that."""
+    ordered = np.sort(values[:: len(values) // _MOST_ROWS_FOR_QUARTILES + 1])
+    last = len(ordered) - 1
+    lower, median, upper = np.interp([last / 4, last / 2, 3 * last / 4], np.arange(len(ordered)), ordered)
+    if upper > lower:
+        return median, upper - lower
+    others = values[values != median]
+    return median, float(np.median(np.abs(others - median))) if len(others) else 0

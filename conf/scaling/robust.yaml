@@ -1,0 +1,2 @@
+# (x - median) / interquartile range, then softly clipped at 3
+name: robust

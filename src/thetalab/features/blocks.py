@@ -1,0 +1,72 @@
+"""What every encoder is, and what it gives: a block of features, each with a name and a source."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import pandas as pd
+
+from thetalab.base.arrays import Floats, State
+
+if TYPE_CHECKING:  # Only models with sparse features pay for importing SciPy.
+    from scipy.sparse import csr_array
+
+
+@dataclass(frozen=True, slots=True)
+class Feature:
+    """One column of a model's matrix."""
+
+    name: str
+    columns: tuple[str, ...]
+    """The table's columns that it is made from: one, unless it is a product or engineered."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """Features without gaps, a row per example."""
+
+    quantities: Floats | None = None
+    """Amounts, which are later expanded and scaled."""
+    flags: Floats | None = None
+    """Values from 0 to 1, which are at most centred."""
+    sparse: csr_array | None = None
+    """Mostly zeros, which stay as they are."""
+
+
+class Encoder(ABC):
+    """Turns some columns of a table into a block, by what it learned from the training rows."""
+
+    STORED_AS: ClassVar[str]
+
+    @abstractmethod
+    def encode(self, frame: pd.DataFrame) -> Block: ...
+
+    def quantity_features(self) -> list[Feature]:
+        return []
+
+    def flag_features(self) -> list[Feature]:
+        return []
+
+    def sparse_features(self) -> list[Feature]:
+        return []
+
+    @property
+    def sparse_width(self) -> int:
+        return 0
+
+    def unseen_notes(self, frame: pd.DataFrame) -> list[str]:
+        """A sentence for each column that holds something which training never saw."""
+        return []
+
+    def typical_values(self) -> dict[str, object]:
+        """An ordinary cell of each column, where one is known."""
+        return {}
+
+    @abstractmethod
+    def to_state(self) -> State: ...
+
+    @classmethod
+    @abstractmethod
+    def from_state(cls, state: State) -> Self: ...

@@ -1,0 +1,141 @@
+"""A category as a flag for each of its values."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from thetalab.base.arrays import Floats, Ints, State
+from thetalab.base.wording import counted
+from thetalab.features.blocks import Block, Encoder, Feature
+
+UNSEEN = -1
+_UNSEEN_LISTED = 5
+_GAP = ""  # No category is spelled so: a blank cell is a gap.
+
+
+@dataclass(frozen=True)
+class Categories:
+    """The values that a column had in training, commonest first. A gap counts as one."""
+
+    column: str
+    names: list[str]
+
+    @classmethod
+    def count(cls, column: str, values: pd.Series) -> tuple[Self, Ints]:
+        """The categories among these values, and how many rows each has."""
+        counts = _counts(values)
+        ranked = sorted(counts, key=lambda name: (-counts[name], name))
+        return cls(column, ranked), np.array([counts[name] for name in ranked])
+
+    @cached_property
+    def _ranks(self) -> dict[str, int]:
+        return {name: rank for rank, name in enumerate(self.names)}
+
+    def ranks(self, frame: pd.DataFrame) -> Ints:
+        """Each row's position among the names, or UNSEEN."""
+        names, codes = _names_and_codes(frame[self.column])
+        return np.array([self._ranks.get(name, UNSEEN) for name in names])[codes]
+
+    def flag_features(self, count: int) -> list[Feature]:
+        labels = (f"= {name}" if name else "is missing" for name in self.names[:count])
+        return [Feature(f"{self.column} {label}", (self.column,)) for label in labels]
+
+    def unseen_notes(self, frame: pd.DataFrame, read_as: str) -> list[str]:
+        unseen = {name: rows for name, rows in _counts(frame[self.column]).items() if name not in self._ranks}
+        if not unseen:
+            return []
+        found = [
+            f"{repr(name) if name else 'a gap'} in {counted(unseen[name], 'row')}"
+            for name in sorted(unseen, key=lambda name: -unseen[name])[:_UNSEEN_LISTED]
+        ]
+        if len(unseen) > len(found):
+            found.append(f"{len(unseen) - len(found)} more")
+        return [
+            f"Column {self.column!r} has values not seen in training, read as {read_as}: {', '.join(found)}."
+        ]
+
+
+@dataclass(frozen=True)
+class CategoryEncoder(Encoder):
+    """A flag for each of the commonest categories, and one for all the rest."""
+
+    categories: Categories
+    common: int
+    unseen_flags: Floats
+    """The flags of a category that training never saw: rare if any were, otherwise the average row's."""
+    is_sparse: bool = False
+
+    STORED_AS = "flags"
+
+    @classmethod
+    def fit(cls, categories: Categories, counts: Ints, common: int, *, sparse: bool) -> Self:
+        unseen_flags = np.append(np.zeros(common), 1) if common < len(counts) else counts / counts.sum()
+        return cls(categories, common, unseen_flags, sparse)
+
+    @property
+    def _pools(self) -> bool:
+        return self.common < len(self.categories.names)
+
+    def encode(self, frame: pd.DataFrame) -> Block:
+        ranks = self.categories.ranks(frame)
+        positions, width = np.minimum(ranks, self.common), len(self.unseen_flags)
+        if not self.is_sparse:
+            flags = np.zeros((len(ranks), width))
+            flags[np.arange(len(ranks)), positions] = 1
+            flags[ranks == UNSEEN] = self.unseen_flags
+            return Block(flags=flags)
+        from scipy import sparse
+
+        patterns = sparse.vstack(
+            [sparse.eye_array(width), sparse.csr_array([self.unseen_flags])], format="csr"
+        )
+        return Block(sparse=patterns[positions])  # UNSEEN picks the last pattern.
+
+    def _features(self) -> list[Feature]:
+        column = self.categories.column
+        rare = [Feature(f"{column} is rare", (column,))] if self._pools else []
+        return self.categories.flag_features(self.common) + rare
+
+    def flag_features(self) -> list[Feature]:
+        return [] if self.is_sparse else self._features()
+
+    def sparse_features(self) -> list[Feature]:
+        return self._features() if self.is_sparse else []
+
+    @property
+    def sparse_width(self) -> int:
+        return len(self.unseen_flags) if self.is_sparse else 0
+
+    def unseen_notes(self, frame: pd.DataFrame) -> list[str]:
+        return self.categories.unseen_notes(frame, "rare categories" if self._pools else "an average row")
+
+    def typical_values(self) -> dict[str, object]:
+        return {self.categories.column: self.categories.names[0]}
+
+    def to_state(self) -> State:
+        return {
+            "column": self.categories.column,
+            "categories": self.categories.names,
+            "common": self.common,
+            "unseen_flags": self.unseen_flags.tolist(),
+            "sparse": self.is_sparse,
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        categories = Categories(state["column"], state["categories"])
+        return cls(categories, state["common"], np.array(state["unseen_flags"]), state["sparse"])
+
+
+def _names_and_codes(values: pd.Series) -> tuple[list[str], Ints]:
+    categorical = pd.Categorical(values.array, copy=False)
+    return [_GAP, *categorical.categories.to_numpy()], categorical.codes.astype(int) + 1
+
+
+def _counts(values: pd.Series) -> dict[str, int]:
+    names, codes = _names_and_codes(values)
+    counts = np.bincount(codes)
+    return {names[code]: int(counts[code]) for code in np.flatnonzero(counts)}
