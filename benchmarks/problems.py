@@ -13,8 +13,9 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from benchmarks.synthetic import curved_classes, linear_classes, regression
 from thetalab import estimators
+from thetalab.models.families import model_spec
 from thetalab.models.fitting import fit_path
-from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
+from thetalab.models.specs import OptimizerSpec, PenaltySpec
 
 # A peer's tolerance is tightened through these until it is near enough to the optimum.
 TOLERANCES = [10.0**-power for power in range(1, 9)]
@@ -76,7 +77,7 @@ def ridge_path(m, n):
 
     def ours():
         penalties = [PenaltySpec("l2", strength) for strength in strengths]
-        fits = fit_path("regression", X, y[:, None], ModelSpec(), OptimizerSpec(), penalties)
+        fits = fit_path("regression", X, y[:, None], model_spec(), OptimizerSpec(), penalties)
         return [(fit.model.weights[:, 0], fit.model.intercept[0]) for fit in fits]
 
     def separately(**parameters):

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.special import logsumexp
 
-from thetalab.models.fitting import fit
-from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
+from thetalab.models.families import model_spec, spec_type
+from thetalab.models.fitting import fit_path
+from thetalab.models.specs import OptimizerSpec, PenaltySpec
 
 TASKS = ("regression", "binary", "multiclass", "multilabel")
 
@@ -30,10 +31,18 @@ def rings(m, seed=0, noise=0.3, radius=1.2):
     return X, (np.hypot(*X.T) + noise * rng.normal(size=m) > radius).astype(float)[:, None]
 
 
-def fitted(task, X, Y, model="auto", optimizer="auto", penalty="l2"):
-    """`fit`, where a name stands for a spec with its defaults."""
-    given = {ModelSpec: model, OptimizerSpec: optimizer, PenaltySpec: penalty}
-    return fit(task, X, Y, *(kind(spec) if isinstance(spec, str) else spec for kind, spec in given.items()))
+def with_sigma(name, sigma, **keys):
+    """The model's spec, with this width if it has a kernel."""
+    return model_spec(name, **keys | ({"sigma": sigma} if hasattr(spec_type(name), "sigma") else {}))
+
+
+def fitted(task, X, Y, model="auto", optimizer="auto", penalty="l2", **options):
+    """One fit, where a name stands for a spec with its defaults."""
+    given = {model_spec: model, OptimizerSpec: optimizer, PenaltySpec: penalty}
+    model, optimizer, penalty = (
+        kind(spec) if isinstance(spec, str) else spec for kind, spec in given.items()
+    )
+    return fit_path(task, X, Y, model, optimizer, [penalty], **options)[0]
 
 
 def cost(loss, X, Y, W, b, ridge=0.0, lasso=0.0):

@@ -8,7 +8,8 @@ from outside import CASES
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from thetalab.base.errors import UserError
-from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
+from thetalab.models.families import model_spec
+from thetalab.models.specs import OptimizerSpec, PenaltySpec
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -109,7 +110,7 @@ def test_far_rows_give_finite_predictions_and_costs(model, task):
     trained = briefly(model, task, X, Y).model
     outputs = trained.predict(1e8 * X)
     assert np.isfinite(outputs).all()
-    assert np.isfinite(trained.cost(1e8 * X, Y))
+    assert np.isfinite(trained.cost(trained.scores(1e8 * X), Y))
     if task == "multiclass":
         np.testing.assert_allclose(outputs.sum(axis=1), 1)
 
@@ -141,7 +142,7 @@ def test_the_seed_decides_every_bit(model, optimizer):
     X, Y = table("binary", m=700)
     first, again, other = (
         fitted(
-            "binary", X, Y, ModelSpec(model, seed=seed), OptimizerSpec(optimizer, max_iter=5)
+            "binary", X, Y, model_spec(model, seed=seed), OptimizerSpec(optimizer, max_iter=5)
         ).model.predict(X)
         for seed in (1, 1, 2)
     )
@@ -174,4 +175,4 @@ def test_bad_arrays_are_refused(task, spoil, message):
 def test_a_singular_kernel_asks_for_a_larger_penalty():
     X, Y = table("regression")
     with pytest.raises(UserError, match="Raise regularization"):
-        fitted("regression", X, Y, ModelSpec("kernel_ridge", sigma=1e4), penalty=PenaltySpec("l2", 1e-20))
+        fitted("regression", X, Y, model_spec("kernel_ridge", sigma=1e4), penalty=PenaltySpec("l2", 1e-20))

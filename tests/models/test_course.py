@@ -12,10 +12,10 @@ from thetalab.estimators import LinearRegression, LogisticRegression, SupportVec
 from thetalab.features.expansion import Polynomial
 from thetalab.features.options import ScalingOptions
 from thetalab.features.scaling import Scaler
+from thetalab.models.linear import LinearObjective
 from thetalab.models.specs import OptimizerSpec
 from thetalab.objectives.examples import Examples
 from thetalab.objectives.kernels import gaussian_kernel
-from thetalab.objectives.linear import LinearObjective
 from thetalab.objectives.loss import find_loss
 from thetalab.objectives.penalty import Penalty
 
@@ -112,7 +112,7 @@ def validation_curve(ddof):
     curve = []
     for strength in (0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10):
         model = LinearRegression(strength).fit(*parts[0]).model_
-        curve.append([strength, *(model.cost(X, y[:, None]) for X, y in parts)])
+        curve.append([strength, *(model.cost(model.scores(X), y[:, None]) for X, y in parts)])
     return np.array(curve)
 
 

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-from models.samples import fitted, rings, table
+from models.samples import fitted, rings, table, with_sigma
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.metrics import log_loss
 from sklearn.svm import SVC
 
-from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
+from thetalab.models.families import model_spec
+from thetalab.models.specs import OptimizerSpec, PenaltySpec
 from thetalab.objectives.kernels import GaussianKernel
 
 
@@ -26,7 +27,7 @@ def labels(Y):
 )
 def test_probabilities_on_new_rows_are_as_good_as_platt_scaling_by_scikit_learn(model, task, rows, C):
     (X, new_X), (Y, new_Y) = (np.split(matrix, [500]) for matrix in rows)
-    ours = fitted(task, X, Y, ModelSpec(model, sigma=2), penalty=PenaltySpec("l2", 1 / C)).model
+    ours = fitted(task, X, Y, with_sigma(model, sigma=2), penalty=PenaltySpec("l2", 1 / C)).model
     peer = SVC(kernel="linear" if model == "svm_linear" else "rbf", C=C, gamma=1 / 8)
     theirs = CalibratedClassifierCV(peer, ensemble=False).fit(X, labels(Y)).predict_proba(new_X)
     assert log_loss(labels(new_Y), ours.predict(new_X)) < 1.05 * log_loss(labels(new_Y), theirs)
@@ -57,7 +58,7 @@ def test_the_likeliest_class_has_the_largest_margin():
 @pytest.mark.parametrize(("model", "task"), [("svm_gaussian", "binary"), ("kernel_ridge", "regression")])
 def test_sigma_comes_from_the_data_and_follows_its_units(model, task):
     X, Y = table(task)
-    plain, stretched = (fitted(task, scale * X, Y, ModelSpec(model, sigma_factor=3)) for scale in (1, 1024))
+    plain, stretched = (fitted(task, scale * X, Y, model_spec(model, sigma_factor=3)) for scale in (1, 1024))
     assert plain.evidence.figures["sigma"] == pytest.approx(3 * np.sqrt(X.var(axis=0).sum() / 2))
     np.testing.assert_allclose(stretched.model.predict(1024 * X), plain.model.predict(X), atol=1e-9)
 

@@ -6,7 +6,7 @@ import pytest
 from models.samples import fitted, rings
 
 from thetalab.base.errors import UserError
-from thetalab.models.specs import ModelSpec
+from thetalab.models.families import model_spec
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def peak_bytes():
         ("regression", (100_000, 2), "kernel_ridge", "auto", "160.0 GB .* model=network"),
         ("binary", (10, 50_000), "logistic", "newton", "GB .* optimizer=lbfgs"),
         ("binary", (10, 50_000), "svm_linear", "interior_point", "GB .* optimizer=smo"),
-        ("binary", (10, 2), ModelSpec("network", hidden=(10**5, 10**5)), "auto", "GB .* smaller layers"),
+        ("binary", (10, 2), model_spec("network", hidden=(10**5, 10**5)), "auto", "GB .* smaller layers"),
     ],
 )
 def test_what_would_not_fit_is_refused_before_it_is_allocated(

@@ -4,11 +4,14 @@ from models.samples import fitted, rings, table
 from scipy.special import expit
 from sklearn.metrics import log_loss, r2_score
 
-from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
+from thetalab.models.families import model_spec
+from thetalab.models.specs import OptimizerSpec, PenaltySpec
 
 
 def network(**settings):
-    return ModelSpec("network", **{"hidden": (16,)} | settings)
+    return model_spec(
+        "network", **{"hidden": (16,), "early_stopping": False, "scale_target": False} | settings
+    )
 
 
 @pytest.mark.parametrize(
@@ -35,7 +38,7 @@ def test_the_courses_network_has_sigmoid_units_and_independent_cross_entropies()
     (W1, b1), (W2, b2) = fit.model.members[0]
     H = expit(expit(X @ W1 + b1) @ W2 + b2)
     loss = -np.sum(Y * np.log(H) + (1 - Y) * np.log(1 - H)) / len(X)
-    assert fit.model.cost(X, Y) == pytest.approx(loss)
+    assert fit.model.cost(fit.model.scores(X), Y) == pytest.approx(loss)
     assert fit.evidence.cost_history[-1] == pytest.approx(loss + (np.sum(W1**2) + np.sum(W2**2)) / len(X))
     np.testing.assert_allclose(fit.model.predict(X), H / H.sum(axis=1, keepdims=True))
 

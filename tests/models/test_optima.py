@@ -5,14 +5,15 @@ from itertools import product
 
 import numpy as np
 import pytest
-from models.samples import cost, fitted, rings, table
+from models.samples import cost, fitted, rings, table, with_sigma
 from sklearn import kernel_ridge, linear_model, svm
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import KernelCenterer
 
 from thetalab.base.errors import UserError
-from thetalab.models.pairing import check_pairing
-from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
+from thetalab.models.families import model_spec
+from thetalab.models.fitting import check_pairing
+from thetalab.models.specs import OptimizerSpec, PenaltySpec
 from thetalab.optimizers.optimizer import optimizer_names
 
 STRENGTH, SIGMA = 3.0, 2.0
@@ -50,7 +51,7 @@ WITH_KERNEL = ("svm_gaussian", "kernel_ridge")
 
 def accepted(model, task, optimizer, penalty):
     try:
-        check_pairing(ModelSpec(model), OptimizerSpec(optimizer), PenaltySpec(penalty), task)
+        check_pairing(model_spec(model), OptimizerSpec(optimizer), PenaltySpec(penalty), task)
     except UserError:
         return False
     return True
@@ -111,7 +112,7 @@ def optimum(model, task, penalty):
 @pytest.mark.parametrize(("model", "task", "optimizer", "penalty"), GRID)
 def test_reaches_the_optimum(model, task, optimizer, penalty):
     (X, Y), loss = table(task), LOSSES[model, task]
-    fit = fitted(task, X, Y, ModelSpec(model, sigma=SIGMA), optimizer, PenaltySpec(penalty, STRENGTH, 0.25))
+    fit = fitted(task, X, Y, with_sigma(model, sigma=SIGMA), optimizer, PenaltySpec(penalty, STRENGTH, 0.25))
     ours = getattr(fit.model, "margins", fit.model)
     if model in WITH_KERNEL:
         reached = kernel_cost(loss, X, Y, ours.landmarks, ours.coefficients, ours.intercept, STRENGTH)
@@ -148,7 +149,7 @@ def test_class_weights_average_one_and_multiply_the_losses(balanced, task, optim
     given = (1.0, 4.0, 2.0)[: y.max() + 1]
     weights = (1 / np.bincount(y) if balanced else np.array(given))[y]
     peer = linear_model.LogisticRegression(solver="newton-cg", tol=1e-10).fit(X, y, weights / weights.mean())
-    model = fitted(task, X, Y, ModelSpec(class_weight="balanced" if balanced else given), optimizer).model
+    model = fitted(task, X, Y, model_spec(class_weight="balanced" if balanced else given), optimizer).model
     np.testing.assert_allclose(model.predict(X), peer.predict_proba(X)[:, -Y.shape[1] :], atol=1e-5)
 
 
@@ -156,7 +157,7 @@ def test_class_weights_average_one_and_multiply_the_losses(balanced, task, optim
 def test_balanced_svm(model, kernel):
     X, Y = table("binary")
     peer = svm.SVC(kernel=kernel, gamma=GAMMA, class_weight="balanced", tol=1e-8).fit(X, Y[:, 0])
-    spec = ModelSpec(model, sigma=SIGMA, class_weight="balanced")
+    spec = with_sigma(model, sigma=SIGMA, class_weight="balanced")
     ours = fitted("binary", X, Y, spec, OptimizerSpec(tol=1e-8)).model
     np.testing.assert_allclose(ours.scores(X)[:, 0], peer.decision_function(X), atol=1e-4)
 
@@ -164,7 +165,7 @@ def test_balanced_svm(model, kernel):
 @pytest.mark.parametrize("optimizer", ["normal_equation", "newton", "lbfgs", "proximal"])
 def test_ridge_through_the_origin(optimizer):
     X, Y = table("regression")
-    model = fitted("regression", X, Y, ModelSpec(fit_intercept=False), optimizer).model
+    model = fitted("regression", X, Y, model_spec(fit_intercept=False), optimizer).model
     np.testing.assert_allclose(
         model.weights.T, linear_model.Ridge(fit_intercept=False).fit(X, Y).coef_, atol=1e-4
     )
@@ -173,7 +174,7 @@ def test_ridge_through_the_origin(optimizer):
 
 def test_kernel_ridge_without_an_intercept_is_scikit_learns():
     X, Y = table("regression")
-    model = fitted("regression", X, Y, ModelSpec("kernel_ridge", sigma=SIGMA, fit_intercept=False)).model
+    model = fitted("regression", X, Y, model_spec("kernel_ridge", sigma=SIGMA, fit_intercept=False)).model
     peer = kernel_ridge.KernelRidge(kernel="rbf", gamma=GAMMA).fit(X, Y)
     np.testing.assert_allclose(model.predict(X + 0.5), peer.predict(X + 0.5), atol=1e-10)
 
@@ -208,7 +209,7 @@ def test_a_long_table_starts_from_a_sample_unless_that_misses_far_values():
 def test_working_sets_in_float32_reach_libsvms_optimum_whatever_the_cache(cache_bytes, monkeypatch):
     monkeypatch.setattr("thetalab.objectives.kernels._CACHE_BYTES", cache_bytes)
     X, Y = rings(2000)
-    fit = fitted("binary", X, Y, ModelSpec("svm_gaussian", sigma=SIGMA), penalty=PenaltySpec("l2", 0.2))
+    fit = fitted("binary", X, Y, model_spec("svm_gaussian", sigma=SIGMA), penalty=PenaltySpec("l2", 0.2))
     ours, (A, b) = fit.model.margins, kernel_reference("hinge", X, Y, 0.2)
     reached = kernel_cost("hinge", X, Y, ours.landmarks, ours.coefficients, ours.intercept, 0.2)
     assert reached == pytest.approx(kernel_cost("hinge", X, Y, X, A, b, 0.2), rel=TOLERANCES["smo"])

@@ -1,17 +1,20 @@
 import math
-import subprocess
-import sys
+from dataclasses import asdict
 
+import numpy as np
 import pytest
 import yaml
 from models.samples import TASKS, fitted, table
 from outside import ROOT
 
 from thetalab.base.errors import UserError
-from thetalab.models.pairing import MODELS, check_pairing
-from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
-from thetalab.models.training.choice import optimizer_for_size
-from thetalab.optimizers.optimizer import find_optimizer, optimizer_names
+from thetalab.models.families import family_names, find_family, model_spec
+from thetalab.models.fitting import check_pairing
+from thetalab.models.kernel_ridge import KernelRidgeSpec
+from thetalab.models.network import NetworkSpec
+from thetalab.models.specs import OptimizerSpec, PenaltySpec, optimizer_keys, penalty_keys
+from thetalab.objectives.examples import Examples
+from thetalab.optimizers.optimizer import optimizer_names
 
 BAD_VALUES = {
     PenaltySpec: {"strength": [-1, math.nan, math.inf, "1"], "l1_ratio": [-0.1, 1.1, math.nan]},
@@ -22,9 +25,8 @@ BAD_VALUES = {
         "batch_size": [0],
         "momentum": [-0.1, 1],
     },
-    ModelSpec: {
-        "sigma": [0, -1, math.nan],
-        "sigma_factor": [0],
+    KernelRidgeSpec: {"sigma": [0, -1, math.nan], "sigma_factor": [0]},
+    NetworkSpec: {
         "hidden": [(), (8, 0), (2.5,)],
         "activation": ["gelu"],
         "output": ["sigmoid"],
@@ -63,17 +65,15 @@ def test_a_bad_value_is_refused_by_name(spec, key, value):
 )
 def test_a_bad_pair_is_refused_with_what_would_work(model, optimizer, penalty, task, message):
     with pytest.raises(UserError, match=message):
-        check_pairing(ModelSpec(model), OptimizerSpec(optimizer), PenaltySpec(penalty), task)
+        check_pairing(model_spec(model), OptimizerSpec(optimizer), PenaltySpec(penalty), task)
 
 
 @pytest.mark.parametrize(
     ("task", "model", "optimizer", "message"),
     [
-        ("regression", ModelSpec(class_weight="balanced"), "auto", "no classes to weigh"),
-        ("multiclass", ModelSpec(class_weight=(1, 2)), "auto", "3 numbers"),
-        ("binary", ModelSpec(loss="squared"), "auto", "does not suit a binary task"),
-        ("binary", ModelSpec("svm_linear", check_gradient=True), "auto", "no gradient"),
-        ("binary", ModelSpec("svm_linear", fit_intercept=False), "auto", "always has an intercept"),
+        ("regression", model_spec(class_weight="balanced"), "auto", "no classes to weigh"),
+        ("multiclass", model_spec(class_weight=(1, 2)), "auto", "3 numbers"),
+        ("binary", model_spec(loss="squared"), "auto", "does not suit a binary task"),
         ("binary", "svm_gaussian", OptimizerSpec(learning_rate=0.1), "uses optimizer.learning_rate"),
     ],
 )
@@ -83,19 +83,23 @@ def test_a_setting_that_cannot_apply_is_refused(task, model, optimizer, message)
 
 
 @pytest.mark.parametrize(
-    ("model", "task", "penalty", "shape", "expected"),
+    ("model", "task", "shape", "expected"),
     [
-        ("linear", "regression", "l2", (10**6, 100, 1), "normal_equation"),
-        ("linear", "regression", "l2", (10**6, 10**4, 1), "lbfgs"),
-        ("linear", "regression", "l1", (100, 10, 1), "proximal"),
-        ("logistic", "binary", "l2", (10**4, 30, 1), "newton"),
-        ("softmax", "multiclass", "l2", (10**4, 200, 26), "lbfgs"),
-        ("svm_linear", "binary", "l2", (10**4, 30, 1), "interior_point"),
-        ("svm_linear", "binary", "l2", (10**4, 3000, 1), "smo"),
+        ("linear", "regression", (10**6, 100, 1), "normal_equation"),
+        ("linear", "regression", (10**6, 10**4, 1), "lbfgs"),
+        ("logistic", "binary", (10**4, 30, 1), "newton"),
+        ("softmax", "multiclass", (10**4, 200, 26), "lbfgs"),
+        ("svm_linear", "binary", (10**4, 30, 1), "interior_point"),
+        ("svm_linear", "binary", (10**4, 3000, 1), "smo"),
     ],
 )
-def test_auto_chooses_by_model_and_size(model, task, penalty, shape, expected):
-    assert optimizer_for_size(task, ModelSpec(model), PenaltySpec(penalty), *shape) == expected
+def test_auto_chooses_by_model_and_size(model, task, shape, expected):
+    X, Y = (np.broadcast_to(0.0, (shape[0], width)) for width in shape[1:])
+    assert find_family(model).default_optimizer(task, model_spec(model), Examples(X, Y)) == expected
+
+
+def test_auto_takes_the_proximal_method_for_l1():
+    assert fitted("regression", *table("regression"), penalty="l1").evidence.optimizer == "proximal"
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -114,24 +118,16 @@ def conf_files(group):
 
 
 def test_every_model_and_optimizer_has_a_file_in_conf():
-    assert {settings["name"] for settings in conf_files("model").values()} == {"auto", *MODELS}
+    assert {settings["name"] for settings in conf_files("model").values()} == {"auto", *family_names()}
     assert set(conf_files("optimizer")) == {"auto", *optimizer_names()}
 
 
-@pytest.mark.parametrize("name", optimizer_names())
-def test_conf_repeats_each_optimizers_own_defaults(name):
-    settings, optimizer = conf_files("optimizer")[name], find_optimizer(name)
-    assert settings.pop("name") == name
-    assert set(settings) == set(optimizer.reads)
-    given = {key: value for key, value in settings.items() if value is not None}
-    assert given == {key: getattr(optimizer.defaults, key) for key in given}
-
-
-def test_checking_a_default_config_does_not_import_numpy():
-    code = """
-import sys
-from thetalab.models import pairing, specs
-pairing.check_pairing(specs.ModelSpec(), specs.OptimizerSpec(), specs.PenaltySpec())
-assert "numpy" not in sys.modules
-"""
-    subprocess.run([sys.executable, "-c", code], check=True)
+def test_conf_repeats_the_typed_defaults():
+    for name, settings in conf_files("optimizer").items():
+        assert settings == optimizer_keys(name)
+    for name, settings in conf_files("regularization").items():
+        assert name == "l2_c" or settings == penalty_keys(name)
+    for name, settings in conf_files("model").items():
+        typed = asdict(model_spec(name)).items()
+        defaults = {key: list(value) if isinstance(value, tuple) else value for key, value in typed}
+        assert settings == {key: defaults[key] for key in settings}

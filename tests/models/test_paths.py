@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from models.samples import fitted, table
 
-from thetalab.models.fitting import fit, fit_path, shares_work
-from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
+from thetalab.models.families import model_spec
+from thetalab.models.fitting import fit_path, shares_work
+from thetalab.models.specs import OptimizerSpec, PenaltySpec
 
 STRENGTHS = (1, 30, 0.1, 3, 0.3)
 
@@ -31,7 +32,7 @@ def path_and_separate_fits(task, model, optimizer, penalties):
     ],
 )
 def test_a_path_equals_separate_fits_in_the_order_given(model, task, optimizer, penalty, tolerance):
-    specs = ModelSpec(model), OptimizerSpec(optimizer, max_iter=5 if model == "network" else None)
+    specs = model_spec(model), OptimizerSpec(optimizer, max_iter=5 if model == "network" else None)
     X, path, separate = path_and_separate_fits(task, *specs, [PenaltySpec(penalty, s) for s in STRENGTHS])
     for ours, alone in zip(path, separate, strict=True):
         np.testing.assert_allclose(ours.model.predict(X), alone.model.predict(X), atol=tolerance, rtol=0)
@@ -41,7 +42,7 @@ def test_a_path_equals_separate_fits_in_the_order_given(model, task, optimizer, 
 
 def test_a_path_may_mix_penalties():
     penalties = [PenaltySpec("none"), PenaltySpec("l1", 5), PenaltySpec("l2", 5)]
-    X, path, separate = path_and_separate_fits("binary", ModelSpec(), OptimizerSpec(), penalties)
+    X, path, separate = path_and_separate_fits("binary", model_spec(), OptimizerSpec(), penalties)
     assert [each.evidence.optimizer for each in path] == ["newton", "proximal", "newton"]
     for ours, alone in zip(path, separate, strict=True):
         np.testing.assert_allclose(ours.model.predict(X), alone.model.predict(X), atol=1e-5)
@@ -49,15 +50,17 @@ def test_a_path_may_mix_penalties():
 
 def test_warm_starts_save_iterations():
     penalties = [PenaltySpec("l2", strength) for strength in np.logspace(-1, 1, 10)]
-    _, path, separate = path_and_separate_fits("binary", ModelSpec(), OptimizerSpec(), penalties)
+    _, path, separate = path_and_separate_fits("binary", model_spec(), OptimizerSpec(), penalties)
     warm, cold = (sum(each.evidence.iterations for each in fits) for fits in (path, separate))
     assert warm < 0.75 * cold
 
 
-@pytest.mark.parametrize("model", [ModelSpec(), ModelSpec("svm_gaussian"), ModelSpec("network", average=2)])
+@pytest.mark.parametrize(
+    "model", [model_spec(), model_spec("svm_gaussian"), model_spec("network", average=2)]
+)
 def test_progress_only_moves_forward(model):
     calls = []
     specs = model, OptimizerSpec(max_iter=4), PenaltySpec()
-    fit("multiclass", *table("multiclass"), *specs, on_step=lambda done, most: calls.append(done / most))
+    fitted("multiclass", *table("multiclass"), *specs, on_step=lambda done, most: calls.append(done / most))
     assert calls == sorted(calls)
     assert 0 < calls[-1] <= 1

@@ -7,8 +7,8 @@ from models.samples import fitted, table
 
 from thetalab.base.archive import load_archive, save_archive
 from thetalab.base.errors import UserError
-from thetalab.models.loading import model_from_state
-from thetalab.models.pairing import MODELS
+from thetalab.models.families import family_names, find_family
+from thetalab.models.fitting import model_from_state
 from thetalab.models.specs import OptimizerSpec
 
 
@@ -16,8 +16,8 @@ from thetalab.models.specs import OptimizerSpec
 def saved(tmp_path_factory):
     """Each model, fitted to each task that it suits: {file: (model, X, Y)}."""
     folder, models = tmp_path_factory.mktemp("models"), {}
-    for name, kind in MODELS.items():
-        for task in kind.tasks:
+    for name in family_names():
+        for task in find_family(name).tasks:
             X, Y = table(task)
             model = fitted(task, X, Y, name, OptimizerSpec(max_iter=3)).model
             save_archive(folder / f"{name}-{task}.npz", model.to_state())
@@ -29,7 +29,7 @@ def test_a_loaded_model_gives_the_same_bits(saved):
     for path, (model, X, Y) in saved.items():
         loaded = model_from_state(load_archive(path))
         np.testing.assert_array_equal(loaded.predict(X), model.predict(X), err_msg=path.name)
-        assert loaded.cost(X, Y) == model.cost(X, Y)
+        assert loaded.cost(loaded.scores(X), Y) == model.cost(model.scores(X), Y)
         assert loaded.predict(X[:0]).shape == (0, Y.shape[1])
 
 
@@ -37,7 +37,7 @@ def test_predicting_imports_neither_scipy_nor_scikit_learn(saved):
     code = """
 import pathlib, sys, numpy
 from thetalab.base.archive import load_archive
-from thetalab.models.loading import model_from_state
+from thetalab.models.fitting import model_from_state
 for path in sys.argv[1:]:
     model_from_state(load_archive(pathlib.Path(path))).predict(numpy.ones((2, 5)))
 assert not {"scipy", "sklearn"} & set(sys.modules)

@@ -6,13 +6,14 @@ from models.samples import TASKS, fitted, table
 from scipy.special import expit, log_expit, log_softmax, softmax
 
 from thetalab.base.errors import UserError
-from thetalab.models.specs import ModelSpec, OptimizerSpec
+from thetalab.models.families import model_spec
+from thetalab.models.linear import LinearObjective
+from thetalab.models.network import ACTIVATIONS, NetworkObjective
+from thetalab.models.specs import OptimizerSpec
 from thetalab.objectives.examples import Examples
 from thetalab.objectives.gradient_check import gradient_error
-from thetalab.objectives.linear import LinearObjective
 from thetalab.objectives.loss import find_loss
 from thetalab.objectives.losses import logistic
-from thetalab.objectives.network import ACTIVATIONS, NetworkObjective
 from thetalab.objectives.penalty import Penalty
 
 LOSSES = {"squared": "regression", "logistic": "multilabel", "softmax": "multiclass"}
@@ -41,7 +42,7 @@ def test_every_network_passes_the_gradient_check(loss, activation, hidden):
 @pytest.mark.parametrize("model", ["auto", "network"])
 @pytest.mark.parametrize("task", TASKS)
 def test_a_fit_reports_its_gradient_check(task, model, penalty):
-    fit = fitted(task, *table(task), ModelSpec(model, check_gradient=True, hidden=(4,)), ONE_STEP, penalty)
+    fit = fitted(task, *table(task), model_spec(model, check_gradient=True), ONE_STEP, penalty)
     assert 0 < fit.evidence.figures["gradient_check_error"] < 1e-6
 
 
@@ -53,7 +54,7 @@ def test_a_slope_that_is_wrong_by_a_thousandth_stops_the_fit(model, monkeypatch)
 
     monkeypatch.setattr(logistic, "LOSS", replace(logistic.LOSS, evaluate=evaluate))
     with pytest.raises(UserError, match="gradient check failed"):
-        fitted("binary", *table("binary"), ModelSpec(model, check_gradient=True), ONE_STEP)
+        fitted("binary", *table("binary"), model_spec(model, check_gradient=True), ONE_STEP)
 
 
 def test_a_gradient_that_forgets_the_penalty_fails_the_check():

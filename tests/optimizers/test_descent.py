@@ -4,7 +4,8 @@ from models.samples import fitted, table
 
 from thetalab.base.errors import UserError
 from thetalab.estimators import LinearRegression
-from thetalab.models.specs import ModelSpec, OptimizerSpec
+from thetalab.models.families import model_spec
+from thetalab.models.specs import OptimizerSpec
 from thetalab.optimizers.adam import Adam
 from thetalab.optimizers.sgd import Momentum
 
@@ -36,8 +37,8 @@ def test_the_ladder_takes_the_highest_rung_that_is_stable(units):
         ("regression", "linear", "sgd", 30),
         ("binary", "logistic", "gradient_descent", 100),
         ("regression", "network", "sgd", 30),
-        ("regression", ModelSpec("network", early_stopping=True), "sgd", 30),
-        ("multiclass", ModelSpec("network", early_stopping=True), "adam", 100),
+        ("regression", model_spec("network", early_stopping=True), "sgd", 30),
+        ("multiclass", model_spec("network", early_stopping=True), "adam", 100),
     ],
 )
 def test_divergence_stops_early_and_suggests_a_smaller_rate(task, model, optimizer, rate):

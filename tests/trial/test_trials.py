@@ -11,7 +11,7 @@ from thetalab.base.archive import save_archive
 from thetalab.base.errors import UserError
 from thetalab.base.hashing import file_digest
 from thetalab.data.splits.parts import TEST, TRAIN, VAL
-from thetalab.models.pairing import MODELS
+from thetalab.models.families import family_names, find_family
 from thetalab.trial.result import Failure, load_outcome
 from thetalab.trial.steps import ingest
 from thetalab.trial.workbench import Workbench
@@ -19,8 +19,8 @@ from thetalab.trial.workbench import Workbench
 PAIRS = [
     (task, model)
     for task in TARGETS
-    for model, kind in MODELS.items()
-    if task.replace("several targets", "regression") in kind.tasks
+    for model in family_names()
+    if task.replace("several targets", "regression") in find_family(model).tasks
 ]
 
 

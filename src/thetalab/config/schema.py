@@ -1,7 +1,7 @@
 """A trial's config: its settings as typed sections, and the hashes that make up its identity."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, make_dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -15,7 +15,8 @@ from thetalab.base.hashing import digest
 from thetalab.data.options import DataOptions, SplitOptions
 from thetalab.evaluation.options import Metric, ThresholdRule
 from thetalab.features.options import FeatureOptions, ScalingOptions
-from thetalab.models.pairing import check_pairing
+from thetalab.models.families import spec_type
+from thetalab.models.fitting import check_pairing
 from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
 
 
@@ -60,12 +61,13 @@ class Config(Sections):
     @classmethod
     def validate(cls, choices: dict[str, str], settings: State, hashes: dict[str, str]) -> Self:
         penalty = _with_strength(settings["regularization"])
+        adapter = _adapter(str(settings["model"].get("name")))
         try:
-            sections = _adapter().validate_python(settings | {"regularization": penalty})
+            sections = adapter.validate_python(settings | {"regularization": penalty})
         except ValidationError as error:
             raise UserError(_explain(error)) from None
         # Read back from the types, so that 1 and 1.0 are the same run.
-        typed = _adapter().dump_python(sections, mode="json")
+        typed = adapter.dump_python(sections, mode="json")
         typed["regularization"]["C"] = float(settings["regularization"].get("C", 0))
         plain = {name: {key: typed[name][key] for key in keys} for name, keys in settings.items()}
         return cls(**vars(sections), choices=choices, settings=plain, hashes=hashes)
@@ -98,8 +100,10 @@ class Config(Sections):
 
 
 @cache
-def _adapter() -> TypeAdapter[Sections]:
-    return TypeAdapter(Sections)
+def _adapter(model: str) -> TypeAdapter[Sections]:
+    return TypeAdapter(
+        make_dataclass("Sections", [("model", spec_type(model))], bases=(Sections,), frozen=True)
+    )
 
 
 def _with_strength(penalty: dict[str, Any]) -> dict[str, Any]:

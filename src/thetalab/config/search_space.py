@@ -7,9 +7,9 @@ from typing import Literal, Self
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from thetalab.base.arrays import Task
-from thetalab.base.errors import UserError, did_you_mean
+from thetalab.base.errors import UserError
 from thetalab.config.overrides import Overrides, read_yaml
-from thetalab.models.pairing import MODELS, resolve_model
+from thetalab.models.families import find_family, resolve_model
 
 Bounds = tuple[float, float]
 
@@ -38,7 +38,7 @@ class Candidate:
         return resolve_model(self.settings.get("model", "auto"), task)
 
     def can_fit(self, task: Task) -> bool:
-        return task in MODELS[self.model_for(task)].tasks and task in (self.tasks or [task])
+        return task in find_family(self.model_for(task)).tasks and task in (self.tasks or [task])
 
     def suits_size(self, shape: Shape) -> bool:
         return all(low <= getattr(shape, name) < high for name, (low, high) in self.when.items())
@@ -93,6 +93,4 @@ class SearchSpace:
 
 
 def _require_known(model: str) -> str:
-    if model not in ("auto", *MODELS):
-        raise UserError(f"There is no model {model!r}. {did_you_mean(model, MODELS)}")
-    return model
+    return find_family(model).spec.name

@@ -1,9 +1,11 @@
 """The models as scikit-learn estimators. They work on arrays, and scale nothing by themselves."""
 
-from thetalab.estimators.kernel_ridge import KernelRidge
-from thetalab.estimators.linear import LinearRegression, LogisticRegression
-from thetalab.estimators.network import NeuralNetworkClassifier, NeuralNetworkRegressor
-from thetalab.estimators.svm import SupportVectorClassifier
+from thetalab.estimators.classifiers import (
+    LogisticRegression,
+    NeuralNetworkClassifier,
+    SupportVectorClassifier,
+)
+from thetalab.estimators.regressors import KernelRidge, LinearRegression, NeuralNetworkRegressor
 
 __all__ = [
     "KernelRidge",

@@ -1,6 +1,7 @@
-"""What the estimators share: from scikit-learn's parameters and labels to `fit`'s, and back."""
+"""What the estimators share: from scikit-learn's parameters and labels to `fit_path`'s, and back."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any, Literal, Self, TypeAlias
 
@@ -14,8 +15,10 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from thetalab.base.arrays import Floats, Task
 from thetalab.base.errors import UserError
-from thetalab.models.fitting import fit
-from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
+from thetalab.models.families import spec_type
+from thetalab.models.fitting import fit_path
+from thetalab.models.network import ActivationName
+from thetalab.models.specs import OptimizerSpec, PenaltySpec
 
 ClassWeight: TypeAlias = Literal["balanced"] | dict[Any, float] | None
 
@@ -28,9 +31,6 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _model_name(self, task: Task) -> str:
         raise NotImplementedError
 
-    def _model_settings(self) -> dict[str, Any]:
-        return self._parameters_of(ModelSpec)
-
     def _penalty(self) -> PenaltySpec:
         return PenaltySpec(vars(self).get("penalty", "l2"), **self._parameters_of(PenaltySpec))
 
@@ -39,7 +39,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return {name: value for name, value in vars(self).items() if name in names}
 
     def _training_arrays(self, X: ArrayLike, y: ArrayLike, **checks: bool) -> tuple[Floats, NDArray[Any]]:
-        # `fit` finds NaN and infinity without a pass of its own over X.
+        # `fit_path` finds NaN and infinity without a pass of its own over X.
         arrays: tuple[Floats, NDArray[Any]] = validate_data(
             self, X, y, dtype=(np.float64, np.float32), ensure_all_finite=False, multi_output=True, **checks
         )
@@ -50,9 +50,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         seed = parameters.get("random_state", 0)
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
-        model = ModelSpec(self._model_name(task), seed=int(seed), **self._model_settings() | settings)
+        spec = spec_type(self._model_name(task))
+        model = spec(seed=int(seed), **self._parameters_of(spec) | settings)
         optimizer = OptimizerSpec(parameters.get("optimizer", "auto"), **self._parameters_of(OptimizerSpec))
-        result = fit(task, X, Y, model, optimizer, self._penalty())
+        (result,) = fit_path(task, X, Y, model, optimizer, [self._penalty()])
         evidence = result.evidence
         if evidence.status == "diverged":
             raise UserError(evidence.notes[0].replace("optimizer.", ""))
@@ -84,6 +85,26 @@ class Descending(Estimator):
     momentum: float | None = None
     check_gradient: bool = False
     random_state: int | None = 0
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Layered(Descending):
+    """The parameters of both kinds of network."""
+
+    hidden: int | Sequence[int] = (64,)
+    activation: ActivationName = "relu"
+    early_stopping: bool = False
+    patience: int = 10
+    average: int = 1
+
+    def _model_name(self, task: Task) -> str:
+        return "network"
+
+    def _parameters_of(self, spec: type) -> dict[str, Any]:
+        parameters = super()._parameters_of(spec)
+        if "hidden" in parameters:
+            parameters["hidden"] = tuple(np.atleast_1d(self.hidden).tolist())
+        return parameters
 
 
 class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]

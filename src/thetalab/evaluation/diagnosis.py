@@ -10,7 +10,7 @@ from thetalab.base.arrays import Floats, Ints
 from thetalab.base.wording import number
 from thetalab.evaluation.cost_history import describe_costs, describe_rises, oscillates, still_falling
 from thetalab.evaluation.options import Metric, higher_is_better, is_bounded, metric_label
-from thetalab.optimizers.loop import Status
+from thetalab.optimizers.loop import FitStatus
 
 Verdict = Literal["diverged", "oscillating", "not_converged", "high_bias", "high_variance", "fine"]
 
@@ -42,7 +42,7 @@ class Figures:
     """Every score is in `metric`. For a diverged fit, only the status and the cost history are read."""
 
     metric: Metric
-    status: Status
+    status: FitStatus
     cost_history: Floats
     stochastic: bool
     train: float
@@ -73,7 +73,7 @@ _HEADLINES: dict[Verdict, str] = {
     "high_variance": "The model overfits (high variance): it does worse on rows that it has not seen.",
     "fine": "No clear sign of underfitting or overfitting.",
 }
-_UNFINISHED: dict[Status, str] = {
+_UNFINISHED: dict[FitStatus, str] = {
     "stalled": "The steps became too small to lower the cost, before it reached its minimum.",
     "out_of_iterations": "The iterations ran out before the cost reached its minimum.",
 }

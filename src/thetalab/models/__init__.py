@@ -1,1 +1,1 @@
-"""Linear models, networks and kernel machines."""
+"""A file per model family: hypothesis, cost, gradient, fit. `fitting` is the way in."""

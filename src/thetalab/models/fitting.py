@@ -5,39 +5,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Task
+from thetalab.base.arrays import Floats, State, Task
 from thetalab.base.errors import UserError
-from thetalab.models.evidence import Fit
-from thetalab.models.pairing import MODELS, check_pairing, resolve_model
-from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
-from thetalab.models.training.choice import optimizer_for_settings, optimizer_for_size
-from thetalab.models.training.class_weights import row_weights
-from thetalab.models.training.job import Job
-from thetalab.models.training.kernel_ridge import fit_kernel_ridge
-from thetalab.models.training.linear import fit_linear
-from thetalab.models.training.network import fit_network
-from thetalab.models.training.svm import fit_svm
+from thetalab.models.families import family_names, find_family, resolve_model
+from thetalab.models.specs import (
+    ModelSpec,
+    OptimizerSpec,
+    PenaltySpec,
+    WithClassWeight,
+    WithOptionalIntercept,
+)
+from thetalab.models.support.class_weights import row_weights
+from thetalab.models.support.evidence import Evidence, Fit
+from thetalab.models.support.model import Model
+from thetalab.models.support.pairing import check_pairing, optimizer_for_settings
+from thetalab.models.support.request import FitRequest
 from thetalab.objectives.examples import Examples
 from thetalab.optimizers.optimizer import find_optimizer
 
-_TRAINERS = {"linear": fit_linear, "network": fit_network, "svm": fit_svm, "kernel_ridge": fit_kernel_ridge}
-
-
-def fit(
-    task: Task,
-    X: Floats,
-    Y: Floats,
-    model: ModelSpec,
-    optimizer: OptimizerSpec,
-    penalty: PenaltySpec,
-    *,
-    on_step: Callable[[int, int], None] | None = None,
-) -> Fit:
-    """Fit to X (m, n) and Y (m, k). Divergence is a status in the evidence, not an error.
-
-    `on_step(done, most)` is called at each iteration. Most fits end well before `most`.
-    """
-    return fit_path(task, X, Y, model, optimizer, [penalty], on_step=on_step)[0]
+__all__ = ["Evidence", "Fit", "Model", "check_pairing", "fit_path", "model_from_state", "shares_work"]
 
 
 def fit_path(
@@ -50,33 +36,48 @@ def fit_path(
     *,
     on_step: Callable[[int, int], None] | None = None,
 ) -> list[Fit]:
-    """A fit for each penalty, in the order given, sharing what work they can."""
+    """Fit to X (m, n) and Y (m, k) once for each penalty, sharing what work those fits can.
+
+    Divergence is a status in the evidence, not an error. `on_step(done, most)` is called at each
+    iteration, and most fits end well before `most`.
+    """
     for penalty in penalties:
         check_pairing(model, optimizer, penalty, task)
     model = replace(model, name=resolve_model(model.name, task))
-    examples = _examples(task, np.asarray(X), np.asarray(Y, np.float64), model)
-    shape = (*examples.X.shape, examples.Y.shape[1])
+    family, examples = (
+        find_family(model.name),
+        _examples(task, np.asarray(X), np.asarray(Y, np.float64), model),
+    )
 
     # Strongest first: its solution is the nearest to zero, and each then starts the next.
     by_optimizer: dict[str, list[int]] = {}
-    for index, penalty in sorted(enumerate(penalties), key=lambda each: (each[1].absent, -each[1].strength)):
-        name = optimizer_for_settings(model, optimizer) or optimizer_for_size(task, model, penalty, *shape)
-        by_optimizer.setdefault(name, []).append(index)
+    for index, penalty in sorted(enumerate(penalties), key=lambda each: -each[1].strength_in_force):
+        needs_prox = "gradient" in family.offers and not penalty.smooth
+        default = "proximal" if needs_prox else family.default_optimizer(task, model, examples)
+        by_optimizer.setdefault(optimizer_for_settings(model, optimizer) or default, []).append(index)
 
     fits: dict[int, Fit] = {}
     for name, indices in by_optimizer.items():
-        job = Job(task, examples, model, replace(optimizer, name=name), on_step or (lambda done, most: None))
-        trained = _TRAINERS[MODELS[model.name].family](job, [penalties[index] for index in indices])
-        fits.update(zip(indices, trained, strict=True))
+        request = FitRequest(
+            task, examples, model, replace(optimizer, name=name), on_step or (lambda *_: None)
+        )
+        fits.update(zip(indices, family.fit(request, [penalties[index] for index in indices]), strict=True))
     return [fits[index] for index in range(len(penalties))]
 
 
 def shares_work(model: ModelSpec, optimizer: OptimizerSpec) -> bool:
     """Whether `fit_path` is quicker than separate fits."""
-    if model.name in ("network", "svm_linear"):
-        return False
     name = optimizer_for_settings(model, optimizer)
-    return name is None or find_optimizer(name).warm_starts
+    return find_family(model.name).shares_work and (name is None or find_optimizer(name).warm_starts)
+
+
+def model_from_state(state: State) -> Model:
+    """Rebuild a model from its `to_state()`. This and predicting need NumPy alone."""
+    stored_as = state.get("family")
+    for family in map(find_family, family_names()):
+        if family.stored_as == stored_as:
+            return family.load(state)
+    raise UserError(f"This thetalab knows no model family {stored_as!r}. A newer one may have saved it.")
 
 
 def _examples(task: Task, X: Floats, Y: Floats, model: ModelSpec) -> Examples:
@@ -86,10 +87,12 @@ def _examples(task: Task, X: Floats, Y: Floats, model: ModelSpec) -> Examples:
         )
     if task != "regression" and not ((Y == 0) | (Y == 1)).all():
         raise UserError(f"The targets of a {task} task must be 0 or 1.")
-    if not (model.name == "network" and X.dtype == np.float32):  # A network mostly trains in float32.
+    # A family that learns from mini-batches works in float32, so it is spared a copy.
+    if X.dtype != np.float32 or not find_optimizer(find_family(model.name).paced_optimizer).stochastic:
         X = X.astype(np.float64, copy=False)
-    fit_intercept = model.fit_intercept or model.name == "network"
-    examples = Examples(X, Y, row_weights(task, Y, model.class_weight), fit_intercept)
+    fit_intercept = model.fit_intercept if isinstance(model, WithOptionalIntercept) else True
+    class_weight = model.class_weight if isinstance(model, WithClassWeight) else None
+    examples = Examples(X, Y, row_weights(task, Y, class_weight), fit_intercept)
     with np.errstate(over="ignore", invalid="ignore"):
         # One bad value spoils its column's mean, which most fits need anyway.
         for name, summary in (("features", examples.mean**2), ("targets", np.vdot(Y, Y))):

@@ -1,13 +1,38 @@
-"""Linear, logistic, one-vs-all and softmax regression: scores b + XW."""
+"""Linear, logistic, one-vs-all and softmax regression. They differ only in the loss, which brings its g.
 
-from dataclasses import dataclass
+    hypothesis   hθ(x) = g(θᵀx), where g is nothing, the sigmoid or the softmax
+    cost         J(θ) = (1/m) Σ loss(hθ(x), y) + the penalty
+    gradient     ∂J/∂θⱼ = (1/m) Σ (hθ(x) − y) xⱼ + the penalty's
 
-from thetalab.base.arrays import Floats, State
-from thetalab.models.outputs import Output
+θ has a column for each output. Its first row is the intercept θ₀, so X needs no column of ones.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from thetalab.base.arrays import Floats, State, Task
+from thetalab.models.families import CLASSIFYING, EVERY_TASK, Family
+from thetalab.models.specs import OptimizerSpec, PenaltySpec, WithClassWeight, WithLoss, WithOptionalIntercept
+from thetalab.models.support.evidence import Fit
+from thetalab.models.support.model import Model, Output
+from thetalab.models.support.request import FitRequest
+from thetalab.models.support.separation import note_separation
+from thetalab.objectives.coordinates import ZScoredCoordinates
+from thetalab.objectives.examples import Examples
+from thetalab.objectives.gradient_check import check_gradient
+from thetalab.objectives.loss import Loss, find_loss
+from thetalab.objectives.objective import Objective
+from thetalab.objectives.penalty import Penalty
+from thetalab.optimizers.loop import minimise
+
+# The hypothesis
 
 
 @dataclass(frozen=True)
-class LinearModel:
+class LinearModel(Model):
     weights: Floats
     """(n, k)"""
     intercept: Floats
@@ -15,13 +40,8 @@ class LinearModel:
     output: Output
 
     def scores(self, X: Floats) -> Floats:
+        """θᵀx for each row. `predict` passes it through g."""
         return X @ self.weights + self.intercept
-
-    def predict(self, X: Floats) -> Floats:
-        return self.output.predict(self.scores(X))
-
-    def cost(self, X: Floats, Y: Floats) -> float:
-        return self.output.cost(self.scores(X), Y)
 
     def to_state(self) -> State:
         return {
@@ -33,3 +53,137 @@ class LinearModel:
     @classmethod
     def from_state(cls, state: State) -> "LinearModel":
         return cls(state["weights"], state["intercept"], Output.from_state(state))
+
+
+# The cost and its gradient. `Objective.evaluate` adds the penalty to both.
+
+
+class LinearObjective(Objective):
+    def __init__(self, examples: Examples, loss: Loss, penalty: Penalty) -> None:
+        self.shape = (1 + examples.X.shape[1], examples.Y.shape[1])
+        super().__init__(examples, loss, penalty, biases=self.shape[1], size=self.shape[0] * self.shape[1])
+        self.coordinates = ZScoredCoordinates(examples, penalty.ridge)
+
+    def scores(self, theta: Floats, X: Floats) -> Floats:
+        Theta = theta.reshape(self.shape)
+        Z: Floats = X @ Theta[1:] + Theta[0]
+        return Z
+
+    def block_loss(self, theta: Floats, batch: Examples) -> tuple[float, Floats]:
+        losses, errors = self.loss.evaluate(self.scores(theta, batch.X), batch.Y)  # errors = hθ(x) − y
+        if batch.row_weights is not None:
+            losses, errors = batch.row_weights * losses, batch.row_weights * errors
+        gradient = np.empty(self.shape)
+        gradient[0] = errors.sum(axis=0) if batch.fit_intercept else 0
+        gradient[1:] = (errors.T @ batch.X).T
+        return float(losses.sum()) / len(batch), gradient.ravel() / len(batch)
+
+
+# The fit
+
+
+@dataclass(frozen=True)
+class LinearSpec(WithLoss, WithOptionalIntercept):
+    name: str = "linear"
+    check_gradient: bool = False
+
+
+@dataclass(frozen=True)
+class LogisticSpec(WithClassWeight, LinearSpec):
+    name: str = "logistic"
+
+
+@dataclass(frozen=True)
+class OneVsAllSpec(LogisticSpec):
+    name: str = "one_vs_all"
+
+
+@dataclass(frozen=True)
+class SoftmaxSpec(LogisticSpec):
+    name: str = "softmax"
+
+
+@dataclass(frozen=True)
+class AutoSpec(LogisticSpec):
+    name: str = "auto"
+
+
+def fit_linear(request: FitRequest[LinearSpec], penalties: Sequence[PenaltySpec]) -> Iterator[Fit]:
+    start = _first_guess(request, penalties[0])
+    for penalty in penalties:
+        fit, theta = _fit_from(start, request, penalty)
+        yield (
+            note_separation(fit, request.examples) if penalty.absent and request.task != "regression" else fit
+        )
+        if request.optimizer.warm_starts and fit.evidence.status == "converged" and not penalty.absent:
+            start = theta
+
+
+def _fit_from(start: Floats, request: FitRequest[LinearSpec], penalty: PenaltySpec) -> tuple[Fit, Floats]:
+    spec, settings, path = request.spec, request.settings(), []
+    output = Output.for_task(request.task, independent=spec.name == "one_vs_all", loss=spec.loss)
+    objective = LinearObjective(request.examples, find_loss(output.loss), penalty.build())
+    figures = (
+        {"gradient_check_error": check_gradient(objective, start, spec.seed)} if spec.check_gradient else {}
+    )
+
+    def watch(iteration: int, theta: Floats) -> None:
+        request.on_step(iteration, settings.max_iter)
+        if output.loss == "squared" and objective.shape == (2, 1):
+            path.append(theta)
+
+    solution = minimise(request.optimizer, objective, start, settings, watch)
+    Theta = solution.point.reshape(objective.shape)
+    if not penalty.smooth:
+        figures["nonzero_weights"] = int(np.count_nonzero(Theta[1:]))
+    evidence = replace(request.evidence([solution], figures), path=np.array(path) if path else None)
+    return Fit(LinearModel(Theta[1:], Theta[0], output), evidence), solution.point
+
+
+_PILOT_ROWS_PER_FEATURE, _FEWEST_PILOT_ROWS, _LEAST_STRIDE = 100, 2000, 4
+# So few iterations also keep the weights small where the sample happens to be separable.
+_PILOT = OptimizerSpec("lbfgs", max_iter=8, tol=1e-3)
+
+
+def _first_guess(request: FitRequest[LinearSpec], penalty: PenaltySpec) -> Floats:
+    """Zeros or, on a long table, a rough fit to a sample. That saves half the passes over every row."""
+    (m, n), k = request.examples.X.shape, request.examples.Y.shape[1]
+    zeros, stride = np.zeros((1 + n) * k), m // max(_PILOT_ROWS_PER_FEATURE * n, _FEWEST_PILOT_ROWS)
+    if stride < _LEAST_STRIDE or request.task == "regression" or not request.optimizer.warm_starts:
+        return zeros
+    sample = request.examples.take(np.arange(0, m, stride))
+    if ((sample.variance > 0) & (sample.variance < request.examples.variance / 4)).any():
+        return zeros  # It missed some column's far values, on which its weights could be wildly wrong.
+    pilot = replace(request, examples=sample, optimizer_spec=_PILOT, on_step=lambda done, most: None)
+    return _fit_from(zeros, pilot, penalty if penalty.smooth else PenaltySpec())[1]
+
+
+# Each of these solvers factorizes a square matrix, at a cost that grows as the cube of its side.
+_LARGEST_NORMAL_EQUATION, _LARGEST_NEWTON = 4000, 300
+
+
+def _fastest_optimizer(task: Task, spec: LinearSpec, examples: Examples) -> str:
+    (m, n), k = examples.X.shape, examples.Y.shape[1]
+    if task == "regression" and spec.loss in (None, "squared"):
+        return "normal_equation" if min(m, n) <= _LARGEST_NORMAL_EQUATION else "lbfgs"
+    return "newton" if (n * k if spec.name == "softmax" else n) <= _LARGEST_NEWTON else "lbfgs"
+
+
+_family = partial(
+    Family,
+    fit=fit_linear,
+    stored_as="linear",
+    load=LinearModel.from_state,
+    flexibility=0,
+    default_optimizer=_fastest_optimizer,
+    offers=("gradient", "hessian"),
+    shares_work=True,
+    linear=True,
+)
+FAMILIES = (
+    _family(spec=AutoSpec, tasks=EVERY_TASK, offers=("gradient", "hessian", "least_squares")),
+    _family(spec=LinearSpec, tasks=("regression",), offers=("gradient", "hessian", "least_squares")),
+    _family(spec=LogisticSpec, tasks=("binary", "multilabel")),
+    _family(spec=OneVsAllSpec, tasks=CLASSIFYING),
+    _family(spec=SoftmaxSpec, tasks=("binary", "multiclass")),
+)

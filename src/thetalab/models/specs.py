@@ -1,64 +1,54 @@
 """What to fit and how: the `model`, `optimizer` and `regularization` settings, as plain values."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from inspect import signature
+from typing import Any, Literal
 
-from thetalab.base.errors import UserError
-from thetalab.models.values import (
+from thetalab.models.support.values import (
     require_not_negative,
     require_one_of,
     require_positive,
     require_share,
     require_whole,
 )
-
-ActivationName = Literal["sigmoid", "tanh", "relu"]
-OutputName = Literal["softmax", "independent"]
+from thetalab.objectives.penalty import Penalty, find_penalty
+from thetalab.optimizers.optimizer import find_optimizer
 
 
 @dataclass(frozen=True)
 class ModelSpec:
+    """The keys that every model has. A family's spec adds its own, and any of the three groups below."""
+
     name: str = "auto"
-    fit_intercept: bool = True
-    class_weight: Literal["balanced"] | tuple[float, ...] | None = None
-    """A weight per class (negative then positive, for 0/1 outputs)."""
     seed: int = 0
-    check_gradient: bool = False
-    sigma: float | None = None
-    """The Gaussian kernel's width; None takes it from the data."""
-    sigma_factor: float = 1.0
-    """Multiplies the width that was taken from the data."""
-    hidden: tuple[int, ...] = (64,)
-    activation: ActivationName = "relu"
-    output: OutputName = "softmax"
-    """A multiclass network's last layer; `independent` is K sigmoid units, as in the course."""
-    early_stopping: bool = False
-    patience: int = 10
-    average: int = 1
-    """How many networks, from consecutive seeds, are averaged."""
-    scale_target: bool = False
-    """Train a regression network on standardized targets. It answers in the original units."""
-    loss: str | None = None
-    """A file in `objectives/losses`, for a linear model or network; None is the model's usual loss."""
 
     def __post_init__(self) -> None:
+        require_whole("model.seed", self.seed, least=0)
+
+
+@dataclass(frozen=True)
+class WithClassWeight(ModelSpec):
+    class_weight: Literal["balanced"] | tuple[float, ...] | None = None
+    """A weight per class (negative then positive, for 0/1 outputs)."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         if isinstance(self.class_weight, str):
             require_one_of("model.class_weight", self.class_weight, ["balanced"])
         elif self.class_weight is not None:
             for weight in self.class_weight:
                 require_positive("Each of model.class_weight", weight)
-        require_whole("model.seed", self.seed, least=0)
-        if self.sigma is not None:
-            require_positive("model.sigma", self.sigma)
-        require_positive("model.sigma_factor", self.sigma_factor)
-        if not self.hidden:
-            raise UserError("model.hidden needs at least one layer, such as [64]. For none, use model=auto.")
-        for units in self.hidden:
-            require_whole("Each of model.hidden", units)
-        require_one_of("model.activation", self.activation, get_args(ActivationName))
-        require_one_of("model.output", self.output, get_args(OutputName))
-        require_whole("model.patience", self.patience)
-        require_whole("model.average", self.average)
+
+
+@dataclass(frozen=True)
+class WithLoss(ModelSpec):
+    loss: str | None = None
+    """A file in `objectives/losses`; None is the task's usual loss."""
+
+
+@dataclass(frozen=True)
+class WithOptionalIntercept(ModelSpec):
+    fit_intercept: bool = True
 
 
 @dataclass(frozen=True)
@@ -96,6 +86,15 @@ class PenaltySpec:
         require_not_negative("regularization.strength", self.strength)
         require_share("regularization.l1_ratio", self.l1_ratio)
 
+    def build(self) -> Penalty:
+        keys = penalty_keys(self.name).keys() - {"name"}
+        penalty: Penalty = find_penalty(self.name).build(**{key: float(getattr(self, key)) for key in keys})
+        return penalty
+
+    @property
+    def smooth(self) -> bool:
+        return bool(find_penalty(self.name).SMOOTH)
+
     @property
     def absent(self) -> bool:
         return self.strength_in_force == 0
@@ -103,3 +102,18 @@ class PenaltySpec:
     @property
     def strength_in_force(self) -> float:
         return 0.0 if self.name == "none" else self.strength
+
+
+def optimizer_keys(name: str) -> dict[str, Any]:
+    """The keys of `optimizer.*` under this name, with their defaults."""
+    if name == "auto":
+        return {"name": name} | dict.fromkeys(["learning_rate", "max_iter", "tol", "batch_size"])
+    optimizer = find_optimizer(name)
+    defaults = vars(optimizer.defaults) | dict.fromkeys(optimizer.left_to_model)
+    return {"name": name} | {key: defaults[key] for key in optimizer.reads}
+
+
+def penalty_keys(name: str) -> dict[str, Any]:
+    """The keys of `regularization.*` under this name, with their defaults."""
+    keys = signature(find_penalty(name).build).parameters
+    return {"name": name} | {key: getattr(PenaltySpec, key) for key in keys}

@@ -1,16 +1,45 @@
-"""A support vector machine per output, with its margins calibrated into probabilities."""
+"""Support vector machines: one for each output, with its margins calibrated into probabilities.
 
-from dataclasses import dataclass
+    hypothesis   1 where f(x) ≥ 0; f is θᵀx, or a weighted sum of Gaussian similarities to landmarks
+    cost         C Σ max(0, 1 − y f(x)) + ½‖θ‖², with y = ±1 and C = 1/λ
 
-from thetalab.base.arrays import Floats, State
-from thetalab.models.kernel import KernelModel
+The hinge has no gradient at its corner, so the optimizers work on the dual, in `objectives.hinge`.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from thetalab.base.arrays import Floats, Ints, State, Task
+from thetalab.base.memory import require_memory
+from thetalab.models.families import CLASSIFYING, Family
 from thetalab.models.linear import LinearModel
-from thetalab.models.outputs import Output
-from thetalab.objectives.hinge import hinge_losses
+from thetalab.models.specs import ModelSpec, PenaltySpec, WithClassWeight
+from thetalab.models.support.calibration import calibrate, calibration_folds
+from thetalab.models.support.evidence import Fit
+from thetalab.models.support.kernel_model import KernelModel, WithKernelWidth
+from thetalab.models.support.model import Model, Output
+from thetalab.models.support.request import FitRequest
+from thetalab.objectives.examples import Examples
+from thetalab.objectives.hinge import HingeObjective, Machine, hinge_losses
+from thetalab.objectives.kernels import GaussianKernel, Kernel, LinearKernel
+from thetalab.objectives.loss import find_loss
+from thetalab.optimizers.loop import Solution, Watch, minimise
+from thetalab.optimizers.optimizer import Settings
+
+# Calibration needs only rough margins: a duality gap of this share will do. But with a rare class they
+# all lie near −1, and an offset fitted to rough ones would not suit the final machine.
+_ROUGH_GAP, _FINE_GAP, _RARE = 0.3, 0.001, 0.3
+# The interior-point method's cost grows as the cube of the number of features.
+_LARGEST_INTERIOR_POINT = 600
+
+# The hypothesis and the cost
 
 
 @dataclass(frozen=True)
-class SupportVectorModel:
+class SupportVectorModel(Model):
     margins: LinearModel | KernelModel
     slopes: Floats
     offsets: Floats
@@ -20,11 +49,11 @@ class SupportVectorModel:
     def scores(self, X: Floats) -> Floats:
         return self.margins.scores(X)
 
-    def predict(self, X: Floats) -> Floats:
-        return self.output.predict(self.scores(X) * self.slopes + self.offsets)
+    def outputs(self, Z: Floats) -> Floats:
+        return super().outputs(Z * self.slopes + self.offsets)
 
-    def cost(self, X: Floats, Y: Floats) -> float:
-        return float(hinge_losses(self.scores(X), 2 * Y - 1).sum()) / len(X)
+    def cost(self, Z: Floats, Y: Floats) -> float:
+        return float(hinge_losses(Z, 2 * Y - 1).sum()) / len(Z)
 
     def to_state(self) -> State:
         return {
@@ -39,3 +68,132 @@ class SupportVectorModel:
         margins = KernelModel if state["margins"]["family"] == "kernel" else LinearModel
         scorer = margins.from_state(state["margins"])
         return cls(scorer, state["slopes"], state["offsets"], Output.from_state(state))
+
+
+# The fit
+
+
+@dataclass(frozen=True)
+class LinearSvmSpec(WithClassWeight):
+    name: str = "svm_linear"
+
+
+@dataclass(frozen=True)
+class GaussianSvmSpec(WithKernelWidth, WithClassWeight):
+    name: str = "svm_gaussian"
+
+
+def fit_svm(request: FitRequest[ModelSpec], penalties: Sequence[PenaltySpec]) -> Iterator[Fit]:
+    X, Y = request.examples.X, request.examples.Y
+    require_memory(3 * X.nbytes, f"An SVM on {len(X):,} rows", "Use model=logistic or model=softmax.")
+    sigma = request.spec.width_for(request.examples) if isinstance(request.spec, GaussianSvmSpec) else None
+    # The intercept absorbs the centring, and the solvers get a better conditioned problem.
+    kernel: Kernel = LinearKernel(X - request.examples.mean) if sigma is None else GaussianKernel(X, sigma)
+    weights = np.broadcast_to(
+        1.0 if request.examples.row_weights is None else request.examples.row_weights, Y.shape
+    )
+    folds = calibration_folds(request.task, Y, request.spec.seed)
+    held_out, output = np.concatenate(folds), Output.for_task(request.task)
+
+    for penalty in penalties:
+        solutions, margins = [], []
+        for column in range(Y.shape[1]):
+            objective = HingeObjective(kernel, 2 * Y[:, column] - 1, weights[:, column], penalty.strength)
+            solution, held_out_margins = _fit_output(request, objective, folds, column)
+            solutions.append(solution)
+            margins.append(held_out_margins)
+        slopes, offsets = calibrate(
+            find_loss(output.loss), np.column_stack(margins), Y[held_out], weights[held_out]
+        )
+        machines = [solution.point for solution in solutions]
+        scorer, figures = _linear(request, machines) if sigma is None else _gaussian(request, machines, sigma)
+        evidence = request.evidence(solutions, figures, measure="duality_gap")
+        yield Fit(SupportVectorModel(scorer, slopes, offsets, output), evidence)
+
+
+def _fit_output(
+    request: FitRequest[ModelSpec], objective: HingeObjective, folds: list[Ints], column: int
+) -> tuple[Solution[Machine], Floats]:
+    """The machine for all rows, and each fold's margins under a machine that never saw that fold."""
+    settings, margins = request.settings(), []
+    start = empty = Machine(np.zeros(len(objective.signs)), np.zeros(len(objective.signs)))
+    share = np.mean(objective.signs > 0)
+    huddled = request.task != "multiclass" and min(share, 1 - share) < _RARE
+    rough = replace(settings, tol=_FINE_GAP if huddled else _ROUGH_GAP)
+    for fold in folds:
+        weights = objective.row_weights.copy()
+        weights[fold] = 0
+        start = _solve(request, replace(objective, row_weights=weights), empty, rough).point
+        margins.append(start.scores[fold] + start.intercept)
+
+    def watch(iteration: int, machine: Machine) -> None:
+        request.on_step(
+            column * settings.max_iter + iteration, request.examples.Y.shape[1] * settings.max_iter
+        )
+
+    # The last fold's machine is most of the way to the final one, so little of its work is lost.
+    return _solve(request, objective, start, settings, watch), np.concatenate(margins)
+
+
+def _solve(
+    request: FitRequest[ModelSpec],
+    objective: HingeObjective,
+    start: Machine,
+    settings: Settings,
+    watch: Watch[Machine] | None = None,
+) -> Solution[Machine]:
+    signs = objective.signs[objective.row_weights > 0]
+    if len(signs) == 0 or (signs == signs[0]).all():  # With one class, the intercept alone has no loss.
+        nothing = np.zeros_like(start.beta)
+        return Solution(Machine(nothing, nothing, float(signs[:1].sum())), "converged", [0.0], distance=0.0)
+    return minimise(request.optimizer, objective, start, settings, watch)
+
+
+def _linear(request: FitRequest[ModelSpec], machines: list[Machine]) -> tuple[LinearModel, dict[str, float]]:
+    X, centre = request.examples.X, request.examples.mean
+    W = np.column_stack(
+        [
+            each.beta @ X - each.beta.sum() * centre if each.weights is None else each.weights
+            for each in machines
+        ]
+    )
+    intercept = np.array([machine.intercept for machine in machines]) - centre @ W
+    margins = (2 * request.examples.Y - 1) * (X @ W + intercept)
+    on_or_inside_margin = int((margins < 1.001).any(axis=1).sum())
+    return LinearModel(W, intercept, Output("squared")), {"support_vectors": on_or_inside_margin}
+
+
+def _gaussian(
+    request: FitRequest[ModelSpec], machines: list[Machine], sigma: float
+) -> tuple[KernelModel, dict[str, float]]:
+    beta = np.column_stack([machine.beta for machine in machines])
+    support = np.flatnonzero(beta.any(axis=1))
+    intercept = np.array([machine.intercept for machine in machines])
+    model = KernelModel(request.examples.X[support], beta[support], intercept, sigma, support)
+    return model, {"sigma": sigma, "support_vectors": len(support)}
+
+
+def _fastest_linear_optimizer(task: Task, spec: ModelSpec, examples: Examples) -> str:
+    return "interior_point" if examples.X.shape[1] <= _LARGEST_INTERIOR_POINT else "smo"
+
+
+_family = partial(
+    Family, tasks=CLASSIFYING, fit=fit_svm, stored_as="svm", load=SupportVectorModel.from_state, needs_l2=True
+)
+FAMILIES = (
+    _family(
+        spec=LinearSvmSpec,
+        flexibility=1,
+        default_optimizer=_fastest_linear_optimizer,
+        offers=("hinge", "linear_hinge"),
+        linear=True,
+    ),
+    _family(
+        spec=GaussianSvmSpec,
+        flexibility=2,
+        default_optimizer=lambda task, spec, examples: "smo",
+        offers=("hinge",),
+        shares_work=True,
+        remedies=WithKernelWidth.remedies,
+    ),
+)

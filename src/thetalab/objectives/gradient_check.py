@@ -18,8 +18,8 @@ def gradient_error(objective: Objective, start: Floats, seed: int = 0) -> float:
     rng = np.random.default_rng(seed)
     batch = objective.examples.take(rng.permutation(len(objective.examples))[:_ROWS]).astype(np.float64)
     # Away from the start, where zero weights would hide a wrong penalty term.
-    theta = start + objective.from_standard(rng.normal(0, 0.1, objective.size))
-    units = objective.units
+    theta = start + objective.coordinates.from_standard(rng.normal(0, 0.1, objective.size))
+    units = objective.coordinates.units
     chosen = rng.permutation(np.flatnonzero(units))[:_PARAMETERS]
 
     def smooth_cost(index: int, shift: float) -> float:

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
-from thetalab.objectives.examples import row_blocks
+from thetalab.objectives.examples import Examples, row_blocks
 
 _CACHE_BYTES, _ROWS_AT_ONCE = 256 * 2**20, 256
 # e⁻⁴⁰ is lost in rounding. Far smaller values are denormal, and arithmetic on them is many times slower.
@@ -45,6 +46,14 @@ def _factors(X: Floats, centre: Floats, sigma: float) -> tuple[Floats, Floats]:
     scaled = (X - centre) / sigma
     half_norms, ones = -0.5 * np.einsum("ij,ij->i", scaled, scaled), np.ones(len(X))
     return np.column_stack([scaled, half_norms, ones]), np.column_stack([scaled, ones, half_norms])
+
+
+class KernelLeastSquares(NamedTuple):
+    """J = (‖b + KA − Y‖² + λ tr(AᵀKA)) / 2m. θ is the (1 + m, k) matrix [b; A]."""
+
+    examples: Examples
+    kernel_matrix: Floats
+    ridge: float
 
 
 class Kernel(ABC):

@@ -4,11 +4,11 @@
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 
 import numpy as np
 
 from thetalab.base.arrays import Floats
+from thetalab.objectives.coordinates import Coordinates
 from thetalab.objectives.examples import Examples, row_blocks
 from thetalab.objectives.loss import Loss
 from thetalab.objectives.penalty import Penalty
@@ -21,6 +21,11 @@ class Objective(ABC):
         self.examples, self.loss, self.penalty = examples, loss, penalty
         self.size = size
         self.penalised = slice(biases, size)
+        self.coordinates = Coordinates(size)
+
+    @abstractmethod
+    def scores(self, theta: Floats, X: Floats) -> Floats:
+        """Z, which the loss turns into the hypothesis hθ(x)."""
 
     @abstractmethod
     def block_loss(self, theta: Floats, batch: Examples) -> tuple[float, Floats]:
@@ -47,37 +52,3 @@ class Objective(ABC):
             cost += 0.5 * float(decay @ weights)
             gradient[self.penalised] += decay
         return cost + self.penalty.rough_cost(weights) / m, gradient
-
-    # Standard coordinates are those in which one step size suits every parameter, whatever the
-    # features' units. A model that knows no better keeps its own.
-
-    @property
-    def units(self) -> Floats:
-        """How far each parameter moves for a standard step of 1."""
-        return np.ones(self.size)
-
-    def standard_gradient(self, gradient: Floats) -> Floats:
-        return gradient
-
-    def from_standard(self, move: Floats) -> Floats:
-        return move
-
-    def preconditioner(self, theta: Floats) -> Callable[[Floats], Floats]:
-        """A cheap stand-in for gradient → H⁻¹ · gradient near θ, up to a factor."""
-        return lambda gradient: self.from_standard(self.standard_gradient(gradient))
-
-    def proximal_step(self, theta: Floats, gradient: Floats, rate: float) -> tuple[Floats, Floats]:
-        """A standard gradient step, then the penalty's shrinking: the new θ, and the standard move."""
-        move = -rate * self.standard_gradient(gradient)
-        units = self.units[self.penalised]
-        stepped = theta[self.penalised] + units * move[self.penalised]
-        shrunk = self.penalty.shrink(stepped, rate * units**2 / len(self.examples))
-        move[self.penalised] += (shrunk - stepped) / np.where(units > 0, units, 1)
-        moved = theta + self.from_standard(move)
-        moved[self.penalised] = shrunk  # Keeps the zeros exact.
-        return moved, move
-
-    def gradient_norm(self, theta: Floats, gradient: Floats) -> float:
-        """The largest entry of the gradient, free of the units of features and targets. 0 at an optimum."""
-        _, move = self.proximal_step(theta, gradient, rate=1.0)
-        return float(np.abs(move).max()) / self.examples.target_scale

@@ -1,7 +1,7 @@
 """What a penalty provides. J adds R(w) / m, where R(w) = (ridge / 2) Σ w² + rough_cost(w).
 
 Optimizers follow the gradient of the first term. The second may have corners, as |w| does at 0,
-so it is reached only through `shrink`.
+so it is reached only through `prox`.
 """
 
 from dataclasses import dataclass
@@ -17,10 +17,14 @@ PENALTIES = "thetalab.objectives.penalties"
 class Penalty:
     ridge: float = 0.0
 
+    def cost(self, weights: Floats) -> float:
+        """R(w)."""
+        return self.ridge / 2 * float((weights**2).sum()) + self.rough_cost(weights)
+
     def rough_cost(self, weights: Floats) -> float:
         return 0.0
 
-    def shrink(self, weights: Floats, steps: Floats) -> Floats:
+    def prox(self, weights: Floats, steps: Floats) -> Floats:
         """The proximal map: the v that minimises rough_cost(v) + Σ (v − w)² / (2 · step)."""
         return weights
 

@@ -8,7 +8,7 @@ import numpy as np
 from thetalab.base.arrays import Floats
 from thetalab.objectives.objective import Objective
 from thetalab.optimizers.mini_batches import epochs, flush_tiny
-from thetalab.optimizers.optimizer import Optimizer, Settings, Step
+from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings
 
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-8
 
@@ -37,7 +37,7 @@ class Adam:
             flush_tiny(self.sum)
 
 
-def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[Step[Floats]]:
+def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[Iterate[Floats]]:
     return epochs(objective, start, settings, lambda: Adam(start))
 
 
@@ -46,6 +46,7 @@ OPTIMIZER = Optimizer(
     "gradient",
     Settings(max_iter=500, tol=1e-5),
     reads=("learning_rate", "max_iter", "tol", "batch_size"),
+    left_to_model=("learning_rate", "max_iter"),
     near_enough=1e-3,
     stochastic=True,
 )

@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from thetalab.base.arrays import Floats
 from thetalab.objectives.objective import Objective
 from thetalab.optimizers.ladder import RUNG, climb_ladder
-from thetalab.optimizers.optimizer import Optimizer, Settings, Step
+from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings
 
 
 def _update(theta: Floats, gradient: Floats, rate: float) -> None:
     theta -= rate * gradient
 
 
-def steps(objective: Objective, theta: Floats, settings: Settings) -> Iterator[Step[Floats]]:
+def steps(objective: Objective, theta: Floats, settings: Settings) -> Iterator[Iterate[Floats]]:
     rate, automatic = settings.learning_rate, settings.learning_rate == "auto"
     if rate == "auto":
         rate = climb_ladder(objective, objective.examples, theta, lambda: _update)
     cost, gradient = objective.evaluate(theta)
     rounding = 1e-14 * cost
-    yield Step(theta, cost, None, learning_rate=rate)
+    yield Iterate(theta, cost, None, learning_rate=rate)
     while True:
         moved = theta - rate * gradient
         new_cost, new_gradient = objective.evaluate(moved)
@@ -27,7 +27,7 @@ def steps(objective: Objective, theta: Floats, settings: Settings) -> Iterator[S
             continue
         settled = abs(cost - new_cost) <= settings.tol * max(cost, rounding)
         theta, cost, gradient = moved, new_cost, new_gradient
-        yield Step(theta, cost, None, settled, rate)
+        yield Iterate(theta, cost, None, settled, rate)
 
 
 OPTIMIZER = Optimizer(

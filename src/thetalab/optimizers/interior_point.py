@@ -20,7 +20,7 @@ from thetalab.base.memory import require_memory
 from thetalab.objectives.examples import row_blocks
 from thetalab.objectives.hinge import HingeObjective, Machine
 from thetalab.objectives.kernels import LinearKernel
-from thetalab.optimizers.optimizer import Optimizer, Settings, Step
+from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings
 
 
 def _longest_step(positives: Floats, changes: Floats) -> float:
@@ -28,7 +28,7 @@ def _longest_step(positives: Floats, changes: Floats) -> float:
     return 1 / max(1.0, -float((changes / positives).min()))
 
 
-class _Iterate:
+class _PrimalDual:
     """θ, and the rows α, room, surplus and loss of `positives`, for the examples that take part."""
 
     def __init__(self, X: Floats, signs: Floats, C: Floats) -> None:
@@ -79,34 +79,32 @@ class _Iterate:
         # How far a step aimed straight at 0 would get tells how boldly to aim.
         _, bold = newton_step(np.zeros((2, 1)))
         reached = self.positives + _longest_step(self.positives, bold) * bold
-        now, then = (np.vdot(state[:2], state[2:]) / state[2:].size for state in (self.positives, reached))
+        now, then = (np.vdot(each[:2], each[2:]) / each[2:].size for each in (self.positives, reached))
         d_theta, changes = newton_step(now * (then / now) ** 3 - bold[:2] * bold[2:])
         length = 0.995 * _longest_step(self.positives, changes)
         self.theta = self.theta + length * d_theta
         self.positives = self.positives + length * changes
 
 
-def steps(objective: HingeObjective, start: Machine, settings: Settings) -> Iterator[Step[Machine]]:
+def steps(objective: HingeObjective, start: Machine, settings: Settings) -> Iterator[Iterate[Machine]]:
     assert isinstance(objective.kernel, LinearKernel)
     X, active = objective.kernel.X, objective.C > 0
     n = X.shape[1]
     require_memory(32 * n * n, f"The interior-point method for {n:,} features", "Use optimizer=smo.")
-    iterate = _Iterate(X if active.all() else X[active], objective.signs[active], objective.C[active])
+    state = _PrimalDual(X if active.all() else X[active], objective.signs[active], objective.C[active])
 
-    def report() -> Step[Machine]:
-        beta, weights = np.zeros(len(X)), iterate.theta[1:]
-        beta[active] = iterate.signs * iterate.positives[0]
-        machine, implied = Machine(beta, X @ weights, float(iterate.theta[0]), weights), beta @ X
+    def report() -> Iterate[Machine]:
+        beta, weights = np.zeros(len(X)), state.theta[1:]
+        beta[active] = state.signs * state.positives[0]
+        machine, implied = Machine(beta, X @ weights, float(state.theta[0]), weights), beta @ X
         cost, gap = objective.cost_and_gap(machine, float(weights @ weights), float(implied @ implied))
-        return Step(machine, cost, gap, gap <= settings.tol)
+        return Iterate(machine, cost, gap, gap <= settings.tol)
 
     step = report()
     # Once the products are down to rounding error, a further step would only add noise.
-    while (
-        np.vdot(iterate.positives[:2], iterate.positives[2:]) > 1e-13 * step.cost * len(X) / objective.ridge
-    ):
+    while np.vdot(state.positives[:2], state.positives[2:]) > 1e-13 * step.cost * len(X) / objective.ridge:
         yield step
-        iterate.advance()
+        state.advance()
         step = report()
     yield from repeat(replace(step, settled=True))
 

@@ -6,8 +6,10 @@ from itertools import count
 
 from thetalab.base.arrays import Floats
 from thetalab.objectives.objective import Objective
+from thetalab.optimizers.curvature import preconditioner
+from thetalab.optimizers.distance import gradient_norm
 from thetalab.optimizers.line_search import backtrack, position_at
-from thetalab.optimizers.optimizer import Optimizer, Settings, Step
+from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings
 
 _MEMORY = 20
 # The curvature changes most at first, so the preconditioner is renewed ever less often, and only
@@ -33,15 +35,15 @@ def _direction(gradient: Floats, pairs: Sequence[Pair], precondition: Callable[[
     return direction
 
 
-def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[Step[Floats]]:
-    here, precondition = position_at(objective, start), objective.preconditioner(start)
+def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[Iterate[Floats]]:
+    here, precondition = position_at(objective, start), preconditioner(objective, start)
     pairs: deque[Pair] = deque(maxlen=_MEMORY)
     cost_at_renewal, stuck = here.cost, False
     for iteration in count():
-        distance = objective.gradient_norm(here.theta, here.gradient)
-        yield Step(here.theta, here.cost, distance, stuck or distance <= settings.tol)
+        distance = gradient_norm(objective, here.theta, here.gradient)
+        yield Iterate(here.theta, here.cost, distance, stuck or distance <= settings.tol)
         if iteration in _RENEWALS and here.cost < _RENEWING_FALL * cost_at_renewal:
-            precondition, cost_at_renewal = objective.preconditioner(here.theta), here.cost
+            precondition, cost_at_renewal = preconditioner(objective, here.theta), here.cost
         there, length = backtrack(objective, here, _direction(here.gradient, pairs, precondition))
         stuck = length == 0 and not pairs
         s, y = there.theta - here.theta, there.gradient - here.gradient

@@ -9,9 +9,10 @@ from typing import Generic, Literal
 import numpy as np
 
 from thetalab.objectives.objective import Objective
-from thetalab.optimizers.optimizer import Optimizer, Point, Settings, Step
+from thetalab.optimizers.distance import gradient_norm
+from thetalab.optimizers.optimizer import Iterate, Optimizer, Point, Settings
 
-Status = Literal["converged", "stalled", "out_of_iterations", "diverged", "stopped_early"]
+FitStatus = Literal["converged", "stalled", "out_of_iterations", "diverged", "stopped_early"]
 Watch = Callable[[int, Point], bool | None]
 """Sees each iteration's number and point, and may return True to stop early."""
 
@@ -24,7 +25,7 @@ _GRACE = 30
 @dataclass(frozen=True)
 class Solution(Generic[Point]):
     point: Point
-    status: Status
+    status: FitStatus
     costs: list[float]
     distance: float
     learning_rate: float | None = None
@@ -40,7 +41,7 @@ def minimise(
     # Overflow is how divergence shows itself, and the status reports it.
     with np.errstate(over="ignore", invalid="ignore"):
         costs: list[float] = []
-        status: Status = "out_of_iterations"
+        status: FitStatus = "out_of_iterations"
         steps = optimizer.steps(objective, start, settings)
         for iteration, step in enumerate(islice(steps, 1 + settings.max_iter)):
             if costs and _diverges(step, costs, optimizer):
@@ -68,7 +69,7 @@ def _ceiling(costs: list[float], optimizer: Optimizer) -> float:
     return costs[0] * (2 if optimizer.stochastic else 1 + 1e-9)
 
 
-def _diverges(step: Step[Point], costs: list[float], optimizer: Optimizer) -> bool:
+def _diverges(step: Iterate[Point], costs: list[float], optimizer: Optimizer) -> bool:
     if not math.isfinite(step.cost):
         return True
     if step.learning_rate is None:  # The others choose their own steps, and an SVM's cost may rise.
@@ -76,9 +77,9 @@ def _diverges(step: Step[Point], costs: list[float], optimizer: Optimizer) -> bo
     return step.cost > _BLOW_UP * costs[0] > 0 or min(costs[-_GRACE:]) > _ceiling(costs, optimizer)
 
 
-def _distance(step: Step[Point], objective: object) -> float:
+def _distance(step: Iterate[Point], objective: object) -> float:
     if step.distance is not None:
         return step.distance
     assert isinstance(objective, Objective)
     theta = np.asarray(step.point)
-    return objective.gradient_norm(theta, objective.evaluate(theta)[1])
+    return gradient_norm(objective, theta, objective.evaluate(theta)[1])

@@ -7,7 +7,7 @@ import numpy as np
 from thetalab.base.arrays import Floats
 from thetalab.objectives.objective import Objective
 from thetalab.optimizers.ladder import Update, climb_ladder
-from thetalab.optimizers.optimizer import Settings, Step
+from thetalab.optimizers.optimizer import Iterate, Settings
 
 # The cost is on a plateau once it has set no record in this many epochs, and this many updates.
 _PLATEAU_EPOCHS, _PLATEAU_UPDATES = 5, 50
@@ -31,7 +31,7 @@ def flush_tiny(values: Floats) -> None:
 
 def epochs(
     objective: Objective, start: Floats, settings: Settings, rule: Callable[[], Update]
-) -> Iterator[Step[Floats]]:
+) -> Iterator[Iterate[Floats]]:
     """A step per epoch: the mean of its mini-batch costs, and the mean of θ over it, which has less noise."""
     rng, examples = np.random.default_rng(settings.seed), objective.examples
     m = len(examples)
@@ -42,7 +42,7 @@ def epochs(
     if rate == "auto":
         # A batch smaller than the sample has a noisier gradient than the ladder saw.
         rate = climb_ladder(objective, sample, start, rule) * min(1, size / 32)
-    yield Step(start, objective.evaluate(start)[0], None, learning_rate=rate)
+    yield Iterate(start, objective.evaluate(start)[0], None, learning_rate=rate)
 
     theta, update, first_rate = start.copy(), rule(), rate
     last_cost, record, waited, halvings = np.inf, np.inf, 0, 0
@@ -62,4 +62,4 @@ def epochs(
         if waited >= _PLATEAU_EPOCHS and waited * batches >= _PLATEAU_UPDATES:
             rate, record, waited, halvings = rate / 2, cost, 0, halvings + 1
         point, last_cost = theta.copy() if cost < _FAST_FALL * last_cost else total / snapshots, cost
-        yield Step(point, cost, None, halvings > _MOST_HALVINGS, first_rate)
+        yield Iterate(point, cost, None, halvings > _MOST_HALVINGS, first_rate)

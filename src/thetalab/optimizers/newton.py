@@ -11,10 +11,11 @@ import numpy as np
 
 from thetalab.base.arrays import Floats
 from thetalab.base.memory import require_memory
-from thetalab.objectives.linear import LinearObjective
-from thetalab.optimizers.definite import exceeds
+from thetalab.objectives.objective import Objective
+from thetalab.optimizers.curvature import Curvature, exceeds
+from thetalab.optimizers.distance import gradient_norm
 from thetalab.optimizers.line_search import backtrack, position_at
-from thetalab.optimizers.optimizer import Optimizer, Settings, Step
+from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings
 
 _ROWS_PER_FEATURE, _FEWEST_ROWS = 200, 4000
 # A step that gains less than this share of J changes H by less than the sample's own error.
@@ -25,9 +26,14 @@ _NEAR_ENOUGH = 1e-4
 class _Steering:
     """Finds Newton directions, from the cheapest Hessian that has not yet failed."""
 
-    def __init__(self, objective: LinearObjective) -> None:
-        self.objective = objective
-        m, (d, k) = len(objective.examples), objective.shape
+    def __init__(self, objective: Objective) -> None:
+        self.objective, self.curvature = objective, Curvature(objective)
+        m, (d, k) = len(objective.examples), self.curvature.shape
+        require_memory(
+            32 * d * d * k * (k if objective.loss.couples_outputs else 1),
+            f"Newton's Hessian for {d - 1:,} features",
+            "Use optimizer=lbfgs, or fewer features.",
+        )
         self.stride = max(1, m // max(_ROWS_PER_FEATURE * d, _FEWEST_ROWS))
         self.dtype: type[np.floating] = np.float32 if m * d * d * k > 1e7 else np.float64
 
@@ -42,7 +48,7 @@ class _Steering:
     def renew(self, theta: Floats) -> None:
         objective = self.objective
         sample = objective.examples.take(slice(None, None, self.stride))
-        self.H = objective.hessian(theta, sample, self.dtype, coupled=objective.loss.couples_outputs)
+        self.H = self.curvature.hessian(theta, sample, self.dtype, coupled=objective.loss.couples_outputs)
         diagonal = np.einsum("bii->bi", self.H)
         if self.exact or exceeds(self.H, 2e-6 * diagonal):
             diagonal += 1e-13 * diagonal + 1e-16  # Collinear features leave H singular when λ = 0.
@@ -52,17 +58,11 @@ class _Steering:
             self.renew(theta)
 
     def direction(self, gradient: Floats) -> Floats:
-        return -self.objective.apply_by_block(partial(np.linalg.solve, self.H), len(self.H), gradient)
+        return -self.curvature.apply_by_block(partial(np.linalg.solve, self.H), len(self.H), gradient)
 
 
-def steps(objective: LinearObjective, start: Floats, settings: Settings) -> Iterator[Step[Floats]]:
-    d, k = objective.shape
-    require_memory(
-        32 * d * d * k * (k if objective.loss.couples_outputs else 1),
-        f"Newton's Hessian for {d - 1:,} features",
-        "Use optimizer=lbfgs, or fewer features.",
-    )
-    here, steering = position_at(objective, start), _Steering(objective)
+def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[Iterate[Floats]]:
+    steering, here = _Steering(objective), position_at(objective, start)
     steering.renew(start)
     floor = 1e-4 * objective.examples.target_scale**2  # For a J that tends to 0.
     promised, stuck = np.inf, False
@@ -71,10 +71,10 @@ def steps(objective: LinearObjective, start: Floats, settings: Settings) -> Iter
         # The Newton decrement: what J would lose if it were quadratic. No change of units alters it.
         before, promised = promised, -0.5 * float(here.gradient @ direction)
         negligible = settings.tol * max(here.cost, floor)
-        distance = objective.gradient_norm(here.theta, here.gradient)
+        distance = gradient_norm(objective, here.theta, here.gradient)
         # A negligible step still doubles the correct digits, so it is taken wherever it is cheap.
         near = not steering.exact and promised <= negligible and distance <= _NEAR_ENOUGH
-        yield Step(here.theta, here.cost, distance, near or before <= negligible or stuck)
+        yield Iterate(here.theta, here.cost, distance, near or before <= negligible or stuck)
 
         here, length = backtrack(objective, here, direction)
         stuck = length == 0 and steering.stride == 1

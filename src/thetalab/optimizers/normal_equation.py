@@ -13,16 +13,16 @@ from thetalab.base.arrays import Floats
 from thetalab.base.errors import UserError
 from thetalab.base.memory import require_memory
 from thetalab.objectives.examples import Examples
-from thetalab.objectives.kernel_ridge import KernelRidgeObjective
-from thetalab.objectives.linear import LinearObjective
-from thetalab.optimizers.definite import exceeds
-from thetalab.optimizers.optimizer import Optimizer, Settings, Step
+from thetalab.objectives.kernels import KernelLeastSquares
+from thetalab.objectives.objective import Objective
+from thetalab.optimizers.curvature import exceeds
+from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings
 
 # Rounding is 1e-16 of each column's sum of squares, so eigenvalues above this share keep 9 digits.
 _SAFE_SHARE = 1e-7
 
 
-def _solve_tall(examples: Examples, ridge: float) -> Step[Floats]:
+def _solve_tall(examples: Examples, ridge: float) -> Iterate[Floats]:
     m, n = examples.X.shape
     gram, cross, target_squares = examples.products
     squares = np.abs(gram.diagonal() + m * examples.centre**2) + ridge
@@ -39,7 +39,7 @@ def _solve_tall(examples: Examples, ridge: float) -> Step[Floats]:
     return _linear_step(examples, W, twice_total, system @ W - cross, squares)
 
 
-def _solve_wide(examples: Examples, ridge: float) -> Step[Floats]:
+def _solve_wide(examples: Examples, ridge: float) -> Iterate[Floats]:
     """With more features than rows, W = Xᵀ(XXᵀ + λI)⁻¹Y is the smaller system."""
     X, Y = examples.X - examples.centre, examples.Y - examples.target_centre
     system = X @ X.T + ridge * np.eye(len(X))
@@ -63,16 +63,16 @@ def _least_norm(X: Floats, Y: Floats, ridge: float, noise: float) -> Floats:
 
 def _linear_step(
     examples: Examples, W: Floats, twice_total: float, slopes: Floats, squares: Floats
-) -> Step[Floats]:
+) -> Iterate[Floats]:
     """`twice_total` is 2mJ, `slopes` m∇J, and `squares` each feature's Σ x² + λ."""
     m = len(examples)
     theta = np.vstack([examples.target_centre - examples.centre @ W, W]).ravel()
     standard = slopes / np.sqrt(m * np.where(squares > 0, squares, 1))[:, None]
     distance = float(np.abs(standard).max(initial=0)) / examples.target_scale
-    return Step(theta, twice_total / (2 * m), distance, settled=True)
+    return Iterate(theta, twice_total / (2 * m), distance, settled=True)
 
 
-def _solve_kernel(objective: KernelRidgeObjective) -> Step[Floats]:
+def _solve_kernel(objective: KernelLeastSquares) -> Iterate[Floats]:
     """(K + λI) A = Y − b, where the unpenalised b makes each column of A sum to 0."""
     from scipy.linalg import cho_factor, cho_solve
 
@@ -94,16 +94,16 @@ def _solve_kernel(objective: KernelRidgeObjective) -> Step[Floats]:
     errors = fitted + offset - Y
     cost = float(np.vdot(errors, errors) + ridge * np.vdot(A, fitted)) / (2 * len(Y))
     distance = float(np.abs(errors + ridge * A).max()) / examples.target_scale
-    return Step(np.vstack([examples.target_centre + offset, A]).ravel(), cost, distance, settled=True)
+    return Iterate(np.vstack([examples.target_centre + offset, A]).ravel(), cost, distance, settled=True)
 
 
 def steps(
-    objective: LinearObjective | KernelRidgeObjective, start: Floats, settings: Settings
-) -> Iterator[Step[Floats]]:
+    objective: Objective | KernelLeastSquares, start: Floats, settings: Settings
+) -> Iterator[Iterate[Floats]]:
     examples = objective.examples
     m, n = examples.X.shape
-    yield Step(np.zeros_like(start), float(np.vdot(examples.Y, examples.Y)) / (2 * m), distance=np.inf)
-    if isinstance(objective, KernelRidgeObjective):
+    yield Iterate(np.zeros_like(start), float(np.vdot(examples.Y, examples.Y)) / (2 * m), distance=np.inf)
+    if isinstance(objective, KernelLeastSquares):
         yield from repeat(_solve_kernel(objective))
     else:
         require_memory(40 * n * min(m, n), f"The normal equation for {n:,} features", "Use optimizer=lbfgs.")

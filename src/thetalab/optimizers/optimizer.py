@@ -23,7 +23,7 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Step(Generic[Point]):
+class Iterate(Generic[Point]):
     point: Point
     cost: float
     distance: float | None
@@ -35,15 +35,17 @@ class Step(Generic[Point]):
 
 @dataclass(frozen=True)
 class Optimizer:
-    steps: Callable[[Any, Any, Settings], Iterator[Step[Any]]]
+    steps: Callable[[Any, Any, Settings], Iterator[Iterate[Any]]]
     """(objective, start, settings) → the start, then a step per iteration for as long as it is asked."""
     needs: Structure
     defaults: Settings
     reads: tuple[str, ...] = ("max_iter", "tol")
     """The settings that mean something to it."""
+    left_to_model: tuple[str, ...] = ()
+    """The settings whose defaults a model may replace with its own."""
     near_enough: float = 1e-4
     """The distance from the optimum that counts as converged."""
-    shrinks: bool = False
+    uses_prox: bool = False
     """Whether it handles a penalty with corners, such as L1."""
     stochastic: bool = False
     warm_starts: bool = False

@@ -1,7 +1,7 @@
 """Accelerated proximal gradient descent (FISTA), for penalties with corners.
 
-Each iteration takes a gradient step from a point a little ahead of θ, and lets the penalty shrink the
-result. L1 shrinks small weights to exactly 0.
+Each iteration takes a gradient step from a point a little ahead of θ, and applies the penalty's prox to
+the result. L1's prox sets small weights to exactly 0.
 """
 
 import math
@@ -9,14 +9,15 @@ from collections.abc import Iterator
 
 from thetalab.base.arrays import Floats
 from thetalab.objectives.objective import Objective
+from thetalab.optimizers.distance import gradient_norm, proximal_step
 from thetalab.optimizers.line_search import Position, position_at
-from thetalab.optimizers.optimizer import Optimizer, Settings, Step
+from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings
 
 
 def _descend(objective: Objective, origin: Position, rate: float) -> tuple[Position, float]:
     """A proximal step, with the rate halved until it is below 1 / (J's curvature along the step)."""
     while True:
-        theta, move = objective.proximal_step(origin.theta, origin.gradient, rate)
+        theta, move = proximal_step(objective, origin.theta, origin.gradient, rate)
         there = position_at(objective, theta)
         bend = (there.gradient - origin.gradient) @ (theta - origin.theta)
         if rate * bend <= move @ move or rate < 1e-30:
@@ -24,12 +25,12 @@ def _descend(objective: Objective, origin: Position, rate: float) -> tuple[Posit
         rate /= 2
 
 
-def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[Step[Floats]]:
+def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[Iterate[Floats]]:
     here = ahead = position_at(objective, start)
     rate, pace = 1.0, 1.0
     while True:
-        distance = objective.gradient_norm(here.theta, here.gradient)
-        yield Step(here.theta, here.cost, distance, distance <= settings.tol)
+        distance = gradient_norm(objective, here.theta, here.gradient)
+        yield Iterate(here.theta, here.cost, distance, distance <= settings.tol)
         there, rate = _descend(objective, ahead, rate * 1.1)
         if there.cost > here.cost * (1 + 1e-14):  # The momentum overshot: start it again.
             rate /= 2 if ahead is here else 1
@@ -40,4 +41,4 @@ def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[S
         here = there
 
 
-OPTIMIZER = Optimizer(steps, "gradient", Settings(max_iter=5000, tol=1e-6), shrinks=True, warm_starts=True)
+OPTIMIZER = Optimizer(steps, "gradient", Settings(max_iter=5000, tol=1e-6), uses_prox=True, warm_starts=True)

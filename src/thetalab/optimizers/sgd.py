@@ -7,7 +7,7 @@ import numpy as np
 from thetalab.base.arrays import Floats
 from thetalab.objectives.objective import Objective
 from thetalab.optimizers.mini_batches import epochs
-from thetalab.optimizers.optimizer import Optimizer, Settings, Step
+from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings
 
 
 class Momentum:
@@ -20,7 +20,7 @@ class Momentum:
         theta -= rate * self.velocity
 
 
-def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[Step[Floats]]:
+def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[Iterate[Floats]]:
     return epochs(objective, start, settings, lambda: Momentum(start, settings.momentum))
 
 
@@ -29,6 +29,7 @@ OPTIMIZER = Optimizer(
     "gradient",
     Settings(max_iter=500, tol=1e-5),
     reads=("learning_rate", "max_iter", "tol", "batch_size", "momentum"),
+    left_to_model=("max_iter",),
     near_enough=1e-3,
     stochastic=True,
 )

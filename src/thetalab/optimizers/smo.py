@@ -14,7 +14,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.objectives.hinge import HingeObjective, Machine
-from thetalab.optimizers.optimizer import Optimizer, Settings, Step
+from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings
 
 _WORKING_SET = 512
 # Solving a working set exactly is wasted while the rows outside it are still wrong.
@@ -70,7 +70,7 @@ def _largest(values: Floats, count: int) -> Ints:
     return rows if len(rows) <= count else rows[np.argpartition(values[rows], -count)[-count:]]
 
 
-def steps(objective: HingeObjective, start: Machine, settings: Settings) -> Iterator[Step[Machine]]:
+def steps(objective: HingeObjective, start: Machine, settings: Settings) -> Iterator[Iterate[Machine]]:
     (lower, upper), beta, scores = objective.bounds, start.beta, start.scores
     kept: Ints = np.empty(0, int)
     while True:
@@ -84,7 +84,7 @@ def steps(objective: HingeObjective, start: Machine, settings: Settings) -> Iter
         )
         norm = float(beta @ scores)
         cost, gap = objective.cost_and_gap(machine, norm, norm)
-        yield Step(machine, cost, gap, gap <= settings.tol or highest - lowest < _SMALLEST_VIOLATION)
+        yield Iterate(machine, cost, gap, gap <= settings.tol or highest - lowest < _SMALLEST_VIOLATION)
 
         # Free rows from the last set stay, or successive sets would undo each other's work.
         kept = kept[free[kept]][: _WORKING_SET // 2]

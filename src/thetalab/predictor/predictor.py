@@ -19,8 +19,7 @@ from thetalab.data.options import ReadOptions
 from thetalab.data.target import Target
 from thetalab.evaluation.decisions import decide
 from thetalab.features.preprocessor import Preprocessor
-from thetalab.models.base import Model
-from thetalab.models.loading import model_from_state
+from thetalab.models.fitting import Model, model_from_state
 
 FORMAT = "thetalab-model"
 FORMAT_VERSION = 1

@@ -10,7 +10,7 @@ from thetalab.evaluation.decisions import decide
 from thetalab.evaluation.diagnosis import LearningCurve
 from thetalab.evaluation.metrics import score
 from thetalab.evaluation.thresholds import tune
-from thetalab.models.base import Model
+from thetalab.models.fitting import Model
 from thetalab.trial.matrices import Part
 from thetalab.trial.prepared import Prepared
 from thetalab.trial.result import Curves, Result, Trial
@@ -84,7 +84,7 @@ def _point(result: Result, prepared: Prepared, models: Sequence[Model], seen: Se
     )
     decisions = decide(task, outputs, tune(task, answers.Y, answers.outputs, rule))
     return [
-        float(np.mean([model.cost(part.X, part.Y) for model, part in pairs])),
+        float(np.mean([model.cost(model.scores(part.X), part.Y) for model, part in pairs])),
         val_cost,
         score(result.metric, task, Y, outputs, decisions),
         score(result.metric, task, answers.Y, answers.outputs, answers.decisions),

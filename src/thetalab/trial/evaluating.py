@@ -9,7 +9,7 @@ from thetalab.evaluation.decisions import decide
 from thetalab.evaluation.metrics import score, scores
 from thetalab.evaluation.options import Metric, metric_label
 from thetalab.evaluation.thresholds import threshold_notes, tune
-from thetalab.models.evidence import Evidence, Fit
+from thetalab.models.fitting import Evidence, Fit
 from thetalab.predictor.predictor import Predictor
 from thetalab.trial.curves import with_curves
 from thetalab.trial.prepared import Prepared
@@ -87,7 +87,9 @@ def _train_scores(
     task: Task, trained: Trained, X: Floats, Y: Floats, thresholds: Floats | None
 ) -> dict[str, float]:
     outputs = trained.model.predict(X)
-    return {"cost": trained.model.cost(X, Y)} | scores(task, Y, outputs, decide(task, outputs, thresholds))
+    return {"cost": trained.model.cost(trained.model.scores(X), Y)} | scores(
+        task, Y, outputs, decide(task, outputs, thresholds)
+    )
 
 
 def _repeats(metric: Metric, task: Task, answers: Answers, repeated: Mask) -> list[str]:

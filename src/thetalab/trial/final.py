@@ -55,6 +55,7 @@ def refit(config: Config, dataset: Dataset, validated: Predictor, on_step: OnSte
 def _score(
     predictor: Predictor, part: Part, metric: Metric, Y_train: Floats, groups: Ints | None
 ) -> Scorecard:
-    outputs = predictor.model.predict(part.X)
+    Z = predictor.model.scores(part.X)
+    outputs = predictor.model.outputs(Z)
     answers = Answers(part.rows, part.Y, outputs, predictor.decide(outputs), groups)
-    return Scorecard.of(answers, metric, predictor.target.task, Y_train, predictor.model.cost(part.X, part.Y))
+    return Scorecard.of(answers, metric, predictor.target.task, Y_train, predictor.model.cost(Z, part.Y))

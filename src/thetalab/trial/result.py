@@ -13,8 +13,8 @@ from thetalab.evaluation.diagnosis import LearningCurve
 from thetalab.evaluation.intervals import interval
 from thetalab.evaluation.metrics import baseline, scores
 from thetalab.evaluation.options import Metric, default_metric, metric_label
-from thetalab.models.evidence import Evidence
-from thetalab.models.pairing import resolve_model
+from thetalab.models.families import resolve_model
+from thetalab.models.fitting import Evidence
 from thetalab.predictor.predictor import Predictor
 
 RESULT_FILE = "result.npz"

@@ -13,9 +13,7 @@ from thetalab.data.names import find_name
 from thetalab.data.splits.parts import TEST, TRAIN, VAL
 from thetalab.evaluation.options import check_metric
 from thetalab.features.preprocessor import Preprocessor
-from thetalab.models.evidence import Fit
-from thetalab.models.fitting import fit_path
-from thetalab.models.pairing import check_pairing
+from thetalab.models.fitting import Fit, check_pairing, fit_path
 from thetalab.trial.matrices import Matrices, Part
 from thetalab.trial.threads import threads_for
 from thetalab.trial.trained import Trained

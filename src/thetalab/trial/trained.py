@@ -9,9 +9,7 @@ from typing import Self
 from thetalab.base.archive import load_archive, save_archive
 from thetalab.base.files import write_text
 from thetalab.base.hashing import file_digest
-from thetalab.models.base import Model
-from thetalab.models.evidence import Evidence
-from thetalab.models.loading import model_from_state
+from thetalab.models.fitting import Evidence, Model, model_from_state
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """What to try next, given a diagnosis: the likeliest remedy first."""
 
-import math
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -10,6 +9,7 @@ from thetalab.config.composition import Composer
 from thetalab.config.overrides import Overrides
 from thetalab.config.schema import Config
 from thetalab.evaluation.diagnosis import Diagnosis
+from thetalab.models.families import find_family
 from thetalab.trial.result import Outcome, Result
 from thetalab.trial.steps import check_task
 
@@ -93,12 +93,8 @@ def _for_bias(result: Result) -> Iterator[Remedy]:
 
 def _more_capacity(result: Result) -> Iterator[Remedy]:
     config = result.config
-    if result.model_name == "network":
-        wider = [4 * units for units in config.model.hidden]
-        yield "Give the network more hidden units.", {"model.hidden": wider}
-    elif result.model_name in _KERNELS:
-        yield "Narrow the kernel, so that the fit can bend more.", _with_sigma(result, 1 / 3)
-    else:
+    yield from _of_family(result, "high_bias")
+    if find_family(result.model_name).linear:
         kernel = "kernel_ridge" if result.target.task == "regression" else "svm_gaussian"
         if config.features.name == "polynomial" and result.features**2 < 20 * result.train_rows:
             yield "Raise the polynomial's degree.", {"features.degree": config.features.degree + 1}
@@ -115,10 +111,9 @@ def _more_capacity(result: Result) -> Iterator[Remedy]:
 
 def _for_variance(result: Result) -> Iterator[Remedy]:
     config, strength = result.config, result.config.regularization.strength_in_force
-    if result.model_name in _KERNELS and (config.model.sigma or config.model.sigma_factor < 1):
-        yield "Widen the kernel, so that the fit is smoother.", _with_sigma(result, 3)
-    if result.model_name == "network" and not config.model.early_stopping:
-        yield "Stop training when held-back rows stop improving.", {"model.early_stopping": True}
+    own = _of_family(result, "high_variance")
+    averaging = [remedy for remedy in own if "model.average" in remedy[1]]
+    yield from (remedy for remedy in own if remedy not in averaging)
     # The more features for each row, the more penalty it takes to matter.
     crowded = result.model_name not in _KERNELS and 3 * result.features > result.train_rows
     least = max(1, result.features / 8) if crowded else 1
@@ -128,7 +123,7 @@ def _for_variance(result: Result) -> Iterator[Remedy]:
     elif config.features.name == "piecewise":
         yield "Use fewer knots.", {"features.knots": max(2, config.features.knots // 2)}
     if result.model_name == "network":
-        yield "Average several networks.", {"model.average": max(3, 2 * config.model.average)}
+        yield from averaging
     elif result.model_name in _KERNELS:
         yield "Try a linear model.", {"model": "auto", **_AUTOMATIC}
     else:
@@ -140,15 +135,10 @@ def _with_strength(config: Config, strength: float) -> Overrides:
     return {"regularization": "l2" if kept == "none" else kept, "regularization.strength": _rounded(strength)}
 
 
-def _with_sigma(result: Result, factor: float) -> Overrides:
-    config = result.config
-    if config.model.sigma:
-        sigma = config.model.sigma * factor
-        if config.scaling.name == "zscore":
-            # A width that is far off goes straight to about the one that the data would give.
-            sigma = (max if factor > 1 else min)(sigma, math.sqrt(result.features / 2))
-        return {"model.sigma": _rounded(sigma)}
-    return {"model.sigma_factor": _rounded(config.model.sigma_factor * factor)}
+def _of_family(result: Result, verdict: str) -> list[Remedy]:
+    config, family = result.config, find_family(result.model_name)
+    found = family.remedies(config.model, result.features, config.scaling.name == "zscore")
+    return [(why, changes) for cures, why, changes in found if cures == verdict]
 
 
 def _scaled_and_paced(config: Config) -> Overrides:

@@ -11,6 +11,7 @@ from thetalab.config.overrides import Overrides
 from thetalab.evaluation.comparison import compare, recommend
 from thetalab.evaluation.diagnosis import Diagnosis
 from thetalab.evaluation.options import Metric, check_metric, metric_label
+from thetalab.models.families import find_family
 from thetalab.report.content import Mark, Table
 from thetalab.trial.result import Result
 from thetalab.workflows.naming import describe
@@ -18,7 +19,7 @@ from thetalab.workflows.review import review, rivals_among
 
 SHORT_ID = 8
 
-_FAMILY_ORDER = {"svm_linear": 1, "kernel_ridge": 2, "svm_gaussian": 2, "network": 3}
+
 # The rows are the same however the file was named, and the curve is drawn after the fit.
 _NO_DIFFERENCE = ("data.path", "evaluation.curve_points")
 
@@ -141,15 +142,9 @@ def differing_settings(results: Sequence[Result]) -> list[Overrides]:
 
 def _complexity(result: Result) -> tuple[float, ...]:
     """Simpler family, then fewer features (or units), then larger λ."""
-    model, penalty = result.config.model, result.config.regularization
-    units = model.average * sum(model.hidden) if result.model_name == "network" else 0
-    weights = result.features * len(result.target.labels)
-    return (
-        _FAMILY_ORDER.get(result.model_name, 0),
-        min(weights, result.evidence.figures.get("nonzero_weights", weights)),
-        units,
-        -penalty.strength_in_force,
-    )
+    config, family = result.config, find_family(result.model_name)
+    size = family.complexity(config.model, result.evidence, result.features, len(result.target.labels))
+    return *size, -config.regularization.strength_in_force
 
 
 def _duration(seconds: float) -> str:

@@ -1,7 +1,4 @@
-"""Cross-entropy of independent sigmoid outputs: −y log h − (1 − y) log(1 − h), with h = sigmoid(z).
-
-In terms of z that is log(1 + eᶻ) − yz. Only e^−|z| is ever computed, so nothing overflows.
-"""
+"""The logistic loss: −y log h − (1 − y) log(1 − h), where h = g(z) is the sigmoid of the score."""
 
 import numpy as np
 
@@ -9,25 +6,21 @@ from thetalab.base.arrays import Floats
 from thetalab.objectives.loss import Loss
 
 
+@np.errstate(over="ignore")  # Where e⁻ᶻ overflows, g is rightly 0.
 def sigmoid(Z: Floats) -> Floats:
-    return _sigmoid_from(Z, np.exp(-np.abs(Z)))
-
-
-def _sigmoid_from(Z: Floats, tail: Floats) -> Floats:
-    """1 / (1 + e⁻ᶻ) for z ≥ 0 and eᶻ / (1 + eᶻ) below, given tail = e^−|z|."""
-    probabilities: Floats = np.maximum(tail, Z >= 0) / (1 + tail)
-    return probabilities
+    """g(z) = 1 / (1 + e⁻ᶻ)."""
+    return 1 / (1 + np.exp(-Z))
 
 
 def evaluate(Z: Floats, Y: Floats) -> tuple[Floats, Floats]:
-    tail = np.exp(-np.abs(Z))
-    return np.maximum(Z, 0) - Y * Z + np.log1p(tail), _sigmoid_from(Z, tail) - Y
+    """The loss, and its derivative h − y. As h may round to 0 or 1, the loss is log(1 + eᶻ) − yz."""
+    return np.maximum(Z, 0) - Y * Z + np.log1p(np.exp(-np.abs(Z))), sigmoid(Z) - Y
 
 
 def curvature(Z: Floats, Y: Floats) -> Floats:
-    """h(1 − h)."""
-    tail: Floats = np.exp(-np.abs(Z))
-    return tail / (1 + tail) ** 2
+    """h(1 − h), from whichever of the two is the smaller, since that one keeps its digits."""
+    smaller = sigmoid(-np.abs(Z))
+    return smaller * (1 - smaller)
 
 
 LOSS = Loss(evaluate, curvature, predict=sigmoid, tasks=("binary", "multiclass", "multilabel"))

@@ -1,1 +1,1 @@
-"""A file per penalty. Each defines `SMOOTH` and `build`."""
+"""A file per penalty. Each defines `SMOOTH` and `build`, whose parameters are its config keys."""

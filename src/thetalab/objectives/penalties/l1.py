@@ -15,12 +15,12 @@ class L1(Penalty):
     def rough_cost(self, weights: Floats) -> float:
         return self.lasso * float(abs(weights).sum())
 
-    def shrink(self, weights: Floats, steps: Floats) -> Floats:
+    def prox(self, weights: Floats, steps: Floats) -> Floats:
         """Soft thresholding: move each weight towards 0 by λ · step, and stop there."""
         reach = self.lasso * steps
         shrunk: Floats = weights - weights.clip(-reach, reach)
         return shrunk
 
 
-def build(strength: float, l1_ratio: float) -> Penalty:
+def build(strength: float) -> Penalty:
     return L1(lasso=strength)

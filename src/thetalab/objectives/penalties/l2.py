@@ -5,5 +5,5 @@ from thetalab.objectives.penalty import Penalty
 SMOOTH = True
 
 
-def build(strength: float, l1_ratio: float) -> Penalty:
+def build(strength: float) -> Penalty:
     return Penalty(ridge=strength)

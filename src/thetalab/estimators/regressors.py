@@ -1,11 +1,9 @@
-"""Linear and logistic regression."""
+"""The estimators that predict numbers."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal
 
 from thetalab.base.arrays import Floats, Task
-from thetalab.estimators.base import Classifier, ClassWeight, Descending, Regressor
-from thetalab.models.values import require_one_of
+from thetalab.estimators.base import Descending, Layered, Regressor
 
 
 @dataclass(repr=False, eq=False)
@@ -29,25 +27,24 @@ class LinearRegression(Regressor, Descending):
         return float(intercept[0]) if self._one_target else intercept
 
 
-@dataclass(repr=False, eq=False)
-class LogisticRegression(Classifier, Descending):
-    """Logistic, softmax or one-vs-all regression. `strength` is λ, and scikit-learn's 1/C."""
+@dataclass(repr=False, eq=False, kw_only=True)
+class NeuralNetworkRegressor(Regressor, Layered):
+    """A network with linear outputs. `hidden` lists the layers' sizes, and `max_iter` counts epochs."""
 
+    scale_target: bool = False
+
+
+@dataclass(repr=False, eq=False)
+class KernelRidge(Regressor):
+    """Ridge regression on Gaussian similarities to the training rows. A `sigma` of None is taken from X.
+
+    Unlike scikit-learn's it has an intercept, unless `fit_intercept` is False.
+    """
+
+    strength: float = 1.0
     _: KW_ONLY
+    sigma: float | None = None
     fit_intercept: bool = True
-    multiclass: Literal["softmax", "one_vs_all"] = "softmax"
-    class_weight: ClassWeight = None
 
     def _model_name(self, task: Task) -> str:
-        require_one_of("multiclass", self.multiclass, ["softmax", "one_vs_all"])
-        return self.multiclass if task == "multiclass" else "logistic"
-
-    @property
-    def coef_(self) -> Floats:
-        weights: Floats = self.model_.weights
-        return weights.T
-
-    @property
-    def intercept_(self) -> Floats:
-        intercept: Floats = self.model_.intercept
-        return intercept
+        return "kernel_ridge"

@@ -3,31 +3,33 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from thetalab.base.arrays import Task
-from thetalab.models.evidence import Evidence
-from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
+from thetalab.models.specs import ModelSpec, OptimizerSpec
+from thetalab.models.support.evidence import Evidence
 from thetalab.objectives.examples import Examples
-from thetalab.objectives.penalty import Penalty, find_penalty
-from thetalab.optimizers.loop import Solution, Status
+from thetalab.optimizers.loop import FitStatus, Solution
 from thetalab.optimizers.optimizer import Optimizer, Settings, find_optimizer
 
-_WORST_FIRST: tuple[Status, ...] = ("diverged", "out_of_iterations", "stalled", "stopped_early", "converged")
+_WORST_FIRST: tuple[FitStatus, ...] = (
+    "diverged",
+    "out_of_iterations",
+    "stalled",
+    "stopped_early",
+    "converged",
+)
 
-
-def build_penalty(spec: PenaltySpec) -> Penalty:
-    penalty: Penalty = find_penalty(spec.name).build(float(spec.strength), float(spec.l1_ratio))
-    return penalty
+Spec = TypeVar("Spec", bound=ModelSpec, covariant=True)
 
 
 @dataclass(frozen=True)
-class Job:
+class FitRequest(Generic[Spec]):
     task: Task
     examples: Examples
-    model: ModelSpec
+    spec: Spec
     optimizer_spec: OptimizerSpec
     on_step: Callable[[int, int], None]
 
@@ -45,7 +47,7 @@ class Job:
 
     def settings(self, **family_defaults: Any) -> Settings:
         given = {key: value for key, value in self._given.items() if key in self.optimizer.reads}
-        return replace(self.optimizer.defaults, seed=self.model.seed, **(family_defaults | given))
+        return replace(self.optimizer.defaults, seed=self.spec.seed, **(family_defaults | given))
 
     def evidence(
         self,

@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 from thetalab.base.arrays import Floats, Ints, Task
-from thetalab.models.training.holdout import stratified_order
+from thetalab.base.ordering import shuffled_by_class
+from thetalab.models.linear import LinearObjective
 from thetalab.objectives.examples import Examples
-from thetalab.objectives.linear import LinearObjective
 from thetalab.objectives.loss import Loss
 from thetalab.objectives.penalty import Penalty
 from thetalab.optimizers import newton
@@ -23,7 +23,7 @@ _SLOPES = (1e-2, 1e4)
 
 def calibration_folds(task: Task, Y: Floats, seed: int) -> list[Ints]:
     """Rows to hold out in turn: all five folds of a small table, and a single one of a large table."""
-    order = stratified_order(task, Y, seed)
+    order = shuffled_by_class(task, Y, seed)
     stride = max(min(_FOLDS, len(Y)), len(Y) // _LARGEST_FOLD)
     shares = Y.mean(axis=0)
     rarest = 1 if task == "multiclass" else max(np.minimum(shares, 1 - shares).min(), 1 / len(Y))

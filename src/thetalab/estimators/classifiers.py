@@ -1,12 +1,48 @@
-"""Support vector machines."""
+"""The estimators that predict classes or labels."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from thetalab.base.arrays import Floats, Ints, Task
-from thetalab.estimators.base import Classifier, ClassWeight
+from thetalab.estimators.base import Classifier, ClassWeight, Descending, Layered
+from thetalab.models.network import OutputName
 from thetalab.models.specs import PenaltySpec
-from thetalab.models.values import require_one_of, require_positive
+from thetalab.models.support.values import require_one_of, require_positive
+
+
+@dataclass(repr=False, eq=False)
+class LogisticRegression(Classifier, Descending):
+    """Logistic, softmax or one-vs-all regression. `strength` is λ, and scikit-learn's 1/C."""
+
+    _: KW_ONLY
+    fit_intercept: bool = True
+    multiclass: Literal["softmax", "one_vs_all"] = "softmax"
+    class_weight: ClassWeight = None
+
+    def _model_name(self, task: Task) -> str:
+        require_one_of("multiclass", self.multiclass, ["softmax", "one_vs_all"])
+        return self.multiclass if task == "multiclass" else "logistic"
+
+    @property
+    def coef_(self) -> Floats:
+        weights: Floats = self.model_.weights
+        return weights.T
+
+    @property
+    def intercept_(self) -> Floats:
+        intercept: Floats = self.model_.intercept
+        return intercept
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class NeuralNetworkClassifier(Classifier, Layered):
+    """A network for two classes, many, or several labels. `max_iter` counts epochs.
+
+    The course's own form is `activation="sigmoid", output="independent"`.
+    """
+
+    output: OutputName = "softmax"
+    class_weight: ClassWeight = None
 
 
 @dataclass(repr=False, eq=False)

@@ -1,0 +1,99 @@
+"""The record that says what a model name stands for. Each family's file lists its own in `FAMILIES`."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from typing import Any, Literal, NamedTuple
+
+from thetalab.base.arrays import State, Task
+from thetalab.base.errors import UserError, did_you_mean
+from thetalab.models.specs import ModelSpec, PenaltySpec
+from thetalab.models.support.evidence import Evidence, Fit
+from thetalab.models.support.model import Model
+from thetalab.models.support.request import FitRequest
+from thetalab.objectives.examples import Examples
+from thetalab.objectives.parts import part_names
+from thetalab.optimizers.optimizer import Structure
+
+CLASSIFYING: tuple[Task, ...] = ("binary", "multiclass", "multilabel")
+EVERY_TASK: tuple[Task, ...] = ("regression", *CLASSIFYING)
+
+
+class Remedy(NamedTuple):
+    """A change of the model's own settings that gives it more capacity, or less."""
+
+    cures: Literal["high_bias", "high_variance"]
+    why: str
+    changes: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family:
+    spec: type[ModelSpec]
+    """Its fields and defaults are the keys and defaults of `model.*`."""
+    tasks: tuple[Task, ...]
+    fit: Callable[[FitRequest[Any], Sequence[PenaltySpec]], Iterable[Fit]]
+    """Gives a fit for each penalty. They come strongest first."""
+    stored_as: str
+    load: Callable[[State], Model]
+    flexibility: float
+    """Orders the families from the simplest: 0 for linear models, 2 for kernels, 3 for networks."""
+    default_optimizer: Callable[[Task, Any, Examples], str]
+    """(task, spec, examples) → what `optimizer=auto` takes, or the name of the family's own method."""
+    offers: tuple[Structure, ...] = ()
+    """What its objective gives an optimizer. It is empty for a family with a method of its own."""
+    paced_optimizer: str = "gradient_descent"
+    """What `optimizer=auto` takes when it is given a learning rate."""
+    needs_l2: bool = False
+    shares_work: bool = False
+    """Whether fits for several λ are quicker together than apart."""
+    takes_sparse: bool = False
+    linear: bool = False
+    """Whether its scores are b + XW."""
+    size: Callable[[Any], float] = lambda spec: 0
+    """Orders this family's specs from the simplest, as a network's count of units does."""
+    remedies: Callable[[Any, int, bool], Iterable[Remedy]] = lambda spec, features, z_scored: ()
+    """(spec, the number of features, whether they are z-scored) → the likeliest remedy first."""
+
+    def complexity(
+        self, spec: ModelSpec, evidence: Evidence, features: int, outputs: int = 1
+    ) -> tuple[float, ...]:
+        """Sorts the simpler family first, then fewer weights on the features, then the smaller model."""
+        weights = features * outputs
+        return (
+            self.flexibility,
+            min(weights, evidence.figures.get("nonzero_weights", weights)),
+            self.size(spec),
+        )
+
+
+@cache
+def _families() -> dict[str, Family]:
+    files = (import_module(f"{__package__}.{name}") for name in part_names(__package__, "FAMILIES"))
+    families = [family for file in files for family in file.FAMILIES]
+    return {family.spec.name: family for family in sorted(families, key=lambda each: each.flexibility)}
+
+
+def family_names() -> list[str]:
+    """Every model's name but `auto`, the simplest first."""
+    return [name for name in _families() if name != "auto"]
+
+
+def find_family(name: str) -> Family:
+    if name not in _families():
+        raise UserError(f"There is no model {name!r}. {did_you_mean(name, _families())}")
+    return _families()[name]
+
+
+def resolve_model(name: str, task: Task) -> str:
+    """`auto` is the linear model that suits the task."""
+    return {"regression": "linear", "multiclass": "softmax"}.get(task, "logistic") if name == "auto" else name
+
+
+def spec_type(name: str) -> type[ModelSpec]:
+    return find_family(name).spec
+
+
+def model_spec(name: str = "auto", **keys: Any) -> ModelSpec:
+    return spec_type(name)(**keys)

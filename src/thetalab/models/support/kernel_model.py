@@ -1,0 +1,75 @@
+"""Scores from Gaussian similarities to landmarks: b + K(X, landmarks) · coefficients."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from thetalab.base.arrays import Floats, Ints, State
+from thetalab.models.families import Remedy
+from thetalab.models.specs import ModelSpec
+from thetalab.models.support.model import Model, Output
+from thetalab.models.support.values import require_positive
+from thetalab.objectives.examples import Examples
+from thetalab.objectives.kernels import gaussian_blocks
+
+
+@dataclass(frozen=True)
+class WithKernelWidth(ModelSpec):
+    sigma: float | None = None
+    """The Gaussian kernel's width; None takes it from the data."""
+    sigma_factor: float = 1.0
+    """Multiplies the width that was taken from the data."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.sigma is not None:
+            require_positive("model.sigma", self.sigma)
+        require_positive("model.sigma_factor", self.sigma_factor)
+
+    def width_for(self, examples: Examples) -> float:
+        """As given, or else 2σ² = the features' total variance: typical rows then have similarity e⁻²."""
+        if self.sigma is not None:
+            return float(self.sigma)
+        return self.sigma_factor * (math.sqrt(float(examples.X.var(axis=0).sum()) / 2) or 1.0)
+
+    def remedies(self, features: int, z_scored: bool) -> Iterator[Remedy]:
+        def scaled(factor: float) -> dict[str, float]:
+            key, value = (
+                ("sigma", self.sigma * factor) if self.sigma else ("sigma_factor", self.sigma_factor * factor)
+            )
+            if self.sigma and z_scored:  # A width that is far off goes straight to about the data's own.
+                value = (max if factor > 1 else min)(value, math.sqrt(features / 2))
+            return {f"model.{key}": float(f"{value:.2g}")}
+
+        yield Remedy("high_bias", "Narrow the kernel, so that the fit can bend more.", scaled(1 / 3))
+        if self.sigma or self.sigma_factor < 1:
+            yield Remedy("high_variance", "Widen the kernel, so that the fit is smoother.", scaled(3))
+
+
+@dataclass(frozen=True)
+class KernelModel(Model):
+    landmarks: Floats
+    """(s, n): an SVM's support vectors, or every training row for kernel ridge."""
+    coefficients: Floats
+    """(s, k)"""
+    intercept: Floats
+    sigma: float
+    support: "Ints | None" = None
+    """Which training rows the landmarks are, for an SVM that was just fitted. It is not saved."""
+    output = Output("squared")
+
+    def scores(self, X: Floats) -> Floats:
+        Z = np.empty((len(X), len(self.intercept)))
+        for rows, similarities in gaussian_blocks(X, self.landmarks, self.sigma):
+            Z[rows] = similarities @ self.coefficients + self.intercept
+        return Z
+
+    def to_state(self) -> State:
+        saved = ("landmarks", "coefficients", "intercept", "sigma")
+        return {"family": "kernel"} | {key: getattr(self, key) for key in saved}
+
+    @classmethod
+    def from_state(cls, state: State) -> "KernelModel":
+        return cls(state["landmarks"], state["coefficients"], state["intercept"], state["sigma"])

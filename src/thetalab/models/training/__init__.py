@@ -1,1 +1,0 @@
-"""How each family of models is fitted. `models.fitting` is the way in."""

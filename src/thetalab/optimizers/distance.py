@@ -1,0 +1,26 @@
+"""How far θ is from an optimum: the length of a proximal gradient step, which is 0 only there."""
+
+import numpy as np
+
+from thetalab.base.arrays import Floats
+from thetalab.objectives.objective import Objective
+
+
+def proximal_step(
+    objective: Objective, theta: Floats, gradient: Floats, rate: float
+) -> tuple[Floats, Floats]:
+    """A standard gradient step, then the penalty's prox: the new θ, and the standard move."""
+    coordinates, penalised = objective.coordinates, objective.penalised
+    move, units = -rate * coordinates.standard_gradient(gradient), coordinates.units[penalised]
+    stepped = theta[penalised] + units * move[penalised]
+    weights = objective.penalty.prox(stepped, rate * units**2 / len(objective.examples))
+    move[penalised] += (weights - stepped) / np.where(units > 0, units, 1)
+    moved = theta + coordinates.from_standard(move)
+    moved[penalised] = weights  # Keeps the zeros exact.
+    return moved, move
+
+
+def gradient_norm(objective: Objective, theta: Floats, gradient: Floats) -> float:
+    """The largest entry of the gradient, free of the units of features and targets."""
+    _, move = proximal_step(objective, theta, gradient, rate=1.0)
+    return float(np.abs(move).max()) / objective.examples.target_scale
