@@ -4,6 +4,7 @@ path: null
 target: []
 task: null
 positive: null
+weight: null
 kinds: {}
 missing: []
 not_missing: []

@@ -36,7 +36,10 @@ def read_column(read):
 
 @pytest.fixture
 def load(saved, tmp_path):
-    def load_table(content, *target, split=None, **options):
+    def load_table(content, *target, split=None, in_memory=False, **options):
+        if in_memory:
+            data = DataOptions(name="file", target=target, **options)
+            return load_dataset(data, SplitOptions(**split or {}), tmp_path, content)
         path = content if hasattr(content, "exists") else saved(content)
         data = DataOptions(name="file", path=str(path), target=target, **options)
         return load_dataset(data, SplitOptions(**split or {}), tmp_path)

@@ -214,3 +214,31 @@ def test_saving_is_exact_and_repeatable(load, tmp_path):
         np.testing.assert_array_equal(getattr(loaded, name), getattr(dataset, name), strict=True)
     loaded.save(tmp_path / "second")
     assert (tmp_path / "first/dataset.npz").read_bytes() == (tmp_path / "second/dataset.npz").read_bytes()
+
+
+def test_folds_can_cover_every_part(load):
+    folds = load(table(), "y").folds(5, seed=0, parts=(TRAIN, VAL, TEST))
+    assert sorted(np.concatenate([held for _, held in folds])) == list(range(100))
+
+
+def test_weights_are_no_feature_and_follow_their_rows(load, tmp_path):
+    dataset = load(table(w=[0, 1, 2.5, 4], y=[np.nan, 1.5, 2.5, 3.5, 4.5]), "y", weight="W")
+    assert dataset.frame.columns.tolist() == ["x"]
+    assert dataset.weights[:5].tolist() == [1, 2.5, 4, 0, 2.5]
+    dataset.save(tmp_path)
+    np.testing.assert_array_equal(Dataset.load(tmp_path).weights, dataset.weights)
+    assert load(table(), "y").weights is None
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        ([1, -1], "negative number in 50 rows, first in row 3"),
+        ([1, 1, 1, np.nan], "no number in 25 rows, first in row 5"),
+        ([0], "0 in every row"),
+        ([1] + [0] * 99, "0 in every (training|validation) row"),
+    ],
+)
+def test_bad_weights_are_refused(load, weights, message):
+    with pytest.raises(UserError, match=message):
+        load(table(w=weights), "y", weight="w")

@@ -2,7 +2,6 @@
 
 import datetime
 import json
-from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -30,9 +29,9 @@ def like(saved):
     """Read new rows with what a model file would hold of the dataset."""
 
     def read(dataset, content, keep=(), **options):
-        formats = {name: asdict(format) for name, format in dataset.formats.items()}
+        formats = {name: format.to_state() for name, format in dataset.formats.items()}
         formats, layout = json.loads(json.dumps([formats, dataset.layout.to_state()]))
-        formats = {name: ColumnFormat(**fields) for name, fields in formats.items()}
+        formats = {name: ColumnFormat.from_state(fields) for name, fields in formats.items()}
         assert formats == dataset.formats
         source = saved(content, "new.csv") if isinstance(content, str) else content
         return read_like(source, formats, Layout.from_state(layout), ReadOptions(**options), keep)
@@ -55,7 +54,7 @@ def test_frame_of_python_values(trained, like):
         "Floor ": 1.0,
         "zip": 2134,
         "price": 1234,
-        "day": pd.Timestamp("2024-02-01 01:00+01:00"),
+        "day": pd.Timestamp("2024-02-01 00:00+01:00"),
         "clock": datetime.time(18, 30),
         "member": True,
     }

@@ -237,7 +237,7 @@ def test_typed_parquet_columns(tmp_path):
         "span": (pd.to_timedelta([1, 30], unit="h"), [3600, 108_000]),
         "bytes": (["Köln".encode(), b"Rome"], ["Köln", "Rome"]),
         "level": (pd.Categorical(["low", "high"]), ["low", "high"]),
-        "zoned": (pd.to_datetime(["2024-01-31 01:00+01:00"] * 2), [pd.Timestamp("2024-01-31")] * 2),
+        "zoned": (pd.to_datetime(["2024-01-31 00:00+01:00"] * 2), [pd.Timestamp("2024-01-31")] * 2),
     }
     written = {name: values for name, (values, _) in columns.items()}
     pd.DataFrame(written, index=["a", "b"]).to_parquet(tmp_path / "t.parquet")

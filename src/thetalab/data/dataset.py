@@ -1,6 +1,7 @@
 """A table made ready for learning: features, targets, and each row's part."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from thetalab.base.wording import counted, quoted
 from thetalab.data.columns.formats import ColumnFormat, Layout
 from thetalab.data.files.bundled import TARGETS, bundled_frame
 from thetalab.data.files.cells import Cells
-from thetalab.data.files.sources import frame_cells
+from thetalab.data.files.typed_tables import MemoryTable, table_cells
 from thetalab.data.matching import cells_like, pick_columns
 from thetalab.data.names import find_name
 from thetalab.data.options import DataOptions, Kind, SplitOptions, option
@@ -24,8 +25,10 @@ from thetalab.data.splits.drawing import check_classes, complete_parts, draw_par
 from thetalab.data.splits.parts import TEST, TRAIN, VAL, cut, shuffled_line, strata_of, time_line
 from thetalab.data.target import Target, rows_with
 from thetalab.data.tasks import describe_target, read_for_task
+from thetalab.data.weights import row_weights
 
 _FILE = "dataset.npz"
+_ARRAYS = ("Y", "parts", "groups", "times", "weights")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,7 @@ class Dataset:
     groups: "Ints | None" = None
     times: "Floats | None" = None
     notes: tuple[str, ...] = ()
+    weights: "Floats | None" = None
 
     def rows(self, *parts: int) -> Ints:
         """The positions of the rows in these parts."""
@@ -47,9 +51,12 @@ class Dataset:
     def groups_of(self, rows: Ints) -> Ints | None:
         return None if self.groups is None else self.groups[rows]
 
-    def folds(self, count: int, seed: int) -> list[tuple[Ints, Ints]]:
-        """(training, held-out) positions over the non-test rows. In time, each fold trains on its past."""
-        rows = self.rows(TRAIN, VAL)
+    def weights_of(self, rows: Ints) -> Floats | None:
+        return None if self.weights is None else self.weights[rows]
+
+    def folds(self, count: int, seed: int, parts: Sequence[int] = (TRAIN, VAL)) -> list[tuple[Ints, Ints]]:
+        """(training, held-out) positions over the rows of `parts`. In time, each fold trains on its past."""
+        rows = self.rows(*parts)
         if self.times is not None:
             places, needed, unit = time_line(self.times[rows]), count + 1, "different time"
         else:
@@ -60,7 +67,7 @@ class Dataset:
             raise UserError(f"Cross-validation needs at least 2 folds, not {count}.")
         if places.max() + 1 < needed:
             raise UserError(
-                f"{count} folds need {counted(needed, unit)} outside the test part, and there are "
+                f"{count} folds need {counted(needed, unit)} to share out, and there are "
                 f"{places.max() + 1}. Use fewer folds."
             )
         pieces = cut(places, [1] * needed)
@@ -70,10 +77,10 @@ class Dataset:
 
     def save(self, folder: Path) -> None:
         state = {
-            **vars(self),
+            **{key: getattr(self, key) for key in (*_ARRAYS, "notes")},
             "frame": [[name, _column_state(values)] for name, values in self.frame.items()],
             "index": self.frame.index.to_numpy(),
-            "formats": [asdict(self.formats[name]) for name in self.frame.columns],
+            "formats": [self.formats[name].to_state() for name in self.frame.columns],
             "layout": self.layout.to_state(),
             "target": self.target.to_state(),
         }
@@ -85,10 +92,10 @@ class Dataset:
         columns = {name: _column_from(column) for name, column in state["frame"]}
         return cls(
             pd.DataFrame(columns, index=pd.Index(state["index"]), copy=False),
-            {name: ColumnFormat(**fields) for name, fields in zip(columns, state["formats"], strict=True)},
+            dict(zip(columns, map(ColumnFormat.from_state, state["formats"]), strict=True)),
             Layout.from_state(state["layout"]),
             Target.from_state(state["target"]),
-            **{key: state[key] for key in ("Y", "parts", "groups", "times")},
+            **{key: state.get(key) for key in _ARRAYS},
             notes=tuple(state["notes"]),
         )
 
@@ -105,25 +112,29 @@ def _column_from(state: State) -> Any:
     return pd.Categorical.from_codes(state["codes"], pd.Index(state["categories"], dtype=str))
 
 
-def load_dataset(data: DataOptions, split: SplitOptions, root: Path) -> Dataset:
-    """Read the table, settle the target and draw the parts. Relative paths start at `root`."""
-    dataset = _load(data, split, root)
+def load_dataset(data: DataOptions, split: SplitOptions, root: Path, table: MemoryTable = None) -> Dataset:
+    """Read the table, settle the target and draw the parts.
+
+    Relative paths start at `root`. A `table` in memory takes the place of the file in `data.path`.
+    """
+    dataset = _load(*_open(data, root, table), data, split, root)
     pa.default_memory_pool().release_unused()  # Arrow would keep the text's memory from the training
     return dataset
 
 
-def _load(data: DataOptions, split: SplitOptions, root: Path) -> Dataset:
-    cells, layout = _open(data, root)
+def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, root: Path) -> Dataset:
     column = _split_column(split, layout)
+    weight = _weight_column(data, layout, column)
     cells, origins = _with_given_files(cells, layout, data, split, root)
-    set_aside = [column] if column and split.name != "time" else []
+    # As text, long group numbers keep all their digits.
+    set_aside: dict[str, Kind] = {column: "categorical"} if column and split.name != "time" else {}
+    if weight:
+        set_aside[weight] = "numeric"
     features = [name for name in cells.names if name not in (*layout.targets, *set_aside)]
     if not features:
         raise UserError(f"{cells.source} has no column to predict from. See {option('separator')}.")
 
-    # As text, long group numbers keep all their digits.
-    as_text: dict[str, Kind] = dict.fromkeys(set_aside, "categorical")
-    table, task = read_for_task(cells, data, declared_kinds(cells, data) | as_text, list(layout.targets))
+    table, task = read_for_task(cells, data, declared_kinds(cells, data) | set_aside, list(layout.targets))
     usable, notes = rows_with(table.frame, list(layout.targets), "target")
     if column and split.name != "given":
         placed, unplaced_notes = rows_with(table.frame, [column], split.name)
@@ -146,15 +157,27 @@ def _load(data: DataOptions, split: SplitOptions, root: Path) -> Dataset:
         parts = draw_parts(split, strata, groups, times)
     notes = [*table.notes, *notes, *check_classes(target, Y, parts)]
     formats = {name: table.formats[name] for name in features}
+    weights = row_weights(frame[weight], parts) if weight else None
     return Dataset(
-        frame[features], formats, layout, target, Y, parts.astype(np.int8), groups, times, tuple(notes)
+        frame[features],
+        formats,
+        layout,
+        target,
+        Y,
+        parts.astype(np.int8),
+        groups,
+        times,
+        tuple(notes),
+        weights,
     )
 
 
-def _open(data: DataOptions, root: Path) -> tuple[Cells, Layout]:
+def _open(data: DataOptions, root: Path, table: MemoryTable) -> tuple[Cells, Layout]:
     wanted = data.target
-    if data.name != "file":
-        cells, header = frame_cells(bundled_frame(data.name), data.name), True
+    if table is not None:
+        cells, header = read_cells(table, data)
+    elif data.name != "file":
+        cells, header = table_cells(bundled_frame(data.name), data.name), True
         wanted = wanted or (TARGETS[data.name],)
     elif data.path:
         cells, header = read_cells(root / Path(data.path).expanduser(), data)
@@ -178,6 +201,16 @@ def _split_column(split: SplitOptions, layout: Layout) -> str | None:
     column = find_name(split.column, layout.columns, "split.column")
     if column in layout.targets:
         raise UserError(f"{column!r} cannot be both the target and split.column.")
+    return column
+
+
+def _weight_column(data: DataOptions, layout: Layout, split_column: str | None) -> str | None:
+    if not data.weight:
+        return None
+    column = find_name(data.weight, layout.columns, option("weight"))
+    if column in (*layout.targets, split_column):
+        other = "split.column" if column == split_column else "the target"
+        raise UserError(f"{column!r} cannot be both {other} and {option('weight')}.")
     return column
 
 

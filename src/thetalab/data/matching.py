@@ -6,17 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
 
 from thetalab.base.arrays import Floats
 from thetalab.base.errors import UserError
 from thetalab.base.wording import counted, quoted
 from thetalab.data.columns.formats import ColumnFormat, Layout
-from thetalab.data.columns.raw import RawColumn
-from thetalab.data.columns.typing import read_columns
-from thetalab.data.files.cells import Cells, is_empty
-from thetalab.data.files.sources import frame_cells, open_cells
-from thetalab.data.files.structure import cut_table
+from thetalab.data.columns.inference import read_columns
+from thetalab.data.columns.raw_column import RawColumn
+from thetalab.data.files.cells import Cells, as_written, is_empty
+from thetalab.data.files.sources import open_cells
+from thetalab.data.files.table_bounds import cut_table
+from thetalab.data.files.typed_tables import MemoryTable
 from thetalab.data.names import name_key, numbered
 from thetalab.data.options import ReadOptions, option
 from thetalab.data.reading import Table
@@ -24,7 +24,7 @@ from thetalab.data.target import Target, rows_with
 
 
 def read_like(
-    source: Path | pd.DataFrame,
+    source: Path | MemoryTable,
     formats: dict[str, ColumnFormat],
     layout: Layout,
     options: ReadOptions,
@@ -41,14 +41,14 @@ def read_like(
     columns = [RawColumn(used, name, options, known.declared, known) for name, known in formats.items()]
     table = Table.of(used, read_columns(columns))
     kept = {
-        name: column.cast(pa.string()).fill_null("").to_pylist()
+        name: as_written(column).to_pylist()
         for name, column in zip(keep, pick_columns(cells, list(keep)).columns, strict=True)
     }
     return replace(table, formats=formats, kept=pd.DataFrame(kept, index=table.frame.index, dtype=object))
 
 
 def read_labelled(
-    source: Path | pd.DataFrame,
+    source: Path | MemoryTable,
     formats: dict[str, ColumnFormat],
     layout: Layout,
     options: ReadOptions,
@@ -65,12 +65,9 @@ def read_labelled(
     return Table(frame[list(formats)], formats, table.notes + notes), target.encode(frame)
 
 
-def cells_like(source: Path | pd.DataFrame, layout: Layout, options: ReadOptions) -> Cells:
+def cells_like(source: Path | MemoryTable, layout: Layout, options: ReadOptions) -> Cells:
     """The data rows under their own names, or under the training file's if neither has a header."""
-    if isinstance(source, pd.DataFrame):
-        cells = frame_cells(source)
-    else:
-        cells = cut_table(open_cells(source, options), options, layout)
+    cells = cut_table(open_cells(source, options), options, layout)
     if layout.header:
         if not cells.names and options.header_rows != 0:
             raise UserError(

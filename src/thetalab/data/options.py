@@ -66,10 +66,11 @@ class DataOptions(ReadOptions):
     target: tuple[str, ...] = ()
     task: Task | None = None
     positive: str | None = None
+    weight: str | None = None
 
     ONLY_FOR: ClassVar = {
         key: ("file",)
-        for key in ("path", "target", *(each.name for each in fields(ReadOptions)))
+        for key in ("path", "target", "weight", *(each.name for each in fields(ReadOptions)))
         if key != "kinds"
     }
 

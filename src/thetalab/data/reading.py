@@ -9,11 +9,12 @@ import pandas as pd
 from thetalab.base.errors import UserError
 from thetalab.base.wording import quoted
 from thetalab.data.columns.formats import ColumnFormat
-from thetalab.data.columns.raw import RawColumn, Typed
-from thetalab.data.columns.typing import read_columns
+from thetalab.data.columns.inference import read_columns
+from thetalab.data.columns.raw_column import RawColumn, Typed
 from thetalab.data.files.cells import Cells
 from thetalab.data.files.sources import open_cells
-from thetalab.data.files.structure import cut_table
+from thetalab.data.files.table_bounds import cut_table
+from thetalab.data.files.typed_tables import MemoryTable
 from thetalab.data.names import find_name, numbered
 from thetalab.data.options import Kind, ReadOptions, option
 
@@ -42,9 +43,9 @@ def read_table(path: Path, options: ReadOptions) -> Table:
     return type_cells(cells, options, declared_kinds(cells, options))
 
 
-def read_cells(path: Path, options: ReadOptions) -> tuple[Cells, bool]:
-    """A file's data rows under unique names, and whether a header gave those names."""
-    cells = cut_table(open_cells(path, options), options)
+def read_cells(source: Path | MemoryTable, options: ReadOptions) -> tuple[Cells, bool]:
+    """A table's data rows under unique names, and whether a header gave those names."""
+    cells = cut_table(open_cells(source, options), options)
     if not len(cells.rows):
         raise UserError(f"{cells.source} has no rows of data.")
     if not cells.names:

@@ -1,7 +1,7 @@
 """What is predicted: the task, the classes, and the way between a table's values and the matrix Y."""
 
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,9 @@ class Target:
     formats: tuple[ColumnFormat, ...]
     # Per column, its classes: (negative, positive) where there are two to a label. Empty for regression.
     levels: tuple[tuple[str, ...], ...] = ()
+    counts: bool = False  # whether this is regression on counts of things
+    floors: tuple[float | None, ...] = ()  # per target of a regression: 0 if no value was negative
+    ordered: bool = False  # whether the classes are the steps of a scale, in their order
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -50,12 +53,29 @@ class Target:
         }
 
     def to_state(self) -> State:
-        return asdict(self)
+        return {
+            "task": self.task,
+            "columns": list(self.columns),
+            "formats": [format.to_state() for format in self.formats],
+            "levels": [list(levels) for levels in self.levels],
+            "counts": self.counts,
+            "floors": list(self.floors),
+            "ordered": self.ordered,
+        }
 
     @classmethod
     def from_state(cls, state: State) -> "Target":
-        formats = tuple(ColumnFormat(**fields) for fields in state["formats"])
-        return cls(state["task"], tuple(state["columns"]), formats, tuple(map(tuple, state["levels"])))
+        """Format 1 knows nothing of counts, floors or order."""
+        no_floors = [None] * len(state["columns"]) if state["task"] == "regression" else []
+        return cls(
+            task=state["task"],
+            columns=tuple(state["columns"]),
+            formats=tuple(map(ColumnFormat.from_state, state["formats"])),
+            levels=tuple(map(tuple, state["levels"])),
+            counts=state.get("counts", False),
+            floors=tuple(state.get("floors", no_floors)),
+            ordered=state.get("ordered", False),
+        )
 
 
 def rows_with(frame: pd.DataFrame, columns: list[str], role: str) -> tuple[Mask, list[str]]:

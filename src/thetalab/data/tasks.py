@@ -1,29 +1,34 @@
 """Working out the task, the classes and the positive class from the target columns."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from thetalab.base.arrays import Task
 from thetalab.base.errors import UserError, did_you_mean
-from thetalab.base.wording import quoted
-from thetalab.data.columns.categories import known_spellings, natural_order
+from thetalab.base.wording import counted, quoted
+from thetalab.data.columns.categories import is_number, known_spellings, natural_order
 from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.columns.kinds import kind_of
-from thetalab.data.files.cells import Cells, holds
+from thetalab.data.files.cells import Cells, holds, text_of
 from thetalab.data.files.limits import MAX_CLASSES
 from thetalab.data.matching import pick_columns
 from thetalab.data.names import tidy
 from thetalab.data.options import DataOptions, Kind, option
 from thetalab.data.reading import Table, type_cells
 from thetalab.data.target import Target
+from thetalab.data.target_values import are_counts, are_ordered, are_small_counts, refuse_wild_values
 
 _MOST_NUMBERED_CLASSES = 10
 _FEWEST_ROWS_PER_CLASS = 5
 _AFFIRMATIVE = {"1", "1.0", "true", "t", "yes", "y"}
+# The share of a target's rows past which a mark for a gap may as well be a class.
+_DOUBTFUL_SHARES = {"none": 0.02, "nil": 0.02, "na": 0.1, "n/a": 0.1, "null": 0.1, "missing": 0.1, "-": 0.1}
 _TASK = option("task")
 
 
@@ -32,36 +37,53 @@ def read_for_task(
 ) -> tuple[Table, Task]:
     """The typed table, with the targets as categories unless the task is regression, and that task."""
     table = type_cells(cells, data, declared)
-    _refuse_doubtful_na(cells, table, data, targets)
+    for name in targets:
+        if name not in declared and (kind := _kind_implied(cells, name, table.formats[name], data)):
+            table = _read_again(table, cells, data, name, kind)
     task, notes = data.task, table.notes
     if task is None:
         task, note = _infer_task(table.frame[targets], table.formats)
         notes = [*notes, note]
     for name in targets:
+        if task != "regression":
+            _refuse_doubtful_gaps(cells, name, table, data)
         _refuse_unlearnable(name, table.frame[name], table.formats[name], task)
-    numeric = [name for name in targets if table.formats[name].storage == "number"]
-    if task == "regression" or not numeric:
-        return replace(table, notes=notes), task
-    # Classes are read again as text, to keep their spelling.
-    classes = type_cells(pick_columns(cells, numeric), data, dict.fromkeys(numeric, "categorical"))
+        if task != "regression" and table.formats[name].storage == "number":
+            # Classes are read again as text, to keep their spelling.
+            present = table.frame[name].notna().to_numpy()
+            table = _read_again(table, cells, data, name, "categorical")
+            table.frame[name] = table.frame[name].where(present)
+    return replace(table, notes=notes), task
+
+
+def _kind_implied(cells: Cells, name: str, format: ColumnFormat, data: DataOptions) -> Kind | None:
+    """The kind that the user's other options give a target, where it was read as another."""
+    if data.task == "regression":
+        are_numbers = format.spellings and all(map(is_number, format.spellings))
+        return "numeric" if are_numbers else None
+    holds_a_word = any(holds(cells.column(name), mark).any() for mark in data.not_missing)
+    return "categorical" if format.storage == "number" and holds_a_word else None
+
+
+def _read_again(table: Table, cells: Cells, data: DataOptions, name: str, kind: Kind) -> Table:
+    column = type_cells(pick_columns(cells, [name]), data, {name: kind})
     frame = table.frame.copy(deep=False)
-    for name in numeric:
-        frame[name] = classes.frame[name].array
-        frame[name] = frame[name].where(table.frame[name].notna().to_numpy())
-    return Table(frame, table.formats | classes.formats, notes), task
+    frame[name] = column.frame[name].array
+    return replace(table, frame=frame, formats=table.formats | column.formats)
 
 
-def _refuse_doubtful_na(cells: Cells, table: Table, data: DataOptions, targets: list[str]) -> None:
-    """Beside EU and AS, NA may be a class, whose rows must not be lost as gaps."""
-    if "NA" in (*data.missing, *data.not_missing):
-        return
-    for name in targets:
-        classes = table.formats[name].spellings
-        are_codes = len(classes) > 1 and all(re.fullmatch("[A-Z]{2}", text) for text in classes)
-        if are_codes and holds(cells.column(name), "NA").any():
+def _refuse_doubtful_gaps(cells: Cells, name: str, table: Table, data: DataOptions) -> None:
+    """A mark such as None or NA may name a class, whose rows must not be lost as gaps."""
+    gaps = table.frame[name].isna().to_numpy()
+    classes = table.formats[name].spellings
+    beside_codes = len(classes) > 1 and all(re.fullmatch("[A-Z]{2}", text) for text in classes)
+    marks = Counter(text_of(cells.column(name).filter(pa.array(gaps))).to_pylist())
+    for mark, rows in marks.items():
+        share = 0 if mark == "NA" and beside_codes else _DOUBTFUL_SHARES.get(mark.lower(), 1)
+        if mark not in data.missing and rows > share * len(gaps) and not gaps.all():
             raise UserError(
-                f"The target {name!r} holds 'NA' beside {quoted(classes, 3)}, so it may be a class or a gap. "
-                f"Say which with {option('not_missing', 'NA')} or {option('missing', 'NA')}."
+                f"The target {name!r} holds {mark!r} in {counted(rows, 'row')}, which may be a class or a "
+                f"gap. Say which with {option('not_missing', mark)} or {option('missing', mark)}."
             )
 
 
@@ -83,7 +105,10 @@ def _infer_task(targets: pd.DataFrame, formats: dict[str, ColumnFormat]) -> tupl
         distinct.iloc[0] <= min(_MOST_NUMBERED_CLASSES, len(first) / _FEWEST_ROWS_PER_CLASS)
         and (first % 1 == 0).all()
     ):
-        task, reason = "multiclass", f"only {distinct.iloc[0]} different whole numbers"
+        if are_small_counts(names[0], first.to_numpy()):
+            task, reason = "regression", "counts"
+        else:
+            task, reason = "multiclass", f"only {distinct.iloc[0]} different whole numbers"
     else:
         task, reason = "regression", "numbers"
     return (
@@ -125,10 +150,23 @@ def describe_target(
     if len(names) > 1 and task in ("binary", "multiclass"):
         raise UserError(f"The task {task} has one target, not {len(names)}. See {_TASK}.")
     if task == "regression":
-        return Target(task, names, tuple(formats[name] for name in names))
+        for name in names:
+            if not formats[name].declared:
+                refuse_wild_values(targets[name])
+        return Target(
+            task,
+            names,
+            tuple(formats[name] for name in names),
+            counts=all(are_counts(targets[name].to_numpy()) for name in names),
+            floors=tuple(0.0 if targets[name].min() >= 0 else None for name in names),
+        )
     levels = tuple(_levels(name, targets[name], task, positive) for name in names)
-    spelled = [replace(formats[name], spellings=classes) for name, classes in zip(names, levels, strict=True)]
-    return Target(task, names, tuple(spelled), levels)
+    spelled = tuple(
+        replace(formats[name], spellings=classes, gap_category=None)
+        for name, classes in zip(names, levels, strict=True)
+    )
+    rows = targets[names[0]].value_counts()[list(levels[0])].to_numpy()
+    return Target(task, names, spelled, levels, ordered=are_ordered(names[0], levels[0], rows))
 
 
 def _levels(name: str, values: "pd.Series[Any]", task: Task, positive: str | None) -> tuple[str, ...]:

@@ -4,13 +4,14 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from thetalab.base.wording import counted
 from thetalab.data.columns.formats import ColumnFormat
-from thetalab.data.columns.raw import RawColumn, Typed
+from thetalab.data.columns.raw_column import RawColumn, Typed
 from thetalab.data.files.cells import Distinct
 from thetalab.data.names import tidy
 from thetalab.data.options import option
@@ -18,6 +19,7 @@ from thetalab.data.options import option
 _MOST_SPELLINGS = 1_000
 _NUMBER = re.compile(r"[-+]?[0-9]{1,15}(\.[0-9]+(e\+[0-9]+)?)?")
 _TRUTH = {"true": "1.0", "false": "0.0"}
+_GAPS_TO_PANDAS = {"None", "NA", "N/A", "n/a", "NULL", "null"}
 _PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
 # In other short codes the case often is the meaning: a and A, Aa and AA.
 _SHORT_WORDS = {"no", "ok", "y", "n", "t", "f", "m"}
@@ -26,10 +28,13 @@ _SHORT_WORDS = {"no", "ok", "y", "n", "t", "f", "m"}
 def read_categories(column: RawColumn, distinct: Distinct) -> Typed:
     texts = [tidy(text) for text in distinct.texts.to_pylist()]
     if column.known:
-        return Typed(_categorical(distinct, known_spellings(texts, column.known.spellings)), column.known)
+        return _read_known(column.name, distinct, texts, column.known)
     values = _categorical(distinct, _merged(texts, distinct.counts.tolist(), column.options.keep_case))
     commonest = np.sort(np.argsort(-values.value_counts().to_numpy(), kind="stable")[:_MOST_SPELLINGS])
-    found = ColumnFormat("text", column.declared, spellings=tuple(values.categories[commonest]))
+    spellings = tuple(values.categories[commonest])
+    lost = _GAPS_TO_PANDAS.intersection(spellings)
+    gap_category = min(lost) if len(lost) == 1 and (distinct.codes >= 0).all() else None
+    found = ColumnFormat("text", column.declared, spellings=spellings, gap_category=gap_category)
     if merged := len(set(texts)) - len(values.categories):
         note = (
             f"Column {column.name!r}: merged {counted(merged, 'spelling')} into others that differ only in "
@@ -39,22 +44,42 @@ def read_categories(column: RawColumn, distinct: Distinct) -> Typed:
     return Typed(values, found)
 
 
+def _read_known(name: str, distinct: Distinct, texts: list[str], known: ColumnFormat) -> Typed:
+    spellings, gaps = known_spellings(texts, known.spellings), distinct.codes < 0
+    if not (known.gap_category and gaps.any()):
+        return Typed(_categorical(distinct, spellings), known)
+    filled = replace(distinct, codes=np.where(gaps, len(spellings), distinct.codes))
+    note = (
+        f"Column {name!r}: read {counted(int(gaps.sum()), 'gap')} as {known.gap_category!r}. The training "
+        "table had that category and no gaps, and pandas reads it as a gap."
+    )
+    return Typed(_categorical(filled, [*spellings, known.gap_category]), known, (note,))
+
+
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text))
+
+
+def spelling_key(text: str) -> str:
+    """What is left of a category once a spreadsheet has made 7 of 007, 1 of 1.0, or TRUE of True."""
+    text = _without_zero_decimals(_unadorned(text)).casefold()
+    return str(float(text)) if is_number(text) else _TRUTH.get(text, text)
+
+
 def known_spellings(texts: Sequence[str], known: Sequence[str]) -> list[str]:
     """Each text as `known` spells it, where only one known spelling can be meant."""
-
-    def key(text: str) -> str:
-        # A spreadsheet or a data frame turns 007 into 7, 1 into 1.0, and True into TRUE.
-        text = _unadorned(text).casefold()
-        return str(float(text)) if _NUMBER.fullmatch(text) else _TRUTH.get(text, text)
-
-    sharing = Counter(map(key, known))
-    spelling = {key(text): text for text in known if sharing[key(text)] == 1}
-    return [spelling.get(key(text), text) for text in texts]
+    if set(texts) <= set(known):
+        return list(texts)
+    sharing = Counter(map(spelling_key, known))
+    spelling = {key: text for text in known if sharing[key := spelling_key(text)] == 1}
+    return [spelling.get(spelling_key(text), text) for text in texts]
 
 
 def _merged(texts: list[str], counts: list[int], keep_case: bool) -> list[str]:
     """For each text, the commonest way that the column writes the same thing."""
     keys = [_unadorned(text) for text in texts]
+    if not any(re.fullmatch(r"\d+\.0*[1-9]\d*", key) for key in keys):
+        keys = list(map(_without_zero_decimals, keys))  # Beside 250.1, the code 250.0 is not 250.00.
     if not keep_case:
         all_words = all(len(key) > 2 or key.lower() in _SHORT_WORDS for key in keys)
         keys = [key.casefold() if all_words or len(key) > 2 else key for key in keys]
@@ -65,10 +90,14 @@ def _merged(texts: list[str], counts: list[int], keep_case: bool) -> list[str]:
 
 
 def _unadorned(text: str) -> str:
-    """Without typography, a closing full stop, or the .0 of a whole number."""
+    """Without typography or a closing full stop."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_PUNCTUATION)
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", text).removesuffix(".") if "." in text else text
+    return text.removesuffix(".")
+
+
+def _without_zero_decimals(text: str) -> str:
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", text) if "." in text else text
 
 
 def _categorical(distinct: Distinct, spellings: list[str]) -> "pd.Categorical[str]":
@@ -78,7 +107,7 @@ def _categorical(distinct: Distinct, spellings: list[str]) -> "pd.Categorical[st
 
 def natural_order(texts: Sequence[str]) -> list[str]:
     """Sorted as a person would: -1 before 2 before 10, and 'class 2' before 'class 10'."""
-    if all(_NUMBER.fullmatch(text) for text in texts):
+    if all(map(is_number, texts)):
         return sorted(texts, key=lambda text: (float(text), text))
     return sorted(
         texts, key=lambda text: (re.sub(r"\d+", lambda run: run[0].zfill(20), text.casefold()), text)

@@ -1,4 +1,4 @@
-"""Dates and times of day as people write them. A moment with a time zone is read as UTC."""
+"""Dates and times of day as people write them. A time is the one on the clock, whatever its zone."""
 
 import re
 from typing import Any, TypeAlias
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from thetalab.base.arrays import Floats
 from thetalab.base.errors import UserError
 from thetalab.data.columns.formats import ColumnFormat
-from thetalab.data.columns.raw import RawColumn, Typed, Undecided
+from thetalab.data.columns.raw_column import RawColumn, Typed, Undecided
 from thetalab.data.files.cells import Column, Distinct, matches, plain_text
 from thetalab.data.names import words
 from thetalab.data.options import DateOrder, option
@@ -67,6 +67,17 @@ def is_named_as_date(name: str) -> bool:
     return bool(_DATE_WORDS.intersection(words(name))) and "to" not in words(name)
 
 
+def read_typed_moments(column: RawColumn) -> Typed | None:
+    """The column's moments, if they came with that type."""
+    moments = column.content
+    if not pa.types.is_timestamp(moments.type) or column.storage not in (None, "date"):
+        return None
+    if column.local_clock:
+        moments = pc.local_timestamp(moments)
+    values = np.asarray(moments.cast(pa.timestamp("us"), safe=False))
+    return Typed(values, ColumnFormat("date", column.declared, local_clock=column.local_clock))
+
+
 def read_dates(column: RawColumn, distinct: Distinct) -> Typed | None:
     """The column as dates or times of day, or None if it is free to be something else and is."""
     if column.storage is None and not matches(distinct.texts[:_SAMPLE], r".*\d.*\d.*").any():
@@ -78,12 +89,13 @@ def read_dates(column: RawColumn, distinct: Distinct) -> Typed | None:
     def share(moments: Moments) -> float:
         return float(counts[~np.isnat(moments)].sum() / max(counts.sum(), 1))
 
-    readings = _parse_dates(texts)
+    readings = _parse_dates(texts, column.local_clock)
     if column.storage == "date" or is_named_as_date(column.name):
         serials = _parse_serials(texts)
         readings = {order: np.where(np.isnat(dates), serials, dates) for order, dates in readings.items()}
     as_dates = max(map(share, readings.values()))
-    times = readings[None] if as_dates == 1 and column.storage != "time" else _parse_times(texts)
+    are_dates = as_dates == 1 and column.storage != "time"
+    times = readings[None] if are_dates else _parse_times(texts, column.local_clock)
     is_time = column.known.storage == "time" if column.known else share(times) > as_dates
     needed = 1 if matches(distinct.texts, r"\d+(\.\d+)?").all() else _MOSTLY
     if column.storage is None and max(as_dates, share(times)) < needed:
@@ -96,7 +108,9 @@ def read_dates(column: RawColumn, distinct: Distinct) -> Typed | None:
         order = _settle_order(column, distinct, readings, best)
         moments = readings[order]
     notes = column.refuse_unread(distinct, np.isnat(moments), "time of day" if is_time else "date")
-    found = ColumnFormat("time" if is_time else "date", column.declared, date_order=order)
+    found = ColumnFormat(
+        "time" if is_time else "date", column.declared, date_order=order, local_clock=column.local_clock
+    )
     return Typed(distinct.spread(moments, _NO_MOMENT), found, notes)
 
 
@@ -130,9 +144,9 @@ def _settle_order(
     )
 
 
-def _parse_times(texts: Column) -> Moments:
+def _parse_times(texts: Column, local_clock: bool) -> Moments:
     """Times of day, on 1 January 1970. 12.30 alone is a number."""
-    seconds = _seconds(pc.extract_regex(texts, f"^{_CLOCK}$"))
+    seconds = _seconds(pc.extract_regex(texts, f"^{_CLOCK}$"), local_clock)
     return _after(np.full(len(texts), _EPOCH), np.where(matches(texts, r"\d+\.\d+"), np.nan, seconds))
 
 
@@ -143,12 +157,12 @@ def _parse_serials(texts: Column) -> Moments:
     return _after(np.full(len(texts), _SPREADSHEET_EPOCH), np.round(days * _DAY_SECONDS))
 
 
-def _parse_dates(texts: Column) -> Readings:
+def _parse_dates(texts: Column, local_clock: bool) -> Readings:
     """The texts read in each order of day and month, and under None those that need no order."""
     parts = pc.extract_regex(texts, _MOMENT)
     codes, written = pd.factorize(pc.struct_field(parts, "date").to_pandas())
     days = pd.Index([_spaced(day) for day in written], dtype=object)
-    seconds = _seconds(parts)
+    seconds = _seconds(parts, local_clock)
 
     def read(formats: tuple[str, ...], known: Moments) -> Moments:
         for pattern in formats:
@@ -179,8 +193,8 @@ def _spaced(date: str) -> str:
     return " ".join(token if token.isdigit() else token[:3] for token in tokens)
 
 
-def _seconds(parts: Column) -> Floats:
-    """Seconds since midnight UTC, or NaN where the clock is impossible or the text did not match."""
+def _seconds(parts: Column, local_clock: bool) -> Floats:
+    """Seconds since midnight, local or UTC. NaN where the clock is impossible or the text did not match."""
 
     def number(name: str) -> Floats:
         text = pc.struct_field(parts, name)
@@ -191,7 +205,7 @@ def _seconds(parts: Column) -> Floats:
     hour = np.where(hour > 24, np.nan, hour)
     hour = np.where(half == "", hour, hour % 12 + 12 * (half == "p"))
     zone = np.where(sign == "-", -1, 1) * (number("zone_hours") * 60 + number("zone_minutes"))
-    return (hour * 60 + number("minute") - zone) * 60 + number("second")
+    return (hour * 60 + number("minute") - (0 if local_clock else zone)) * 60 + number("second")
 
 
 def _after(days: Moments, seconds: Floats) -> Moments:

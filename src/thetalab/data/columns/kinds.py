@@ -18,6 +18,7 @@ _ID_NAMES = re.compile(
     r"|(user|customer|client|patient|order|item|product|row|record|passenger|employee|member|case)id"
 )
 _CONTACT_NAMES = re.compile(r"(\w+ )?(zip( ?code)?|post(al)? ?code|plz)|(tele)?phone( ?(no|number))?")
+_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _NEARLY_ALL = 0.95
 _FEWEST_TO_JUDGE = 5
 _MANY_VALUES = 20
@@ -27,16 +28,11 @@ def kind_of(name: str, values: "pd.Series[Any]", format: ColumnFormat) -> Kind:
     """The kind that these rows show, in whatever order they come."""
     if format.declared:
         return format.declared
-    present = values.dropna()
-    distinct = present.nunique()
-    if distinct == 0 or (distinct == 1 and len(present) == len(values)):
-        return "constant"
-    if format.storage in ("date", "time"):
-        return "date" if distinct > 1 else "constant"
-    share_distinct = distinct / len(present) if len(present) >= _FEWEST_TO_JUDGE else 0.0
     if format.storage == "number":
-        return "identifier" if _is_numbering(words(name), present.to_numpy(), share_distinct) else "numeric"
-    return _kind_of_text(words(name), present, share_distinct)
+        return _kind_of_numbers(words(name), values.to_numpy(dtype=float))
+    if format.storage == "text":
+        return _kind_of_text(words(name), values.astype("category"))
+    return "date" if values.min() < values.max() else "constant"
 
 
 def names_a_contact(name: str) -> bool:
@@ -44,40 +40,50 @@ def names_a_contact(name: str) -> bool:
     return bool(_CONTACT_NAMES.fullmatch(" ".join(words(name))))
 
 
-def are_codes(name: str, numbers: Floats) -> bool:
-    """Whether these are whole numbers that come again and again under a name such as store_id."""
-    if words(name)[-1:] not in (["id"], ["code"]):
-        return False
-    numbers = numbers[~np.isnan(numbers)]
-    return 2 < len(np.unique(numbers)) < len(numbers) / 2 and not (numbers % 1).any()
+def _kind_of_numbers(name: list[str], numbers: Floats) -> Kind:
+    gaps = np.isnan(numbers)
+    if gaps.all() or numbers.min() == numbers.max():  # One value beside gaps is no constant.
+        return "constant"
+    # It takes a name to say that whole numbers label the rows: years are consecutive too.
+    may_be_numbering = _names_an_id(name) or _NUMBERING_WORDS.intersection(name[-1:])
+    return "identifier" if may_be_numbering and _is_numbering(name, numbers[~gaps]) else "numeric"
 
 
-def _is_numbering(name: list[str], numbers: Floats, share_distinct: float) -> bool:
-    """Whether whole numbers label the rows. It takes a name to say so: years are consecutive too."""
-    if share_distinct < 0.5 or (numbers % 1 != 0).any():
+def _is_numbering(name: list[str], numbers: Floats) -> bool:
+    share_distinct = len(np.unique(numbers)) / len(numbers)
+    if len(numbers) < _FEWEST_TO_JUDGE or share_distinct < 0.5 or (numbers % 1 != 0).any():
         return False
     if share_distinct < _NEARLY_ALL:
         return _names_an_id(name) and len(numbers) > 2 * _MANY_VALUES
     # A Reynolds number is an amount. An invoice number runs on, or is long and of one length.
     is_serial = np.ptp(numbers) < 10 * len(numbers) or 10_000 <= numbers.min() > numbers.max() / 10
-    return _names_an_id(name) or (bool(_NUMBERING_WORDS.intersection(name[-1:])) and bool(is_serial))
+    return _names_an_id(name) or bool(is_serial)
 
 
-def _kind_of_text(name: list[str], present: "pd.Series[Any]", share_distinct: float) -> Kind:
-    counts = present.value_counts()
-    counts = counts[counts > 0]
-    sample = counts.index.sort_values()[:: len(counts) // 500 + 1]
-    words_each = np.mean([len(str(text).split()) for text in sample])
-    # Pooling leaves nothing of a column whose values hardly come again.
-    share_repeated = counts[counts >= 3].sum() / len(present)
-    if words_each >= 5:
-        is_categorical = len(counts) <= _FEWEST_TO_JUDGE or share_repeated >= 0.9
+def _kind_of_text(name: list[str], values: "pd.Series[Any]") -> Kind:
+    codes = values.cat.codes.to_numpy()
+    counts = np.bincount(codes[codes >= 0])
+    present, counts = counts.sum(), counts[counts > 0]
+    if len(counts) == 0 or counts[0] == len(values):
+        return "constant"
+    length = words_per_value(values)
+    if length >= 5:
+        is_categorical = len(counts) <= _FEWEST_TO_JUDGE or counts[counts >= 3].sum() >= 0.9 * present
     else:
-        is_short = words_each <= 3 and not _names_an_id(name)
-        is_categorical = len(counts) <= _MANY_VALUES or share_repeated >= (0.25 if is_short else 0.5)
-    if is_categorical and share_distinct < _NEARLY_ALL:
+        needed = 0.25 if length <= 3 and not _names_an_id(name) else 0.5
+        recur = counts[counts >= 3].sum() >= needed * present or (length <= 3 and present >= 2 * len(counts))
+        is_categorical = len(counts) <= _MANY_VALUES or recur
+    if is_categorical and (present < _FEWEST_TO_JUDGE or len(counts) < _NEARLY_ALL * present):
         return "categorical"
-    return "text" if words_each >= 2 and not _names_an_id(name) else "identifier"
+    return "text" if length >= 2 and not _names_an_id(name) else "identifier"
+
+
+def words_per_value(values: "pd.Series[Any]") -> float:
+    """The mean length of a column's different values. In a script without spaces, two signs make a word."""
+    used = np.flatnonzero(np.bincount(values.cat.codes.to_numpy(dtype=int) + 1)[1:])
+    sample = values.cat.categories[used[:: len(used) // 500 + 1]].astype(str).tolist()
+    lengths = [max(len(text.split()), len(_UNSPACED.findall(text)) / 2) for text in sample]
+    return sum(lengths) / max(len(lengths), 1)
 
 
 def _names_an_id(name: list[str]) -> bool:

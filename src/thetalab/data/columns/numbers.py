@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +11,9 @@ import pyarrow.compute as pc
 from thetalab.base.arrays import Floats, Mask
 from thetalab.base.errors import UserError
 from thetalab.data.columns.formats import ColumnFormat
-from thetalab.data.columns.raw import RawColumn, Typed, Undecided
+from thetalab.data.columns.raw_column import RawColumn, Typed, Undecided
 from thetalab.data.columns.strays import are_strays
-from thetalab.data.files.cells import Column, Distinct, as_mask, matches, plain_text, text_of
+from thetalab.data.files.cells import Column, Distinct, as_mask, matches, plain_text, text_of, typed_numbers
 from thetalab.data.options import DecimalMark, option
 
 CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|AUD|CAD|INR|JPY|CNY|SEK|NOK|DKK|(?:Rs|kr)\.?)"
@@ -25,10 +26,10 @@ _SAMPLE = 200
 
 def read_plain_numbers(column: RawColumn) -> Typed | None:
     """The quick way, for the usual column that Arrow can cast and that has only one reading."""
-    cells = column.cells.column(column.name)
+    cells = column.content
     if (column.storage is None and pa.types.is_boolean(cells.type)) or (column.known and column.known.unit):
         return None
-    is_text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
+    is_text = not re.fullmatch(r"u?int\d+|double|bool", str(cells.type))
     if is_text:
         sample = text_of(cells[:_SAMPLE])
         if not (matches(sample, r"[-+.\deE]+") | column.gaps.among_words(sample)).all():
@@ -44,8 +45,18 @@ def read_plain_numbers(column: RawColumn) -> Typed | None:
             return None  # the points may set thousands apart
     elif is_text and column.storage is None and matches(cells, _LEADING_ZERO).any():
         return None
-    has_decimals = (np.abs(values - np.trunc(values)) > 0).any()
-    return Typed(values, ColumnFormat("number", column.declared, "." if has_decimals else None))
+    return _as_numbers(column, values, "." if _has_decimals(values) else None)
+
+
+def _has_decimals(values: Floats) -> bool:
+    return bool((np.abs(values - np.trunc(values)) > 0).any())
+
+
+def _as_numbers(
+    column: RawColumn, values: Floats, decimal: DecimalMark | None, grouped: bool = False, unit: str = ""
+) -> Typed:
+    is_flag = bool(((values == 0) | (values == 1) | np.isnan(values)).all())
+    return Typed(values, ColumnFormat("number", column.declared, decimal, grouped, unit, flag=is_flag))
 
 
 def read_numbers(column: RawColumn, distinct: Distinct) -> Typed | None:
@@ -55,6 +66,9 @@ def read_numbers(column: RawColumn, distinct: Distinct) -> Typed | None:
         return None  # a code, such as a postcode
     if _are_durations(column, texts):
         return _read_durations(column, distinct, texts)
+    if column.known and column.known.flag:
+        for words, digit in (("true|yes", "1"), ("false|no", "0")):
+            texts = pc.replace_substring_regex(texts, f"(?i)^({words})$", digit)
     unit = commonest_unit(texts)
     if column.known and (column.known.unit or not re.fullmatch(CURRENCY, unit)):
         unit = column.known.unit
@@ -69,8 +83,8 @@ def read_numbers(column: RawColumn, distinct: Distinct) -> Typed | None:
         return None
     notes = column.refuse_unread(distinct, unread, "number")
     grouped = decimal is not None and bool(matches(texts, r".*,.*" if decimal == "." else r".*\..*").any())
-    found = ColumnFormat("number", column.declared, decimal, grouped, unit)
-    return Typed(column.gaps.blanked(distinct.spread(values, np.nan)), found, notes)
+    by_row = column.gaps.blanked(distinct.spread(values, np.nan))
+    return replace(_as_numbers(column, by_row, decimal, grouped, unit), notes=notes)
 
 
 def _are_durations(column: RawColumn, texts: Column) -> bool:
@@ -135,7 +149,7 @@ def _by_decimal_mark(
     point = parse_numbers(texts, ".", unit)
     if not matches(texts, r".*[.,]\d.*").any():
         return None, point
-    comma = parse_numbers(texts, ",", unit)
+    comma = np.where(distinct.among(typed_numbers(column.content)), point, parse_numbers(texts, ",", unit))
     counts = distinct.counts
     by_point, by_comma = counts[~np.isnan(point)].sum(), counts[~np.isnan(comma)].sum()
     differing = np.abs(point - comma) > 0
@@ -152,8 +166,6 @@ def _settle_decimal(column: RawColumn, distinct: Distinct, example: int, like_th
     """Decide whether the mark in 1,234 or 1.234 begins the decimals or sets the thousands apart."""
     mark: DecimalMark = "," if "," in distinct.texts[example].as_py() else "."
     separator, known = column.cells.separator, column.known
-    if mark == "." and separator is None and not matches(distinct.texts, r".*\.\d\d0").any():
-        return "."  # a workbook holds the numbers themselves, which never end in a needless 0
     if column.options.decimal:
         return column.options.decimal
     if column.habits is None:

@@ -1,6 +1,8 @@
 """A table before its columns have types. Cells stay in Arrow arrays, which are compact and fast."""
 
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from decimal import Decimal
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,13 +13,14 @@ from thetalab.base.arrays import Ints, Mask
 
 Column: TypeAlias = Any  # an Arrow array, which has no type stubs
 
+_NUMBER_TYPES = (int, float, Decimal, np.number, timedelta)
 _PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
 TYPOGRAPHY = str.maketrans("０１２３４５６７８９．，－＋−–’\xa0\u202f\u2009", "0123456789.,-+--'   ")
 
 
 @dataclass(frozen=True)
 class Cells:
-    """Columns of text, or of the numbers and dates that Parquet and data frames hold."""
+    """Columns of text, of one type (numbers, truth values, moments, categories), or of mixed cells."""
 
     source: str
     columns: list[Column]
@@ -63,13 +66,13 @@ class Cells:
 
     def followed_by(self, more: "Cells") -> "Cells":
         """These rows, then those of another file with the same columns."""
-        pairs = zip(self.columns, more.columns, strict=True)
+        pairs = (
+            (ours, theirs) if ours.type == theirs.type else (as_mixed(ours), as_mixed(theirs))
+            for ours, theirs in zip(self.columns, more.columns, strict=True)
+        )
         return replace(
             self,
-            columns=[
-                pa.chunked_array(text_of(ours).chunks + text_of(theirs).chunks, pa.string())
-                for ours, theirs in pairs
-            ],
+            columns=[pa.chunked_array(ours.chunks + theirs.chunks, ours.type) for ours, theirs in pairs],
             rows=np.append(self.rows, more.rows),
             lengths=None,
             appended=(*self.appended, (len(self.rows), more.source)),
@@ -97,7 +100,46 @@ def text_of(column: Column) -> Column:
     """Any column as trimmed text, with the empty string for an empty cell."""
     if pa.types.is_boolean(column.type):
         column = pc.if_else(column, "True", "False")
-    return pc.utf8_trim(column.cast(pa.string()).fill_null(""), _PADDING)
+    elif pa.types.is_floating(column.type):
+        column = pc.replace_substring_regex(column.cast(pa.string()), r"^(-?\d+)$", r"\1.0")
+    return pc.utf8_trim(as_written(column), _PADDING)
+
+
+def as_written(column: Column) -> Column:
+    if pa.types.is_struct(column.type):
+        column = pc.struct_field(column, "text")
+    return column.cast(pa.string()).fill_null("")
+
+
+def mixed_column(values: list[Any]) -> Column:
+    """Python values as mixed cells: each is a text, and a flag for those that were numbers."""
+    numbers = [isinstance(value, _NUMBER_TYPES) and not isinstance(value, bool) for value in values]
+    texts = pa.chunked_array([list(map(_spelled, values))], pa.string())
+    return _mixed(texts, numbers)
+
+
+def as_mixed(column: Column) -> Column:
+    return _mixed(text_of(column), typed_numbers(column))
+
+
+def typed_numbers(column: Column) -> Mask:
+    """The cells that are numbers by their type, so that nothing about them is guessed."""
+    if pa.types.is_struct(column.type):
+        return as_mask(pc.struct_field(column, "is_number"))
+    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
+    return np.full(len(column), any(test(column.type) for test in tests))
+
+
+def _mixed(texts: Column, are_numbers: "Mask | list[bool]") -> Column:
+    return pa.table({"text": texts, "is_number": pa.array(are_numbers, pa.bool_())}).to_struct_array()
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
+    return "" if value is None else str(value)
 
 
 def plain_text(texts: Column) -> Column:
@@ -139,6 +181,10 @@ class Distinct:
     @property
     def counts(self) -> Ints:
         return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
+
+    def among(self, rows: Mask) -> Mask:
+        """The texts that these rows hold."""
+        return np.bincount(self.codes[rows] + 1, minlength=len(self.texts) + 1)[1:] > 0
 
     def first_row(self, code: int) -> int:
         return int(np.argmax(self.codes == code))

@@ -10,6 +10,7 @@ import numpy as np
 from thetalab.base.arrays import Floats, Ints, Task
 
 TRAIN, VAL, TEST = 0, 1, 2
+PART_NAMES = ("training", "validation", "test")
 
 
 def strata_of(task: Task, Y: Floats) -> Ints:

@@ -10,8 +10,8 @@ from thetalab.base.errors import UserError
 from thetalab.base.wording import counted
 from thetalab.data.columns.formats import Layout
 from thetalab.data.files.cells import Cells, holds, is_empty, matches, text_of
-from thetalab.data.files.footers import without_footnotes, without_totals
 from thetalab.data.files.header import find_header
+from thetalab.data.files.summary_rows import without_footnotes, without_totals
 from thetalab.data.names import name_key, tidy
 from thetalab.data.options import ReadOptions, option
 
@@ -25,7 +25,7 @@ def cut_table(cells: Cells, options: ReadOptions, expected: Layout | None = None
     `expected` is the training file's layout when the rows are to be predicted. The header is then the row
     with its names, and an empty row among the data counts.
     """
-    if cells.names:
+    if cells.names or not cells.from_file:
         return cells
     cells = cells.between(options.skip_rows or 0)
     cells = cells.without(_comments(cells))

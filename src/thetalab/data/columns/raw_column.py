@@ -1,5 +1,6 @@
 """One column on its way to a type: its cells, and all that is known of how to read them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +11,9 @@ from thetalab.base.arrays import Mask
 from thetalab.base.errors import UserError
 from thetalab.base.wording import counted, quoted
 from thetalab.data.columns.formats import ColumnFormat
-from thetalab.data.columns.gaps import Gaps
-from thetalab.data.files.cells import Cells, Distinct
+from thetalab.data.columns.gaps import USUAL_MARKS, Gaps
+from thetalab.data.columns.kinds import names_a_contact
+from thetalab.data.files.cells import Cells, Column, Distinct
 from thetalab.data.options import DateOrder, DecimalMark, Kind, ReadOptions, option
 
 
@@ -44,15 +46,34 @@ class RawColumn:
     habits: Habits | None = None
 
     @property
+    def content(self) -> Column:
+        return self.cells.column(self.name)
+
+    @property
+    def is_categorical(self) -> bool:
+        """Whether the column came with that type, as a pandas Categorical does."""
+        return bool(pa.types.is_dictionary(self.content.type))
+
+    @property
+    def local_clock(self) -> bool:
+        return self.known is None or self.known.local_clock
+
+    @property
     def gaps(self) -> Gaps:
-        return Gaps(self.options.missing, self.options.not_missing)
+        """A mark such as NA is no gap where it is known to be a category."""
+        categories: Iterable[str] = self.known.categories if self.known else ()
+        if self.is_categorical and not self.known:
+            categories = USUAL_MARKS - {""}
+        return Gaps(self.options.missing, (*self.options.not_missing, *USUAL_MARKS.intersection(categories)))
 
     @property
     def storage(self) -> str | None:
         """The storage that the column must have, or None if its cells decide."""
         if self.known:
             return self.known.storage
-        return self.declared and {"numeric": "number", "date": "date"}.get(self.declared, "text")
+        if self.declared:
+            return {"numeric": "number", "date": "date"}.get(self.declared, "text")
+        return "text" if self.is_categorical or names_a_contact(self.name) else None
 
     def holding(self, distinct: Distinct, code: int) -> str:
         """The start of a message about the first cell with this text."""
