@@ -10,7 +10,7 @@ from thetalab.base.errors import UserError, did_you_mean
 Kind = Literal["numeric", "categorical", "date", "identifier", "text", "constant"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal[".", ","]
-Source = Literal["breast_cancer", "digits", "diabetes", "wine", "iris", "file"]
+Source = Literal["breast_cancer", "digits", "diabetes", "wine", "iris", "spam", "file"]
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}

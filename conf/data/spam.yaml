@@ -1,0 +1,5 @@
+# 790 made-up text messages: spam or ham.
+name: spam
+task: null
+positive: null
+kinds: {}
