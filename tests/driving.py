@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import tarfile
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,8 +14,9 @@ from urllib.parse import quote
 import psutil
 from outside import ROOT
 
-import thetalab.tracking  # noqa: F401  (turns MLflow's telemetry off in this process too)
+from thetalab.tracking.worker import OFFLINE_MLFLOW
 
+STORED = ROOT / "tests/stored"
 PATIENCE = 240
 ENVIRONMENT = {
     name: value
@@ -27,7 +29,7 @@ ENVIRONMENT = {
     **{f"GIT_{role}_NAME": "thetalab tests" for role in ("AUTHOR", "COMMITTER")},
     **{f"GIT_{role}_EMAIL": "tests@example.invalid" for role in ("AUTHOR", "COMMITTER")},
 }
-QUIET_MLFLOW = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+QUIET_MLFLOW = OFFLINE_MLFLOW
 
 
 def start(folder, command, *more, **environment):
@@ -145,3 +147,10 @@ def copy_of_checkout(folder):
 def commit(folder):
     for command in ("git init --quiet", "git add --all", "git commit --quiet --no-gpg-sign --message Start"):
         call(folder, command)
+
+
+def released_project(folder):
+    """Unpack the project that release 0.1.0 made, with its store, and return its root."""
+    with tarfile.open(STORED / "release_0_1_0/project.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder / "churn"

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from thetalab.base.errors import UserError
 
@@ -13,38 +13,92 @@ log = logging.getLogger("thetalab")
 
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
 
+_SECRET_IN_QUERY = re.compile(r"(?i)([?&;]\w*(?:password|passwd|pwd|secret|token|odbc_connect)=)[^&\s]*")
+_SECRET_BEFORE_HOST = re.compile(r"(://[^/\s:@]*):\S*@")
+# Besides the control characters, these hold the marks that reverse the direction of text.
+_UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+# Libraries that run out of something often say so only in the text of an error.
+_SIGNS_OF_EXHAUSTION = {
+    "memory": (
+        "cannot allocate memory",
+        "out of memory",
+        "bad_alloc",
+        "failed to map segment",
+        "can't start new thread",
+    ),
+    "disk space": ("no space left on device", "disk quota exceeded", "disk is full"),
+}
+
 
 def redact(text: str) -> str:
     """Hide the passwords in any addresses."""
-    return re.sub(r"(://[^/\s:@]*):\S*@", r"\1:***@", text)
+    return _SECRET_BEFORE_HOST.sub(r"\1:***@", _SECRET_IN_QUERY.sub(r"\1***", text))
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey instead of showing. Line feeds stay."""
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def exhausted_resource(error: BaseException) -> str | None:
+    """What has run out, "memory" or "disk space", if that is the cause of this error."""
+    if isinstance(error, MemoryError):
+        return "memory"
+    text = str(error).lower()
+    found = (name for name, signs in _SIGNS_OF_EXHAUSTION.items() if any(sign in text for sign in signs))
+    return next(found, None)
 
 
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        # Looked up each time, since a progress bar redirects it.
-        print(redact(record.getMessage()), file=sys.stderr)
+        # Standard error is looked up each time, since a progress bar redirects it. It may be on a full disk.
+        with suppress(OSError):
+            print(printable(redact(record.getMessage())), file=sys.stderr)
 
 
 @contextmanager
 def talking_to_user() -> Iterator[None]:
-    """Show messages, and end on a user's mistake with its cause and no traceback."""
+    """Show messages, and end on a user's mistake or a machine's limit with its cause and no traceback."""
     log.handlers, log.propagate = [_Handler()], False
     log.setLevel(logging.INFO)
     try:
         yield
         sys.stdout.flush()
-    except UserError as error:
-        log.error("Error: %s", error)
-        sys.exit(1)
     except BrokenPipeError:  # The reader, such as `head`, has had enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _flush_or_discard_output()
         sys.exit(_BROKEN_PIPE)
-    except OSError as error:
-        log.error("Error: %s", f"{error.filename}: {error.strerror}." if error.filename else error)
-        sys.exit(1)
     except KeyboardInterrupt:
         log.error("Interrupted. What was finished is kept, and the same command goes on from there.")
         sys.exit(_INTERRUPTED)
+    except Exception as error:
+        if not (cause := _cause(error)):
+            raise
+        _flush_or_discard_output()
+        log.error("Error: %s", cause)
+        sys.exit(1)
+
+
+def _cause(error: Exception) -> str | None:
+    """What to tell the user, or None if the error is a fault in thetalab."""
+    if isinstance(error, UserError):
+        return str(error)
+    match exhausted_resource(error):
+        case "memory":
+            return "There is not enough memory. Use fewer rows, columns or --jobs, or allow more memory."
+        case "disk space":
+            return "The disk is full. Free some space and run the same command; what was finished is kept."
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    return None
+
+
+def _flush_or_discard_output() -> None:
+    """Output that cannot be written would fail once more as Python exits, with a traceback."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import socket
 from thetalab.base.errors import UserError
 from thetalab.base.messages import redact
 from thetalab.base.project import Project
-from thetalab.tracking.location import own_uri
+from thetalab.tracking.location import chosen_uri
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if (uri := own_uri()) and uri.startswith("http"):
+    if (uri := chosen_uri()) and uri.startswith("http"):
         print(f"The runs are on a tracking server, which has the UI: {redact(uri)}")
         return
     from thetalab.tracking.ui import HOST, serve_ui

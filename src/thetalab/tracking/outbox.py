@@ -11,7 +11,9 @@ from filelock import FileLock, Timeout
 
 from thetalab.base.files import write_text
 from thetalab.base.project import Project
-from thetalab.tracking.records import Record
+from thetalab.tracking.records import Record, RunStatus
+
+FORMAT = 2
 
 
 class Outbox:
@@ -21,34 +23,62 @@ class Outbox:
         self._locks = project.state / "locks"
 
     def put(self, record: Record) -> None:
-        _write(self._place(record.key), record)
+        write_record(self._next_path(record.key), record)
 
     @contextmanager
-    def holding(self, last_word: Record) -> Iterator[None]:
-        """Send `last_word` only if the block does not finish, even when this process is killed outright.
+    def holding(self, if_interrupted: Record) -> Iterator[None]:
+        """Send this record only if the block does not finish, even when the process is killed outright.
 
         The lock also makes a second process with the same key wait for the first.
         """
-        path = self._held / f"{last_word.key}.json"
-        with self.lock(last_word.key):
-            _write(path, last_word)
+        path = self._held / f"{if_interrupted.key}.json"
+        with self.lock(if_interrupted.key):
+            write_record(path, if_interrupted)
             yield
             path.unlink()
 
-    def waiting(self) -> Iterator[tuple[Path, Record]]:
-        """The records in order. Hold `lock("store")`, and delete each file once it is logged."""
+    def waiting(self) -> list[Path]:
+        """The files of the records to log, oldest first. Whoever logs them holds `lock("store")`."""
         for path in self._held.glob("*.json"):
             with suppress(Timeout, FileNotFoundError), self.lock(path.stem).acquire(blocking=False):
-                path.replace(self._place(path.stem))
-        for path in sorted(self._waiting.glob("*.json")):
-            yield path, Record(**json.loads(path.read_bytes()))
+                path.replace(self._next_path(path.stem))
+        return sorted(self._waiting.glob("*.json"))
+
+    def set_aside(self, path: Path) -> Path:
+        """Keep a record that cannot be logged where it holds up no other."""
+        return path.replace(path.with_suffix(".refused"))
 
     def lock(self, name: str) -> FileLock:
         return FileLock(self._locks / name)
 
-    def _place(self, key: str) -> Path:
-        return self._waiting / f"{time.time_ns()}-{key}.json"
+    def _next_path(self, key: str) -> Path:
+        # A coarse clock, as on Windows, can give two records the same time. The finer one keeps their order.
+        return self._waiting / f"{time.time_ns()}-{time.perf_counter_ns():020}-{key}.json"
 
 
-def _write(path: Path, record: Record) -> None:
-    write_text(path, json.dumps(asdict(record)))
+def write_record(path: Path, record: Record) -> None:
+    write_text(path, json.dumps({"format": FORMAT, **asdict(record)}))
+
+
+def read_record(path: Path) -> Record:
+    """Format 1, of release 0.1.0, has no `format`, no description and no columns in its data set."""
+    try:
+        saved = json.loads(path.read_bytes())
+        if (found := saved.get("format", 1)) <= FORMAT:
+            return Record(
+                key=saved["key"],
+                name=saved["name"],
+                status=RunStatus(saved["status"]),
+                parent=tuple(saved["parent"]) if saved["parent"] else None,
+                description=saved.get("description", ""),
+                params=saved["params"],
+                tags=saved["tags"],
+                run_tags=saved["run_tags"],
+                metrics=[(name, step, value) for name, step, value in saved["metrics"]],
+                dataset=saved["dataset"],
+                files=saved["files"],
+                model=saved["model"],
+            )
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise ValueError("its file is damaged") from error
+    raise ValueError(f"it has format {found}, of a later thetalab")

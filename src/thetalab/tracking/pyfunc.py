@@ -1,51 +1,77 @@
-"""The predictor as an MLflow pyfunc model."""
+"""A logged model as MLflow loads and serves it. Stored models name this module, so it keeps its name."""
 
-import warnings
-from importlib.metadata import version
+import sys
+from io import TextIOBase
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
-import mlflow
+import mlflow.pyfunc
 import pandas as pd
-from mlflow.models import Model, ModelSignature, infer_signature
-from mlflow.types.schema import AnyType, ColSpec, Schema
+from mlflow.exceptions import MlflowException
+from mlflow.models import Model
+from mlflow.pyfunc import scoring_server
+from mlflow.types import Schema
 
-import thetalab
-from thetalab.predictor.predictor import Predictor
+from thetalab import load
+from thetalab.base.errors import UserError
 
-_NEEDED_TO_PREDICT = ("mlflow", "duckdb", "numpy", "pandas", "pyarrow", "psutil")
+INTERVAL = "interval"
+NO_INTERVAL = 0.0
+"""MLflow gives every param a default, which cannot be None."""
 
-
-class _Served:
-    def __init__(self, predictor: Predictor) -> None:
-        self._predictor = predictor
-
-    def predict(self, model_input: pd.DataFrame, params: object = None) -> pd.DataFrame:
-        return self._predictor.predict(model_input)
+_input_schemas: list[Schema] = []
 
 
-def _load_pyfunc(data_path: str) -> _Served:
+class ServedModel:
+    def __init__(self, model_file: Path) -> None:
+        self._model = load(model_file)
+
+    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        """Answer a frame, or CSV as a path or a stream of text."""
+        if isinstance(model_input, TextIOBase):
+            with TemporaryDirectory() as folder:
+                request = Path(folder, "request.csv")
+                request.write_text(model_input.read(), encoding="utf-8", newline="")
+                return self.predict(request, params)
+        interval = (params or {}).get(INTERVAL, NO_INTERVAL)
+        try:
+            return self._model.predict(
+                model_input, **({} if interval == NO_INTERVAL else {INTERVAL: interval})
+            )
+        except UserError as error:
+            # The server passes on the message of no other kind of error.
+            raise MlflowException.invalid_parameter_value(str(error)) from None
+
+
+def _load_pyfunc(data_path: str) -> ServedModel:
     """MLflow calls this by name."""
-    return _Served(thetalab.load(data_path))
+    folder = Path(data_path).parents[1]
+    # A model of release 0.1.0 brings its source under thetalab's own name, which new processes would import.
+    sys.path[:] = [entry for entry in sys.path if Path(entry) != folder / "code"]
+    if not _input_schemas:
+        _take_over_reading()
+    _input_schemas.append(Model.load(folder).get_input_schema())
+    return ServedModel(Path(data_path))
 
 
-def log_model(run_id: str, model_file: Path) -> str:
-    """Log the model with this package's code beside it, and return its address."""
-    predictor = thetalab.load(model_file)
-    example = predictor.preprocessor.example_row()
-    # A typed column would refuse whole numbers or gaps. The predictor reads each as it did in training.
-    inputs = Schema([ColSpec(AnyType(), str(name)) for name in example.columns])
-    with warnings.catch_warnings(action="ignore"):
-        outputs = infer_signature(model_output=predictor.predict(example)).outputs
-        logged = Model.log(
-            artifact_path=None,
-            flavor=mlflow.pyfunc,
-            name="model",
-            run_id=run_id,
-            loader_module=__name__,
-            data_path=str(model_file),
-            code_paths=[str(Path(thetalab.__file__).parent)],
-            signature=ModelSignature(inputs, outputs),
-            input_example=example,
-            pip_requirements=[f"{name}=={version(name)}" for name in _NEEDED_TO_PREDICT],
-        )
-    return str(logged.model_uri)
+def _take_over_reading() -> None:
+    """Have MLflow hand the rows for thetalab's models over as they came. Other models are not affected.
+
+    It has no option for this. Its CSV parser takes the category `None` for a gap and the code 007 for 7, and
+    its check of the signature drops a column whose name has a spare space.
+    """
+    parse_csv, enforce_schema = scoring_server.parse_csv_input, mlflow.pyfunc._enforce_schema
+
+    def parse_csv_of_others(csv_input: Any, schema: Any = None) -> Any:
+        if schema not in _input_schemas:
+            return parse_csv(csv_input, schema)
+        return Path(csv_input) if isinstance(csv_input, str) else csv_input
+
+    def enforce_schema_of_others(rows: Any, schema: Any, *more: Any, **named: Any) -> Any:
+        if schema in _input_schemas and isinstance(rows, pd.DataFrame | TextIOBase | Path):
+            return rows
+        return enforce_schema(rows, schema, *more, **named)
+
+    scoring_server.parse_csv_input = parse_csv_of_others
+    mlflow.pyfunc._enforce_schema = enforce_schema_of_others

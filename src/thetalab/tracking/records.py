@@ -1,18 +1,38 @@
-"""Runs as plain values, on their way into the store and out of it."""
+"""Runs and model versions as plain values, on their way into the store and out of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from enum import StrEnum
+from pathlib import Path
+from typing import Literal, NamedTuple, NotRequired, TypeAlias, TypedDict
 
 from thetalab.base.errors import UserError
+from thetalab.tracking import tags
 
-Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED"]
+KEY_TAG, MODEL_TAG = tags.KEY, tags.MODEL_URI
 
-KEY_TAG = "thetalab.key"
-MODEL_TAG = "thetalab.model_uri"
+ColumnType: TypeAlias = Literal["double", "long", "boolean", "string", "datetime"]
 
 
 class StoreError(UserError):
     """The tracking store cannot be reached or written just now."""
+
+
+class RunStatus(StrEnum):
+    SCHEDULED = "SCHEDULED"
+    RUNNING = "RUNNING"
+    FINISHED = "FINISHED"
+    FAILED = "FAILED"
+    KILLED = "KILLED"
+
+
+class DatasetInfo(TypedDict):
+    """The table that a run was trained on. MLflow keeps the first one logged for each name and digest."""
+
+    name: str
+    digest: str
+    source: str
+    columns: NotRequired[dict[str, ColumnType]]
 
 
 @dataclass(frozen=True)
@@ -21,27 +41,66 @@ class Record:
 
     key: str
     name: str
-    status: Status = "FINISHED"
+    status: RunStatus = RunStatus.FINISHED
     parent: tuple[str, str] | None = None
     """The key and the name of the sweep."""
+    description: str = ""
+    """MLflow's UI shows this as Markdown, so users' text belongs in tags instead."""
     params: dict[str, str] = field(default_factory=dict)
+    """A param keeps the first value that it was given."""
     tags: dict[str, str] = field(default_factory=dict)
     run_tags: dict[str, str] = field(default_factory=dict)
     """Tags whose value is another record's key, which is logged as that run's id."""
     metrics: list[tuple[str, int, float]] = field(default_factory=list)
     """Name, step and value."""
-    dataset: dict[str, str] | None = None
-    """Its name, digest and source."""
+    dataset: DatasetInfo | None = None
     files: list[str] = field(default_factory=list)
-    """Relative to the project's home."""
+    """Paths that are absolute or relative to the project's home."""
     model: str | None = None
     """A model file to log as a pyfunc model too."""
+
+
+@dataclass(frozen=True)
+class RunQuery:
+    """Which runs to list, newest first."""
+
+    tags: Mapping[str, str | None] = field(default_factory=dict)
+    """A run must have each of these. None stands for any value."""
+    status: RunStatus | None = None
+    id_prefix: str = ""
+    everywhere: bool = False
+    """Look in every experiment, and at deleted runs too."""
+    limit: int | None = None
 
 
 @dataclass(frozen=True)
 class StoredRun:
     run_id: str
     name: str
-    status: str
+    status: RunStatus
     tags: dict[str, str]
     metrics: dict[str, float]
+    experiment_id: str = ""
+
+
+@dataclass(frozen=True)
+class RegisteredVersion:
+    name: str
+    version: str
+    run_id: str | None
+    tags: dict[str, str]
+    """The version's own tags, over those of its run."""
+    params: dict[str, str]
+    """Those of its run, or none if the run is gone."""
+
+    @property
+    def address(self) -> str:
+        return f"models:/{self.name}/{self.version}"
+
+
+class Download(NamedTuple):
+    """A file of a run, and where to put it."""
+
+    run_id: str
+    name: str
+    target: Path

@@ -1,8 +1,16 @@
-"""Logging from a second process, so that MLflow's slow start and its writes overlap with training."""
+"""How commands log runs and read them back.
+
+MLflow runs in a second process, so that its slow start and its writes overlap with training. The embedded
+store is read directly, and a command that only reads it never starts that process.
+"""
 
 import math
+import re
+import sqlite3
 import time
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
@@ -11,28 +19,46 @@ from thetalab.base.errors import UserError
 from thetalab.base.messages import log
 from thetalab.base.project import Project
 from thetalab.tracking import location
+from thetalab.tracking.artifacts import MODEL_FILE, local_folder, transfer
+from thetalab.tracking.embedded import EmbeddedStore
 from thetalab.tracking.outbox import Outbox
-from thetalab.tracking.records import Record, StoredRun, StoreError
+from thetalab.tracking.records import (
+    Download,
+    Record,
+    RegisteredVersion,
+    RunQuery,
+    RunStatus,
+    StoredRun,
+    StoreError,
+)
+from thetalab.tracking.tags import KEY
 from thetalab.tracking.worker import StoreProcess
 
-_MAY_BE_BACK_SECONDS = 30
+_RETRY_SECONDS = 30
 
 
 class Tracker:
-    """Work goes on when the store fails: the user is told once, and the records stay in the outbox."""
+    """Work goes on when the store fails: the user is told once, and the records stay in the outbox.
+
+    Each question is answered after all that was logged before it.
+    """
 
     def __init__(self, project: Project, *, reading: bool = False) -> None:
         """A command that is `reading` cannot do without the store, and gets its errors raised instead."""
-        if reading and not location.has_store(project):
-            raise UserError(f"There are no runs in {project.home} yet. Make one with `thetalab run`.")
-        self._reading = reading
         self.project = project
         self.outbox = Outbox(project)
+        database = location.database_file(project)
+        self._embedded = EmbeddedStore(database) if database else None
+        if reading and self._embedded and not self._embedded.exists and not self.outbox.waiting():
+            raise UserError(f"There are no runs in {project.home} yet. Make one with `thetalab run`.")
+        self._quiet = reading
+        self._has_logged = False
         self._error: UserError | None = None
         self._failed_at = -math.inf
-        self._store = StoreProcess(project)
+        self._process: StoreProcess | None = None
         self._queue = ThreadPoolExecutor(1)
-        self._queue.submit(self._flush)
+        if not reading or not self._embedded:
+            self.connect()
 
     @property
     def failed(self) -> bool:
@@ -42,54 +68,136 @@ class Tracker:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self._quiet |= error is not None  # The command's own error is the one to read.
         try:
-            if any(self.project.outbox.rglob("*.json")):
-                self._queue.submit(self._last_flush).result()
+            if self.outbox.waiting() and time.monotonic() - self._failed_at > _RETRY_SECONDS:
+                self._start_process()
+                self._queue.submit(self._flush).result()
+            elif self._has_logged:  # The last flush may still have a message to give.
+                self._queue.submit(lambda: None).result()
         finally:
-            self._error = StoreError("Closed.")  # Nothing that fails from here on is news.
+            self._quiet = True
             self._queue.shutdown(wait=False, cancel_futures=True)
-            self._store.end()
+            if self._process:
+                self._process.end()
+
+    def connect(self) -> None:
+        """Open the store in the background. A `reading` command that will also write calls this early."""
+        self._start_process()
+        self._queue.submit(self._flush_unless_failed)
 
     def log(self, record: Record) -> None:
         self.outbox.put(record)
-        self._queue.submit(self._flush_unless_failed)
+        self._has_logged = True
+        self.connect()
 
-    def runs(self, tags: dict[str, str], *, everywhere: bool = False) -> list[StoredRun]:
-        """As in `Store`, like the methods below. Each is answered after all that was logged before it."""
-        return list(self._ask("runs", tags, everywhere))
+    def wait(self) -> None:
+        """Return once MLflow has opened the store and logged all that waits, or raise why it cannot."""
+        self._start_process()
+        self._queue.submit(self._flush_unless_failed).result()
+        if self._error:
+            raise self._error
 
-    def runs_if_reachable(self, tags: dict[str, str], *, everywhere: bool = False) -> list[StoredRun]:
+    def runs(
+        self,
+        tags: Mapping[str, str | None],
+        limit: int | None = None,
+        *,
+        status: RunStatus | None = None,
+        everywhere: bool = False,
+    ) -> list[StoredRun]:
+        """The runs that have all these tags, newest first. `RunQuery` describes the arguments."""
+        return self._runs(RunQuery(tags, status, everywhere=everywhere, limit=limit))
+
+    def runs_if_reachable(
+        self, tags: Mapping[str, str | None], limit: int | None = None, *, everywhere: bool = False
+    ) -> list[StoredRun]:
         try:
-            return self.runs(tags, everywhere=everywhere)
+            return self.runs(tags, limit, everywhere=everywhere)
         except StoreError as error:
-            if not self.failed:
-                self._report(error)
+            self._report(error)
             return []
 
-    def run(self, run_id: str) -> StoredRun:
-        run: StoredRun = self._ask("run", run_id)
-        return run
+    def run(self, id_prefix: str) -> StoredRun:
+        """The run with this id, or with an id that starts so, as the leaderboard shows it."""
+        possible = re.fullmatch("[0-9a-f]+", id_prefix)
+        matches = self._runs(RunQuery(id_prefix=id_prefix)) if possible else []
+        if len(matches) != 1:
+            found = f"{len(matches)} runs have" if matches else "No run has"
+            raise UserError(f"{found} an id that starts with {id_prefix!r}. `thetalab compare` lists them.")
+        return matches[0]
 
     def download(self, run_id: str, name: str, target: Path) -> None:
-        self._ask("download", run_id, name, target)
+        self.download_all([Download(run_id, name, target)])
+
+    def download_all(self, downloads: Iterable[tuple[str, str, Path]]) -> None:
+        """Fetch files, each given by its run's id, its name and its target."""
+        wanted = [Download(run_id, name, target.absolute()) for run_id, name, target in downloads]
+        uris: dict[str, str] = {}
+        if wanted and (embedded := self._readable()):
+            with suppress(sqlite3.Error):
+                uris = embedded.artifact_uris({download.run_id for download in wanted})
+        if rest := [each for each in wanted if not self._take(uris.get(each.run_id), each.name, each.target)]:
+            self._ask("download", rest)
 
     def download_model(self, address: str, target: Path) -> None:
-        self._ask("download_model", address, target)
+        """Fetch the model file behind an address such as `models:/name@alias`."""
+        uri = None
+        if embedded := self._readable():
+            with suppress(sqlite3.Error):
+                uri = embedded.model_uri(address)
+        if not self._take(uri, MODEL_FILE, target.absolute()):
+            self._ask("download_model", address, target.absolute())
 
-    def register(self, key: str, name: str, alias: str) -> str:
-        return str(self._ask("register", key, name, alias))
+    def register(
+        self, key: str, name: str, alias: str, *, tags: Mapping[str, str] | None = None, description: str = ""
+    ) -> str:
+        """Give the alias to the model of the run with this key, and return its version.
+
+        The version is also tagged with the run's test scores. The one that had the alias becomes `previous`.
+        """
+        return str(self._ask("register", key, name, alias, dict(tags or {}), description))
+
+    def registered(self, name: str, alias: str | None = None) -> RegisteredVersion | None:
+        """The version of this registered model that has the alias, or without one the newest."""
+        version: RegisteredVersion | None = self._ask("registered", name, alias)
+        return version
+
+    def registered_names(self, tags: Mapping[str, str]) -> list[str]:
+        """The registered models that have a version that was given all these tags, the latest first."""
+        return list(self._ask("registered_names", dict(tags)))
+
+    def _runs(self, query: RunQuery) -> list[StoredRun]:
+        if embedded := self._readable():
+            with suppress(sqlite3.Error):  # MLflow will say what is wrong.
+                return embedded.runs(query)
+        return list(self._ask("runs", query))
+
+    def _readable(self) -> EmbeddedStore | None:
+        """The embedded store, if that is the one in use, once it holds all that was logged."""
+        if not self._embedded:
+            return None
+        if self.failed or self.outbox.waiting():
+            self.wait()
+        with suppress(sqlite3.Error):
+            self._embedded.follow_move()
+        return self._embedded
+
+    def _take(self, folder_uri: str | None, name: str, target: Path) -> bool:
+        """Fetch the file if it is on this machine, and say whether it was."""
+        folder = local_folder(folder_uri)
+        if folder is None or not (folder / name).is_file():
+            return False
+        transfer(folder / name, target, self.project)
+        return True
+
+    def _start_process(self) -> StoreProcess:
+        self._process = self._process or StoreProcess(self.project)
+        return self._process
 
     def _ask(self, method: str, *arguments: object) -> Any:
-        def answer() -> Any:
-            if self._error:
-                raise self._error
-            return self._store.call(method, *arguments)
-
-        return self._queue.submit(answer).result()
-
-    def _last_flush(self) -> None:
-        if time.monotonic() - self._failed_at > _MAY_BE_BACK_SECONDS:
-            self._flush()
+        self.wait()
+        return self._queue.submit(self._start_process().call, method, *arguments).result()
 
     def _flush_unless_failed(self) -> None:
         """Each of many queued flushes would otherwise wait out a dead server's timeout."""
@@ -98,12 +206,26 @@ class Tracker:
 
     def _flush(self) -> None:
         try:
-            for refusal in self._store.call("flush"):
-                log.warning(refusal)
+            for message in self._start_process().call("flush"):
+                log.warning(message)
         except UserError as error:
             self._report(error)
 
     def _report(self, error: UserError) -> None:
-        if not self.failed and not self._reading:
+        if not self.failed and not self._quiet:
             log.warning("%s Results are kept on disk, and the next run logs them.", error)
-        self._error, self._failed_at = error, time.monotonic()
+        if error is not self._error:
+            self._error, self._failed_at = error, time.monotonic()
+
+
+def is_logged(project: Project, key: str) -> bool:
+    """True only if the embedded store holds this run, finished, and nothing waits to be logged."""
+    database = location.database_file(project)
+    if not database or Outbox(project).waiting():
+        return False
+    try:
+        store = EmbeddedStore(database)
+        store.follow_move()
+        return bool(store.runs(RunQuery({KEY: key}, RunStatus.FINISHED, limit=1)))
+    except sqlite3.Error:
+        return False  # Opening it through MLflow will say what is wrong.

@@ -1,4 +1,4 @@
-"""The process that talks to the store, and the parent's end of the line to it."""
+"""The process that talks to the store through MLflow, and the command's end of the line to it."""
 
 import gc
 import os
@@ -12,25 +12,49 @@ from typing import TYPE_CHECKING, Any
 from thetalab.base.errors import UserError
 from thetalab.base.processes import follow_parent
 from thetalab.base.project import Project
+from thetalab.tracking import location
+from thetalab.tracking.failures import store_error
 from thetalab.tracking.records import StoreError
 
 if TYPE_CHECKING:
     from thetalab.tracking.store import Store
 
+OFFLINE_MLFLOW = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_DISABLE_AGENT_HINT": "1",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+}
+_STORE_DEFAULTS = OFFLINE_MLFLOW | {
+    "MLFLOW_LOG_UV_FILES": "false",
+    "MLFLOW_UV_AUTO_DETECT": "false",
+    # The outbox does the retrying. MLflow's own would keep the user waiting for four minutes.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "6",
+    "PGCONNECT_TIMEOUT": "6",
+}
+_STORE_OVERRIDES = {
+    "OPENBLAS_NUM_THREADS": "1",
+    # A record leaves the outbox when the call that logs it returns, so by then it must be in the store.
+    "MLFLOW_ENABLE_ASYNC_LOGGING": "false",
+}
+
 
 class StoreProcess:
+    """Unlike a pool's worker, it starts before NumPy is imported and never imports the caller's script."""
+
     def __init__(self, project: Project) -> None:
         self._project = project
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, str(os.getpid())],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            stderr=subprocess.DEVNULL,  # MLflow's logs hold tracebacks and passwords. Errors come as answers.
+            env=_STORE_DEFAULTS | os.environ | _STORE_OVERRIDES,
             start_new_session=True,  # Out of reach of the terminal's Ctrl-C.
         )
 
     def call(self, method: str, *arguments: object) -> Any:
-        """A method of `Store`. One call at a time."""
+        """Run a method of `Store`. One call at a time."""
         assert self._child.stdin
         assert self._child.stdout
         try:
@@ -38,13 +62,13 @@ class StoreProcess:
             self._child.stdin.flush()
             answer = pickle.load(self._child.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
-            raise StoreError("The process that logs to MLflow ended early.") from None
+            raise StoreError("The process that logs to MLflow ended early, perhaps out of memory.") from None
         if isinstance(answer, UserError):
             raise answer
         return answer
 
     def end(self) -> None:
-        """At once: all that it was asked is done or still in the outbox, and MLflow is slow to unload."""
+        """Kill it: all that it was asked is done or still in the outbox, and MLflow is slow to unload."""
         with suppress(OSError), self._child:
             self._child.kill()
 
@@ -61,18 +85,23 @@ def _open(project: Project) -> "Store":
         gc.enable()
 
 
+def _answer(project: Project, method: str, arguments: tuple[object, ...]) -> object:
+    """What the method returns, or else the error to show."""
+    try:
+        return getattr(_open(project), method)(*arguments)
+    except UserError as error:
+        return error
+    except Exception as error:
+        return store_error(error, str(location.database_file(project) or location.chosen_uri()))
+
+
 def _serve() -> None:
     follow_parent(int(sys.argv[1]))
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not get among the answers.
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:
-            project, method, arguments = pickle.load(sys.stdin.buffer)
-            try:
-                answer = getattr(_open(project), method)(*arguments)
-            except UserError as error:
-                answer = error
-            pickle.dump(answer, answers)
+            pickle.dump(_answer(*pickle.load(sys.stdin.buffer)), answers)
             answers.flush()
     os._exit(0)  # The parent is gone, and closing its pipe in the usual way would raise.
 

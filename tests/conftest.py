@@ -1,0 +1,25 @@
+"""Settings for every test, and the closing note on what a run left out."""
+
+import os
+
+from outside import NO_OUTSIDE_DATA, OUTSIDE
+
+from thetalab.tracking.worker import OFFLINE_MLFLOW
+
+os.environ.update(OFFLINE_MLFLOW)
+
+
+def pytest_unconfigure(config):
+    """Skipped tests are easily missed, so the last lines say why any were."""
+    terminal = config.pluginmanager.get_plugin("terminalreporter")
+    if terminal is None or hasattr(config, "workerinput"):
+        return
+    skipped = {}
+    for report in terminal.stats.get("skipped", []):
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        skipped.setdefault(reason, []).append(report.nodeid.partition("::")[0])
+    for reason, files in skipped.items():
+        terminal.line(f"LEFT OUT, {len(files)} skipped: {reason}", yellow=True, bold=True)
+        terminal.line(f"  In {', '.join(sorted(set(files)))}")
+    if NO_OUTSIDE_DATA in skipped:
+        terminal.line(f"  The data was looked for in {OUTSIDE}.")

@@ -1,0 +1,17 @@
+import pytest
+
+from thetalab.base.project import Project
+
+
+@pytest.fixture(autouse=True)
+def _no_store_of_the_developers(monkeypatch):
+    for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "MLFLOW_DEFAULT_ARTIFACT_ROOT"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def project(tmp_path):
+    """Its name has the characters that a URI would have to escape."""
+    home = tmp_path / "my project 100%20?"
+    home.mkdir()
+    return Project(home, home)

@@ -1,0 +1,145 @@
+"""Logging to the embedded store and reading it back, checked against MLflow's own client."""
+
+import json
+import logging
+import os
+import shutil
+import sys
+from dataclasses import replace
+
+import pytest
+from driving import STORED, call, client_of
+
+from thetalab.base.errors import UserError
+from thetalab.base.project import Project
+from thetalab.tracking import tags
+from thetalab.tracking.embedded import EmbeddedStore
+from thetalab.tracking.outbox import Outbox
+from thetalab.tracking.records import Record, RunQuery, RunStatus
+from thetalab.tracking.tracker import Tracker, is_logged
+
+pytestmark = pytest.mark.slow
+
+TABLE = {"name": "t", "digest": "d1", "source": "t.csv", "columns": {"size": "double", "town": "string"}}
+
+
+def cached_model(project, name):
+    path = project.state / "results" / name / "model.npz"
+    path.parent.mkdir(parents=True)
+    return shutil.copy(STORED / f"models/{name}.npz", path)
+
+
+@pytest.fixture(scope="module")
+def filled(tmp_path_factory):
+    """A project whose sweep has three trials, the first two of which were registered in turn."""
+    home = tmp_path_factory.mktemp("filled") / "my project 100%20?"
+    project = Project(home, home)
+    with Tracker(project) as tracker:
+        tracker.log(Record("sweep", "s" * 400, description="Why", params={"budget": "9"}, dataset=TABLE))
+        for score, name in enumerate(["linear", "logistic"]):
+            model = str(cached_model(project, name))
+            trial = Record(name, name, parent=("sweep", "s"), files=[model], model=model)
+            scores = [("test_f1", 0, score / 4), ("cost", 0, 9.0), ("cost", 1, 1 / 3)]
+            tracker.log(replace(trial, params={"data.path": "t.csv"}, tags={"by": "O'Neil"}, metrics=scores))
+            tracker.register(name, "prices", "champion", tags={tags.TABLE: "it's"}, description=name)
+        tracker.log(Record("bad", "bad", RunStatus.FAILED, parent=("sweep", "s"), tags={"by": "Li"}))
+    return project
+
+
+QUERIES = [
+    (RunQuery(), ["bad", "logistic", "linear", "sweep"]),
+    (RunQuery(limit=2), ["bad", "logistic"]),
+    (RunQuery({"by": "O'Neil"}), ["logistic", "linear"]),
+    (RunQuery({"by": "O'Neil"}, limit=1), ["logistic"]),
+    (RunQuery({"by": None, tags.KEY: "linear"}), ["linear"]),
+    (RunQuery({"by": None}, RunStatus.FAILED, everywhere=True), ["bad"]),
+    (RunQuery({"by": "li"}), []),
+]
+
+
+def test_the_direct_reader_lists_what_mlflow_lists(filled):
+    direct = EmbeddedStore(filled.home / "mlflow.db")
+    with Tracker(filled) as tracker:
+        for query, keys in QUERIES:
+            assert [run.tags[tags.KEY] for run in direct.runs(query)] == keys
+            assert direct.runs(query) == tracker._ask("runs", query)
+        (run,) = tracker.runs({tags.KEY: "linear"})
+        assert run.metrics["cost"] == 1 / 3
+        assert tracker.run(run.run_id[:8]) == run
+        assert tracker._ask("runs", RunQuery(id_prefix=run.run_id[:8])) == [run]
+        with pytest.raises(UserError, match="No run has"):
+            tracker.run("*")
+
+        champion, previous = (tracker.registered("prices", alias) for alias in ("champion", "previous"))
+        assert (champion.version, previous.version, previous.run_id) == ("2", "1", run.run_id)
+        assert champion.tags["test_f1"] == "0.25"
+        assert champion.params == {"data.path": "t.csv"}
+        assert tracker.registered("prices") == champion
+        assert tracker.registered("prices", "other") is tracker.registered("rents") is None
+        assert tracker.registered_names({tags.TABLE: "it's"}) == ["prices"]
+        assert tracker.registered_names({tags.TABLE: "its"}) == []
+        assert tracker.register("logistic", "prices", "champion") == "2"
+        assert tracker.registered("prices", "previous") == previous
+
+
+def test_a_parent_has_its_description_params_and_schema(filled):
+    (sweep,) = EmbeddedStore(filled.home / "mlflow.db").runs(RunQuery({tags.KEY: "sweep"}))
+    run = client_of(filled.home).get_run(sweep.run_id)
+    assert run.info.run_name == "s" * 249 + "…"
+    assert (run.data.tags["mlflow.note.content"], run.data.params) == ("Why", {"budget": "9"})
+    columns = json.loads(run.inputs.dataset_inputs[0].dataset.schema)["mlflow_colspec"]
+    assert {column["name"]: column["type"] for column in columns} == TABLE["columns"]
+    assert [path.name for path in filled.home.parent.iterdir()] == [filled.home.name]
+
+
+def test_reading_starts_no_process_and_only_the_cache_shares_files(filled, tmp_path):
+    original = STORED / "models/linear.npz"
+    cached, mine, champion = filled.state / "again/model.npz", tmp_path / "mine.npz", tmp_path / "old.npz"
+    with Tracker(filled, reading=True) as tracker:
+        (run,) = tracker.runs({tags.KEY: "linear"})
+        tracker.download_all([(run.run_id, "model.npz", cached), (run.run_id, "model.npz", mine)])
+        tracker.download_model("models:/prices@previous", champion)
+        assert tracker._process is None
+    assert original.read_bytes() == cached.read_bytes() == mine.read_bytes() == champion.read_bytes()
+    assert cached.samefile(filled.state / "results/linear/model.npz")
+    registered = list(filled.home.glob("mlartifacts/models/*/artifacts/data/model.npz"))
+    assert [path.stat().st_nlink for path in [mine, *registered]] == [1, 1, 1]
+    assert is_logged(filled, "linear")
+    assert not is_logged(filled, "bad")
+
+
+def test_records_that_cannot_be_logged_are_named_and_block_no_other(project, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("thetalab"), "propagate", True)
+    outbox, model = Outbox(project), cached_model(project, "linear")
+    damaged = cached_model(project, "logistic")
+    os.truncate(damaged, 100)
+    outbox.put(Record("half", "half"))
+    os.truncate(outbox.waiting()[0], 40)
+    outbox.put(Record("key", "bad key", metrics=[("a(b)", 0, 1.0)]))
+    outbox.put(Record("type", "bad type", tags={"n": 3}))
+    outbox.put(Record("model", "bad model", model=str(damaged)))
+    with Tracker(project) as tracker:
+        tracker.log(Record("good", "nul \0 and \udcff", model=str(model)))
+        (good,) = tracker.runs({}, status=RunStatus.FINISHED)
+    assert good.name == r"nul \x00 and \udcff"
+    assert model.stat().st_nlink == 2
+    kept = sorted(project.outbox.glob("*.refused"))
+    assert len(kept) == len(caplog.messages) == 4
+    assert all(str(path) in message for path, message in zip(kept, caplog.messages, strict=True))
+    assert not outbox.waiting()
+
+
+def test_a_script_without_a_main_guard_is_left_as_it_was(project):
+    (project.home / "script.py").write_text(
+        "import logging, os, sys\n"
+        "state = lambda: (dict(os.environ), os.getcwd(), logging.root.handlers[:], logging.root.level)\n"
+        "before = state()\n"
+        "from thetalab.base.project import Project\n"
+        "from thetalab.tracking.records import Record\n"
+        "from thetalab.tracking.tracker import Tracker\n"
+        "with Tracker(Project.find()) as tracker:\n"
+        "    tracker.log(Record('key', 'name'))\n"
+        "    print(len(tracker.runs({})), state() == before, 'mlflow' in sys.modules)\n"
+    )
+    done = call(project.home, sys.executable, "script.py")
+    assert (done.stdout, done.stderr) == ("1 True False\n", "")
