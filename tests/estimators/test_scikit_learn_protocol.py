@@ -20,6 +20,15 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 SMALL_NETWORK = {"hidden": (8,), "max_iter": 20, "learning_rate": 0.03}
 
 
+def drawn_by_row(estimator):
+    """Mini-batches and calibration folds are drawn by row, so a weight and copies agree only on average."""
+    if isinstance(estimator, NeuralNetworkClassifier | NeuralNetworkRegressor | SupportVectorClassifier):
+        return {
+            f"check_sample_weight_equivalence_on_{kind}_data": "drawn by row" for kind in ("dense", "sparse")
+        }
+    return {}
+
+
 @parametrize_with_checks(
     [
         LinearRegression(),
@@ -30,7 +39,8 @@ SMALL_NETWORK = {"hidden": (8,), "max_iter": 20, "learning_rate": 0.03}
         SupportVectorClassifier(kernel="linear"),
         SupportVectorClassifier(kernel="gaussian"),
         KernelRidge(),
-    ]
+    ],
+    expected_failed_checks=drawn_by_row,
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

@@ -13,10 +13,12 @@ from thetalab.features.expansion import Polynomial
 from thetalab.features.options import ScalingOptions
 from thetalab.features.scaling import Scaler
 from thetalab.models.linear import LinearObjective
+from thetalab.models.network import ACTIVATIONS
 from thetalab.models.specs import OptimizerSpec
 from thetalab.objectives.examples import Examples
 from thetalab.objectives.kernels import gaussian_kernel
 from thetalab.objectives.loss import find_loss
+from thetalab.objectives.losses.logistic import sigmoid
 from thetalab.objectives.penalty import Penalty
 
 
@@ -126,6 +128,17 @@ def exercise_5():
         "ex5.best_lambda_ddof1": best[1][0],
         "ex5.test_error_ddof1": best[1][3],
     }
+
+
+def test_the_values_that_need_no_file():
+    assert exercise_3() == {
+        "ex3.toy_cost": pytest.approx(2.534819, abs=1e-6),
+        "ex3.toy_grad": pytest.approx([0.146561, -0.548558, 0.724722, 1.398003], abs=1e-6),
+    }
+    similarity = gaussian_kernel(np.array([[1.0, 2, 1]]), np.array([[0.0, 4, -1]]), sigma=2).item()
+    assert similarity == pytest.approx(0.324652, abs=1e-6)
+    slopes = ACTIVATIONS["sigmoid"].slope(sigmoid(np.array([-1, -0.5, 0, 0.5, 1])))
+    assert slopes == pytest.approx([0.196612, 0.235004, 0.25, 0.235004, 0.196612], abs=1e-6)
 
 
 @pytest.fixture(scope="module")

@@ -21,3 +21,9 @@ def test_certified_digits(name):
     ours = np.append(model.intercept_, model.coef_) if certified["intercept"] else model.coef_
     digits = 5 if name == "Wampler5" else 6.5
     np.testing.assert_allclose(ours, certified["coefficients"], rtol=10**-digits)
+
+
+def test_wampler_1_needs_no_file():
+    X = np.arange(21.0)[:, None] ** np.arange(1, 6)
+    model = LinearRegression(strength=0).fit(X, 1 + X.sum(axis=1))
+    np.testing.assert_allclose(np.append(model.intercept_, model.coef_), 1, rtol=1e-8)

@@ -7,16 +7,17 @@ from scipy.special import expit, log_expit, log_softmax, softmax
 
 from thetalab.base.errors import UserError
 from thetalab.models.families import model_spec
+from thetalab.models.fitting import fit_path
 from thetalab.models.linear import LinearObjective
 from thetalab.models.network import ACTIVATIONS, NetworkObjective
-from thetalab.models.specs import OptimizerSpec
+from thetalab.models.specs import OptimizerSpec, PenaltySpec
 from thetalab.objectives.examples import Examples
 from thetalab.objectives.gradient_check import gradient_error
 from thetalab.objectives.loss import find_loss
 from thetalab.objectives.losses import logistic
 from thetalab.objectives.penalty import Penalty
 
-LOSSES = {"squared": "regression", "logistic": "multilabel", "softmax": "multiclass"}
+LOSSES = {"squared": "regression", "logistic": "multilabel", "softmax": "multiclass", "poisson": "multilabel"}
 ONE_STEP = OptimizerSpec(max_iter=1)
 
 
@@ -44,6 +45,21 @@ def test_every_network_passes_the_gradient_check(loss, activation, hidden):
 def test_a_fit_reports_its_gradient_check(task, model, penalty):
     fit = fitted(task, *table(task), model_spec(model, check_gradient=True), ONE_STEP, penalty)
     assert 0 < fit.evidence.figures["gradient_check_error"] < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("features", "targets"),
+    [((1, 0), (1e6, 5e6)), ((1e6, 0), (1e12, 0)), ((1, 1e9), (1, 1e9)), ((1e-9, 0), (1e-9, 0))],
+)
+@pytest.mark.parametrize("loss", ["squared", "poisson"])
+@pytest.mark.parametrize("keys", [{}, {"name": "network", "scale_target": False, "activation": "tanh"}])
+def test_a_right_gradient_passes_whatever_the_units(keys, loss, features, targets):
+    X, Y = table("regression")
+    X, Y = features[0] * X + features[1], targets[0] * np.abs(Y) + targets[1]
+    penalties = [PenaltySpec("l1", 1e12), PenaltySpec("l2", 1), PenaltySpec("l2", 0.1)]
+    spec = model_spec(**keys, loss=loss, check_gradient=True)
+    for fit in fit_path("regression", X, Y, spec, ONE_STEP, penalties):
+        assert fit.evidence.figures["gradient_check_error"] < 1e-7
 
 
 @pytest.mark.parametrize("model", ["logistic", "network"])

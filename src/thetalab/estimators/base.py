@@ -45,7 +45,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         )
         return arrays
 
-    def _fit(self, task: Task, X: Floats, Y: Floats, **settings: Any) -> None:
+    def _fit(self, task: Task, X: Floats, Y: Floats, weights: Any, **settings: Any) -> None:
         parameters = vars(self)
         seed = parameters.get("random_state", 0)
         if not isinstance(seed, int | np.integer):
@@ -53,13 +53,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         spec = spec_type(self._model_name(task))
         model = spec(seed=int(seed), **self._parameters_of(spec) | settings)
         optimizer = OptimizerSpec(parameters.get("optimizer", "auto"), **self._parameters_of(OptimizerSpec))
-        (result,) = fit_path(task, X, Y, model, optimizer, [self._penalty()])
+        (result,) = fit_path(task, X, Y, model, optimizer, [self._penalty()], weights=weights)
         evidence = result.evidence
         if evidence.status == "diverged":
             raise UserError(evidence.notes[0].replace("optimizer.", ""))
         # Whoever asks for every iteration with tol=0 needs no telling that they ran out.
         for note in evidence.notes if optimizer.tol != 0 else ():
             warnings.warn(note.replace("optimizer.", ""), ConvergenceWarning, stacklevel=3)
+        self._rows_used = np.arange(len(Y)) if weights is None else np.flatnonzero(np.asarray(weights))
         self.model_, self.evidence_ = result.model, evidence
         self.cost_history_, self.n_iter_ = evidence.cost_history, evidence.iterations
 
@@ -108,10 +109,10 @@ class Layered(Descending):
 
 
 class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         rows, targets = self._training_arrays(X, y, y_numeric=True)
         self._one_target = targets.ndim == 1
-        self._fit("regression", rows, targets.reshape(len(rows), -1))
+        self._fit("regression", rows, targets.reshape(len(targets), -1), sample_weight)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
@@ -130,10 +131,10 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     class_weight: ClassWeight
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         rows, labels = self._training_arrays(X, y)
         Y = self._encode(labels)
-        self._fit(self._task, rows, Y, class_weight=self._weight_per_class())
+        self._fit(self._task, rows, Y, sample_weight, class_weight=self._weight_per_class())
         return self
 
     def _encode(self, labels: NDArray[Any]) -> Floats:

@@ -85,7 +85,7 @@ class SupportVectorClassifier(Classifier):
     @property
     def support_(self) -> Ints:
         """The training rows that are support vectors, for the Gaussian kernel."""
-        support: Ints = self.model_.margins.support
+        support: Ints = self._rows_used[self.model_.margins.support]
         return support
 
     @property

@@ -8,10 +8,14 @@ from thetalab.estimators.base import Descending, Layered, Regressor
 
 @dataclass(repr=False, eq=False)
 class LinearRegression(Regressor, Descending):
-    """Least squares, with one target or several. `strength` is λ, and scikit-learn's Ridge `alpha`."""
+    """Least squares, with one target or several. `strength` is λ, and scikit-learn's Ridge `alpha`.
+
+    With `loss="poisson"` it predicts counts, and the coefficients act on their logarithm.
+    """
 
     _: KW_ONLY
     fit_intercept: bool = True
+    loss: str | None = None
 
     def _model_name(self, task: Task) -> str:
         return "linear"
@@ -32,6 +36,7 @@ class NeuralNetworkRegressor(Regressor, Layered):
     """A network with linear outputs. `hidden` lists the layers' sizes, and `max_iter` counts epochs."""
 
     scale_target: bool = False
+    loss: str | None = None
 
 
 @dataclass(repr=False, eq=False)

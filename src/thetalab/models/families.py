@@ -1,5 +1,6 @@
 """The record that says what a model name stands for. Each family's file lists its own in `FAMILIES`."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -60,12 +61,8 @@ class Family:
         self, spec: ModelSpec, evidence: Evidence, features: int, outputs: int = 1
     ) -> tuple[float, ...]:
         """Sorts the simpler family first, then fewer weights on the features, then the smaller model."""
-        weights = features * outputs
-        return (
-            self.flexibility,
-            min(weights, evidence.figures.get("nonzero_weights", weights)),
-            self.size(spec),
-        )
+        weights = min(features * outputs, evidence.figures.get("nonzero_weights", math.inf))
+        return self.flexibility, weights, self.size(spec)
 
 
 @cache

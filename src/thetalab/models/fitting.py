@@ -13,14 +13,16 @@ from thetalab.models.specs import (
     OptimizerSpec,
     PenaltySpec,
     WithClassWeight,
+    WithLoss,
     WithOptionalIntercept,
 )
-from thetalab.models.support.class_weights import row_weights
 from thetalab.models.support.evidence import Evidence, Fit
 from thetalab.models.support.model import Model
 from thetalab.models.support.pairing import check_pairing, optimizer_for_settings
 from thetalab.models.support.request import FitRequest
+from thetalab.models.support.weights import checked_weights, loss_weights
 from thetalab.objectives.examples import Examples
+from thetalab.objectives.loss import find_loss
 from thetalab.optimizers.optimizer import find_optimizer
 
 __all__ = ["Evidence", "Fit", "Model", "check_pairing", "fit_path", "model_from_state", "shares_work"]
@@ -34,20 +36,31 @@ def fit_path(
     optimizer: OptimizerSpec,
     penalties: Sequence[PenaltySpec],
     *,
+    weights: "Floats | None" = None,
     on_step: Callable[[int, int], None] | None = None,
 ) -> list[Fit]:
     """Fit to X (m, n) and Y (m, k) once for each penalty, sharing what work those fits can.
 
+    A row's weight counts as that many copies of the row, so weights that average 1 leave λ its meaning.
     Divergence is a status in the evidence, not an error. `on_step(done, most)` is called at each
     iteration, and most fits end well before `most`.
     """
     for penalty in penalties:
         check_pairing(model, optimizer, penalty, task)
     model = replace(model, name=resolve_model(model.name, task))
-    family, examples = (
-        find_family(model.name),
-        _examples(task, np.asarray(X), np.asarray(Y, np.float64), model),
-    )
+    family, on_step = find_family(model.name), on_step or (lambda done, most: None)
+    X, Y = _checked_arrays(task, X, Y, model)
+    if weights is not None:
+        weights = checked_weights(weights, len(Y))
+        if not weights.all():
+            X, Y, weights = X[weights > 0], Y[weights > 0], weights[weights > 0]
+        # Families see weights that average 1. Dividing λ by the same number keeps the optimum.
+        mean = float(weights.mean())
+        weights, penalties = (
+            weights / mean,
+            [replace(each, strength=each.strength / mean) for each in penalties],
+        )
+    examples = _examples(task, X, Y, model, weights)
 
     # Strongest first: its solution is the nearest to zero, and each then starts the next.
     by_optimizer: dict[str, list[int]] = {}
@@ -58,9 +71,7 @@ def fit_path(
 
     fits: dict[int, Fit] = {}
     for name, indices in by_optimizer.items():
-        request = FitRequest(
-            task, examples, model, replace(optimizer, name=name), on_step or (lambda *_: None)
-        )
+        request = FitRequest(task, examples, model, replace(optimizer, name=name), on_step)
         fits.update(zip(indices, family.fit(request, [penalties[index] for index in indices]), strict=True))
     return [fits[index] for index in range(len(penalties))]
 
@@ -80,19 +91,29 @@ def model_from_state(state: State) -> Model:
     raise UserError(f"This thetalab knows no model family {stored_as!r}. A newer one may have saved it.")
 
 
-def _examples(task: Task, X: Floats, Y: Floats, model: ModelSpec) -> Examples:
+def _checked_arrays(task: Task, X: Floats, Y: Floats, model: ModelSpec) -> tuple[Floats, Floats]:
+    X, Y = np.asarray(X), np.asarray(Y, np.float64)
     if X.ndim != 2 or Y.ndim != 2 or len(X) != len(Y) or Y.size == 0:
         raise UserError(
             f"X must be (m, n) and Y (m, k), with m and k at least 1; not {X.shape} and {Y.shape}."
         )
     if task != "regression" and not ((Y == 0) | (Y == 1)).all():
         raise UserError(f"The targets of a {task} task must be 0 or 1.")
+    if isinstance(model, WithLoss) and model.loss and find_loss(model.loss).log_link and Y.min() < 0:
+        raise UserError(
+            f"model.loss={model.loss} is for counts and other targets that are never negative, but one "
+            f"target is {Y.min():g}. Leave model.loss out."
+        )
     # A family that learns from mini-batches works in float32, so it is spared a copy.
     if X.dtype != np.float32 or not find_optimizer(find_family(model.name).paced_optimizer).stochastic:
         X = X.astype(np.float64, copy=False)
+    return X, Y
+
+
+def _examples(task: Task, X: Floats, Y: Floats, model: ModelSpec, repeats: "Floats | None") -> Examples:
     fit_intercept = model.fit_intercept if isinstance(model, WithOptionalIntercept) else True
     class_weight = model.class_weight if isinstance(model, WithClassWeight) else None
-    examples = Examples(X, Y, row_weights(task, Y, class_weight), fit_intercept)
+    examples = Examples(X, Y, loss_weights(task, Y, class_weight, repeats), fit_intercept, repeats)
     with np.errstate(over="ignore", invalid="ignore"):
         # One bad value spoils its column's mean, which most fits need anyway.
         for name, summary in (("features", examples.mean**2), ("targets", np.vdot(Y, Y))):

@@ -1,6 +1,6 @@
-"""Linear, logistic, one-vs-all and softmax regression. They differ only in the loss, which brings its g.
+"""Linear, logistic, softmax and Poisson regression. They differ only in the loss, which brings its g.
 
-    hypothesis   hθ(x) = g(θᵀx), where g is nothing, the sigmoid or the softmax
+    hypothesis   hθ(x) = g(θᵀx), where g is nothing, the sigmoid, the softmax or, for counts, eᶻ
     cost         J(θ) = (1/m) Σ loss(hθ(x), y) + the penalty
     gradient     ∂J/∂θⱼ = (1/m) Σ (hθ(x) − y) xⱼ + the penalty's
 
@@ -24,6 +24,7 @@ from thetalab.objectives.coordinates import ZScoredCoordinates
 from thetalab.objectives.examples import Examples
 from thetalab.objectives.gradient_check import check_gradient
 from thetalab.objectives.loss import Loss, find_loss
+from thetalab.objectives.losses.poisson import log_counts
 from thetalab.objectives.objective import Objective
 from thetalab.objectives.penalty import Penalty
 from thetalab.optimizers.loop import minimise
@@ -44,11 +45,8 @@ class LinearModel(Model):
         return X @ self.weights + self.intercept
 
     def to_state(self) -> State:
-        return {
-            "family": "linear",
-            "weights": self.weights,
-            "intercept": self.intercept,
-        } | self.output.to_state()
+        state = {"family": "linear", "weights": self.weights, "intercept": self.intercept}
+        return state | self.output.to_state()
 
     @classmethod
     def from_state(cls, state: State) -> "LinearModel":
@@ -112,9 +110,9 @@ def fit_linear(request: FitRequest[LinearSpec], penalties: Sequence[PenaltySpec]
     start = _first_guess(request, penalties[0])
     for penalty in penalties:
         fit, theta = _fit_from(start, request, penalty)
-        yield (
-            note_separation(fit, request.examples) if penalty.absent and request.task != "regression" else fit
-        )
+        if penalty.absent and request.task != "regression":
+            fit = note_separation(fit, request.examples)
+        yield fit
         if request.optimizer.warm_starts and fit.evidence.status == "converged" and not penalty.absent:
             start = theta
 
@@ -123,9 +121,9 @@ def _fit_from(start: Floats, request: FitRequest[LinearSpec], penalty: PenaltySp
     spec, settings, path = request.spec, request.settings(), []
     output = Output.for_task(request.task, independent=spec.name == "one_vs_all", loss=spec.loss)
     objective = LinearObjective(request.examples, find_loss(output.loss), penalty.build())
-    figures = (
-        {"gradient_check_error": check_gradient(objective, start, spec.seed)} if spec.check_gradient else {}
-    )
+    figures = {}
+    if spec.check_gradient:
+        figures["gradient_check_error"] = check_gradient(objective, np.zeros_like(start), spec.seed)
 
     def watch(iteration: int, theta: Floats) -> None:
         request.on_step(iteration, settings.max_iter)
@@ -149,6 +147,8 @@ def _first_guess(request: FitRequest[LinearSpec], penalty: PenaltySpec) -> Float
     """Zeros or, on a long table, a rough fit to a sample. That saves half the passes over every row."""
     (m, n), k = request.examples.X.shape, request.examples.Y.shape[1]
     zeros, stride = np.zeros((1 + n) * k), m // max(_PILOT_ROWS_PER_FEATURE * n, _FEWEST_PILOT_ROWS)
+    if request.spec.loss and find_loss(request.spec.loss).log_link and request.examples.fit_intercept:
+        return np.concatenate([log_counts(request.examples.target_centre), zeros[k:]])
     if stride < _LEAST_STRIDE or request.task == "regression" or not request.optimizer.warm_starts:
         return zeros
     sample = request.examples.take(np.arange(0, m, stride))

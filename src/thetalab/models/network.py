@@ -28,6 +28,7 @@ from thetalab.objectives.examples import Examples, row_blocks
 from thetalab.objectives.gradient_check import check_gradient
 from thetalab.objectives.loss import Loss, find_loss
 from thetalab.objectives.losses.logistic import sigmoid
+from thetalab.objectives.losses.poisson import log_counts
 from thetalab.objectives.objective import Objective
 from thetalab.objectives.penalty import Penalty
 from thetalab.optimizers.distance import gradient_norm
@@ -188,11 +189,8 @@ def fit_network(request: FitRequest[NetworkSpec], penalties: Sequence[PenaltySpe
     spec, examples = request.spec, request.examples
     _require_memory(request)
     output = Output.for_task(request.task, independent=spec.output == "independent", loss=spec.loss)
-    scaled = spec.scale_target and request.task == "regression"
-    if scaled:
-        centre, spread = examples.Y.mean(axis=0), examples.Y.std(axis=0)
-        spread[spread == 0] = 1
-        examples = replace(examples, Y=(examples.Y - centre) / spread)
+    targets, factor, offset = _scaled_targets(request, find_loss(output.loss))
+    examples = replace(examples, Y=targets)
     # Mini-batch noise dwarfs float32's rounding, whereas a line search needs every digit.
     examples = examples.astype(np.float32 if request.optimizer.stochastic else np.float64)
 
@@ -206,10 +204,22 @@ def fit_network(request: FitRequest[NetworkSpec], penalties: Sequence[PenaltySpe
             figures["nonzero_weights"] = sum(
                 int(np.count_nonzero(W)) for layers in members for W, _ in layers
             )
-        if scaled:  # The last layer takes on the way back to the targets' units.
-            members = [[*hidden, Layer(W * spread, b * spread + centre)] for *hidden, (W, b) in members]
+        if request.task == "regression":  # The last layer takes on the way back to the targets' units.
+            members = [[*hidden, Layer(W * factor, b * factor + offset)] for *hidden, (W, b) in members]
         evidence = request.evidence(solutions, figures, cost_factor=1 / spec.average)
         yield Fit(NetworkModel(members, spec.activation, output), evidence)
+
+
+def _scaled_targets(request: FitRequest[NetworkSpec], loss: Loss) -> tuple[Floats, Floats, Floats]:
+    """The targets to train on, and the factor and offset that bring a score back to their own units."""
+    Y, mean = request.examples.Y, request.examples.target_centre
+    if request.task != "regression" or not request.spec.scale_target:
+        return Y, np.ones_like(mean), np.zeros_like(mean)
+    if loss.log_link:
+        return Y / np.where(mean > 0, mean, 1), np.ones_like(mean), log_counts(mean)
+    spread = np.sqrt(np.average((Y - mean) ** 2, axis=0, weights=request.examples.repeats))
+    spread[spread == 0] = 1
+    return (Y - mean) / spread, spread, mean
 
 
 def _train(
@@ -232,6 +242,9 @@ def _train(
     start = objective.random_start(seed)
     if spec.check_gradient and member == 0:
         figures["gradient_check_error"] = check_gradient(objective, start, seed)
+    if objective.loss.log_link:  # Random weights would start eᶻ far from any count.
+        last = objective.layers(start)[-1]
+        last.weights[:], last.bias[:] = 0.1 * last.weights, log_counts(examples.target_centre)
     stopping = None if held_out is None else EarlyStopping(objective, held_out, spec.patience, start)
 
     def watch(iteration: int, theta: Floats) -> bool:

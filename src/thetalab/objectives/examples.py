@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -22,22 +22,30 @@ class Examples:
     row_weights: "Floats | None" = None
     """What multiplies each loss: (m, 1) or (m, k), averaging 1 down the rows."""
     fit_intercept: bool = True
+    repeats: "Floats | None" = None
+    """(m,): the part of `row_weights` that is not for classes. Means and variances count it too."""
 
     def __len__(self) -> int:
-        return len(self.X)
+        return len(self.Y)
 
     def take(self, rows: "slice | Ints") -> "Examples":
-        weights = None if self.row_weights is None else self.row_weights[rows]
-        return Examples(self.X[rows], self.Y[rows], weights, self.fit_intercept)
+        weights, repeats = (None if each is None else each[rows] for each in (self.row_weights, self.repeats))
+        return Examples(self.X[rows], self.Y[rows], weights, self.fit_intercept, repeats)
 
     def astype(self, dtype: type[np.floating]) -> "Examples":
         weights = None if self.row_weights is None else self.row_weights.astype(dtype)
         X, Y = (np.ascontiguousarray(matrix, dtype) for matrix in (self.X, self.Y))
-        return Examples(X, Y, weights, self.fit_intercept)
+        return Examples(X, Y, weights, self.fit_intercept, self.repeats)
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each row's share in a mean."""
+        repeats = np.ones(len(self), self.X.dtype) if self.repeats is None else self.repeats
+        return repeats / float(repeats.sum())
 
     @cached_property
     def mean(self) -> Floats:
-        return np.ones(len(self), self.X.dtype) @ self.X / len(self)
+        return self.shares @ self.X
 
     @property
     def centre(self) -> Floats:
@@ -46,16 +54,21 @@ class Examples:
 
     @property
     def target_centre(self) -> Floats:
-        return self.Y.mean(axis=0) if self.fit_intercept else np.zeros(self.Y.shape[1])
+        mean: Floats = np.average(self.Y, axis=0, weights=self.repeats)
+        return mean if self.fit_intercept else np.zeros_like(mean)
 
     @cached_property
     def variance(self) -> Floats:
         """Each feature's mean square about `centre`; exactly 0 for a constant."""
-        squares = np.einsum("ij,ij->j", self.X, self.X) / len(self)
+        if self.repeats is None:
+            squares = np.einsum("ij,ij->j", self.X, self.X) / len(self)
+        else:
+            squares = np.einsum("i,ij,ij->j", self.shares, self.X, self.X)
         variance: Floats = squares - self.centre**2
         # That subtraction loses the digits of a column that lies far from 0.
         for column in np.flatnonzero(variance < 1e-6 * squares):
-            variance[column] = np.var(self.X[:, column] - self.X[0, column])
+            offsets = self.X[:, column] - self.X[0, column]
+            variance[column] = self.shares @ (offsets - self.shares @ offsets) ** 2
         return variance
 
     @cached_property
@@ -66,9 +79,23 @@ class Examples:
         spread = float(np.sqrt(max(deviations @ deviations / len(self) - offsets @ offsets, 0)))
         return spread or float(np.abs(self.Y[0]).max()) or 1.0
 
+    def weigh(self, matrix: Floats, rows: slice = slice(None)) -> Floats:
+        """Each row times the root of its repeats, which turns weighted least squares into the plain kind."""
+        return matrix if self.repeats is None else np.sqrt(self.repeats[rows, None]) * matrix
+
+    def centred_blocks(self, entries: int = 2**20) -> Iterator[Floats]:
+        """[X Y], centred and weighed, a few rows at a time."""
+        centre = np.concatenate([self.centre, self.target_centre])
+        for rows in row_blocks(len(self), len(centre), entries):
+            yield self.weigh(np.hstack([self.X[rows], self.Y[rows]]) - centre, rows)
+
     @cached_property
     def products(self) -> tuple[Floats, Floats, float]:
         """XᵀX, XᵀY and Σ y² of the centred table, without making a centred copy of X."""
+        n = self.X.shape[1]
+        if self.repeats is not None:
+            whole: Floats = reduce(np.add, (block.T @ block for block in self.centred_blocks()))
+            return whole[:n, :n], whole[:n, n:], float(whole[n:, n:].trace())
         Y = self.Y - self.target_centre
         gram = self.X.T @ self.X - len(self) * np.outer(self.centre, self.centre)
         return gram, self.X.T @ Y - np.outer(self.centre, Y.sum(axis=0)), float(np.vdot(Y, Y))
@@ -77,9 +104,7 @@ class Examples:
     def triangle(self) -> Floats:
         """R in the QR factorization of the centred [X Y]: the same least squares in n + k rows."""
         width = self.X.shape[1] + self.Y.shape[1]
-        centre = np.concatenate([self.centre, self.target_centre])
         R = np.empty((0, width))
-        for rows in row_blocks(len(self), width, max(2**20, 4 * width**2)):
-            stacked = np.vstack([R, np.hstack([self.X[rows], self.Y[rows]]) - centre])
-            R = np.asarray(np.linalg.qr(stacked, mode="r"))
+        for block in self.centred_blocks(max(2**20, 4 * width**2)):
+            R = np.asarray(np.linalg.qr(np.vstack([R, block]), mode="r"))
         return R

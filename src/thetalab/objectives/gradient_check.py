@@ -1,10 +1,15 @@
 """Gradient checking: the analytic gradient against (J(θ + ε) − J(θ − ε)) / 2ε."""
 
+from copy import copy
+from dataclasses import replace
+
 import numpy as np
 
 from thetalab.base.arrays import Floats
 from thetalab.base.errors import UserError
+from thetalab.objectives.examples import Examples
 from thetalab.objectives.objective import Objective
+from thetalab.objectives.penalty import Penalty
 
 TOLERANCE = 1e-6
 _ROWS, _PARAMETERS = 32, 100
@@ -13,27 +18,33 @@ _ROWS, _PARAMETERS = 32, 100
 _EPSILONS = (1e-4, 1e-5, 1e-6, 1e-8)
 
 
+def _within_one(batch: Examples) -> Examples:
+    """A formula is as right for small numbers as for large ones, whose rounding would swamp ε."""
+    X, Y = (matrix / np.maximum(np.abs(matrix).max(axis=0), 1) for matrix in (batch.X, batch.Y))
+    return replace(batch, X=X, Y=Y)
+
+
 def gradient_error(objective: Objective, start: Floats, seed: int = 0) -> float:
     """‖numeric − analytic‖ / (‖numeric‖ + ‖analytic‖) in float64, on a sample of rows and parameters."""
-    rng = np.random.default_rng(seed)
-    batch = objective.examples.take(rng.permutation(len(objective.examples))[:_ROWS]).astype(np.float64)
+    rng, examples = np.random.default_rng(seed), objective.examples
+    batch = _within_one(examples.take(rng.permutation(len(examples))[:_ROWS]).astype(np.float64))
+    smooth = copy(objective)
+    smooth.penalty = Penalty(objective.penalty.ridge)
     # Away from the start, where zero weights would hide a wrong penalty term.
-    theta = start + objective.coordinates.from_standard(rng.normal(0, 0.1, objective.size))
-    units = objective.coordinates.units
-    chosen = rng.permutation(np.flatnonzero(units))[:_PARAMETERS]
+    theta = start + rng.normal(0, 0.1, objective.size)
+    gradient = smooth.evaluate(theta, batch)[1]
+    chosen = rng.permutation(np.flatnonzero(objective.coordinates.units))[:_PARAMETERS]
 
-    def smooth_cost(index: int, shift: float) -> float:
+    def cost(index: int, shift: float) -> float:
         moved = theta.copy()
-        moved[index] += shift * units[index]
-        rough = objective.penalty.rough_cost(moved[objective.penalised]) / len(objective.examples)
-        return objective.evaluate(moved, batch)[0] - rough
+        moved[index] += shift
+        return smooth.evaluate(moved, batch)[0]
 
-    def nearest_difference(index: int, slope: float) -> float:
-        slopes = ((smooth_cost(index, eps) - smooth_cost(index, -eps)) / (2 * eps) for eps in _EPSILONS)
-        return min(slopes, key=lambda numeric: abs(numeric - slope))
+    def nearest_difference(index: int) -> float:
+        slopes = ((cost(index, epsilon) - cost(index, -epsilon)) / (2 * epsilon) for epsilon in _EPSILONS)
+        return min(slopes, key=lambda slope: abs(slope - gradient[index]))
 
-    analytic = (objective.evaluate(theta, batch)[1] * units)[chosen]
-    numeric = np.array([nearest_difference(*pair) for pair in zip(chosen, analytic, strict=True)])
+    analytic, numeric = gradient[chosen], np.array([nearest_difference(index) for index in chosen])
     size = float(np.linalg.norm(numeric) + np.linalg.norm(analytic))
     return float(np.linalg.norm(numeric - analytic)) / size if size else 0.0
 
@@ -43,7 +54,6 @@ def check_gradient(objective: Objective, start: Floats, seed: int = 0) -> float:
     if not error <= TOLERANCE:
         raise UserError(
             f"The gradient check failed: the gradient differs from finite differences by {error:.1e}, and "
-            f"at most {TOLERANCE:.0e} passes. Either a loss has a wrong derivative, or features or targets "
-            "are so large that rounding hides it; in that case scale them."
+            f"at most {TOLERANCE:.0e} passes. A derivative in the loss or the model is wrong."
         )
     return error

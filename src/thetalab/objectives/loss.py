@@ -18,6 +18,8 @@ class Loss:
     tasks: tuple[Task, ...]
     couples_outputs: bool = False
     """Whether a row's outputs share one softmax, which adds −pᵢpⱼ off the Hessian's diagonal."""
+    log_link: bool = False
+    """Whether a score is the log of the prediction, so that no target may be negative."""
 
     def mean(self, Z: Floats, Y: Floats, row_weights: "Floats | None" = None) -> tuple[float, Floats]:
         """(1/m) Σ weight · loss, and its derivative with respect to Z."""

@@ -64,7 +64,8 @@ class _Steering:
 def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[Iterate[Floats]]:
     steering, here = _Steering(objective), position_at(objective, start)
     steering.renew(start)
-    floor = 1e-4 * objective.examples.target_scale**2  # For a J that tends to 0.
+    # This serves a J that tends to 0. A count's loss does not grow with the square of its size.
+    floor = 1e-4 * (1 if objective.loss.log_link else objective.examples.target_scale**2)
     promised, stuck = np.inf, False
     while True:
         direction = steering.direction(here.gradient)

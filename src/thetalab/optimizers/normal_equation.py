@@ -20,6 +20,8 @@ from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings
 
 # Rounding is 1e-16 of each column's sum of squares, so eigenvalues above this share keep 9 digits.
 _SAFE_SHARE = 1e-7
+# Below this share, a small weight beside large ones can lose several more, and is worth refining.
+_REFINED_SHARE = 1e-5
 
 
 def _solve_tall(examples: Examples, ridge: float) -> Iterate[Floats]:
@@ -27,8 +29,11 @@ def _solve_tall(examples: Examples, ridge: float) -> Iterate[Floats]:
     gram, cross, target_squares = examples.products
     squares = np.abs(gram.diagonal() + m * examples.centre**2) + ridge
     system = gram + ridge * np.eye(n)
-    if exceeds(system, _SAFE_SHARE * squares):
+    well_conditioned = exceeds(system, _REFINED_SHARE * squares)
+    if well_conditioned or exceeds(system, _SAFE_SHARE * squares):
         W = np.linalg.solve(system, cross)
+        if not well_conditioned:
+            W -= np.linalg.solve(system, _exact_slopes(examples, W, ridge))
         twice_total = max(target_squares - float(np.vdot(W, cross)), 0)
     else:
         # The penalty is n more rows, √λ · I, with targets of 0.
@@ -39,9 +44,16 @@ def _solve_tall(examples: Examples, ridge: float) -> Iterate[Floats]:
     return _linear_step(examples, W, twice_total, system @ W - cross, squares)
 
 
+def _exact_slopes(examples: Examples, W: Floats, ridge: float) -> Floats:
+    """m∇J from the rows themselves, which still hold the digits that XᵀX lost."""
+    errors = examples.X @ W - (examples.Y - examples.target_centre) - examples.centre @ W
+    errors *= len(examples) * examples.shares[:, None]
+    return examples.X.T @ errors - np.outer(examples.centre, errors.sum(axis=0)) + ridge * W
+
+
 def _solve_wide(examples: Examples, ridge: float) -> Iterate[Floats]:
     """With more features than rows, W = Xᵀ(XXᵀ + λI)⁻¹Y is the smaller system."""
-    X, Y = examples.X - examples.centre, examples.Y - examples.target_centre
+    X, Y = examples.weigh(examples.X - examples.centre), examples.weigh(examples.Y - examples.target_centre)
     system = X @ X.T + ridge * np.eye(len(X))
     if exceeds(system, _SAFE_SHARE * system.diagonal()):
         W = X.T @ np.linalg.solve(system, Y)
@@ -73,12 +85,13 @@ def _linear_step(
 
 
 def _solve_kernel(objective: KernelLeastSquares) -> Iterate[Floats]:
-    """(K + λI) A = Y − b, where the unpenalised b makes each column of A sum to 0."""
+    """(K + λ / repeats) A = Y − b, where the unpenalised b makes each column of A sum to 0."""
     from scipy.linalg import cho_factor, cho_solve
 
     examples, K, ridge = objective.examples, objective.kernel_matrix, objective.ridge
     system, Y = K.copy(), examples.Y - examples.target_centre
-    np.fill_diagonal(system, K.diagonal() + ridge)
+    repeats = len(Y) * examples.shares[:, None]
+    np.fill_diagonal(system, K.diagonal() + ridge / repeats[:, 0])
     try:
         # The transpose is the same matrix, in the memory order that LAPACK can overwrite.
         factor = cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False)
@@ -92,8 +105,8 @@ def _solve_kernel(objective: KernelLeastSquares) -> Iterate[Floats]:
     A = for_targets - for_ones * offset
     fitted = K @ A
     errors = fitted + offset - Y
-    cost = float(np.vdot(errors, errors) + ridge * np.vdot(A, fitted)) / (2 * len(Y))
-    distance = float(np.abs(errors + ridge * A).max()) / examples.target_scale
+    cost = float(np.vdot(errors, repeats * errors) + ridge * np.vdot(A, fitted)) / (2 * len(Y))
+    distance = float(np.abs(repeats * errors + ridge * A).max()) / examples.target_scale
     return Iterate(np.vstack([examples.target_centre + offset, A]).ravel(), cost, distance, settled=True)
 
 
@@ -102,7 +115,8 @@ def steps(
 ) -> Iterator[Iterate[Floats]]:
     examples = objective.examples
     m, n = examples.X.shape
-    yield Iterate(np.zeros_like(start), float(np.vdot(examples.Y, examples.Y)) / (2 * m), distance=np.inf)
+    cost_at_zero = float(np.vdot(examples.Y, examples.shares[:, None] * examples.Y)) / 2
+    yield Iterate(np.zeros_like(start), cost_at_zero, distance=np.inf)
     if isinstance(objective, KernelLeastSquares):
         yield from repeat(_solve_kernel(objective))
     else:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,16 +32,15 @@ class WithKernelWidth(ModelSpec):
         """As given, or else 2σ² = the features' total variance: typical rows then have similarity e⁻²."""
         if self.sigma is not None:
             return float(self.sigma)
-        return self.sigma_factor * (math.sqrt(float(examples.X.var(axis=0).sum()) / 2) or 1.0)
+        variance = replace(examples, fit_intercept=True).variance
+        return self.sigma_factor * (math.sqrt(float(variance.sum()) / 2) or 1.0)
 
     def remedies(self, features: int, z_scored: bool) -> Iterator[Remedy]:
         def scaled(factor: float) -> dict[str, float]:
-            key, value = (
-                ("sigma", self.sigma * factor) if self.sigma else ("sigma_factor", self.sigma_factor * factor)
-            )
+            value = factor * (self.sigma or self.sigma_factor)
             if self.sigma and z_scored:  # A width that is far off goes straight to about the data's own.
                 value = (max if factor > 1 else min)(value, math.sqrt(features / 2))
-            return {f"model.{key}": float(f"{value:.2g}")}
+            return {"model.sigma" if self.sigma else "model.sigma_factor": float(f"{value:.2g}")}
 
         yield Remedy("high_bias", "Narrow the kernel, so that the fit can bend more.", scaled(1 / 3))
         if self.sigma or self.sigma_factor < 1:

@@ -11,16 +11,10 @@ from thetalab.base.arrays import Task
 from thetalab.models.specs import ModelSpec, OptimizerSpec
 from thetalab.models.support.evidence import Evidence
 from thetalab.objectives.examples import Examples
-from thetalab.optimizers.loop import FitStatus, Solution
+from thetalab.optimizers.loop import Solution
 from thetalab.optimizers.optimizer import Optimizer, Settings, find_optimizer
 
-_WORST_FIRST: tuple[FitStatus, ...] = (
-    "diverged",
-    "out_of_iterations",
-    "stalled",
-    "stopped_early",
-    "converged",
-)
+_WORST_FIRST = ("diverged", "out_of_iterations", "stalled", "stopped_early", "converged")
 
 Spec = TypeVar("Spec", bound=ModelSpec, covariant=True)
 

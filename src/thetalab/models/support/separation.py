@@ -25,7 +25,5 @@ def note_separation(fit: Fit, examples: Examples) -> Fit:
         separated = (certain & present).any() or (Z.argmax(axis=1) == members.argmax(axis=1)).all()
     else:
         separated = (((Z > 0) == members).all(axis=0) & present).any()
-    evidence = replace(
-        fit.evidence, status="stalled" if status == "converged" else status, notes=(_SEPARABLE,)
-    )
-    return Fit(model, evidence) if separated else fit
+    status = "stalled" if status == "converged" else status
+    return Fit(model, replace(fit.evidence, status=status, notes=(_SEPARABLE,))) if separated else fit
