@@ -5,10 +5,10 @@ PYTHON ?= python3
 # uv installs no bytecode, so with this set every command would compile MLflow anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test quick lint bench
+.PHONY: run test quick lint lowest bench
 
 run: $(UV)
-	@test -e .git || git init --quiet
+	@git rev-parse --git-dir >/dev/null 2>&1 || git init --quiet
 	@test -s .dvc/tmp/rwlock || rm -f .dvc/tmp/rwlock
 	$(UV) run --locked dvc repro
 
@@ -24,8 +24,11 @@ lint: $(UV)
 	$(UV) run --locked mypy
 	$(UV) run --locked lint-imports
 
+lowest: $(UV)
+	UV=$(UV) .ci/lowest
+
 bench: $(UV)
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(UV) run --locked --group bench python -m benchmarks $(ONLY)
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(UV) run --locked --group bench --group torch python -m benchmarks $(ONLY)
 
 .tools/bin/uv:
 	$(PYTHON) -m venv .tools

@@ -1,16 +1,15 @@
 """A logged model as MLflow loads and serves it. Stored models name this module, so it keeps its name."""
 
 import sys
+from importlib import import_module
 from io import TextIOBase
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import mlflow.pyfunc
 import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model
-from mlflow.pyfunc import scoring_server
 from mlflow.types import Schema
 
 from thetalab import load
@@ -61,7 +60,9 @@ def _take_over_reading() -> None:
     It has no option for this. Its CSV parser takes the category `None` for a gap and the code 007 for 7, and
     its check of the signature drops a column whose name has a spare space.
     """
-    parse_csv, enforce_schema = scoring_server.parse_csv_input, mlflow.pyfunc._enforce_schema
+    pyfunc: Any = import_module("mlflow.pyfunc")
+    server: Any = import_module("mlflow.pyfunc.scoring_server")
+    parse_csv, enforce_schema = server.parse_csv_input, pyfunc._enforce_schema
 
     def parse_csv_of_others(csv_input: Any, schema: Any = None) -> Any:
         if schema not in _input_schemas:
@@ -73,5 +74,5 @@ def _take_over_reading() -> None:
             return rows
         return enforce_schema(rows, schema, *more, **named)
 
-    scoring_server.parse_csv_input = parse_csv_of_others
-    mlflow.pyfunc._enforce_schema = enforce_schema_of_others
+    server.parse_csv_input = parse_csv_of_others
+    pyfunc._enforce_schema = enforce_schema_of_others

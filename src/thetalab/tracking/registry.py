@@ -78,9 +78,9 @@ class Registry:
         )
 
 
-def _number(model: RegisteredModel, alias: str | None) -> str | int | None:
+def _number(model: RegisteredModel, alias: str | None) -> int | None:
     if alias:
-        return model.aliases.get(alias)
+        return int(model.aliases[alias]) if alias in model.aliases else None
     return max((int(version.version) for version in model.latest_versions or ()), default=None)
 
 
