@@ -144,7 +144,7 @@ def test_random_split_is_stratified_seeded_and_blind_to_features(load):
 
 
 def test_tiny_table_and_no_test_part(load):
-    assert np.bincount(load(table(12), "y").parts).tolist() == [7, 3, 2]
+    assert np.bincount(load(table(10), "y").parts).tolist() == [6, 2, 2]
     assert np.bincount(load(table(), "y", split={"test": 0}).parts).tolist() == [80, 20]
 
 

@@ -1,7 +1,7 @@
 """A table made ready for learning: features, targets, and each row's part."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,8 @@ from thetalab.base.arrays import Floats, Ints, State
 from thetalab.base.errors import UserError
 from thetalab.base.wording import counted, quoted
 from thetalab.data.columns.formats import ColumnFormat, Layout
+from thetalab.data.columns.inference import read_columns
+from thetalab.data.columns.raw_column import RawColumn
 from thetalab.data.files.bundled import TARGETS, bundled_frame
 from thetalab.data.files.cells import Cells
 from thetalab.data.files.typed_tables import MemoryTable, table_cells
@@ -21,6 +23,7 @@ from thetalab.data.matching import cells_like, pick_columns
 from thetalab.data.names import find_name
 from thetalab.data.options import DataOptions, Kind, SplitOptions, option
 from thetalab.data.reading import declared_kinds, read_cells
+from thetalab.data.splits.copies import copy_groups, telling_columns
 from thetalab.data.splits.drawing import check_classes, complete_parts, draw_parts, named_parts, times_of
 from thetalab.data.splits.parts import TEST, TRAIN, VAL, cut, shuffled_line, strata_of, time_line
 from thetalab.data.target import Target, rows_with
@@ -28,7 +31,6 @@ from thetalab.data.tasks import describe_target, read_for_task
 from thetalab.data.weights import row_weights
 
 _FILE = "dataset.npz"
-_ARRAYS = ("Y", "parts", "groups", "times", "weights")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +41,7 @@ class Dataset:
     target: Target
     Y: Floats
     parts: Ints
-    groups: "Ints | None" = None
+    groups: "Ints | None" = None  # Rows of one group stay together: those of split.column, or copies.
     times: "Floats | None" = None
     notes: tuple[str, ...] = ()
     weights: "Floats | None" = None
@@ -77,7 +79,7 @@ class Dataset:
 
     def save(self, folder: Path) -> None:
         state = {
-            **{key: getattr(self, key) for key in (*_ARRAYS, "notes")},
+            **{key: getattr(self, key) for key in ("Y", "parts", "groups", "times", "weights", "notes")},
             "frame": [[name, _column_state(values)] for name, values in self.frame.items()],
             "index": self.frame.index.to_numpy(),
             "formats": [self.formats[name].to_state() for name in self.frame.columns],
@@ -95,7 +97,8 @@ class Dataset:
             dict(zip(columns, map(ColumnFormat.from_state, state["formats"]), strict=True)),
             Layout.from_state(state["layout"]),
             Target.from_state(state["target"]),
-            **{key: state.get(key) for key in _ARRAYS},
+            **{key: state[key] for key in ("Y", "parts", "groups", "times")},
+            weights=state.get("weights"),
             notes=tuple(state["notes"]),
         )
 
@@ -143,21 +146,22 @@ def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, 
     target = describe_target(task, frame[list(layout.targets)], table.formats, data.positive)
     Y = target.encode(frame)
 
-    strata = strata_of(task, Y)
+    formats = {name: table.formats[name] for name in features}
+
     groups = times = None
+    if column and split.name == "group":
+        groups = frame[column].cat.codes.to_numpy(dtype=np.int64)
+    elif column and split.name == "time":
+        times = times_of(_in_utc(cells, column, formats[column], data)[usable], formats[column])
+    else:
+        groups = copy_groups(frame[telling_columns(frame[features], formats)], Y, task == "regression")
+        notes += _copies_notes(groups, split)
     if split.name == "given":
         given = named_parts(frame[column]) if column else origins[usable]
-        parts, given_notes = complete_parts(given, split, strata)
+        parts, given_notes = complete_parts(given, split, strata_of(task, Y), groups)
         notes += given_notes
     else:
-        if column and split.name == "group":
-            groups = frame[column].cat.codes.to_numpy(dtype=np.int64)
-        elif column:
-            times = times_of(frame[column], table.formats[column])
-        parts = draw_parts(split, strata, groups, times)
-    notes = [*table.notes, *notes, *check_classes(target, Y, parts)]
-    formats = {name: table.formats[name] for name in features}
-    weights = row_weights(frame[weight], parts) if weight else None
+        parts = draw_parts(split, strata_of(task, Y), groups, times)
     return Dataset(
         frame[features],
         formats,
@@ -167,9 +171,23 @@ def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, 
         parts.astype(np.int8),
         groups,
         times,
-        tuple(notes),
-        weights,
+        notes=(*table.notes, *notes, *check_classes(target, Y, parts)),
+        weights=row_weights(frame[weight], parts) if weight else None,
     )
+
+
+def _in_utc(cells: Cells, name: str, format: ColumnFormat, data: DataOptions) -> "pd.Series[Any]":
+    """Clocks in different zones do not show which row came first, so the column is read again."""
+    column = RawColumn(cells, name, data, format.declared, replace(format, local_clock=False))
+    return pd.Series(read_columns([column])[name].values, name=name)
+
+
+def _copies_notes(groups: "Ints | None", split: SplitOptions) -> list[str]:
+    if groups is None:
+        return []
+    copies = counted(len(groups) - len(np.unique(groups)), "row")
+    where = "one fold" if split.name == "given" else "one part and one fold"
+    return [f"Found copies of earlier rows in {copies}. A row and its copies stay in {where}."]
 
 
 def _open(data: DataOptions, root: Path, table: MemoryTable) -> tuple[Cells, Layout]:

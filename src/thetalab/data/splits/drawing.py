@@ -10,12 +10,12 @@ from thetalab.base.errors import UserError
 from thetalab.base.wording import counted, quoted
 from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.options import SplitOptions, option
-from thetalab.data.splits.parts import TEST, TRAIN, VAL, cut, shuffled_line, time_line
+from thetalab.data.splits.parts import TEST, TRAIN, VAL, cut, lasting_parts, shuffled_line, time_line
 from thetalab.data.target import Target
 
 FEWEST_ROWS = 8
 
-_PART_NAMES = {
+_PARTS_BY_NAME = {
     **dict.fromkeys(("train", "training"), TRAIN),
     **dict.fromkeys(("val", "valid", "validation", "dev", "cv"), VAL),
     **dict.fromkeys(("test", "testing"), TEST),
@@ -29,18 +29,26 @@ def draw_parts(split: SplitOptions, strata: Ints, groups: "Ints | None", times: 
             f"Training and judging a model takes at least {FEWEST_ROWS}."
         )
     shares = [share for share in (1 - split.val - split.test, split.val, split.test) if share > 0]
-    places = shuffled_line(strata, groups, split.seed) if times is None else time_line(times)
-    if places.max() + 1 < len(shares):
+    units = groups if times is None else times
+    if units is not None and (count := len(np.unique(units))) < len(shares):
         raise UserError(
-            f"split.column {split.column!r} has only {counted(places.max() + 1, 'different value')}, and "
+            f"split.column {split.column!r} has only {counted(count, 'different value')}, and "
             f"each of the {len(shares)} parts needs its own. Choose another column, or split=random."
         )
-    return cut(places, shares)
+    return _at_random(strata, groups, shares, split.seed) if times is None else cut(time_line(times), shares)
+
+
+def _at_random(strata: Ints, groups: "Ints | None", shares: list[float], seed: int) -> Ints:
+    parts = lasting_parts(strata, groups, shares, seed)
+    if len(np.unique(parts)) == len(shares) and (np.ptp(strata[parts == TRAIN]) or not np.ptp(strata)):
+        return parts
+    # A handful of units may leave a part empty, or training with one class. A cut line does neither.
+    return cut(shuffled_line(strata, groups, seed), shares)
 
 
 def named_parts(values: "pd.Series[Any]") -> Ints:
     """The parts that a column spells out."""
-    parts = values.astype(object).map(lambda text: _PART_NAMES.get(str(text).lower()))
+    parts = values.astype(object).map(lambda text: _PARTS_BY_NAME.get(str(text).lower()))
     if parts.isna().any():
         at = int(np.argmax(parts.isna()))
         found = "nothing" if pd.isna(values.iloc[at]) else repr(values.iloc[at])
@@ -51,7 +59,9 @@ def named_parts(values: "pd.Series[Any]") -> Ints:
     return parts.to_numpy(dtype=int, copy=True)
 
 
-def complete_parts(parts: Ints, split: SplitOptions, strata: Ints) -> tuple[Ints, list[str]]:
+def complete_parts(
+    parts: Ints, split: SplitOptions, strata: Ints, groups: "Ints | None"
+) -> tuple[Ints, list[str]]:
     """Ready-made parts, with validation rows drawn from the training rows if none were given."""
     training = np.flatnonzero(parts == TRAIN)
     if len(training) < 2:
@@ -59,7 +69,8 @@ def complete_parts(parts: Ints, split: SplitOptions, strata: Ints) -> tuple[Ints
     notes = [] if TEST in parts else ["No test rows were given, so there is no test part."]
     if VAL not in parts:
         parts = parts.copy()
-        parts[training] = cut(shuffled_line(strata[training], None, split.seed), [1 - split.val, split.val])
+        copies = None if groups is None else groups[training]
+        parts[training] = _at_random(strata[training], copies, [1 - split.val, split.val], split.seed)
         notes.append(f"No validation rows were given, so {split.val:.0%} of the training rows serve as them.")
     return parts, notes
 

@@ -1,16 +1,21 @@
 """Sharing rows out among parts and folds. Nothing here sees a feature.
 
-Every split is the same two steps: put units (rows, groups or moments) in a line, then cut the line.
+Units (rows, groups or moments) are put in a line, and the line is cut. Random parts are drawn unit by unit
+instead, so that they last when rows are appended.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints, Task
 
 TRAIN, VAL, TEST = 0, 1, 2
 PART_NAMES = ("training", "validation", "test")
+
+_BLOCK = 5
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 def strata_of(task: Task, Y: Floats) -> Ints:
@@ -19,8 +24,35 @@ def strata_of(task: Task, Y: Floats) -> Ints:
         return np.zeros(len(Y), dtype=int)
     if task == "multiclass":
         return np.asarray(Y.argmax(axis=1))
-    rarest_first = Y[:, np.argsort(Y.sum(axis=0), kind="stable")]
-    return np.where(rarest_first.any(axis=1), rarest_first.argmax(axis=1) + 1, 0)
+    # A label is as rare as the rows above make it, so that later rows change nothing.
+    rarest = np.where(Y > 0, Y.cumsum(axis=0), (1 - Y).cumsum(axis=0)).argmin(axis=1)
+    return np.asarray(2 * rarest + (Y[np.arange(len(Y)), rarest] > 0))
+
+
+def lasting_parts(strata: Ints, groups: "Ints | None", shares: Sequence[float], seed: int) -> Ints:
+    """Each row's part, which depends on the rows above it and on no row below.
+
+    The units of each stratum are taken in the table's order, five at a time, and each five are shared out
+    in a seeded order. A group counts for the stratum of its first row. The first unit of a stratum trains.
+    """
+    units = np.arange(len(strata)) if groups is None else pd.factorize(groups)[0]
+    unit_strata = pd.factorize(strata[np.unique(units, return_index=True)[1]])[0]
+    draws = np.empty(len(unit_strata))
+    for stratum, count in enumerate(np.bincount(unit_strata)):
+        draws[unit_strata == stratum] = _even_draws(count, np.random.default_rng([seed, stratum]))
+    return np.searchsorted(np.cumsum(shares)[:-1], draws, side="right")[units]
+
+
+def _even_draws(count: int, rng: np.random.Generator) -> Floats:
+    """Numbers from 0 to 1, the first of them 0. Each block of five has one in each fifth."""
+    blocks = -(-count // _BLOCK)
+    # Steps of the golden ratio spread the draws within a fifth, which serves shares such as 15%.
+    within = (rng.random() + _GOLDEN_RATIO * np.arange(blocks)) % 1
+    order = rng.random((blocks, _BLOCK))
+    order[0, 0] = -1
+    draws = (order.argsort(axis=1) + within[:, None]).ravel()[:count] / _BLOCK
+    draws[0] = 0
+    return np.asarray(draws)
 
 
 def shuffled_line(strata: Ints, groups: "Ints | None", seed: int) -> Ints:

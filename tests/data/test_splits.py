@@ -1,0 +1,181 @@
+"""Parts last when rows are appended, copies stay together, and trained rows are known again."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from thetalab.base.archive import load_archive, save_archive
+from thetalab.data.matching import read_labelled
+from thetalab.data.options import ReadOptions
+from thetalab.data.splits.parts import TEST, TRAIN, VAL
+from thetalab.data.splits.trained_rows import TrainedRows
+
+
+def measured(rows, seed=0):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(rows, 3)), columns=list("abc"))
+    return frame.assign(
+        city=rng.choice(["Köln", "Rome", "Oslo"], rows),
+        day=pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 10**7, rows), unit="s"),
+        y=np.where(frame["a"] + rng.normal(size=rows) > 0, "yes", "no"),
+    )
+
+
+def categories(rows, seed=0, levels=(3, 4, 2)):
+    """A few categorical columns, and a target that they shift."""
+    rng = np.random.default_rng(seed)
+    codes = rng.integers(0, levels, (rows, len(levels)))
+    effects = np.random.default_rng(99).normal(0, 2, levels)[tuple(codes.T)]
+    frame = pd.DataFrame(np.char.add("level", codes.astype(str)), columns=list("abcdef")[: len(levels)])
+    return frame.assign(y=np.where(effects + rng.logistic(size=rows) > 0, "yes", "no"))
+
+
+def products(rows, seed=0):
+    """Columns that all follow from one, so that rows look rarer than they are."""
+    frame = categories(rows, seed, levels=(40,))
+    number = frame["a"].str[5:].astype(int)
+    return frame.assign(price=number * 1.25 + 0.99, maker="maker" + (number // 2).astype(str))
+
+
+def shuffled(frame):
+    return frame.sample(frac=1, random_state=0, ignore_index=True)
+
+
+@pytest.fixture
+def split_up(load):
+    return lambda frame, *target, **split: load(frame, *target or "y", split=split, in_memory=True)
+
+
+GROWING = {
+    "classes near a tie": (measured(900), "y", {}),
+    "amounts": (measured(900), "a", {"val": 0.15, "test": 0.25}),
+    "labels": (measured(900).assign(z=lambda f: np.where(f["b"] > 0, "up", "down")), "yz", {}),
+    "a new first class": (measured(900).assign(y=["b", "c", "c"] * 290 + ["a"] * 30), "y", {}),
+    "groups": (
+        measured(900).assign(shop=np.random.default_rng(0).integers(0, 300, 900)),
+        "y",
+        {"name": "group", "column": "shop"},
+    ),
+    "copies": (shuffled(pd.concat([measured(450)] * 2)), "y", {}),
+    "few categories": (categories(900), "y", {}),
+    "sparse categories": (categories(900, levels=(4,) * 6), "y", {}),
+    "products": (products(900), "y", {}),
+}
+
+
+@pytest.mark.parametrize("kind", GROWING)
+def test_appended_rows_move_no_earlier_row(split_up, kind):
+    frame, target, split = GROWING[kind]
+    whole = split_up(frame, *target, **split)
+    for rows in (61, 302, 853):
+        np.testing.assert_array_equal(split_up(frame[:rows], *target, **split).parts, whole.parts[:rows])
+    val, test = split.get("val", 0.2), split.get("test", 0.2)
+    np.testing.assert_allclose(np.bincount(whole.parts) / 900, [1 - val - test, val, test], atol=0.04)
+
+
+def test_in_time_no_row_moves_to_a_later_part(split_up):
+    frame = measured(300).sort_values("day")
+    before, after = (split_up(frame[:rows], name="time", column="day").parts for rows in (200, 300))
+    assert (after[:200] <= before).all()
+
+
+def test_time_is_ordered_across_zones(split_up):
+    moments = pd.date_range("2024-01-01", periods=20, freq="h", tz="UTC")
+    written = [str(each.tz_convert(["Asia/Tokyo", "America/Lima"][n % 2])) for n, each in enumerate(moments)]
+    parts = split_up(measured(20).assign(day=written), name="time", column="day").parts
+    assert parts.tolist() == [TRAIN] * 12 + [VAL] * 4 + [TEST] * 4
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_tiny_tables_fill_every_part(split_up, seed):
+    assert set(split_up(measured(8).assign(y=list("aabbccdd")), seed=seed).parts) == {TRAIN, VAL, TEST}
+
+
+COPIED = {
+    "measurements": measured(80),
+    "one measurement": measured(80)[["a", "y"]],
+    "whole numbers": (measured(80)[["a", "b", "c"]] * 20 + 90).round().rename(columns={"c": "y"}),
+    "categories and an amount": categories(80).assign(y=measured(80)["a"]),
+    "messages": measured(80)[["y"]].assign(text=[f"please call me back about order {n}" for n in range(80)]),
+}
+
+
+@pytest.mark.parametrize("kind", COPIED)
+@pytest.mark.parametrize("order", [np.repeat(range(80), 5), np.tile(range(80), 5)], ids=["runs", "tiles"])
+def test_copies_share_a_part_and_a_fold_whatever_their_identifier(split_up, kind, order):
+    dataset = split_up(COPIED[kind].iloc[order].assign(id=range(400)))
+    assert pd.Series(dataset.parts).groupby(order).nunique().max() == 1
+    assert len(np.unique(dataset.groups)) == 80
+    for train, held in dataset.folds(5, seed=0):
+        assert not set(order[train]) & set(order[held])
+    assert any("copies of earlier rows in 320 rows" in note for note in dataset.notes)
+
+
+def memoriser_flattery(dataset, frame, fresh):
+    """By how much a table of means per distinct row seems better on held-out rows than on fresh ones."""
+    keys = [name for name in frame if name != "y"]
+    frame, fresh = (each.assign(y=each["y"] == "yes") for each in (frame, fresh))
+    trained = frame[dataset.parts == TRAIN]
+    means = trained.groupby(keys)["y"].mean().rename("answer")
+
+    def error(rows):
+        return ((rows.join(means, on=keys)["answer"].fillna(trained["y"].mean()) - rows["y"]) ** 2).mean()
+
+    return error(fresh) - error(frame[dataset.parts != TRAIN])
+
+
+@pytest.mark.parametrize(
+    ("draw", "times"),
+    [(measured, 5), (categories, 1), (products, 1), (lambda *given: categories(*given, (4, 4, 4, 4)), 1)],
+    ids=["copies", "few categories", "products", "sparse categories"],
+)
+def test_held_out_rows_score_as_fresh_ones_do(split_up, draw, times):
+    flattery = []
+    for seed in range(12):
+        frame = shuffled(pd.concat([draw(600 // times, seed)] * times))
+        flattery.append(memoriser_flattery(split_up(frame, seed=seed), frame, draw(2000, 100 + seed)))
+    # Split up, the copies would flatter by 0.25. Kept together, the categories would lose about 0.1.
+    assert abs(np.mean(flattery)) < 0.015
+
+
+def trained_on(dataset, tmp_path):
+    save_archive(tmp_path / "rows.npz", TrainedRows.of(dataset, dataset.rows(TRAIN, VAL)).to_state())
+    return TrainedRows.from_state(load_archive(tmp_path / "rows.npz")), dataset.parts != TEST
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+def test_trained_rows_are_known_after_edits_in_any_format(load, tmp_path, suffix):
+    frame = measured(200).assign(id=range(200))
+    dataset = load(frame, "y")
+    known, trained = trained_on(dataset, tmp_path)
+    frame = frame.assign(trained=trained)
+    frame.loc[:9, "b"] = 7.5
+    frame.loc[10:19, "y"] = frame["y"].map({"yes": "no", "no": "yes"})
+    later = shuffled(pd.concat([frame[:170], measured(300, seed=1).assign(trained=False)]))
+    later = later.assign(id=range(470), city=later["city"].str.upper()).iloc[:, ::-1]
+    path = tmp_path / f"later.{suffix}"
+    if suffix == "parquet":
+        later.astype({"a": "float32"}).to_parquet(path)
+    else:
+        (later.to_excel if suffix == "xlsx" else later.to_csv)(path, index=False)
+    assert known.among(load(path, "y", positive="no")).tolist() == later["trained"].tolist()
+    table, Y = read_labelled(path, dataset.formats, dataset.layout, ReadOptions(), dataset.target)
+    assert known.among_labelled(table.frame, Y, dataset.target).tolist() == later["trained"].tolist()
+
+
+def test_a_few_trained_rows_are_found_among_fresh_ones(split_up, tmp_path):
+    known, trained = trained_on(split_up(measured(200)), tmp_path)
+    found = known.among(split_up(pd.concat([measured(200)[:10], measured(300, seed=1)])))
+    assert found.tolist() == [*trained[:10], *[False] * 300]
+
+
+@pytest.mark.parametrize("draw", [categories, products, lambda *given: categories(*given, (4,) * 6)])
+def test_fresh_rows_that_repeat_by_nature_are_not_called_trained(split_up, tmp_path, draw):
+    frame = draw(600, 0)
+    known, trained = trained_on(split_up(frame), tmp_path)
+    for seed, rows in enumerate((40, 300, 600, 600, 700, 3000), start=1):
+        assert not known.among(split_up(draw(rows, seed))).any()
+    assert not known.among(split_up(draw(600, 9).sort_values(["a", "y"]))).any()
+    assert known.among(split_up(pd.concat([frame, draw(900, 1)]))).tolist() == [*trained, *[False] * 900]
+    assert known.among(split_up(shuffled(frame))).sum() == trained.sum()
+    assert known.among(split_up(shuffled(frame[20:]))).sum() >= trained[20:].sum() - 10
