@@ -9,9 +9,11 @@ import tarfile
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
 import psutil
+import pytest
 from outside import ROOT
 
 from thetalab.tracking.worker import OFFLINE_MLFLOW
@@ -154,3 +156,34 @@ def released_project(folder):
     with tarfile.open(STORED / "release_0_1_0/project.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     return folder / "churn"
+
+
+@contextmanager
+def postgresql(password):
+    """A new PostgreSQL server on 127.0.0.1, for the user `team`. Yields its port."""
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    initdb = shutil.which("initdb") or (debian[-1] if debian else None)
+    if not initdb:
+        pytest.skip("the test on PostgreSQL, which is not installed. Debian's package is `postgresql`.")
+    programs, port = Path(initdb).resolve().parent, free_port()
+    user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
+    with TemporaryDirectory() as folder:
+        Path(folder, "password").write_text(password)
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            command = [programs / program, "--pgdata=data", *arguments]
+            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+
+        run("initdb", "--username=team", "--pwfile=password", "--auth=scram-sha-256", "-EUTF8", "--no-sync")
+        run("pg_ctl", "start", "--log=log", f"--options=-h 127.0.0.1 -p {port} -k '' -F")
+        try:
+            yield port
+        finally:
+            run("pg_ctl", "stop", "--mode=immediate")
+
+
+def tracking_server(folder, port, backend="sqlite:///team.db"):
+    settings = {"MLFLOW_BACKEND_STORE_URI": backend, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    return serving(folder, f"mlflow server --host 127.0.0.1 --port {port} --workers 1", port, **settings)

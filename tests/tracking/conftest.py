@@ -1,3 +1,5 @@
+import logging
+
 import pytest
 
 from thetalab.base.project import Project
@@ -15,3 +17,10 @@ def project(tmp_path):
     home = tmp_path / "my project 100%20?"
     home.mkdir()
     return Project(home, home)
+
+
+@pytest.fixture
+def messages(caplog, monkeypatch):
+    """Call this for what the user has been told, even after another test has set up the command's logging."""
+    monkeypatch.setattr(logging.getLogger("thetalab"), "propagate", True)
+    return lambda: [record.getMessage() for record in caplog.records if record.name == "thetalab"]

@@ -1,7 +1,6 @@
 """Logging to the embedded store and reading it back, checked against MLflow's own client."""
 
 import json
-import logging
 import os
 import shutil
 import sys
@@ -108,8 +107,7 @@ def test_reading_starts_no_process_and_only_the_cache_shares_files(filled, tmp_p
     assert not is_logged(filled, "bad")
 
 
-def test_records_that_cannot_be_logged_are_named_and_block_no_other(project, caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("thetalab"), "propagate", True)
+def test_records_that_cannot_be_logged_are_named_and_block_no_other(project, messages):
     outbox, model = Outbox(project), cached_model(project, "linear")
     damaged = cached_model(project, "logistic")
     os.truncate(damaged, 100)
@@ -124,8 +122,8 @@ def test_records_that_cannot_be_logged_are_named_and_block_no_other(project, cap
     assert good.name == r"nul \x00 and \udcff"
     assert model.stat().st_nlink == 2
     kept = sorted(project.outbox.glob("*.refused"))
-    assert len(kept) == len(caplog.messages) == 4
-    assert all(str(path) in message for path, message in zip(kept, caplog.messages, strict=True))
+    assert len(kept) == len(messages()) == 4
+    assert all(str(path) in message for path, message in zip(kept, messages(), strict=True))
     assert not outbox.waiting()
 
 

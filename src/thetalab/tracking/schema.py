@@ -3,6 +3,7 @@
 MLflow migrates an older database as it opens it, and the older MLflow then refuses that database.
 """
 
+import re
 import sqlite3
 from contextlib import closing, suppress
 
@@ -43,9 +44,18 @@ def prepare_embedded(store: EmbeddedStore) -> None:
 
 def require_no_migration(uri: str) -> None:
     """Raise if this database holds the tables of another version of MLflow."""
-    engine = sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool)
+    engine = sqlalchemy.create_engine(_parsed(uri), poolclass=sqlalchemy.NullPool)
     if sqlalchemy.inspect(engine).has_table("runs") and _revision(engine) != _get_latest_schema_revision():
         raise _refusal("The database in MLFLOW_TRACKING_URI", "$MLFLOW_TRACKING_URI")
+
+
+def _parsed(uri: str) -> sqlalchemy.URL:
+    """SQLAlchemy takes what follows an `@` in a password for the host, which it would look up and print."""
+    with suppress(ValueError, sqlalchemy.exc.ArgumentError):
+        url = sqlalchemy.make_url(uri)
+        if "@" not in (url.host or "") and not re.search(r"\?\w+=", url.password or ""):
+            return url
+    raise StoreError("MLFLOW_TRACKING_URI is not a valid database address. In a password, write @ as %40.")
 
 
 def _create_tables(database: sqlite3.Connection) -> None:
