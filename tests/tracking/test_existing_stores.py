@@ -85,7 +85,8 @@ def test_only_thetalabs_experiment_follows_a_move(tmp_path):
             database,
             "INSERT INTO experiments (experiment_id, name, artifact_location) "
             f"VALUES ({number}, '{name}', '{place}');"
-            f"INSERT INTO runs (run_uuid, artifact_uri, experiment_id) VALUES ('{name}', '{place}/1', {number})",
+            "INSERT INTO runs (run_uuid, artifact_uri, experiment_id) "
+            f"VALUES ('{name}', '{place}/1', {number})",
         )
     # thetalab once logged to the first of these, as MLFLOW_EXPERIMENT_NAME lets it.
     execute(database, f"INSERT INTO tags VALUES ('{tags.KEY}', 'key', 'far')")

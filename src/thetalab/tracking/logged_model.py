@@ -1,13 +1,16 @@
 """Logging a model file as an MLflow pyfunc model."""
 
+import platform
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import mlflow.pyfunc
+import yaml
 from mlflow import MlflowClient
 from mlflow.entities import LoggedModel, LoggedModelOutput, Metric, Run, RunTag
 from mlflow.models import Model, ModelSignature, infer_signature
+from mlflow.models.utils import _save_example
 from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
 from thetalab import load
@@ -22,6 +25,9 @@ REQUIREMENTS = ("mlflow", "duckdb", "numpy", "pandas", "psutil", "pyarrow", "pyd
 """The packages that predicting imports."""
 
 _CODE_FILE = "code.zip"
+_CONDA_FILE = "conda.yaml"
+_PYTHON_FILE = "python_env.yaml"
+_REQUIREMENTS_FILE = "requirements.txt"
 
 
 def log_model(client: MlflowClient, run_id: str, model_file: Path, project: Project) -> None:
@@ -67,19 +73,39 @@ def _describe(model_file: Path, folder: Path) -> Model:
         infer_signature(model_output=model.predict(example)).outputs,
         ParamSchema([ParamSpec(INTERVAL, "double", NO_INTERVAL)]),
     )
-    description = Model()
-    mlflow.pyfunc.save_model(
-        folder,
+    description = Model(signature=signature, model_size_bytes=model_file.stat().st_size)
+    mlflow.pyfunc.add_to_model(
+        description,
         loader_module=f"{bundled_name()}.tracking.pyfunc",
-        mlflow_model=description,
-        signature=signature,
-        input_example=example,
-        pip_requirements=[f"{name}=={version(name)}" for name in REQUIREMENTS],
+        data=MODEL_FILE,
+        code=_CODE_FILE,
+        conda_env=_CONDA_FILE,
+        python_env=_PYTHON_FILE,
     )
+    _save_example(description, example, str(folder))
     write_bundle(folder / _CODE_FILE)
-    description.flavors[mlflow.pyfunc.FLAVOR_NAME] |= {"code": _CODE_FILE, "data": MODEL_FILE}
-    description.model_size_bytes = model_file.stat().st_size
+    _write_environment(folder)
     return description
+
+
+def _write_environment(folder: Path) -> None:
+    """`mlflow.pyfunc.save_model` would write these too, but only after scanning every installed package."""
+    pinned, python = [f"{name}=={version(name)}" for name in REQUIREMENTS], platform.python_version()
+    environments = {
+        _PYTHON_FILE: {
+            "python": python,
+            "build_dependencies": ["pip"],
+            "dependencies": [f"-r {_REQUIREMENTS_FILE}"],
+        },
+        _CONDA_FILE: {
+            "name": "mlflow-env",
+            "channels": ["conda-forge"],
+            "dependencies": [f"python={python}", "pip", {"pip": pinned}],
+        },
+    }
+    (folder / _REQUIREMENTS_FILE).write_text("\n".join(pinned))
+    for name, environment in environments.items():
+        (folder / name).write_text(yaml.safe_dump(environment))
 
 
 def _upload(

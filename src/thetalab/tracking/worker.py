@@ -25,8 +25,6 @@ OFFLINE_MLFLOW = {
     "MLFLOW_MODEL_CATALOG_URI": "",
 }
 _STORE_DEFAULTS = OFFLINE_MLFLOW | {
-    "MLFLOW_LOG_UV_FILES": "false",
-    "MLFLOW_UV_AUTO_DETECT": "false",
     # The outbox does the retrying. MLflow's own would keep the user waiting for four minutes.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "6",
@@ -97,6 +95,7 @@ def _answer(project: Project, method: str, arguments: tuple[object, ...]) -> obj
 
 def _serve() -> None:
     follow_parent(int(sys.argv[1]))
+    sys.modules["polars"] = None  # type: ignore[assignment]  # MLflow would import it only because it can.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not get among the answers.
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
