@@ -11,9 +11,9 @@ TRIALS = 12
 SWEEP = f"thetalab run -m data=wine model=network model.early_stopping=false model.seed=range({TRIALS})"
 
 
-def interrupt(folder, command, moment, how):
+def interrupt(folder, command, moment, how, **environment):
     """As a terminal or `kill` would. Returns the trials that were finished by then."""
-    process = start(folder, command)
+    process = start(folder, command, **environment)
     wait_for(lambda: moment() or process.poll() is not None)
     os.killpg(process.pid, how)
     finish(process, fails=True)
@@ -32,9 +32,11 @@ def assert_whole(folder):
 def test_a_sweep_killed_again_and_again_is_finished_by_the_same_command(tmp_path):
     kept = interrupt(tmp_path, SWEEP, lambda: len(trained(tmp_path)) >= 2, signal.SIGKILL)
     assert len(kept) < TRIALS
-    for store in ("mlflow.db", ".thetalab/new-store.db"):  # So that the next kill meets its making.
-        (tmp_path / store).unlink(missing_ok=True)
-    kept |= interrupt(tmp_path, SWEEP, (tmp_path / ".thetalab/new-store.db").exists, signal.SIGKILL)
+    # With no store and no cached empty one, the next kill meets MLflow making its tables.
+    for path in tmp_path.glob("mlflow.db*"):
+        path.unlink()
+    no_cache = {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    kept |= interrupt(tmp_path, SWEEP, (tmp_path / "mlflow.db").exists, signal.SIGKILL, **no_cache)
     kept |= interrupt(tmp_path, SWEEP, lambda: any(tmp_path.glob("mlartifacts/*")), signal.SIGKILL)
     call(tmp_path, SWEEP)
     assert kept.items() <= trained(tmp_path).items()

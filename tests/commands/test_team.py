@@ -16,6 +16,7 @@ from driving import (
     runs_in,
     serving,
     start,
+    tracking_server,
     trained,
     wait_for,
 )
@@ -25,13 +26,6 @@ pytestmark = pytest.mark.slow
 
 PASSWORD = "s3cret-word"
 NETWORKS = "data=wine model=network model.early_stopping=false model.seed="
-
-
-def tracking_server(folder, port):
-    command = (
-        f"mlflow server --host 127.0.0.1 --port {port} --workers 1 --backend-store-uri sqlite:///team.db"
-    )
-    return serving(folder, command, port, MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false")
 
 
 def test_a_team_works_by_the_tracking_uri_alone_and_outlives_an_outage(tmp_path):
@@ -85,7 +79,7 @@ def test_a_server_that_is_down_loses_nothing_and_what_is_deleted_stays_so(tmp_pa
     assert [run.info.run_name for run in runs_in(tmp_path)] == ["wine softmax"]
 
 
-def test_a_cluster_gives_the_serial_numbers_though_a_worker_is_killed(tmp_path):
+def test_a_cluster_gives_the_serial_numbers_though_the_worker_with_the_table_is_killed(tmp_path):
     far, port = tmp_path / "far", free_port()
     far.mkdir()
     address, quiet = (
@@ -95,12 +89,12 @@ def test_a_cluster_gives_the_serial_numbers_though_a_worker_is_killed(tmp_path):
     with ExitStack() as stack:
         stack.enter_context(serving(far, f"dask scheduler --port {port} {quiet}", port))
         command = f"dask worker {address} --nthreads 1 --no-nanny {quiet}"
-        workers = [stack.enter_context(serving(far, command)) for _ in range(2)]
-        wait_for(lambda: (far / "server.log").read_text().count("Registered to") == 2)
+        only_holder = stack.enter_context(serving(far, command))
         sweeping = start(tmp_path, f"thetalab run -m {NETWORKS}range(10) --cluster {address}")
         wait_for(lambda: len(trained(tmp_path)) >= 2 or sweeping.poll() is not None)
-        workers[0].send_signal(signal.SIGKILL)
+        only_holder.send_signal(signal.SIGKILL)
         assert len(trained(tmp_path)) < 10
+        stack.enter_context(serving(far, command))
         finish(sweeping)
 
     _, children = family_in(tmp_path)

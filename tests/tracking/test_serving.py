@@ -34,7 +34,9 @@ def houses(rows=300):
     remark = [" ".join(random.choice(words, 9)) for _ in range(rows)]
     price = 10 * size + 30 * (fence == "None") + 20 * (code == "007") + random.normal(0, 1, rows)
     price += [5 * text.count("sunny") for text in remark]
-    return pd.DataFrame(dict(zip([*HEADER.split(","), "price"], [size, fence, code, remark, price], strict=True)))
+    return pd.DataFrame(
+        dict(zip([*HEADER.split(","), "price"], [size, fence, code, remark, price], strict=True))
+    )
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +45,10 @@ def home(tmp_path_factory):
     home = tmp_path_factory.mktemp("serving")
     houses().to_csv(home / "houses.csv", index=False)
     (home / "rows.csv").write_text(ROWS)
-    run_trial(configure("model=linear", home / "houses.csv", ["price"])).predictor.save(home / "model.npz")
+    config = configure(
+        "model=linear", home / "houses.csv", ["price"], data={"kinds": {"code": "categorical"}}
+    )
+    run_trial(config).predictor.save(home / "model.npz")
     with Tracker(Project(home, home)) as tracker:
         tracker.log(Record("key", "houses", model="model.npz"))
     (folder,) = home.glob("mlartifacts/models/*/artifacts")

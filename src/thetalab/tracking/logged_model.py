@@ -21,7 +21,17 @@ from thetalab.tracking.artifacts import MODEL_FILE, copy, local_folder, transfer
 from thetalab.tracking.bundle import bundled_name, write_bundle
 from thetalab.tracking.pyfunc import INTERVAL, NO_INTERVAL
 
-REQUIREMENTS = ("mlflow", "duckdb", "numpy", "pandas", "psutil", "pyarrow", "pydantic", "scipy")
+REQUIREMENTS = (
+    "mlflow",
+    "duckdb",
+    "numpy",
+    "pandas",
+    "psutil",
+    "pyarrow",
+    "pydantic",
+    "python-dateutil",
+    "scipy",
+)
 """The packages that predicting imports."""
 
 _CODE_FILE = "code.zip"
