@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 from dataclasses import replace
+from zipfile import ZipFile
 
 import pytest
 from driving import STORED, call, client_of
@@ -12,6 +13,7 @@ from driving import STORED, call, client_of
 from thetalab.base.errors import UserError
 from thetalab.base.project import Project
 from thetalab.tracking import tags
+from thetalab.tracking.artifacts import LARGEST_COPY
 from thetalab.tracking.embedded import EmbeddedStore
 from thetalab.tracking.outbox import Outbox
 from thetalab.tracking.records import Record, RunQuery, RunStatus
@@ -25,7 +27,11 @@ TABLE = {"name": "t", "digest": "d1", "source": "t.csv", "columns": {"size": "do
 def cached_model(project, name):
     path = project.state / "results" / name / "model.npz"
     path.parent.mkdir(parents=True)
-    return shutil.copy(STORED / f"models/{name}.npz", path)
+    shutil.copy(STORED / f"models/{name}.npz", path)
+    if name == "linear":  # This one is large enough to be linked.
+        with ZipFile(path, "a") as archive:
+            archive.writestr("padding", bytes(LARGEST_COPY))
+    return path
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +83,9 @@ def test_the_direct_reader_lists_what_mlflow_lists(filled):
         assert tracker.registered("prices", "other") is tracker.registered("rents") is None
         assert tracker.registered_names({tags.TABLE: "it's"}) == ["prices"]
         assert tracker.registered_names({tags.TABLE: "its"}) == []
+        for question in [("prices", "previous"), ("prices", None), ("prices", "other"), ("rents", None)]:
+            assert direct.registered(*question) == tracker._ask("registered", *question)
+        assert tracker._ask("registered_names", {tags.TABLE: "it's"}) == ["prices"]
         assert tracker.register("logistic", "prices", "champion") == "2"
         assert tracker.registered("prices", "previous") == previous
 
@@ -91,16 +100,18 @@ def test_a_parent_has_its_description_params_and_schema(filled):
     assert [path.name for path in filled.home.parent.iterdir()] == [filled.home.name]
 
 
-def test_reading_starts_no_process_and_only_the_cache_shares_files(filled, tmp_path):
-    original = STORED / "models/linear.npz"
+def test_reading_starts_no_process_and_only_large_cached_files_are_shared(filled, tmp_path):
+    original = filled.state / "results/linear/model.npz"
     cached, mine, champion = filled.state / "again/model.npz", tmp_path / "mine.npz", tmp_path / "old.npz"
     with Tracker(filled, reading=True) as tracker:
         (run,) = tracker.runs({tags.KEY: "linear"})
         tracker.download_all([(run.run_id, "model.npz", cached), (run.run_id, "model.npz", mine)])
         tracker.download_model("models:/prices@previous", champion)
+        assert tracker.registered("prices", "champion").version == "2"
         assert tracker._process is None
     assert original.read_bytes() == cached.read_bytes() == mine.read_bytes() == champion.read_bytes()
-    assert cached.samefile(filled.state / "results/linear/model.npz")
+    assert cached.samefile(original)
+    assert (filled.state / "results/logistic/model.npz").stat().st_nlink == 1
     registered = list(filled.home.glob("mlartifacts/models/*/artifacts/data/model.npz"))
     assert [path.stat().st_nlink for path in [mine, *registered]] == [1, 1, 1]
     assert is_logged(filled, "linear")

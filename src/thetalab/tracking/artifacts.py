@@ -1,4 +1,4 @@
-"""Moving files into and out of an artifact folder on this machine, so that the disk holds each once."""
+"""Moving files into and out of an artifact folder on this machine, without storing a large one twice."""
 
 import os
 import shutil
@@ -13,6 +13,8 @@ from thetalab.base.project import Project
 MODEL_FILE = "data/model.npz"
 """Where a logged model keeps thetalab's model file."""
 
+LARGEST_COPY = 256 * 1024
+
 
 def local_folder(uri: str | None) -> Path | None:
     """The folder that an artifact URI names, or None if it is on a server."""
@@ -22,11 +24,13 @@ def local_folder(uri: str | None) -> Path | None:
 
 
 def transfer(source: Path, target: Path, project: Project) -> None:
-    """Hard-link a file into or out of the cache, and copy any other.
+    """Hard-link a large file into or out of the cache, and copy any other.
 
-    The cache's files are only ever replaced, whereas a user may rewrite a file of their own in place.
+    The cache's files are only ever replaced, whereas a user may rewrite a file of their own in place. A small
+    file is cheap to copy, and the copy survives damage to the cache.
     """
-    if source.is_relative_to(project.state) or target.is_relative_to(project.state):
+    cached = source.is_relative_to(project.state) or target.is_relative_to(project.state)
+    if cached and source.stat().st_size > LARGEST_COPY:
         with suppress(OSError):  # Links cannot cross file systems, and some have none.
             _link(source, target)
             return

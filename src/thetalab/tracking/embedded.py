@@ -3,14 +3,14 @@
 import math
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from thetalab.tracking import location, tags
-from thetalab.tracking.records import RunQuery, RunStatus, StoredRun
+from thetalab.tracking.records import RegisteredVersion, RunQuery, RunStatus, StoredRun
 
 _LOCK_SECONDS = 60
 
@@ -25,6 +25,7 @@ _PATHS = [
         "run_id IN (SELECT run_uuid FROM runs WHERE experiment_id = :experiment)",
     ),
 ]
+_NOT_DELETED = "current_stage != 'Deleted_Internal'"
 _OUR_RUNS = f"SELECT run_uuid FROM tags WHERE key = '{tags.KEY}'"
 _OUR_EXPERIMENTS = f"SELECT experiment_id FROM experiment_tags WHERE key = '{tags.CREATOR}'"
 
@@ -82,10 +83,41 @@ class EmbeddedStore:
                 "SELECT storage_location FROM model_versions "
                 "LEFT JOIN registered_model_aliases USING (name, version) "
                 "WHERE ? IN ('models:/' || name || '@' || alias, 'models:/' || name || '/' || version) "
-                "AND current_stage != 'Deleted_Internal'",
+                f"AND {_NOT_DELETED}",
                 [address],
             ).fetchone()
         return found[0] if found else None
+
+    def registered(self, name: str, alias: str | None) -> RegisteredVersion | None:
+        if not self.exists:
+            return None
+        with self.connect() as store:
+            found = store.execute(
+                "SELECT version, run_id FROM model_versions "
+                "LEFT JOIN registered_model_aliases USING (name, version) "
+                f"WHERE name = :name AND (:alias IS NULL OR alias = :alias) AND {_NOT_DELETED} "
+                "ORDER BY version DESC",
+                {"name": name, "alias": alias},
+            ).fetchone()
+            if not found:
+                return None
+            version, run_id = found
+            run_tags, params = (
+                dict(store.execute(f"SELECT key, value FROM {table} WHERE run_uuid = ?", [run_id]))
+                for table in ("tags", "params")
+            )
+            all_tags = run_tags | _version_tags(store, name, version)
+        return RegisteredVersion(name, str(version), run_id or None, all_tags, params)
+
+    def registered_names(self, wanted: Mapping[str, str]) -> list[str]:
+        if not self.exists:
+            return []
+        with self.connect() as store:
+            versions = store.execute(
+                f"SELECT name, version FROM model_versions WHERE {_NOT_DELETED} ORDER BY creation_time DESC"
+            ).fetchall()
+            names = [each[0] for each in versions if wanted.items() <= _version_tags(store, *each).items()]
+        return list(dict.fromkeys(names))
 
     def is_thetalabs_alone(self) -> bool:
         """Whether thetalab has worked here, and every run and experiment but MLflow's default is its own."""
@@ -130,6 +162,11 @@ class EmbeddedStore:
 
 def is_intact(database: sqlite3.Connection) -> bool:
     return bool(database.execute("PRAGMA quick_check").fetchone() == ("ok",))
+
+
+def _version_tags(store: sqlite3.Connection, name: str, version: int) -> dict[str, str]:
+    statement = "SELECT key, value FROM model_version_tags WHERE name = ? AND version = ?"
+    return dict(store.execute(statement, [name, version]))
 
 
 def _select_runs(query: RunQuery) -> tuple[str, list[Any]]:

@@ -107,7 +107,7 @@ class Tracker:
         everywhere: bool = False,
     ) -> list[StoredRun]:
         """The runs that have all these tags, newest first. `RunQuery` describes the arguments."""
-        return self._runs(RunQuery(tags, status, everywhere=everywhere, limit=limit))
+        return list(self._read("runs", RunQuery(tags, status, everywhere=everywhere, limit=limit)))
 
     def runs_if_reachable(
         self, tags: Mapping[str, str | None], limit: int | None = None, *, everywhere: bool = False
@@ -121,7 +121,7 @@ class Tracker:
     def run(self, id_prefix: str) -> StoredRun:
         """The run with this id, or with an id that starts so, as the leaderboard shows it."""
         possible = re.fullmatch("[0-9a-f]+", id_prefix)
-        matches = self._runs(RunQuery(id_prefix=id_prefix)) if possible else []
+        matches: list[StoredRun] = self._read("runs", RunQuery(id_prefix=id_prefix)) if possible else []
         if len(matches) != 1:
             found = f"{len(matches)} runs have" if matches else "No run has"
             raise UserError(f"{found} an id that starts with {id_prefix!r}. `thetalab compare` lists them.")
@@ -160,18 +160,19 @@ class Tracker:
 
     def registered(self, name: str, alias: str | None = None) -> RegisteredVersion | None:
         """The version of this registered model that has the alias, or without one the newest."""
-        version: RegisteredVersion | None = self._ask("registered", name, alias)
+        version: RegisteredVersion | None = self._read("registered", name, alias)
         return version
 
     def registered_names(self, tags: Mapping[str, str]) -> list[str]:
         """The registered models that have a version that was given all these tags, the latest first."""
-        return list(self._ask("registered_names", dict(tags)))
+        return list(self._read("registered_names", dict(tags)))
 
-    def _runs(self, query: RunQuery) -> list[StoredRun]:
+    def _read(self, method: str, *arguments: object) -> Any:
+        """Call a method that `EmbeddedStore` and `Store` both have."""
         if embedded := self._readable():
             with suppress(sqlite3.Error):  # MLflow will say what is wrong.
-                return embedded.runs(query)
-        return list(self._ask("runs", query))
+                return getattr(embedded, method)(*arguments)
+        return self._ask(method, *arguments)
 
     def _readable(self) -> EmbeddedStore | None:
         """The embedded store, if that is the one in use, once it holds all that was logged."""
