@@ -1,6 +1,7 @@
 """Seeded tables for the solver benchmarks."""
 
 import numpy as np
+from scipy.sparse import csr_array
 
 
 def features(rng, m, n, correlation=0.0):
@@ -31,3 +32,16 @@ def regression(m, n):
     rng = np.random.default_rng(0)
     X = features(rng, m, n)
     return X, X @ rng.standard_normal(n) + 3 * rng.standard_normal(m)
+
+
+def word_classes(m, n, entries, classes=2):
+    """Rows of `entries` distinct words with Zipf frequencies, marked 1, and labels from linear scores."""
+    rng = np.random.default_rng(0)
+    frequencies = 1 / np.arange(1, n + 1)
+    drawn = rng.choice(n, (m, 3 * entries), p=frequencies / frequencies.sum()).astype(np.int32)
+    words = np.array([list(dict.fromkeys(row))[:entries] for row in drawn.tolist()], np.int32)
+    starts = np.arange(0, words.size + 1, entries, dtype=np.int32)
+    X = csr_array((np.ones(words.size), np.sort(words).ravel(), starts), shape=(m, n))
+    scores = X @ rng.standard_normal((n, classes))
+    scores -= scores.mean(axis=0)
+    return X, (3 * scores / scores.std() + rng.gumbel(size=scores.shape)).argmax(axis=1)

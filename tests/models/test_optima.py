@@ -22,6 +22,7 @@ GAMMA = 1 / (2 * SIGMA**2)
 TOLERANCES = {
     "normal_equation": 1e-12,
     "newton": 1e-9,
+    "newton_cg": 1e-9,
     "lbfgs": 1e-9,
     "proximal": 1e-9,
     "gradient_descent": 1e-7,
@@ -29,6 +30,7 @@ TOLERANCES = {
     "sgd": 1e-5,
     "adam": 1e-5,
     "smo": 1e-4,
+    "augmented_lagrangian": 1e-5,
 }
 # Each penalty's λ for ½ Σ w² and for Σ |w|.
 PENALTIES = {"none": (0, 0), "l2": (3, 0), "l1": (0, 3), "elastic_net": (2.25, 0.75)}

@@ -31,6 +31,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _model_name(self, task: Task) -> str:
         raise NotImplementedError
 
+    def _takes_sparse(self) -> bool:
+        return False
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self._takes_sparse()
+        return tags
+
     def _penalty(self) -> PenaltySpec:
         return PenaltySpec(vars(self).get("penalty", "l2"), **self._parameters_of(PenaltySpec))
 
@@ -41,7 +49,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _training_arrays(self, X: ArrayLike, y: ArrayLike, **checks: bool) -> tuple[Floats, NDArray[Any]]:
         # `fit_path` finds NaN and infinity without a pass of its own over X.
         arrays: tuple[Floats, NDArray[Any]] = validate_data(
-            self, X, y, dtype=(np.float64, np.float32), ensure_all_finite=False, multi_output=True, **checks
+            self,
+            X,
+            y,
+            accept_sparse="csr",
+            dtype=(np.float64, np.float32),
+            ensure_all_finite=False,
+            multi_output=True,
+            **checks,
         )
         return arrays
 
@@ -66,7 +81,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _rows(self, X: ArrayLike) -> Floats:
         check_is_fitted(self, "model_")
-        rows: Floats = validate_data(self, X, dtype=np.float64, reset=False)
+        rows: Floats = validate_data(
+            self, X, accept_sparse=self._takes_sparse() and "csr", dtype=np.float64, reset=False
+        )
         return rows
 
 

@@ -23,6 +23,9 @@ class LogisticRegression(Classifier, Descending):
         require_one_of("multiclass", self.multiclass, ["softmax", "one_vs_all"])
         return self.multiclass if task == "multiclass" else "logistic"
 
+    def _takes_sparse(self) -> bool:
+        return True
+
     @property
     def coef_(self) -> Floats:
         weights: Floats = self.model_.weights
@@ -66,6 +69,9 @@ class SupportVectorClassifier(Classifier):
     def _model_name(self, task: Task) -> str:
         require_one_of("kernel", self.kernel, ["linear", "gaussian"])
         return f"svm_{self.kernel}"
+
+    def _takes_sparse(self) -> bool:
+        return self.kernel == "linear"
 
     def _penalty(self) -> PenaltySpec:
         require_positive("C", self.C)

@@ -20,6 +20,9 @@ class LinearRegression(Regressor, Descending):
     def _model_name(self, task: Task) -> str:
         return "linear"
 
+    def _takes_sparse(self) -> bool:
+        return True
+
     @property
     def coef_(self) -> Floats:
         weights: Floats = self.model_.weights

@@ -23,6 +23,7 @@ from thetalab.models.support.request import FitRequest
 from thetalab.models.support.weights import checked_weights, loss_weights
 from thetalab.objectives.examples import Examples
 from thetalab.objectives.loss import find_loss
+from thetalab.objectives.matrices import Matrix, as_csr, is_sparse
 from thetalab.optimizers.optimizer import find_optimizer
 
 __all__ = ["Evidence", "Fit", "Model", "check_pairing", "fit_path", "model_from_state", "shares_work"]
@@ -30,7 +31,7 @@ __all__ = ["Evidence", "Fit", "Model", "check_pairing", "fit_path", "model_from_
 
 def fit_path(
     task: Task,
-    X: Floats,
+    X: Matrix,
     Y: Floats,
     model: ModelSpec,
     optimizer: OptimizerSpec,
@@ -39,14 +40,14 @@ def fit_path(
     weights: "Floats | None" = None,
     on_step: Callable[[int, int], None] | None = None,
 ) -> list[Fit]:
-    """Fit to X (m, n) and Y (m, k) once for each penalty, sharing what work those fits can.
+    """Fit to X (m, n), which may be sparse, and Y (m, k), for each penalty, sharing what work it can.
 
     A row's weight counts as that many copies of the row, so weights that average 1 leave λ its meaning.
     Divergence is a status in the evidence, not an error. `on_step(done, most)` is called at each
     iteration, and most fits end well before `most`.
     """
     for penalty in penalties:
-        check_pairing(model, optimizer, penalty, task)
+        check_pairing(model, optimizer, penalty, task, sparse=is_sparse(X))
     model = replace(model, name=resolve_model(model.name, task))
     family, on_step = find_family(model.name), on_step or (lambda done, most: None)
     X, Y = _checked_arrays(task, X, Y, model)
@@ -91,9 +92,9 @@ def model_from_state(state: State) -> Model:
     raise UserError(f"This thetalab knows no model family {stored_as!r}. A newer one may have saved it.")
 
 
-def _checked_arrays(task: Task, X: Floats, Y: Floats, model: ModelSpec) -> tuple[Floats, Floats]:
-    X, Y = np.asarray(X), np.asarray(Y, np.float64)
-    if X.ndim != 2 or Y.ndim != 2 or len(X) != len(Y) or Y.size == 0:
+def _checked_arrays(task: Task, X: Matrix, Y: Floats, model: ModelSpec) -> tuple[Matrix, Floats]:
+    X, Y = as_csr(X) if is_sparse(X) else np.asarray(X), np.asarray(Y, np.float64)
+    if X.ndim != 2 or Y.ndim != 2 or X.shape[0] != len(Y) or Y.size == 0:
         raise UserError(
             f"X must be (m, n) and Y (m, k), with m and k at least 1; not {X.shape} and {Y.shape}."
         )
@@ -110,7 +111,7 @@ def _checked_arrays(task: Task, X: Floats, Y: Floats, model: ModelSpec) -> tuple
     return X, Y
 
 
-def _examples(task: Task, X: Floats, Y: Floats, model: ModelSpec, repeats: "Floats | None") -> Examples:
+def _examples(task: Task, X: Matrix, Y: Floats, model: ModelSpec, repeats: "Floats | None") -> Examples:
     fit_intercept = model.fit_intercept if isinstance(model, WithOptionalIntercept) else True
     class_weight = model.class_weight if isinstance(model, WithClassWeight) else None
     examples = Examples(X, Y, loss_weights(task, Y, class_weight, repeats), fit_intercept, repeats)

@@ -25,6 +25,7 @@ from thetalab.objectives.examples import Examples
 from thetalab.objectives.gradient_check import check_gradient
 from thetalab.objectives.loss import Loss, find_loss
 from thetalab.objectives.losses.poisson import log_counts
+from thetalab.objectives.matrices import Matrix
 from thetalab.objectives.objective import Objective
 from thetalab.objectives.penalty import Penalty
 from thetalab.optimizers.loop import minimise
@@ -40,9 +41,10 @@ class LinearModel(Model):
     """(k,)"""
     output: Output
 
-    def scores(self, X: Floats) -> Floats:
+    def scores(self, X: Matrix) -> Floats:
         """θᵀx for each row. `predict` passes it through g."""
-        return X @ self.weights + self.intercept
+        Z: Floats = X @ self.weights + self.intercept
+        return Z
 
     def to_state(self) -> State:
         state = {"family": "linear", "weights": self.weights, "intercept": self.intercept}
@@ -62,7 +64,7 @@ class LinearObjective(Objective):
         super().__init__(examples, loss, penalty, biases=self.shape[1], size=self.shape[0] * self.shape[1])
         self.coordinates = ZScoredCoordinates(examples, penalty.ridge)
 
-    def scores(self, theta: Floats, X: Floats) -> Floats:
+    def scores(self, theta: Floats, X: Matrix) -> Floats:
         Theta = theta.reshape(self.shape)
         Z: Floats = X @ Theta[1:] + Theta[0]
         return Z
@@ -164,6 +166,8 @@ _LARGEST_NORMAL_EQUATION, _LARGEST_NEWTON = 4000, 300
 
 def _fastest_optimizer(task: Task, spec: LinearSpec, examples: Examples) -> str:
     (m, n), k = examples.X.shape, examples.Y.shape[1]
+    if examples.sparse:
+        return "newton_cg"
     if task == "regression" and spec.loss in (None, "squared"):
         return "normal_equation" if min(m, n) <= _LARGEST_NORMAL_EQUATION else "lbfgs"
     return "newton" if (n * k if spec.name == "softmax" else n) <= _LARGEST_NEWTON else "lbfgs"
@@ -178,6 +182,7 @@ _family = partial(
     default_optimizer=_fastest_optimizer,
     offers=("gradient", "hessian"),
     shares_work=True,
+    takes_sparse=True,
     linear=True,
 )
 FAMILIES = (

@@ -26,6 +26,7 @@ from thetalab.objectives.examples import Examples
 from thetalab.objectives.hinge import HingeObjective, Machine, hinge_losses
 from thetalab.objectives.kernels import GaussianKernel, Kernel, LinearKernel
 from thetalab.objectives.loss import find_loss
+from thetalab.objectives.matrices import Matrix
 from thetalab.optimizers.loop import Solution, Watch, minimise
 from thetalab.optimizers.optimizer import Settings
 
@@ -46,7 +47,7 @@ class SupportVectorModel(Model):
     """Each (k,): a margin times its positive slope, plus its offset, is a logit."""
     output: Output
 
-    def scores(self, X: Floats) -> Floats:
+    def scores(self, X: Matrix) -> Floats:
         return self.margins.scores(X)
 
     def outputs(self, Z: Floats) -> Floats:
@@ -84,11 +85,9 @@ class GaussianSvmSpec(WithKernelWidth, WithClassWeight):
 
 
 def fit_svm(request: FitRequest[ModelSpec], penalties: Sequence[PenaltySpec]) -> Iterator[Fit]:
-    X, Y = request.examples.X, request.examples.Y
-    require_memory(3 * X.nbytes, f"An SVM on {len(X):,} rows", "Use model=logistic or model=softmax.")
+    Y = request.examples.Y
     sigma = request.spec.width_for(request.examples) if isinstance(request.spec, GaussianSvmSpec) else None
-    # The intercept absorbs the centring, and the solvers get a better conditioned problem.
-    kernel: Kernel = LinearKernel(X - request.examples.mean) if sigma is None else GaussianKernel(X, sigma)
+    kernel = _kernel(request.examples, sigma)
     weights = np.broadcast_to(
         1.0 if request.examples.row_weights is None else request.examples.row_weights, Y.shape
     )
@@ -109,6 +108,15 @@ def fit_svm(request: FitRequest[ModelSpec], penalties: Sequence[PenaltySpec]) ->
         scorer, figures = _linear(request, machines) if sigma is None else _gaussian(request, machines, sigma)
         evidence = request.evidence(solutions, figures, measure="duality_gap")
         yield Fit(SupportVectorModel(scorer, slopes, offsets, output), evidence)
+
+
+def _kernel(examples: Examples, sigma: float | None) -> Kernel:
+    X = examples.X
+    if examples.sparse:
+        return LinearKernel(X)
+    require_memory(3 * X.nbytes, f"An SVM on {len(X):,} rows", "Use model=logistic or model=softmax.")
+    # The intercept absorbs the centring, and the solvers get a better conditioned problem.
+    return LinearKernel(X - examples.mean) if sigma is None else GaussianKernel(X, sigma)
 
 
 def _fit_output(
@@ -150,7 +158,7 @@ def _solve(
 
 
 def _linear(request: FitRequest[ModelSpec], machines: list[Machine]) -> tuple[LinearModel, dict[str, float]]:
-    X, centre = request.examples.X, request.examples.mean
+    X, centre = request.examples.X, request.examples.mean * (not request.examples.sparse)
     W = np.column_stack(
         [
             each.beta @ X - each.beta.sum() * centre if each.weights is None else each.weights
@@ -174,6 +182,8 @@ def _gaussian(
 
 
 def _fastest_linear_optimizer(task: Task, spec: ModelSpec, examples: Examples) -> str:
+    if examples.sparse:
+        return "augmented_lagrangian"
     return "interior_point" if examples.X.shape[1] <= _LARGEST_INTERIOR_POINT else "smo"
 
 
@@ -186,6 +196,7 @@ FAMILIES = (
         flexibility=1,
         default_optimizer=_fastest_linear_optimizer,
         offers=("hinge", "linear_hinge"),
+        takes_sparse=True,
         linear=True,
     ),
     _family(

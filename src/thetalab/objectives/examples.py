@@ -7,6 +7,7 @@ from functools import cached_property, reduce
 import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
+from thetalab.objectives.matrices import Matrix, dense, is_sparse, squared
 
 
 def row_blocks(rows: int, width: int, entries: int = 2**20) -> Iterator[slice]:
@@ -17,7 +18,7 @@ def row_blocks(rows: int, width: int, entries: int = 2**20) -> Iterator[slice]:
 
 @dataclass(frozen=True)
 class Examples:
-    X: Floats
+    X: Matrix
     Y: Floats
     row_weights: "Floats | None" = None
     """What multiplies each loss: (m, 1) or (m, k), averaging 1 down the rows."""
@@ -28,14 +29,18 @@ class Examples:
     def __len__(self) -> int:
         return len(self.Y)
 
+    @property
+    def sparse(self) -> bool:
+        return is_sparse(self.X)
+
     def take(self, rows: "slice | Ints") -> "Examples":
         weights, repeats = (None if each is None else each[rows] for each in (self.row_weights, self.repeats))
         return Examples(self.X[rows], self.Y[rows], weights, self.fit_intercept, repeats)
 
     def astype(self, dtype: type[np.floating]) -> "Examples":
         weights = None if self.row_weights is None else self.row_weights.astype(dtype)
-        X, Y = (np.ascontiguousarray(matrix, dtype) for matrix in (self.X, self.Y))
-        return Examples(X, Y, weights, self.fit_intercept, self.repeats)
+        X = self.X.astype(dtype) if self.sparse else np.ascontiguousarray(self.X, dtype)
+        return Examples(X, np.ascontiguousarray(self.Y, dtype), weights, self.fit_intercept, self.repeats)
 
     @cached_property
     def shares(self) -> Floats:
@@ -45,7 +50,12 @@ class Examples:
 
     @cached_property
     def mean(self) -> Floats:
-        return self.shares @ self.X
+        mean: Floats = self.shares @ self.X
+        return mean
+
+    @cached_property
+    def squares(self) -> Matrix:
+        return squared(self.X)
 
     @property
     def centre(self) -> Floats:
@@ -60,14 +70,16 @@ class Examples:
     @cached_property
     def variance(self) -> Floats:
         """Each feature's mean square about `centre`; exactly 0 for a constant."""
-        if self.repeats is None:
+        if self.sparse:
+            squares = self.shares @ self.squares
+        elif self.repeats is None:
             squares = np.einsum("ij,ij->j", self.X, self.X) / len(self)
         else:
             squares = np.einsum("i,ij,ij->j", self.shares, self.X, self.X)
         variance: Floats = squares - self.centre**2
         # That subtraction loses the digits of a column that lies far from 0.
         for column in np.flatnonzero(variance < 1e-6 * squares):
-            offsets = self.X[:, column] - self.X[0, column]
+            offsets = dense(self.X[:, [column]])[:, 0] - self.X[0, column]
             variance[column] = self.shares @ (offsets - self.shares @ offsets) ** 2
         return variance
 

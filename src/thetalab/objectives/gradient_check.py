@@ -8,6 +8,7 @@ import numpy as np
 from thetalab.base.arrays import Floats
 from thetalab.base.errors import UserError
 from thetalab.objectives.examples import Examples
+from thetalab.objectives.matrices import dense
 from thetalab.objectives.objective import Objective
 from thetalab.objectives.penalty import Penalty
 
@@ -20,7 +21,7 @@ _EPSILONS = (1e-4, 1e-5, 1e-6, 1e-8)
 
 def _within_one(batch: Examples) -> Examples:
     """A formula is as right for small numbers as for large ones, whose rounding would swamp ε."""
-    X, Y = (matrix / np.maximum(np.abs(matrix).max(axis=0), 1) for matrix in (batch.X, batch.Y))
+    X, Y = (matrix / np.maximum(np.abs(matrix).max(axis=0), 1) for matrix in (dense(batch.X), batch.Y))
     return replace(batch, X=X, Y=Y)
 
 
@@ -33,7 +34,10 @@ def gradient_error(objective: Objective, start: Floats, seed: int = 0) -> float:
     # Away from the start, where zero weights would hide a wrong penalty term.
     theta = start + rng.normal(0, 0.1, objective.size)
     gradient = smooth.evaluate(theta, batch)[1]
-    chosen = rng.permutation(np.flatnonzero(objective.coordinates.units))[:_PARAMETERS]
+    chosen = rng.permutation(np.flatnonzero(objective.coordinates.units))
+    if examples.sparse:  # Most weights meet no entry in so few rows, and would check the penalty alone.
+        chosen = chosen[np.argsort(smooth.mean_loss(theta, batch)[1][chosen] == 0, kind="stable")]
+    chosen = chosen[:_PARAMETERS]
 
     def cost(index: int, shift: float) -> float:
         moved = theta.copy()

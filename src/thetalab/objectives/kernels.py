@@ -8,6 +8,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.objectives.examples import Examples, row_blocks
+from thetalab.objectives.matrices import Matrix, dense
 
 _CACHE_BYTES, _ROWS_AT_ONCE = 256 * 2**20, 256
 # e⁻⁴⁰ is lost in rounding. Far smaller values are denormal, and arithmetic on them is many times slower.
@@ -69,15 +70,16 @@ class Kernel(ABC):
 
 
 class LinearKernel(Kernel):
-    def __init__(self, X: Floats) -> None:
+    def __init__(self, X: Matrix) -> None:
         self.X = X
 
     def block(self, rows: Ints) -> Floats:
         chosen = self.X[rows]
-        return chosen @ chosen.T
+        return dense(chosen @ chosen.T)
 
     def combine(self, rows: Ints, coefficients: Floats) -> Floats:
-        return self.X @ (coefficients @ self.X[rows])
+        scores: Floats = self.X @ (coefficients @ self.X[rows])
+        return scores
 
 
 class GaussianKernel(Kernel):

@@ -33,7 +33,7 @@ class Objective(ABC):
 
     def mean_loss(self, theta: Floats, batch: Examples) -> tuple[float, Floats]:
         """The same, in blocks of rows: each is still in the cache when the gradient needs it again."""
-        if len(batch) <= _BLOCK_ROWS:
+        if len(batch) <= _BLOCK_ROWS or batch.sparse:
             return self.block_loss(theta, batch)
         cost, gradient = 0.0, np.zeros_like(theta)
         for rows in row_blocks(len(batch), 1, _BLOCK_ROWS):

@@ -48,5 +48,6 @@ OPTIMIZER = Optimizer(
     reads=("learning_rate", "max_iter", "tol", "batch_size"),
     left_to_model=("learning_rate", "max_iter"),
     near_enough=1e-3,
+    takes_sparse=True,
     stochastic=True,
 )

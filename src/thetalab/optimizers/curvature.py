@@ -79,7 +79,8 @@ def preconditioner(objective: Objective, theta: Floats) -> Callable[[Floats], Fl
     """
     coordinates, (m, n), k = objective.coordinates, objective.examples.X.shape, objective.examples.Y.shape[1]
     d = 1 + n
-    if not isinstance(coordinates, ZScoredCoordinates) or k * d * d > _LARGEST_PRECONDITIONER or d > m:
+    too_wide = k * d * d > _LARGEST_PRECONDITIONER or d > m or objective.examples.sparse
+    if too_wide or not isinstance(coordinates, ZScoredCoordinates):
         return lambda gradient: coordinates.from_standard(coordinates.standard_gradient(gradient))
     curvature, stride = Curvature(objective), max(1, m // max(_PRECONDITIONER_ROWS_PER_FEATURE * d, 2000))
     sample = objective.examples.take(slice(None, None, stride))

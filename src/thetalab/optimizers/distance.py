@@ -24,3 +24,9 @@ def gradient_norm(objective: Objective, theta: Floats, gradient: Floats) -> floa
     """The largest entry of the gradient, free of the units of features and targets."""
     _, move = proximal_step(objective, theta, gradient, rate=1.0)
     return float(np.abs(move).max()) / objective.examples.target_scale
+
+
+def least_cost(objective: Objective) -> float:
+    """What a gain is compared with where J itself tends to 0."""
+    # A count's loss does not grow with the square of its size.
+    return 1e-4 * (1 if objective.loss.log_link else objective.examples.target_scale**2)

@@ -31,5 +31,9 @@ def steps(objective: Objective, theta: Floats, settings: Settings) -> Iterator[I
 
 
 OPTIMIZER = Optimizer(
-    steps, "gradient", Settings(max_iter=10_000, tol=1e-10), reads=("learning_rate", "max_iter", "tol")
+    steps,
+    "gradient",
+    Settings(max_iter=10_000, tol=1e-10),
+    reads=("learning_rate", "max_iter", "tol"),
+    takes_sparse=True,
 )

@@ -54,4 +54,6 @@ def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[I
         here = there
 
 
-OPTIMIZER = Optimizer(steps, "gradient", Settings(max_iter=1000, tol=1e-6), warm_starts=True)
+OPTIMIZER = Optimizer(
+    steps, "gradient", Settings(max_iter=1000, tol=1e-6), warm_starts=True, takes_sparse=True
+)

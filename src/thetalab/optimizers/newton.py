@@ -13,7 +13,7 @@ from thetalab.base.arrays import Floats
 from thetalab.base.memory import require_memory
 from thetalab.objectives.objective import Objective
 from thetalab.optimizers.curvature import Curvature, exceeds
-from thetalab.optimizers.distance import gradient_norm
+from thetalab.optimizers.distance import gradient_norm, least_cost
 from thetalab.optimizers.line_search import backtrack, position_at
 from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings
 
@@ -64,14 +64,12 @@ class _Steering:
 def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[Iterate[Floats]]:
     steering, here = _Steering(objective), position_at(objective, start)
     steering.renew(start)
-    # This serves a J that tends to 0. A count's loss does not grow with the square of its size.
-    floor = 1e-4 * (1 if objective.loss.log_link else objective.examples.target_scale**2)
     promised, stuck = np.inf, False
     while True:
         direction = steering.direction(here.gradient)
         # The Newton decrement: what J would lose if it were quadratic. No change of units alters it.
         before, promised = promised, -0.5 * float(here.gradient @ direction)
-        negligible = settings.tol * max(here.cost, floor)
+        negligible = settings.tol * max(here.cost, least_cost(objective))
         distance = gradient_norm(objective, here.theta, here.gradient)
         # A negligible step still doubles the correct digits, so it is taken wherever it is cheap.
         near = not steering.exact and promised <= negligible and distance <= _NEAR_ENOUGH

@@ -47,6 +47,7 @@ class Optimizer:
     """The distance from the optimum that counts as converged."""
     uses_prox: bool = False
     """Whether it handles a penalty with corners, such as L1."""
+    takes_sparse: bool = False
     stochastic: bool = False
     warm_starts: bool = False
     """Whether a λ path may start it from the last solution. Not so where the cost curve is the lesson."""

@@ -41,4 +41,6 @@ def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[I
         here = there
 
 
-OPTIMIZER = Optimizer(steps, "gradient", Settings(max_iter=5000, tol=1e-6), uses_prox=True, warm_starts=True)
+OPTIMIZER = Optimizer(
+    steps, "gradient", Settings(max_iter=5000, tol=1e-6), uses_prox=True, warm_starts=True, takes_sparse=True
+)

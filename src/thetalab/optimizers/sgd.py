@@ -31,5 +31,6 @@ OPTIMIZER = Optimizer(
     reads=("learning_rate", "max_iter", "tol", "batch_size", "momentum"),
     left_to_model=("max_iter",),
     near_enough=1e-3,
+    takes_sparse=True,
     stochastic=True,
 )

@@ -102,4 +102,6 @@ def steps(objective: HingeObjective, start: Machine, settings: Settings) -> Iter
         beta[rows] = solved
 
 
-OPTIMIZER = Optimizer(steps, "hinge", Settings(max_iter=1000, tol=1e-4), near_enough=1e-3, warm_starts=True)
+OPTIMIZER = Optimizer(
+    steps, "hinge", Settings(max_iter=1000, tol=1e-4), near_enough=1e-3, warm_starts=True, takes_sparse=True
+)

@@ -8,6 +8,7 @@ import numpy as np
 from thetalab.base.arrays import Floats, State, Task
 from thetalab.objectives.loss import find_loss
 from thetalab.objectives.losses.softmax import softmax
+from thetalab.objectives.matrices import Matrix
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Model(ABC):
     output: Output
 
     @abstractmethod
-    def scores(self, X: Floats) -> Floats:
+    def scores(self, X: Matrix) -> Floats:
         """Z, with a row per example and a column per output. This is where a prediction's time goes."""
 
     @abstractmethod
@@ -53,5 +54,5 @@ class Model(ABC):
         """The model's own mean loss, with no weights and no penalty."""
         return find_loss(self.output.loss).mean(Z, Y)[0]
 
-    def predict(self, X: Floats) -> Floats:
+    def predict(self, X: Matrix) -> Floats:
         return self.outputs(self.scores(X))

@@ -25,13 +25,22 @@ def optimizer_for_settings(model: ModelSpec, optimizer: OptimizerSpec) -> str | 
 
 
 def check_pairing(
-    model: ModelSpec, optimizer: OptimizerSpec, penalty: PenaltySpec, task: Task | None = None
+    model: ModelSpec,
+    optimizer: OptimizerSpec,
+    penalty: PenaltySpec,
+    task: Task | None = None,
+    *,
+    sparse: bool = False,
 ) -> None:
     """Raise, listing what would work, unless these can be fitted. Without a task, any task may do."""
     name = resolve_model(model.name, task) if task else model.name
     family, smooth = find_family(name), penalty.smooth
     if task is not None:
         _check_task(name, model, task)
+    if sparse and not family.takes_sparse:
+        able = (each for each in map(find_family, family_names()) if each.takes_sparse)
+        suited = _choices("model", (each.spec.name for each in able if task in (None, *each.tasks)))
+        raise UserError(f"model={name} cannot take sparse features. Use {suited}, or give it dense ones.")
     if family.needs_l2 and (penalty.name != "l2" or penalty.absent):
         raise UserError(
             f"model={name} needs an L2 penalty with λ > 0. Use regularization=l2 with a positive "
@@ -43,7 +52,11 @@ def check_pairing(
     offers = [offer for offer in family.offers if offer != "least_squares" or loss in (None, "squared")]
 
     def suits(candidate: Optimizer) -> bool:
-        return candidate.needs in offers and (smooth or candidate.uses_prox)
+        return (
+            candidate.needs in offers
+            and (smooth or candidate.uses_prox)
+            and (candidate.takes_sparse or not sparse)
+        )
 
     def suitable() -> str:
         return _choices("optimizer", ["auto", *(o for o in optimizer_names() if suits(find_optimizer(o)))])
@@ -57,6 +70,8 @@ def check_pairing(
                 )
     elif (chosen := find_optimizer(optimizer.name)).needs not in offers:
         raise UserError(f"optimizer={optimizer.name} cannot fit model={name}. Use {suitable()}.")
+    elif sparse and not chosen.takes_sparse:
+        raise UserError(f"optimizer={optimizer.name} cannot take sparse features. Use {suitable()}.")
     elif not suits(chosen):
         smooth_ones = (other for other in part_names(PENALTIES, "build") if find_penalty(other).SMOOTH)
         raise UserError(
