@@ -72,13 +72,16 @@ class Cluster:
 @contextmanager
 def _quiet_dask() -> Iterator[None]:
     """Dask logs a traceback for each fault that it recovers from."""
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
+    levels = {
+        logger: logger.level for logger in map(logging.getLogger, ["distributed", "distributed.client"])
+    }
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL)
     try:
         yield
     finally:
-        logger.setLevel(level)
+        for logger, level in levels.items():
+            logger.setLevel(level)
 
 
 def _client(address: str) -> Any:

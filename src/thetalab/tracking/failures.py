@@ -4,6 +4,7 @@ Errors are known here by the names of their classes, since importing MLflow may 
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from http import HTTPStatus
 
 from thetalab.base.messages import exhausted_resource, redact
@@ -38,6 +39,16 @@ def store_error(error: Exception, store: str) -> StoreError:
         what = f"says: {first_line(error)}."
     shown = redact(store.replace(" ", "%20")) if "://" in store else store
     return StoreError(f"The MLflow store at {shown} {what.replace(store, shown)}")
+
+
+@contextmanager
+def ignoring(error_code: str) -> Iterator[None]:
+    """Suppress MLflow's errors with this code."""
+    try:
+        yield
+    except Exception as error:
+        if getattr(error, "error_code", None) != error_code:
+            raise
 
 
 def first_line(error: Exception) -> str:

@@ -1,6 +1,7 @@
 """Logging a model file as an MLflow pyfunc model."""
 
 import platform
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,6 +20,7 @@ from thetalab.base.project import Project
 from thetalab.tracking import tags
 from thetalab.tracking.artifacts import MODEL_FILE, copy, local_folder, transfer
 from thetalab.tracking.bundle import bundled_name, write_bundle
+from thetalab.tracking.failures import ignoring
 from thetalab.tracking.pyfunc import INTERVAL, NO_INTERVAL
 
 REQUIREMENTS = (
@@ -66,11 +68,12 @@ def log_model(client: MlflowClient, run_id: str, model_file: Path, project: Proj
 
 def _holds(client: MlflowClient, run: Run, contents: str) -> bool:
     """Whether the run has this model already, and undamaged as far as this machine can see."""
-    if run.data.tags.get(tags.MODEL_HASH) != contents:
-        return False
-    model = client.get_logged_model(run.data.tags[tags.MODEL_URI].removeprefix("models:/"))
-    folder = local_folder(model.artifact_location)
-    return not folder or ((folder / MODEL_FILE).exists() and file_digest(folder / MODEL_FILE) == contents)
+    if run.data.tags.get(tags.MODEL_HASH) == contents:
+        with ignoring("RESOURCE_DOES_NOT_EXIST"), suppress(FileNotFoundError):
+            model = client.get_logged_model(run.data.tags[tags.MODEL_URI].removeprefix("models:/"))
+            folder = local_folder(model.artifact_location)
+            return not folder or file_digest(folder / MODEL_FILE) == contents
+    return False
 
 
 def _describe(model_file: Path, folder: Path) -> Model:

@@ -1,17 +1,16 @@
 """MLflow's model registry."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from functools import partial
 
 from mlflow import MlflowClient
 from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
-from mlflow.exceptions import MlflowException
 
 from thetalab.base.errors import UserError
 from thetalab.tracking import tags
 from thetalab.tracking.artifacts import MODEL_FILE, copy, local_folder
+from thetalab.tracking.failures import ignoring
 from thetalab.tracking.listing import every, has_tags, tag_conditions
 from thetalab.tracking.records import RegisteredVersion
 from thetalab.tracking.writer import storable
@@ -29,7 +28,7 @@ class Registry:
         """Give the alias to the run's model, and `previous` to the version that had it."""
         if tags.MODEL_URI not in run.data.tags:
             raise UserError(f"The run {run.info.run_name!r} has no model to register.")
-        with _ignoring("RESOURCE_ALREADY_EXISTS"):
+        with ignoring("RESOURCE_ALREADY_EXISTS"):
             self._client.create_registered_model(name)
         version = str(self._version_for(run, name).version)
         scores = {key: f"{value:.6g}" for key, value in run.data.metrics.items() if key.startswith("test_")}
@@ -45,7 +44,7 @@ class Registry:
 
     def version(self, name: str, alias: str | None) -> RegisteredVersion | None:
         """The version with this alias, or without one the newest."""
-        with _ignoring("RESOURCE_DOES_NOT_EXIST"):
+        with ignoring("RESOURCE_DOES_NOT_EXIST"):
             if number := _number(self._client.get_registered_model(name), alias):
                 return self._described(self._client.get_model_version(name, str(number)))
         return None
@@ -70,7 +69,7 @@ class Registry:
     def _described(self, version: ModelVersion) -> RegisteredVersion:
         run_tags, params = {}, {}
         if version.run_id:
-            with _ignoring("RESOURCE_DOES_NOT_EXIST"):
+            with ignoring("RESOURCE_DOES_NOT_EXIST"):
                 logged = self._client.get_run(version.run_id).data
                 run_tags, params = logged.tags, logged.params
         return RegisteredVersion(
@@ -82,12 +81,3 @@ def _number(model: RegisteredModel, alias: str | None) -> int | None:
     if alias:
         return int(model.aliases[alias]) if alias in model.aliases else None
     return max((int(version.version) for version in model.latest_versions or ()), default=None)
-
-
-@contextmanager
-def _ignoring(error_code: str) -> Iterator[None]:
-    try:
-        yield
-    except MlflowException as error:
-        if error.error_code != error_code:
-            raise

@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 import mlflow
 import sqlalchemy
 from alembic.migration import MigrationContext
+from alembic.util import CommandError
 from filelock import FileLock
 from mlflow.store.db.utils import _get_latest_schema_revision, _initialize_tables
 from platformdirs import user_cache_path
@@ -36,7 +37,7 @@ def prepare_embedded(store: EmbeddedStore) -> None:
                 _create_tables(draft)
             elif _may_migrate(store):
                 stored.backup(draft)
-                _initialize_tables(_engine(draft))
+                _migrate(draft, store)
             else:
                 raise _refusal(str(store.path), f"sqlite:///{store.path.name}")
             draft.backup(stored)
@@ -69,6 +70,15 @@ def _create_tables(database: sqlite3.Connection) -> None:
     _initialize_tables(_engine(database))
     with suppress(UserError, OSError), replacing(cached) as scratch:
         scratch.write_bytes(database.serialize())
+
+
+def _migrate(database: sqlite3.Connection, store: EmbeddedStore) -> None:
+    try:
+        _initialize_tables(_engine(database))
+    except CommandError:  # Alembic knows no way from the store's revision.
+        raise StoreError(
+            f"{store.path} was made by a later MLflow than this one ({mlflow.__version__}). Upgrade MLflow."
+        ) from None
 
 
 def _may_migrate(store: EmbeddedStore) -> bool:

@@ -176,7 +176,7 @@ class Tracker:
 
     def _readable(self) -> EmbeddedStore | None:
         """The embedded store, if that is the one in use, once it holds all that was logged."""
-        if not self._embedded:
+        if not self._embedded or location.has_separate_registry():
             return None
         if self.failed or self.outbox.waiting():
             self.wait()
