@@ -1,6 +1,6 @@
 """Choosing and fitting an encoder for each column, by its kind and its values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -14,7 +14,7 @@ from thetalab.features.crossfitting import Supervision
 from thetalab.features.encoding import Encoding
 from thetalab.features.engineering import resolve_formulas
 from thetalab.features.numbers import NumberEncoder
-from thetalab.features.options import FeatureOptions
+from thetalab.features.options import FeatureOptions, Formula
 from thetalab.features.target_encoding import TargetEncoder
 
 _MOST_DENSE_FLAGS = 100
@@ -23,77 +23,104 @@ _MOST_POOLED, _MOST_POOLED_SHARE = 10, 0.05
 _FEWEST_ROWS_BESIDE_EFFECTS = 20
 
 
-@dataclass(frozen=True)
-class FittedEncoding:
-    encoding: Encoding
-    supervision: Supervision | None
-    notes: list[str]
+@dataclass
+class EncoderChoice:
+    """The encoders for some training rows, with a note on whatever was pooled, blanked or left out."""
 
+    frame: pd.DataFrame
+    options: FeatureOptions
+    task: Task | None
+    Y: Floats | None
+    groups: Ints | None
+    sparse: bool
+    encoders: list[Encoder] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    supervision: Supervision | None = None
 
-def fit_encoding(
-    frame: pd.DataFrame,
-    kinds: dict[str, Kind],
-    options: FeatureOptions,
-    *,
-    task: Task | None,
-    Y: Floats | None,
-    groups: Ints | None,
-    sparse: bool,
-) -> FittedEncoding:
-    """First the encoders that need no target. The others then learn what those leave unexplained."""
-    dtypes = frame.dtypes.to_dict()
-    formulas = resolve_formulas(options.engineered, frame)
-    numeric = [name for name in kinds if dtypes[name].kind == "f"]
-    encoders: list[Encoder] = []
-    notes: list[str] = []
-    if numeric or formulas:
-        amounts = Y if task == "regression" else None
-        keep_wild = options.wild_cells == "keep"
-        numbers, notes = NumberEncoder.fit(frame, numeric, formulas, keep_wild=keep_wild, amounts=amounts)
-        encoders.append(numbers)
-    encoders += [DateEncoder.fit(name, frame[name]) for name in kinds if dtypes[name].kind == "M"]
+    def fit(self, kinds: dict[str, Kind]) -> Encoding:
+        """First the encoders that need no target. The others then learn what those leave unexplained."""
+        storage = {name: dtype.kind for name, dtype in self.frame.dtypes.items()}
+        formulas = resolve_formulas(self.options.engineered, self.frame)
+        columns = [*kinds, *formulas]
+        self._add_numbers([name for name in kinds if storage[name] == "f"], formulas)
+        self.encoders += [DateEncoder.fit(name, self.frame[name]) for name in kinds if storage[name] == "M"]
 
-    many_valued: list[tuple[Categories, Ints]] = []
-    for name in kinds:
-        if isinstance(dtypes[name], pd.CategoricalDtype):
-            categories, counts = Categories.count(name, frame[name])
-            common = _count_common(counts, options)
-            if options.max_categories is None and Y is not None and _pooling_loses_much(counts, common):
+        texts = [name for name in kinds if kinds[name] == "text"]
+        categorical = [name for name in kinds if storage[name] == "O" and name not in texts]
+        many_valued = []
+        for categories, counts in (Categories.count(name, self.frame[name]) for name in categorical):
+            if self.Y is not None and self._pooling_loses_much(counts):
                 many_valued.append((categories, counts))
             else:
-                is_sparse = sparse and common > _MOST_DENSE_FLAGS
-                encoders.append(CategoryEncoder.fit(categories, counts, common, sparse=is_sparse))
-                notes += _pooling_notes(name, counts[common:])
+                self._add_flags(categories, counts)
 
-    columns, supervision = [*kinds, *formulas], None
-    if many_valued and Y is not None:
-        supervision = Encoding(columns, encoders).supervision(frame, Y, groups)
-        for categories, counts in many_valued:
-            least = max(_FEWEST_ROWS_BESIDE_EFFECTS, options.min_count, len(frame) / _MOST_DENSE_FLAGS)
-            encoders.append(TargetEncoder.fit(categories, int((counts >= least).sum()), frame, supervision))
-            notes.append(
-                f"Column {categories.column!r} has {len(counts):,} categories. Each counts by its effect "
-                "on the target, and the fewer its rows, the less."
+        unhelpful = texts
+        if (many_valued or texts) and self.Y is not None:
+            self.supervision = Encoding(columns, self.encoders).supervision(self.frame, self.Y, self.groups)
+            for categories, counts in many_valued:
+                self._add_effects(categories, counts, self.supervision)
+            unhelpful = self._add_texts(texts, self.supervision)
+        return Encoding([name for name in columns if name not in unhelpful], self.encoders)
+
+    def _add_numbers(self, columns: list[str], formulas: dict[str, Formula]) -> None:
+        if columns or formulas:
+            encoder, notes = NumberEncoder.fit(
+                self.frame,
+                columns,
+                formulas,
+                keep_wild=self.options.wild_cells == "keep",
+                amounts=self.Y if self.task == "regression" else None,
             )
-    return FittedEncoding(Encoding(columns, encoders), supervision, notes)
+            self.encoders.append(encoder)
+            self.notes += notes
 
+    def _count_common(self, counts: Ints) -> int:
+        """How many categories, commonest first, get a flag of their own."""
+        least = min(self.options.min_count, max(2, len(self.frame) // 20))  # In a small table all are rare.
+        return min(int((counts >= least).sum()), self.options.max_categories or _MOST_DENSE_FLAGS)
 
-def _count_common(counts: Ints, options: FeatureOptions) -> int:
-    """How many categories, commonest first, get a flag of their own."""
-    least = min(options.min_count, max(2, counts.sum() // 20))  # In a small table all have few rows.
-    return min(int((counts >= least).sum()), options.max_categories or _MOST_DENSE_FLAGS)
+    def _pooling_loses_much(self, counts: Ints) -> bool:
+        """Never where the user has said how many categories to keep."""
+        pooled = counts[self._count_common(counts) :]
+        is_much = len(pooled) > _MOST_POOLED and pooled.sum() > _MOST_POOLED_SHARE * len(self.frame)
+        return self.options.max_categories is None and bool(
+            is_much or len(counts) - len(pooled) == _MOST_DENSE_FLAGS < len(counts)
+        )
 
+    def _add_flags(self, categories: Categories, counts: Ints) -> None:
+        common = self._count_common(counts)
+        is_sparse = self.sparse and common > _MOST_DENSE_FLAGS
+        self.encoders.append(CategoryEncoder.fit(categories, counts, common, sparse=is_sparse))
+        if len(pooled := counts[common:]) > 1:
+            self.notes.append(
+                f"Column {categories.column!r}: its {len(pooled):,} rarest categories, in "
+                f"{counted(pooled.sum(), 'row')}, count as one. See features.min_count and features.max_categories."
+            )
 
-def _pooling_loses_much(counts: Ints, common: int) -> bool:
-    pooled = counts[common:]
-    is_much = len(pooled) > _MOST_POOLED and pooled.sum() > _MOST_POOLED_SHARE * counts.sum()
-    return bool(is_much or (common == _MOST_DENSE_FLAGS and len(pooled)))
+    def _add_effects(self, categories: Categories, counts: Ints, supervision: Supervision) -> None:
+        least = max(_FEWEST_ROWS_BESIDE_EFFECTS, self.options.min_count, len(self.frame) / _MOST_DENSE_FLAGS)
+        self.encoders.append(
+            TargetEncoder.fit(categories, int((counts >= least).sum()), self.frame, supervision)
+        )
+        self.notes.append(
+            f"Column {categories.column!r} has {len(counts):,} categories. Each counts by its effect on the "
+            "target, and the fewer its rows, the less."
+        )
 
+    def _add_texts(self, columns: list[str], supervision: Supervision) -> list[str]:
+        """Add those that help, or all if there is nothing else, and return the others."""
+        if not columns:
+            return []
+        from thetalab.features.text.encoder import TextEncoder, helps
 
-def _pooling_notes(column: str, pooled: Ints) -> list[str]:
-    if len(pooled) < 2:
-        return []
-    return [
-        f"Column {column!r}: its {len(pooled):,} rarest categories, in {counted(pooled.sum(), 'row')}, count "
-        "as one. See features.min_count and features.max_categories."
-    ]
+        used = columns
+        if self.options.text == "auto" and (self.encoders or len(columns) > 1):
+            helpful = [name for name in columns if helps(self.frame[name], supervision)]
+            used = helpful if helpful or self.encoders else columns
+        self.encoders += [TextEncoder.fit(name, self.frame, supervision, sparse=self.sparse) for name in used]
+        if unhelpful := [name for name in columns if name not in used]:
+            self.notes.append(
+                f"Left out as text that did not help in a quick test on the training rows: {', '.join(unhelpful)}. "
+                "features.text=always uses it anyway."
+            )
+        return unhelpful

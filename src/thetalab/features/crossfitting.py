@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats, Ints
+from thetalab.base.arrays import Floats, Ints, Mask
 from thetalab.features.blocks import Block, Encoder, Feature
 
 _MOST_OUTPUTS = 32
@@ -33,8 +33,11 @@ class Supervision:
             Y = Y @ random.normal(size=(Y.shape[1], _MOST_OUTPUTS))
         return cls(_residuals(others, Y - Y.mean(axis=0)), places)
 
-    def folds(self, count: int) -> Ints:
-        return self.places % count
+    def sample(self, size: int, among: Mask) -> Ints:
+        """Up to `size` of these rows at random. The largest residuals are kept, or a rare class might not be."""
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(among))
+        largest = np.argsort(-np.square(self.residuals[rows]).sum(axis=1), kind="stable")[: size // 50]
+        return np.asarray(rows[np.union1d(largest, np.arange(min(size, len(rows))))])
 
 
 class SupervisedEncoder(Encoder):

@@ -6,7 +6,7 @@ The matrix holds the expanded quantities, then the flags, then any sparse featur
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -22,7 +22,7 @@ from thetalab.features import format_1
 from thetalab.features.blocks import Block, Encoder, Feature
 from thetalab.features.calendar import DateEncoder
 from thetalab.features.categories import CategoryEncoder
-from thetalab.features.choosing import fit_encoding
+from thetalab.features.choosing import EncoderChoice
 from thetalab.features.crossfitting import SupervisedEncoder
 from thetalab.features.encoding import Encoding, require_room
 from thetalab.features.engineering import source_columns
@@ -71,16 +71,21 @@ class Preprocessor:
         `other_columns` are those of the table that are no features, which `features.drop` may name too.
         """
         kinds, notes = select_columns(frame, formats, features, other_columns)
-        fitted = fit_encoding(frame, kinds, features, task=task, Y=Y, groups=groups, sparse=sparse)
-        encoding = fitted.encoding
-        quantities, flags = encoding.join(encoding.encode_training(frame, fitted.supervision), len(frame))
+        choice = EncoderChoice(frame, features, task, Y, groups, sparse)
+        encoding = choice.fit(kinds)
+        quantities, flags = encoding.join(encoding.encode_training(frame, choice.supervision), len(frame))
         expansion = fit_expansion(quantities, features)
         with np.errstate(all="ignore"):
             scaler = Scaler.fit(_expanded(expansion, quantities, flags, None), scaling, expansion.unbounded)
         _require_finite(scaler.centre + scaler.spread)
         needed = set(source_columns(encoding.columns, _formulas(encoding)))
-        used = {name: format for name, format in formats.items() if name in needed}
-        return cls(used, encoding, expansion, scaler, notes + fitted.notes)
+        # The spellings of a text column are whole texts, which the model file must not give away.
+        used = {
+            name: replace(format, spellings=()) if kinds.get(name) == "text" else format
+            for name, format in formats.items()
+            if name in needed
+        }
+        return cls(used, encoding, expansion, scaler, notes + choice.notes)
 
     def transform(self, frame: pd.DataFrame) -> Floats | csr_array:
         """The matrix of new rows."""
@@ -133,6 +138,15 @@ class Preprocessor:
     def is_sparse(self) -> bool:
         return self.encoding.sparse_width > 0
 
+    @property
+    def text_columns(self) -> list[str]:
+        """The columns that are used as free text."""
+        return [
+            encoder.quantity_features()[0].columns[0]
+            for encoder in self.encoding.encoders
+            if encoder.STORED_AS == "text"
+        ]
+
     @cached_property
     def features(self) -> list[Feature]:
         """The name and the source columns of each column of the matrix."""
@@ -183,10 +197,9 @@ class Preprocessor:
     def from_state(cls, state: State) -> Self:
         if "version" not in state:
             state = format_1.upgraded(state)
-        types = {encoder.STORED_AS: encoder for encoder in _ENCODERS}
         return cls(
             {name: ColumnFormat(**format) for name, format in state["formats"].items()},
-            Encoding(state["columns"], [types[part["type"]].from_state(part) for part in state["encoders"]]),
+            Encoding(state["columns"], [_encoder_from_state(part) for part in state["encoders"]]),
             expansion_from_state(state["expansion"]),
             Scaler.from_state(state["scaler"]),
             state["notes"],
@@ -198,6 +211,14 @@ class Preprocessor:
     @classmethod
     def load(cls, path: Path) -> Self:
         return cls.from_state(load_archive(path))
+
+
+def _encoder_from_state(state: State) -> Encoder:
+    if state["type"] == "text":
+        from thetalab.features.text.encoder import TextEncoder
+
+        return TextEncoder.from_state(state)
+    return {encoder.STORED_AS: encoder for encoder in _ENCODERS}[state["type"]].from_state(state)
 
 
 def _formulas(encoding: Encoding) -> dict[str, Formula]:

@@ -11,8 +11,6 @@ from thetalab.data.names import find_name
 from thetalab.data.options import Kind
 from thetalab.features.options import FeatureOptions
 
-_USELESS = {"identifier": "identifiers", "text": "free text", "constant": "constant"}
-
 
 def select_columns(
     train: pd.DataFrame, formats: dict[str, ColumnFormat], options: FeatureOptions, others: Sequence[str]
@@ -26,11 +24,14 @@ def select_columns(
     dropped = {find_name(name, droppable, "--drop (features.drop)") for name in options.drop}
     wanted = kept - dropped
     kinds = {name: kind_of(name, train[name], formats[name]) for name in formats if name in wanted}
+    useless = {"identifier": "identifiers", "constant": "constant"}
+    if options.text == "never":
+        useless["text"] = "free text, since features.text is never"
     notes = []
-    for kind, wording in _USELESS.items():
+    for kind, wording in useless.items():
         if left_out := [name for name in kinds if kinds[name] == kind]:
             notes.append(f"Left out as {wording}: {', '.join(left_out)}.")
-    usable = {name: kind for name, kind in kinds.items() if kind not in _USELESS}
+    usable = {name: kind for name, kind in kinds.items() if kind not in useless}
     if not usable and not options.engineered:
         mend = "Change a column's kind with --kind COL=KIND (data.kinds), or drop fewer."
         raise UserError(" ".join(["No column is left to learn from.", *notes, mend]))

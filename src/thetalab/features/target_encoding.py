@@ -41,7 +41,7 @@ class TargetEncoder(SupervisedEncoder):
     def encode_out_of_fold(self, frame: pd.DataFrame, supervision: Supervision) -> Block:
         ranks, residuals = self.categories.ranks(frame), supervision.residuals
         counts, sums = _totals(ranks, residuals, len(self.effects))
-        distinct, cells = np.unique(ranks * _FOLDS + supervision.folds(_FOLDS), return_inverse=True)
+        distinct, cells = np.unique(ranks * _FOLDS + supervision.places % _FOLDS, return_inverse=True)
         own_counts, own_sums = _totals(cells, residuals, len(distinct))
         other_counts = counts[ranks] - own_counts[cells]
         effects = (sums[ranks] - own_sums[cells]) / (other_counts + _shrinkage(counts, sums, residuals))

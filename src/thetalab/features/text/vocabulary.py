@@ -1,0 +1,156 @@
+"""The terms that the training texts share, and TF-IDF over them."""
+
+import zlib
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+from scipy.sparse import csr_array
+
+from thetalab.base.arrays import Floats, Ints, State
+from thetalab.features.text.corpus import Corpus
+
+_FEWEST_TEXTS = 2
+_MOST_TERMS = 40_000
+_MOST_NGRAM_ENTRIES = 1_500_000
+# At this length, rather than 1, text wants about the same λ as scaled numbers do.
+_LENGTH = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """The words, the pairs or the n-grams that are kept, with their inverse document frequencies."""
+
+    names: pa.Array
+    idf: Floats
+
+    @classmethod
+    def fit(cls, terms: pa.Array, counts: csr_array) -> Self:
+        texts_with = np.bincount(counts.indices, minlength=len(terms))
+        shared = np.flatnonzero(texts_with >= _FEWEST_TEXTS)
+        kept = shared[_commonest_first(terms.take(shared), texts_with[shared])[:_MOST_TERMS]]
+        idf = 1 + np.log((1 + counts.shape[0]) / (1 + texts_with[kept]))
+        return cls(terms.take(kept), idf.astype(np.float32))
+
+    def selection(self, terms: pa.Array) -> csr_array:
+        """The matrix that turns counts of a corpus's terms into counts of these."""
+        found = pc.index_in(self.names, value_set=terms).fill_null(-1).to_numpy()
+        own = np.flatnonzero(found >= 0).astype(np.int32)
+        return csr_array((np.ones(len(own), np.float32), (found[own], own)), shape=(len(terms), len(found)))
+
+    def to_state(self) -> State:
+        return {"names": _packed(self.names), "idf": self.idf}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(_unpacked(state["names"]), state["idf"])
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    words: Terms
+    pairs: Terms
+    ngrams: Terms
+    unspelled: pa.Array
+    """Words that give no n-grams. Among many texts the common words need none, and would give the most."""
+
+    @classmethod
+    def fit(cls, corpus: Corpus, rows: Ints) -> Self:
+        words = corpus.words.matrix[rows]
+        unspelled = _words_past_the_ngram_limit(corpus, words)
+        return cls(
+            Terms.fit(corpus.words.terms, words),
+            Terms.fit(corpus.pairs.terms, corpus.pairs.matrix[rows]),
+            Terms.fit(corpus.ngrams.terms, words @ _spelling(corpus, unspelled)),
+            unspelled,
+        )
+
+    @property
+    def width(self) -> int:
+        return len(self.words.idf) + len(self.pairs.idf) + len(self.ngrams.idf)
+
+    def labels(self) -> list[str]:
+        """Each term in quotes. An n-gram has an ellipsis on each side where its word may go on."""
+        ngrams = (
+            f"…{ngram}…".removeprefix("… ").removesuffix(" …") for ngram in self.ngrams.names.to_pylist()
+        )
+        words = [*self.words.names.to_pylist(), *self.pairs.names.to_pylist()]
+        return [*(f'"{word}"' for word in words), *(f'letters "{ngram}"' for ngram in ngrams)]
+
+    def tf_idf(self, corpus: Corpus, rows: Ints) -> csr_array:
+        """(1 + log count) × idf. A text's words and pairs are brought to one length, as are its n-grams."""
+        to_words, to_pairs, to_ngrams = self._selections(corpus)
+        words = corpus.words.matrix[rows]
+        whole = sparse.hstack([words @ to_words, corpus.pairs.matrix[rows] @ to_pairs], format="csr")
+        parts = [
+            _weighted(whole, np.concatenate([self.words.idf, self.pairs.idf])),
+            _weighted(words @ to_ngrams, self.ngrams.idf),
+        ]
+        return csr_array(sparse.hstack(parts, format="csr"))
+
+    def count_words(self, corpus: Corpus, rows: Ints) -> tuple[Floats, Floats]:
+        """For each text, how many words it has, and how many of them are in the vocabulary."""
+        words = corpus.words.matrix[rows]
+        return words.sum(axis=1), (words @ self._selections(corpus)[0]).sum(axis=1)
+
+    def _selections(self, corpus: Corpus) -> tuple[csr_array, csr_array, csr_array]:
+        return corpus.cached(
+            self,
+            lambda: (
+                self.words.selection(corpus.words.terms),
+                self.pairs.selection(corpus.pairs.terms),
+                _spelling(corpus, self.unspelled) @ self.ngrams.selection(corpus.ngrams.terms),
+            ),
+        )
+
+    def to_state(self) -> State:
+        return {
+            "words": self.words.to_state(),
+            "pairs": self.pairs.to_state(),
+            "ngrams": self.ngrams.to_state(),
+            "unspelled": _packed(self.unspelled),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        words, pairs, ngrams = (Terms.from_state(state[key]) for key in ("words", "pairs", "ngrams"))
+        return cls(words, pairs, ngrams, _unpacked(state["unspelled"]))
+
+
+def _commonest_first(terms: pa.Array, counts: Ints) -> Ints:
+    """Ties go by spelling, since the order of a corpus depends on rows that are not for training."""
+    table = pa.table({"count": counts, "term": terms})
+    return np.asarray(pc.sort_indices(table, [("count", "descending"), ("term", "ascending")]))
+
+
+def _words_past_the_ngram_limit(corpus: Corpus, words: csr_array) -> pa.Array:
+    texts_with = np.bincount(words.indices, minlength=words.shape[1])
+    entries_by_count = np.bincount(texts_with, weights=texts_with * np.diff(corpus.ngrams.matrix.indptr))
+    least = max(np.searchsorted(entries_by_count.cumsum(), _MOST_NGRAM_ENTRIES), _FEWEST_TEXTS + 1)
+    return corpus.words.terms.filter(texts_with >= least).sort()
+
+
+def _spelling(corpus: Corpus, unspelled: pa.Array) -> csr_array:
+    """The n-grams of each of the corpus's words, with none for the unspelled ones."""
+    is_spelled = ~np.asarray(pc.is_in(corpus.words.terms, value_set=unspelled))
+    return csr_array(sparse.diags_array(is_spelled.astype(np.float32)) @ corpus.ngrams.matrix)
+
+
+def _weighted(counts: csr_array, idf: Floats) -> csr_array:
+    counts.sort_indices()
+    counts.data = (1 + np.log(counts.data)) * idf[counts.indices]
+    lengths = np.sqrt(counts.power(2).sum(axis=1))
+    counts.data *= _LENGTH / np.repeat(lengths, np.diff(counts.indptr))
+    return counts
+
+
+def _packed(terms: pa.Array) -> Ints:
+    return np.frombuffer(zlib.compress("\n".join(terms.to_pylist()).encode()), dtype=np.uint8)
+
+
+def _unpacked(packed: Ints) -> pa.Array:
+    text = zlib.decompress(packed.tobytes()).decode()
+    return pa.array(text.split("\n") if text else [], pa.large_string())
