@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints, Mask, Task
-from thetalab.base.wording import listed
+from thetalab.base.wording import listed, quoted
+from thetalab.data.columns.formats import ColumnFormat
+from thetalab.data.columns.kinds import kind_of
 from thetalab.evaluation.exact_formula import exact_formula
 from thetalab.evaluation.giveaways import neighbour_error_ratios
 
@@ -30,7 +33,7 @@ class Leak:
 
 
 def find_leaks(task: Task, frame: pd.DataFrame, Y: Floats, *, groups: Ints | None = None) -> list[Leak]:
-    """Columns that give a target away. `frame` holds training rows, as numbers, dates or categories."""
+    """Columns that give a target away. `frame` holds training rows: numbers, dates, categories or text."""
     if len(frame) < _FEWEST_ROWS or frame.empty:
         return []
     targets = Y.argmax(axis=1, keepdims=True) if task == "multiclass" else Y
@@ -40,6 +43,7 @@ def find_leaks(task: Task, frame: pd.DataFrame, Y: Floats, *, groups: Ints | Non
     distinct = ~pd.Index([row.tobytes() for row in values]).duplicated()
     firsts = distinct if groups is None else ~pd.Index(groups[rows]).duplicated()
     leaks = _giveaways(task, frame, values, targets, firsts)
+    leaks += _texts(task, frame[firsts], targets[firsts])
     if task == "regression":
         leaks += _formulas(frame[distinct].select_dtypes("number"), targets[distinct])
     return list({leak.columns: leak for leak in leaks}.values())
@@ -87,6 +91,25 @@ def _giveaways(task: Task, frame: pd.DataFrame, values: Floats, targets: Floats,
             for name in frame.columns[has_gaps][by_gaps]
         ),
     ]
+
+
+def _texts(task: Task, frame: pd.DataFrame, targets: Floats) -> list[Leak]:
+    names = [
+        name
+        for name in frame.select_dtypes("category").columns
+        if kind_of(name, frame[name], ColumnFormat("text")) == "text"
+    ]
+    if not names:
+        return []
+    from thetalab.evaluation.text_giveaways import quotes_the_value, telling_words  # They import SciPy.
+
+    leaks = []
+    for name, target in product(names, targets.T):
+        if words := telling_words(frame[name], target, classes=task != "regression"):
+            leaks.append(_leak([name], f"gives the target away by its words ({quoted(words, 5)})"))
+        elif task == "regression" and quotes_the_value(frame[name], target):
+            leaks.append(_leak([name], "holds the target's value in its text"))
+    return leaks
 
 
 def _as_numbers(column: pd.Series) -> Floats:

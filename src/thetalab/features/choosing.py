@@ -57,8 +57,7 @@ class EncoderChoice:
         unhelpful = texts
         if (many_valued or texts) and self.Y is not None:
             self.supervision = Encoding(columns, self.encoders).supervision(self.frame, self.Y, self.groups)
-            for categories, counts in many_valued:
-                self._add_effects(categories, counts, self.supervision)
+            self._add_effects(many_valued, self.supervision)
             unhelpful = self._add_texts(texts, self.supervision)
         return Encoding([name for name in columns if name not in unhelpful], self.encoders)
 
@@ -81,11 +80,12 @@ class EncoderChoice:
 
     def _pooling_loses_much(self, counts: Ints) -> bool:
         """Never where the user has said how many categories to keep."""
-        pooled = counts[self._count_common(counts) :]
+        common = self._count_common(counts)
+        pooled = counts[common:]
+        if self.options.max_categories is not None or not len(pooled):
+            return False
         is_much = len(pooled) > _MOST_POOLED and pooled.sum() > _MOST_POOLED_SHARE * len(self.frame)
-        return self.options.max_categories is None and bool(
-            is_much or len(counts) - len(pooled) == _MOST_DENSE_FLAGS < len(counts)
-        )
+        return bool(is_much or common == _MOST_DENSE_FLAGS)
 
     def _add_flags(self, categories: Categories, counts: Ints) -> None:
         common = self._count_common(counts)
@@ -94,24 +94,29 @@ class EncoderChoice:
         if len(pooled := counts[common:]) > 1:
             self.notes.append(
                 f"Column {categories.column!r}: its {len(pooled):,} rarest categories, in "
-                f"{counted(pooled.sum(), 'row')}, count as one. See features.min_count and features.max_categories."
+                f"{counted(pooled.sum(), 'row')}, count as one. "
+                "See features.min_count and features.max_categories."
             )
 
-    def _add_effects(self, categories: Categories, counts: Ints, supervision: Supervision) -> None:
+    def _add_effects(self, columns: list[tuple[Categories, Ints]], supervision: Supervision) -> None:
+        if not columns:
+            return
         least = max(_FEWEST_ROWS_BESIDE_EFFECTS, self.options.min_count, len(self.frame) / _MOST_DENSE_FLAGS)
-        self.encoders.append(
-            TargetEncoder.fit(categories, int((counts >= least).sum()), self.frame, supervision)
-        )
-        self.notes.append(
+        flag_counts = [int((counts >= least).sum()) for _, counts in columns]
+        encoder = TargetEncoder.fit([column for column, _ in columns], flag_counts, self.frame, supervision)
+        self.encoders.append(encoder)
+        self.notes += [
             f"Column {categories.column!r} has {len(counts):,} categories. Each counts by its effect on the "
             "target, and the fewer its rows, the less."
-        )
+            for categories, counts in columns
+        ]
 
     def _add_texts(self, columns: list[str], supervision: Supervision) -> list[str]:
         """Add those that help, or all if there is nothing else, and return the others."""
         if not columns:
             return []
-        from thetalab.features.text.encoder import TextEncoder, helps
+        from thetalab.features.text.encoder import TextEncoder
+        from thetalab.features.text.screening import helps
 
         used = columns
         if self.options.text == "auto" and (self.encoders or len(columns) > 1):
@@ -120,7 +125,7 @@ class EncoderChoice:
         self.encoders += [TextEncoder.fit(name, self.frame, supervision, sparse=self.sparse) for name in used]
         if unhelpful := [name for name in columns if name not in used]:
             self.notes.append(
-                f"Left out as text that did not help in a quick test on the training rows: {', '.join(unhelpful)}. "
-                "features.text=always uses it anyway."
+                "Left out as text that did not help in a quick test on the training rows: "
+                f"{', '.join(unhelpful)}. features.text=always uses it anyway."
             )
         return unhelpful

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats, Ints, Mask
-from thetalab.features.blocks import Block, Encoder, Feature
+from thetalab.base.arrays import Floats, Ints
+from thetalab.features.blocks import Block, Encoder
 
 _MOST_OUTPUTS = 32
 _MOST_ROWS_FITTED = 20_000
@@ -16,48 +16,53 @@ _MOST_FEATURES_FITTED = 500
 
 
 @dataclass(frozen=True)
+class LinearFit:
+    """Ridge regression of any targets on fixed features."""
+
+    X: Floats
+    step: int
+    centre: Floats
+    solver: Floats
+    """Turns the targets of every `step`th row into weights."""
+
+    @classmethod
+    def on(cls, X: Floats) -> Self:
+        X, step = X[:, : min(_MOST_FEATURES_FITTED, len(X) // 5)], len(X) // _MOST_ROWS_FITTED + 1
+        centre = X[::step].mean(axis=0)
+        centred = X[::step] - centre
+        spread = np.where(np.ptp(centred, axis=0) > 0, centred.std(axis=0), 1)
+        Z = centred / spread
+        inverse = np.linalg.inv(Z.T @ Z + Z.shape[1] * np.eye(Z.shape[1]))
+        return cls(X, step, centre, inverse / spread[:, None] @ Z.T)
+
+    def fitted(self, Y: Floats) -> Floats:
+        weights = self.solver @ Y[:: self.step]
+        return np.asarray(self.X @ weights - self.centre @ weights + Y.mean(axis=0))
+
+
+@dataclass(frozen=True)
 class Supervision:
     """What the training rows have to teach an encoder."""
 
+    others: LinearFit
+    """On the features that are made without the target."""
     residuals: Floats
-    """What a linear fit on the other columns leaves of the targets, a column per output."""
+    """What that fit leaves of the targets, a column per output."""
     places: Ints
-    """Each row's place in a random order. The rows of a group share one."""
+    """Each row's place in a random order, from which folds are drawn. The rows of a group share one."""
 
     @classmethod
-    def of(cls, Y: Floats, groups: Ints | None, others: Floats) -> Self:
+    def of(cls, Y: Floats, groups: Ints | None, other_features: Floats) -> Self:
         random = np.random.default_rng(0)
         units = np.arange(len(Y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         places = random.permutation(units.max() + 1)[units]
         if Y.shape[1] > _MOST_OUTPUTS:  # Random mixes keep the classes apart, and learn nothing from them.
             Y = Y @ random.normal(size=(Y.shape[1], _MOST_OUTPUTS))
-        return cls(_residuals(others, Y - Y.mean(axis=0)), places)
-
-    def sample(self, size: int, among: Mask) -> Ints:
-        """Up to `size` of these rows at random. The largest residuals are kept, or a rare class might not be."""
-        rows = np.random.default_rng(0).permutation(np.flatnonzero(among))
-        largest = np.argsort(-np.square(self.residuals[rows]).sum(axis=1), kind="stable")[: size // 50]
-        return np.asarray(rows[np.union1d(largest, np.arange(min(size, len(rows))))])
+        others = LinearFit.on(other_features)
+        return cls(others, Y - others.fitted(Y), places)
 
 
 class SupervisedEncoder(Encoder):
     @abstractmethod
     def encode_out_of_fold(self, frame: pd.DataFrame, supervision: Supervision) -> Block:
         """The training rows' block, in which each fold's features are learned from the other folds."""
-
-
-def output_features(column: str, what: str, outputs: int) -> list[Feature]:
-    """Features such as `town: effect`, numbered if there is one for each of several outputs."""
-    numbers = [f" {output + 1}" for output in range(outputs)] if outputs > 1 else [""]
-    return [Feature(f"{column}: {what}{number}", (column,)) for number in numbers]
-
-
-def _residuals(X: Floats, Y: Floats) -> Floats:
-    """Centred targets less a ridge fit, which is kept too stiff to learn single rows."""
-    step = len(X) // _MOST_ROWS_FITTED + 1
-    X = X[:, : min(_MOST_FEATURES_FITTED, len(X) // 5)]
-    centre, spread = X[::step].mean(axis=0), X[::step].std(axis=0)
-    spread[spread == 0] = 1
-    Z = (X[::step] - centre) / spread
-    weights = np.linalg.solve(Z.T @ Z + Z.shape[1] * np.eye(Z.shape[1]), Z.T @ Y[::step]) / spread[:, None]
-    return np.asarray(Y - (X @ weights - centre @ weights))

@@ -32,6 +32,7 @@ class FeatureOptions:
     min_count: int = 5
     max_categories: int | None = None
     text: Literal["auto", "always", "never"] = "auto"
+    sparse: bool = True
     wild_cells: Literal["gap", "keep"] = "gap"
     degree: int = 2
     interactions: bool = True

@@ -6,10 +6,10 @@ The matrix holds the expanded quantities, then the flags, then any sparse featur
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -35,6 +35,8 @@ from thetalab.features.target_encoding import TargetEncoder
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+    from thetalab.features.text.encoder import TextEncoder
 
 _VERSION = 2
 _ENCODERS: list[type[Encoder]] = [NumberEncoder, DateEncoder, CategoryEncoder, TargetEncoder]
@@ -71,7 +73,7 @@ class Preprocessor:
         `other_columns` are those of the table that are no features, which `features.drop` may name too.
         """
         kinds, notes = select_columns(frame, formats, features, other_columns)
-        choice = EncoderChoice(frame, features, task, Y, groups, sparse)
+        choice = EncoderChoice(frame, features, task, Y, groups, sparse and features.sparse)
         encoding = choice.fit(kinds)
         quantities, flags = encoding.join(encoding.encode_training(frame, choice.supervision), len(frame))
         expansion = fit_expansion(quantities, features)
@@ -139,12 +141,10 @@ class Preprocessor:
         return self.encoding.sparse_width > 0
 
     @property
-    def text_columns(self) -> list[str]:
-        """The columns that are used as free text."""
+    def text_encoders(self) -> list[TextEncoder]:
+        """One for each column that is used as free text."""
         return [
-            encoder.quantity_features()[0].columns[0]
-            for encoder in self.encoding.encoders
-            if encoder.STORED_AS == "text"
+            cast("TextEncoder", encoder) for encoder in self.encoding.encoders if encoder.STORED_AS == "text"
         ]
 
     @cached_property
@@ -183,7 +183,7 @@ class Preprocessor:
     def to_state(self) -> State:
         return {
             "version": _VERSION,
-            "formats": {name: asdict(format) for name, format in self.formats.items()},
+            "formats": {name: format.to_state() for name, format in self.formats.items()},
             "columns": self.encoding.columns,
             "encoders": [
                 {"type": encoder.STORED_AS, **encoder.to_state()} for encoder in self.encoding.encoders
@@ -198,7 +198,7 @@ class Preprocessor:
         if "version" not in state:
             state = format_1.upgraded(state)
         return cls(
-            {name: ColumnFormat(**format) for name, format in state["formats"].items()},
+            {name: ColumnFormat.from_state(format) for name, format in state["formats"].items()},
             Encoding(state["columns"], [_encoder_from_state(part) for part in state["encoders"]]),
             expansion_from_state(state["expansion"]),
             Scaler.from_state(state["scaler"]),

@@ -1,7 +1,7 @@
 """A category of many values as each value's effect on the target, shrunk towards none.
 
 With n rows whose residuals sum to S, the effect is S / (n + k). Empirical Bayes sets k to the variance
-within categories over that between them, so a column that tells nothing gets no effects.
+within categories over that between them, so a column that tells nothing gets next to no effects.
 """
 
 from dataclasses import dataclass
@@ -13,82 +13,126 @@ import pandas as pd
 from thetalab.base.arrays import Floats, Ints, State
 from thetalab.features.blocks import Block, Feature
 from thetalab.features.categories import UNSEEN, Categories
-from thetalab.features.crossfitting import SupervisedEncoder, Supervision, output_features
+from thetalab.features.crossfitting import SupervisedEncoder, Supervision
 
-_FOLDS = 10
+_FOLDS, _FOLDS_OF_MANY_CELLS = 10, 4
+_MANY_CELLS = 1_000_000
+_SWEEPS = 4
 
 
 @dataclass(frozen=True)
 class TargetEncoder(SupervisedEncoder):
-    """An effect for each output, and flags for the few categories that fill much of the column."""
+    """For each many-valued column: an effect per output, and flags for its largest categories."""
 
-    categories: Categories
-    common: int
-    effects: Floats
+    columns: list[Categories]
+    flag_counts: list[int]
+    effects: list[Floats]
 
     STORED_AS = "effects"
 
     @classmethod
-    def fit(cls, categories: Categories, common: int, frame: pd.DataFrame, supervision: Supervision) -> Self:
-        ranks, residuals = categories.ranks(frame), supervision.residuals
-        counts, sums = _totals(ranks, residuals, len(categories.names))
-        return cls(categories, common, sums / (counts + _shrinkage(counts, sums, residuals)))
+    def fit(
+        cls, columns: list[Categories], flag_counts: list[int], frame: pd.DataFrame, supervision: Supervision
+    ) -> Self:
+        ranks = np.array([column.ranks(frame) for column in columns])
+        sizes = [len(column.names) for column in columns]
+        effects = _backfit(ranks, sizes, _residuals(ranks, sizes, supervision))
+        # A category that lies within one group has no effect out of fold, so no model learns to weigh it.
+        in_training = cls(columns, flag_counts, effects)._out_of_fold(ranks, supervision)
+        pairs = zip(effects, np.hsplit(in_training, len(columns)), strict=True)
+        return cls(columns, flag_counts, [table.clip(seen.min(axis=0), seen.max(axis=0)) for table, seen in pairs])
 
     def encode(self, frame: pd.DataFrame) -> Block:
-        ranks = self.categories.ranks(frame)
-        return Block(np.where(ranks[:, None] == UNSEEN, 0, self.effects[ranks]), self._flags(ranks))
+        ranks = np.array([column.ranks(frame) for column in self.columns])
+        return Block(_looked_up(self.effects, ranks), self._flags(ranks))
 
     def encode_out_of_fold(self, frame: pd.DataFrame, supervision: Supervision) -> Block:
-        ranks, residuals = self.categories.ranks(frame), supervision.residuals
-        counts, sums = _totals(ranks, residuals, len(self.effects))
-        distinct, cells = np.unique(ranks * _FOLDS + supervision.places % _FOLDS, return_inverse=True)
-        own_counts, own_sums = _totals(cells, residuals, len(distinct))
-        other_counts = counts[ranks] - own_counts[cells]
-        effects = (sums[ranks] - own_sums[cells]) / (other_counts + _shrinkage(counts, sums, residuals))
-        # Beside a category's flag, the differences between its folds would give their targets away.
-        flagged = ranks < self.common
-        effects[flagged] = self.effects[ranks[flagged]]
-        return Block(effects, self._flags(ranks))
+        ranks = np.array([column.ranks(frame) for column in self.columns])
+        return Block(self._out_of_fold(ranks, supervision), self._flags(ranks))
+
+    def _out_of_fold(self, ranks: Ints, supervision: Supervision) -> Floats:
+        sizes = [len(column.names) for column in self.columns]
+        residuals = _residuals(ranks, sizes, supervision)
+        count = _FOLDS if len(ranks) * residuals.size < _MANY_CELLS else _FOLDS_OF_MANY_CELLS
+        folds = supervision.places % count
+        quantities = np.empty((len(folds), len(ranks) * residuals.shape[1]))
+        for held_out in (folds == fold for fold in range(count)):
+            effects = _backfit(ranks[:, ~held_out], sizes, residuals[~held_out])
+            # Beside a category's flag, the differences between its folds would give their targets away.
+            for of_fold, of_all, flagged in zip(effects, self.effects, self.flag_counts, strict=True):
+                of_fold[:flagged] = of_all[:flagged]
+            quantities[held_out] = _looked_up(effects, ranks[:, held_out])
+        return quantities
 
     def _flags(self, ranks: Ints) -> Floats:
-        return np.equal.outer(ranks, np.arange(self.common)).astype(float)
+        flags = [own[:, None] == np.arange(count) for own, count in zip(ranks, self.flag_counts, strict=True)]
+        return np.hstack(flags).astype(float)
 
     def quantity_features(self) -> list[Feature]:
-        return output_features(self.categories.column, "effect", self.effects.shape[1])
+        outputs = self.effects[0].shape[1]
+        numbers = [f" {output + 1}" for output in range(outputs)] if outputs > 1 else [""]
+        names = [categories.column for categories in self.columns]
+        return [Feature(f"{name}: effect{number}", (name,)) for name in names for number in numbers]
 
     def flag_features(self) -> list[Feature]:
-        return self.categories.flag_features(self.common)
+        pairs = zip(self.columns, self.flag_counts, strict=True)
+        return [feature for categories, count in pairs for feature in categories.flag_features(count)]
 
     def unseen_notes(self, frame: pd.DataFrame) -> list[str]:
-        return self.categories.unseen_notes(frame, "an average category")
+        return [note for column in self.columns for note in column.unseen_notes(frame, "an average category")]
 
     def typical_values(self) -> dict[str, object]:
-        return {self.categories.column: self.categories.names[0]}
+        return {categories.column: categories.names[0] for categories in self.columns}
 
     def to_state(self) -> State:
         return {
-            "column": self.categories.column,
-            "categories": self.categories.names,
-            "common": self.common,
+            "categories": {categories.column: categories.names for categories in self.columns},
+            "flag_counts": self.flag_counts,
             "effects": self.effects,
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(Categories(state["column"], state["categories"]), state["common"], state["effects"])
+        columns = [Categories(column, names) for column, names in state["categories"].items()]
+        return cls(columns, state["flag_counts"], state["effects"])
 
 
-def _totals(labels: Ints, residuals: Floats, size: int) -> tuple[Ints, Floats]:
-    """For each label, its rows (as a column) and the sum of their residuals."""
-    sums = np.column_stack([np.bincount(labels, output, size) for output in residuals.T])
-    return np.bincount(labels, minlength=size)[:, None], sums
+def _looked_up(effects: list[Floats], ranks: Ints) -> Floats:
+    pairs = zip(effects, ranks, strict=True)
+    return np.hstack([np.where(own[:, None] == UNSEEN, 0, table[own]) for table, own in pairs])
 
 
-def _shrinkage(counts: Ints, sums: Floats, residuals: Floats) -> Floats:
-    """k for each output, from a one-way analysis of variance."""
-    rows, categories = len(residuals), len(counts)
-    explained = (sums**2 / counts).sum(axis=0)
-    within = ((residuals**2).sum(axis=0) - explained) / max(rows - categories, 1)
-    between = (explained - (categories - 1) * within) / (rows - (counts**2).sum() / rows)
-    k = np.divide(within, between, out=np.full(len(within), np.inf), where=between > 0)
-    return np.asarray(np.clip(k, 1e-3, rows))
+def _residuals(ranks: Ints, sizes: list[int], supervision: Supervision) -> Floats:
+    """The residuals, once the other features have given back the credit that is the categories'."""
+    residuals = supervision.residuals
+    for _ in range(_SWEEPS):
+        effects = _backfit(ranks, sizes, residuals)
+        explained = np.sum([table[own] for table, own in zip(effects, ranks, strict=True)], axis=0)
+        residuals = supervision.residuals + supervision.others.fitted(explained - explained.mean(axis=0))
+    return residuals
+
+
+def _backfit(ranks: Ints, sizes: list[int], residuals: Floats) -> list[Floats]:
+    """Each column's effects in turn, on what the others leave, so that no column is noise to another."""
+    effects = [np.zeros((size, residuals.shape[1])) for size in sizes]
+    for output in range(residuals.shape[1]):
+        left = residuals[:, output].copy()
+        for _ in range(_SWEEPS if len(sizes) > 1 else 1):
+            for table, own in zip(effects, ranks, strict=True):
+                left += table[:, output][own]
+                table[:, output] = _shrunk_means(own, len(table), left)
+                left -= table[:, output][own]
+    return list(effects)
+
+
+def _shrunk_means(ranks: Ints, size: int, residuals: Floats) -> Floats:
+    """S / (n + k) for each category, with k from a one-way analysis of variance."""
+    counts, sums = np.bincount(ranks, minlength=size), np.bincount(ranks, residuals, size)
+    rows, categories = len(ranks), np.count_nonzero(counts)
+    if not 1 < categories < rows:
+        return np.zeros(size)
+    explained = (sums**2 / np.maximum(counts, 1)).sum()
+    within = (residuals @ residuals - explained) / (rows - categories)
+    between = (explained - (categories - 1) * within) / (rows - counts @ counts / rows)
+    k = np.clip(within / between, 1e-3, rows) if between > 0 else rows
+    return np.asarray(sums / (counts + k))

@@ -1,7 +1,8 @@
 """Counting the words, word pairs and character n-grams of texts, in bulk and once for each column."""
 
+import hashlib
 import weakref
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
 
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from thetalab.base.arrays import Ints
+from thetalab.base.arrays import Floats, Ints
 
 T = TypeVar("T")
 
@@ -62,8 +63,9 @@ class Corpus:
     def empty_row(self) -> int:
         return self.words.matrix.shape[0] - 1
 
-    def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def cached(self, name: Hashable, inputs: Sequence[Floats | Ints], compute: Callable[[], T]) -> T:
         """A result about some of these texts, which every candidate of a search would ask for again."""
+        key = name, hashlib.sha256(b"".join(array.tobytes() for array in inputs)).digest()
         if key not in self._results:
             self._results[key] = compute()
         result: T = self._results[key]

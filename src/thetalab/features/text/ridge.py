@@ -7,29 +7,49 @@ from thetalab.base.arrays import Floats, Ints
 
 _FOLDS = 5
 _PENALTY = 15
-_STEPS = 12
+_STEPS = 10
+_PRIOR_TEXTS = 5
+_LEAST_EMPHASIS = 0.1
+_TINY = np.finfo(np.float32).tiny
 
 
-def out_of_fold_scores(X: csr_array, residuals: Floats, places: Ints) -> tuple[Floats, Floats]:
-    """Each row's scores by a fit on the other folds, and the mean of the folds' weights."""
+def out_of_fold_scores(
+    X: csr_array, residuals: Floats, places: Ints, *, sharp: bool
+) -> tuple[Floats, Floats]:
+    """Each row's scores by a fit on the other folds, and the mean of the folds' weights.
+
+    A `sharp` fit penalises a term less the more it leans one way by itself, as NBSVM does (Wang and
+    Manning, 2012). That suits opinions, in which a few words say it all.
+    """
     rows, outputs = residuals.shape
     folds = places % _FOLDS
-    learns = np.repeat(folds[:, None] != np.arange(_FOLDS), outputs, axis=1)
-    weights = _conjugate_gradients(X, np.tile(residuals.astype(np.float32), _FOLDS), learns)
+    learns = np.repeat(folds[:, None] != np.arange(_FOLDS), outputs, axis=1).astype(np.float32)
+    Y = np.tile((residuals / (residuals.std(axis=0) + _TINY)).astype(np.float32), _FOLDS) * learns
+    emphasis = _emphasis(X, Y, learns) if sharp else np.ones(1, np.float32)
+    weights = _conjugate_gradients(X, Y, learns, emphasis)
     scores = (X @ weights).reshape(rows, _FOLDS, outputs)[np.arange(rows), folds]
-    return scores.astype(float), weights.reshape(-1, _FOLDS, outputs).mean(axis=1)
+    return scores, weights.reshape(-1, _FOLDS, outputs).mean(axis=1)
 
 
-def _conjugate_gradients(X: csr_array, Y: Floats, learns: Floats) -> Floats:
-    """A few steps towards (XᵀX + λI) w = Xᵀy for each column y, on the rows that it `learns` from."""
-    remainder = X.T @ (Y * learns)
+def _emphasis(X: csr_array, Y: Floats, learns: Floats) -> Floats:
+    """A factor for each term, from the mean of Y over the texts that hold it. A usual entry's is 1."""
+    holds = X.sign().T
+    leaning = np.square(holds @ Y / (holds @ learns + _PRIOR_TEXTS))
+    mass = X.power(2).sum(axis=0)
+    usual = mass @ leaning / (mass.sum() + _TINY)
+    return np.asarray(np.sqrt(_LEAST_EMPHASIS + (1 - _LEAST_EMPHASIS) * leaning / (usual + _TINY)))
+
+
+def _conjugate_gradients(X: csr_array, Y: Floats, learns: Floats, emphasis: Floats) -> Floats:
+    """A few steps towards the ridge weights for each column of Y, on the rows that it `learns` from."""
+    remainder = emphasis * (X.T @ Y)
     weights, direction = np.zeros_like(remainder), remainder.copy()
-    tiny, size = np.finfo(np.float32).tiny, np.square(remainder).sum(axis=0)
+    size = np.einsum("ij,ij->j", remainder, remainder)
     for _ in range(_STEPS):
-        change = X.T @ ((X @ direction) * learns) + _PENALTY * direction
-        step = size / ((direction * change).sum(axis=0) + tiny)
+        change = emphasis * (X.T @ (X @ (emphasis * direction) * learns)) + _PENALTY * direction
+        step = size / (np.einsum("ij,ij->j", direction, change) + _TINY)
         weights += step * direction
         remainder -= step * change
-        previous, size = size, np.square(remainder).sum(axis=0)
-        direction = remainder + size / (previous + tiny) * direction
-    return np.asarray(weights)
+        previous, size = size, np.einsum("ij,ij->j", remainder, remainder)
+        direction = remainder + size / (previous + _TINY) * direction
+    return np.asarray(emphasis * weights)

@@ -16,8 +16,10 @@ from thetalab.features.text.corpus import Corpus
 _FEWEST_TEXTS = 2
 _MOST_TERMS = 40_000
 _MOST_NGRAM_ENTRIES = 1_500_000
+# A word has many n-grams, which at full weight would drown it.
+_NGRAM_WEIGHT = 0.4
 # At this length, rather than 1, text wants about the same λ as scaled numbers do.
-_LENGTH = 3
+_LENGTH = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,15 +83,15 @@ class Vocabulary:
         return [*(f'"{word}"' for word in words), *(f'letters "{ngram}"' for ngram in ngrams)]
 
     def tf_idf(self, corpus: Corpus, rows: Ints) -> csr_array:
-        """(1 + log count) × idf. A text's words and pairs are brought to one length, as are its n-grams."""
+        """(1 + log count) × idf, with each text then brought to the same length."""
         to_words, to_pairs, to_ngrams = self._selections(corpus)
-        words = corpus.words.matrix[rows]
-        whole = sparse.hstack([words @ to_words, corpus.pairs.matrix[rows] @ to_pairs], format="csr")
-        parts = [
-            _weighted(whole, np.concatenate([self.words.idf, self.pairs.idf])),
-            _weighted(words @ to_ngrams, self.ngrams.idf),
-        ]
-        return csr_array(sparse.hstack(parts, format="csr"))
+        words, pairs = corpus.words.matrix[rows], corpus.pairs.matrix[rows]
+        X = csr_array(sparse.hstack([words @ to_words, pairs @ to_pairs, words @ to_ngrams], format="csr"))
+        X.sort_indices()
+        idf = np.concatenate([self.words.idf, self.pairs.idf, _NGRAM_WEIGHT * self.ngrams.idf])
+        X.data = (1 + np.log(X.data)) * idf[X.indices]
+        X.data *= _LENGTH / np.repeat(np.sqrt(X.power(2).sum(axis=1)), np.diff(X.indptr))
+        return X
 
     def count_words(self, corpus: Corpus, rows: Ints) -> tuple[Floats, Floats]:
         """For each text, how many words it has, and how many of them are in the vocabulary."""
@@ -99,6 +101,7 @@ class Vocabulary:
     def _selections(self, corpus: Corpus) -> tuple[csr_array, csr_array, csr_array]:
         return corpus.cached(
             self,
+            [],
             lambda: (
                 self.words.selection(corpus.words.terms),
                 self.pairs.selection(corpus.pairs.terms),
@@ -129,7 +132,7 @@ def _commonest_first(terms: pa.Array, counts: Ints) -> Ints:
 def _words_past_the_ngram_limit(corpus: Corpus, words: csr_array) -> pa.Array:
     texts_with = np.bincount(words.indices, minlength=words.shape[1])
     entries_by_count = np.bincount(texts_with, weights=texts_with * np.diff(corpus.ngrams.matrix.indptr))
-    least = max(np.searchsorted(entries_by_count.cumsum(), _MOST_NGRAM_ENTRIES), _FEWEST_TEXTS + 1)
+    least = max(int(np.searchsorted(entries_by_count.cumsum(), _MOST_NGRAM_ENTRIES)), _FEWEST_TEXTS + 1)
     return corpus.words.terms.filter(texts_with >= least).sort()
 
 
@@ -137,14 +140,6 @@ def _spelling(corpus: Corpus, unspelled: pa.Array) -> csr_array:
     """The n-grams of each of the corpus's words, with none for the unspelled ones."""
     is_spelled = ~np.asarray(pc.is_in(corpus.words.terms, value_set=unspelled))
     return csr_array(sparse.diags_array(is_spelled.astype(np.float32)) @ corpus.ngrams.matrix)
-
-
-def _weighted(counts: csr_array, idf: Floats) -> csr_array:
-    counts.sort_indices()
-    counts.data = (1 + np.log(counts.data)) * idf[counts.indices]
-    lengths = np.sqrt(counts.power(2).sum(axis=1))
-    counts.data *= _LENGTH / np.repeat(lengths, np.diff(counts.indptr))
-    return counts
 
 
 def _packed(terms: pa.Array) -> Ints:
