@@ -129,7 +129,7 @@ def test_the_bundled_tables_have_no_leak(name):
     ],
 )
 def test_of_the_public_tables_only_the_bike_counts_leak(name, targets, leaks):
-    data = DataOptions(name="file", path=str(outside(f"tables/{name}")), target=tuple(targets))
+    data = DataOptions(name="file", path=str(outside(f"tables/{name}")), target=tuple(targets), missing=("-200",))
     assert leaks_in(data) == leaks
 
 
@@ -139,3 +139,41 @@ def test_repeated_rows_match_by_value_gaps_included():
         {"size": [np.nan, 1, 3, 1], "colour": pd.Categorical(["blue", "blue", None, "amber"])}
     )
     assert repeated_rows(train, other.set_axis([7, 8, 9, 10])).tolist() == [True, False, True, False]
+
+
+def comments(rng, endings):
+    words = rng.choice([f"word{number}" for number in range(60)], (len(endings), 5))
+    return pd.Categorical([" ".join([*start, end]) for start, end in zip(words, endings, strict=True)])
+
+
+def test_a_comment_that_holds_the_outcome(rng):
+    y = rng.random(ROWS) < 0.2
+    columns = {
+        "comment": comments(rng, np.where(y, rng.choice(["Cancelled.", "closed"], ROWS), "")),
+        "honest": comments(rng, np.where(rng.random(ROWS) < 0.1 + 0.6 * y, "unhappy", "")),
+    }
+    [leak] = find_leaks("binary", pd.DataFrame(columns), y[:, None].astype(float))
+    assert leak.columns == ("comment",)
+    assert "'closed'" in leak.message
+
+
+@pytest.mark.parametrize("task", ["multiclass", "regression"])
+def test_a_review_that_holds_its_stars(rng, task):
+    stars = rng.integers(5, size=ROWS)
+    endings = np.array(["one", "two", "three", "four", "five"])[stars]
+    assert leaking(task, {"review": comments(rng, endings)}, stars) == [("review",)]
+
+
+def test_a_comment_that_quotes_the_price(rng):
+    price = rng.lognormal(11, 0.5, ROWS).round()
+    columns = {
+        "comment": comments(rng, [f"sold for ${value:,.0f}" for value in price]),
+        "honest": comments(rng, [f"asking ${value:,.0f}" for value in price * rng.normal(1, 0.1, ROWS)]),
+    }
+    assert leaking("regression", columns, price) == [("comment",)]
+
+
+@pytest.mark.parametrize("public", [False, True])
+def test_spam_is_no_leak(public):
+    path = outside("arena/sms_spam.csv.gz") if public else ROOT / "examples/messages.csv"
+    assert leaks_in(DataOptions(name="file", path=str(path), target=("label",))) == []

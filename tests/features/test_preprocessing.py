@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.preprocessing import MaxAbsScaler, PolynomialFeatures, StandardScaler
+from sklearn.preprocessing import MaxAbsScaler, PolynomialFeatures, RobustScaler, StandardScaler
 
 from thetalab.base.errors import UserError
 from thetalab.data.options import ReadOptions
@@ -20,7 +20,16 @@ def fitted(tmp_path):
         frame.to_csv(tmp_path / "table.csv", index=False)
         table = read_table(tmp_path / "table.csv", ReadOptions())
         options = scaling if isinstance(scaling, ScalingOptions) else ScalingOptions(scaling)
-        preprocessor = Preprocessor.fit(table.frame, table.formats, FeatureOptions(**features), options)
+        Y = np.zeros((len(frame), 1))
+        preprocessor = Preprocessor.fit(
+            table.frame,
+            table.formats,
+            FeatureOptions(**features),
+            options,
+            task="regression",
+            Y=Y,
+            other_columns=["sold"],
+        )
         return preprocessor, preprocessor.transform(table.frame)
 
     return fit
@@ -117,3 +126,62 @@ def test_useless_columns_are_left_out_and_named(fitted):
     preprocessor, X = fitted(table)
     assert X.shape == (80, 3)
     assert preprocessor.notes == ["Left out as identifiers: customer_id.", "Left out as constant: country."]
+
+
+def test_robust_scaling_is_softly_clipped(fitted):
+    scaled = RobustScaler().fit_transform(NUMBERS)
+    np.testing.assert_allclose(fitted(NUMBERS, "robust")[1], scaled / np.sqrt(1 + scaled**2 / 9), atol=1e-9)
+
+
+def test_robust_scaling_of_a_column_that_is_mostly_zero(fitted):
+    preprocessor, _ = fitted(pd.DataFrame({"claim": [0.0] * 95 + [10.5, 20, 30, 40, 900]}), "robust")
+    assert (preprocessor.centre[0], preprocessor.spread[0], preprocessor.is_linear) == (0, 30, False)
+
+
+def test_raw_columns_beside_their_ramps(fitted):
+    parts = [fitted(NUMBERS, "zscore", **options)[1] for options in ({}, {"name": "piecewise"})]
+    np.testing.assert_allclose(
+        fitted(NUMBERS, "zscore", name="piecewise", keep_raw=True)[1], np.hstack(parts)
+    )
+
+
+MIXED = pd.DataFrame(
+    {
+        "plan": ["annual", "monthly", "annual", None] * 5,
+        "fee": [9.5, None, 20, 12.5] * 5,
+        "since": pd.date_range("2024-01-01", periods=20, freq="D"),
+        "months": [1.0, 5, 3, 8, 2] * 4,
+    }
+)
+
+
+def test_every_feature_has_a_name_and_its_source_columns(fitted):
+    total = {"total": Formula("product", ("fee", "months"))}
+    preprocessor, X = fitted(MIXED, "zscore", name="polynomial", engineered=total, drop=("since",))
+    features = {feature.name: feature.columns for feature in preprocessor.features}
+    values = dict(zip(features, (X * preprocessor.spread + preprocessor.centre).T, strict=True))
+    fee = MIXED.fee.fillna(12.5)
+    expected = {
+        "fee²": (("fee",), fee**2),
+        "fee × months": (("fee", "months"), fee * MIXED.months),
+        "total is missing": (("fee", "months"), MIXED.fee.isna()),
+        "plan = annual": (("plan",), MIXED.plan == "annual"),
+        "plan is missing": (("plan",), MIXED.plan.isna()),
+    }
+    for name, (columns, column) in expected.items():
+        assert features[name] == columns
+        np.testing.assert_allclose(values[name], column.astype(float), atol=1e-9)
+
+
+def test_features_keep_the_order_of_the_table(fitted):
+    sources = [feature.columns[0] for feature in fitted(MIXED)[0].features]
+    assert sources == ["fee", *["since"] * 4, "months", *["plan"] * 3, "fee"]
+
+
+def test_new_rows_may_have_other_columns_in_any_order(fitted):
+    preprocessor, X = fitted(NUMBERS)
+    np.testing.assert_allclose(preprocessor.transform(NUMBERS[["c", "a", "b"]].assign(note="x")), X)
+
+
+def test_the_target_may_be_dropped_and_that_changes_nothing(fitted):
+    assert fitted(NUMBERS, drop=("Sold",))[1].shape == NUMBERS.shape

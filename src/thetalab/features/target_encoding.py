@@ -40,7 +40,9 @@ class TargetEncoder(SupervisedEncoder):
         # A category that lies within one group has no effect out of fold, so no model learns to weigh it.
         in_training = cls(columns, flag_counts, effects)._out_of_fold(ranks, supervision)
         pairs = zip(effects, np.hsplit(in_training, len(columns)), strict=True)
-        return cls(columns, flag_counts, [table.clip(seen.min(axis=0), seen.max(axis=0)) for table, seen in pairs])
+        return cls(
+            columns, flag_counts, [table.clip(seen.min(axis=0), seen.max(axis=0)) for table, seen in pairs]
+        )
 
     def encode(self, frame: pd.DataFrame) -> Block:
         ranks = np.array([column.ranks(frame) for column in self.columns])

@@ -16,13 +16,15 @@ _NINES = np.array([99.0, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99, *(10.0 ** 
 # These are multiples of the farthest ordinary distance. New rows get more room, since they may move on.
 _WILD_IN_TRAINING, _WILD_IN_NEW_ROWS = 10, 50
 _SENTINEL_IN_TRAINING, _SENTINEL_IN_NEW_ROWS = 3, 10
-# An honest tail of index ξ leaps by a factor of exp(7ξ) in about one column of a thousand.
-_TAIL_LEAP = 7
+# The share of honest columns in which a leap is taken for a wild cell.
+_FALSE_ALARMS = 1e-3
 
 _FEWEST_ROWS = 20
 _FEWEST_ORDINARY = 10
+_LONGEST_TAIL = 200
 _MOST_ROWS = 50_000
 _WILD_SHARE = 0.02
+_FEWEST_CODES = 5
 _OPEN = (-np.inf, -np.inf, np.inf, np.inf)
 
 
@@ -80,7 +82,7 @@ def _fences(sample: Floats, step: int) -> tuple[float, float, float, float]:
     distances = np.sort(np.abs(kept[kept != median] - median))[::-1]
     if len(distances) < _FEWEST_ORDINARY:
         return _OPEN
-    wild = _count_wild(distances, len(values))
+    wild = _count_wild(distances, median, kept)
     reach = distances[wild]
     outer = reach * max(_WILD_IN_NEW_ROWS, _honest_leap(distances[wild:], step))
     if wild:
@@ -104,22 +106,30 @@ def _without_sentinels(values: Floats) -> Floats:
     return np.asarray(values[~(is_nines & apart)])
 
 
-def _count_wild(distances: Floats, rows: int) -> int:
+def _count_wild(distances: Floats, median: float, values: Floats) -> int:
     """How many of these distances, largest first, lie beyond a leap that the tail does not explain."""
     leaps = distances[:-_FEWEST_ORDINARY] / distances[1 : 1 - _FEWEST_ORDINARY]
-    for count in np.flatnonzero(leaps >= _WILD_IN_TRAINING)[::-1] + 1:
-        are_few = count <= max(2, _WILD_SHARE * rows)
-        are_codes = count < len(distances) / 2 and len(np.unique(distances[:count])) <= 2
-        if (are_few or are_codes) and leaps[count - 1] > _honest_leap(distances[count:]):
+    for count in np.flatnonzero(leaps >= _SENTINEL_IN_TRAINING)[::-1] + 1:
+        leap, far = leaps[count - 1], values[np.abs(values - median) >= distances[count - 1]]
+        # One value again and again is a code for a gap, such as -200 or 65535. Zero is a real amount.
+        is_code = far[0] == far[-1] != 0 and _FEWEST_CODES <= count < len(distances) / 2
+        are_few = count <= max(2, _WILD_SHARE * len(values))
+        is_far = leap >= _WILD_IN_TRAINING and leap > _honest_leap(distances[count:])
+        if (is_far and (are_few or is_code)) or (is_code and far[0] < 0 < median):
             return int(count)
     return 0
 
 
 def _honest_leap(distances: Floats, step: int = 1) -> float:
-    """The factor by which a further value may pass the largest, by Hill's estimate of the tail index."""
-    tail = np.log(distances[: min(max(len(distances) // 10, _FEWEST_ORDINARY), 200)])
-    index = (tail[:-1] - tail[-1]).mean()
-    return float(np.exp(min(index * (_TAIL_LEAP + np.log(step)), 100)))
+    """The factor by which a further value may pass the largest, if the tail follows a power law.
+
+    The logarithm of that leap is exponential, and its mean is the tail index. The bound allows for the
+    error in Hill's estimate of the index, which is the mean of these excesses.
+    """
+    tail = np.log(distances[: min(max(len(distances) // 10, _FEWEST_ORDINARY), _LONGEST_TAIL)])
+    excesses = tail[:-1] - tail[-1]
+    bound = excesses.sum() * ((step / _FALSE_ALARMS) ** (1 / len(excesses)) - 1)
+    return float(np.exp(min(bound, 100)))
 
 
 def _targets_follow(far: Mask, amounts: Floats) -> bool:
