@@ -33,9 +33,9 @@ stages:
 
   train:
     cmd: python pipelines/train.py
-    deps: [pipelines/train.py, artifacts/matrices]
+    deps: [pipelines/train.py, artifacts/dataset, artifacts/preprocessing.npz, artifacts/matrices]
     params:
-      - artifacts/config.json: [model, optimizer, regularization, hashes]
+      - artifacts/config.json: [features, scaling, model, members, optimizer, regularization, training, evaluation.folds, hashes]
     outs: [artifacts/fit.npz]
 
   evaluate:

@@ -1,13 +1,5 @@
-"""Apply the preprocessing, and write the training, validation and test matrices."""
+"""Apply the preprocessing, and write the training and validation matrices."""
 
-from pathlib import Path
+from thetalab.stages import split
 
-from thetalab.base.messages import talking_to_user
-from thetalab.data.dataset import Dataset
-from thetalab.features.preprocessor import Preprocessor
-from thetalab.trial.steps import split
-
-with talking_to_user():
-    dataset = Dataset.load(Path("artifacts/dataset"))
-    preprocessor = Preprocessor.load(Path("artifacts/preprocessing.npz"))
-    split(dataset, preprocessor).save(Path("artifacts/matrices"))
+split()

@@ -7,7 +7,8 @@ from outside import ROOT
 from thetalab.base.project import Project
 from thetalab.config.composition import Composer
 from thetalab.config.overrides import grid, parse_sweep
-from thetalab.trial.steps import ingest
+from thetalab.model import Model
+from thetalab.trial.steps import ingest, run_trials
 from thetalab.trial.workbench import Workbench
 
 COMPOSER = Composer(Project(ROOT, ROOT))
@@ -32,8 +33,12 @@ def configure(words="", path=None, target=None, **sections):
 
 
 def run_trial(config):
-    (trial,) = Workbench(ingest(config, COMPOSER.project)).run([config])
+    (trial,) = run_trials([config], Workbench(ingest(config, COMPOSER.project)))
     return trial
+
+
+def model_of(config):
+    return Model(run_trial(config).predictor)
 
 
 def parts_table(task, rows=240, seed=0):

@@ -1,17 +1,31 @@
-"""From a table to a supervised model, with the evidence for it."""
+"""From a table to a supervised model, with the evidence for it.
 
+NumPy and pandas are imported only when they are needed, so that the command line starts at once.
+"""
+
+from collections.abc import Sequence
 from os import PathLike
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from thetalab.predictor.predictor import Predictor
+    from thetalab.model import Model, Rows
 
 
-def load(path: "str | PathLike[str]") -> "Predictor":
-    """Open a `model.npz`. Its `predict(frame)` takes raw rows."""
-    # Imported here so that the command line starts without NumPy and pandas.
-    from pathlib import Path
+def fit(table: "Rows", target: str | Sequence[str], *, track: bool = True, **flags: Any) -> "Model":
+    """Search for the best model of a pandas, Polars or Arrow table, or of a file.
 
-    from thetalab.predictor.predictor import Predictor
+    The keywords are the flags of `thetalab fit`, as in `models=["linear"]`, `drop=["id"]`, `cost_fn=180` or
+    `out="result"`. The runs are logged to MLflow, unless `track` is False: then nothing is written.
+    """
+    from thetalab.workflows.fit_in_python import fit_in_python
 
-    return Predictor.load(Path(path))
+    return fit_in_python(table, track, flags | {"target": target})
+
+
+def load(path: str | PathLike[str]) -> "Model":
+    """Open a `model.npz`."""
+    from thetalab.model import Model
+    from thetalab.predictor.model_file import load_predictor
+
+    return Model(load_predictor(Path(path)))

@@ -8,8 +8,8 @@ from trials import COMPOSER, configure, run_trial
 
 from thetalab.config.hydra_app import recipe_sweep
 from thetalab.config.overrides import grid
+from thetalab.selection.leaderboard import rank
 from thetalab.trial.result import Result
-from thetalab.workflows.leaderboard import rank
 
 RATES = (0.001, 0.1, 5, 50)
 DESCENT = "data=diabetes optimizer=gradient_descent optimizer.max_iter=300 optimizer.learning_rate="
@@ -98,7 +98,7 @@ def test_a_bad_sweep_is_refused_before_anything_is_written(words, message, tmp_p
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("recipe", COMPOSER.options("experiment"))
+@pytest.mark.parametrize("recipe", COMPOSER.files.options("experiment"))
 def test_every_recipe_is_a_sweep_that_runs(recipe):
     chosen = {"experiment": recipe, "evaluation.curve_points": 0}
     points = grid(recipe_sweep(COMPOSER, chosen))

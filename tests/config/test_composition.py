@@ -12,7 +12,9 @@ from thetalab.config.composition import Composer
 from thetalab.config.overrides import GROUPS, grid, parse_sweep, read_params, spell, write_params
 from thetalab.config.schema import Config
 
-CHOICES = [(group, option) for group in GROUPS for option in COMPOSER.options(group) if option != "file"]
+CHOICES = [
+    (group, option) for group in GROUPS for option in COMPOSER.files.options(group) if option != "file"
+]
 
 
 @pytest.mark.parametrize(("group", "option"), CHOICES)
@@ -46,7 +48,7 @@ def test_every_file_of_conf_composes_and_survives_saving(group, option, tmp_path
 )
 def test_a_mistake_is_refused_with_what_would_work(words, message):
     with pytest.raises(UserError, match=message):
-        configure(words).check_pairing()
+        configure(words).check()
 
 
 def test_identity_follows_the_values_and_not_their_spelling():
@@ -75,7 +77,7 @@ def test_awkward_names_stay_as_they_are(name, tmp_path):
     assert config.data.target == config.features.drop == (name,)
     assert parse_sweep([f"key={spell([name])}"]) == {"key": [[name]]}
     params = shutil.copy(ROOT / "params.yaml", tmp_path)
-    write_params(tmp_path / "params.yaml", overrides_of(config, COMPOSER))
+    write_params(tmp_path / "params.yaml", overrides_of(config.record, COMPOSER))
     assert COMPOSER.compose(read_params(tmp_path / params)) == config
 
 
@@ -89,8 +91,8 @@ def test_awkward_names_stay_as_they_are(name, tmp_path):
 )
 def test_the_printed_command_gives_the_same_config(words):
     config = configure(words)
-    _, _, *arguments = shlex.split(run_command(config, COMPOSER))
-    assert COMPOSER.compose(COMPOSER.on_params(grid(parse_sweep(arguments))[0])) == config
+    _, _, _, *arguments = shlex.split(run_command(config.record, COMPOSER))
+    assert COMPOSER.compose(grid(parse_sweep(arguments))[0]) == config
 
 
 def test_writing_params_keeps_the_comments(tmp_path):
@@ -100,7 +102,7 @@ def test_writing_params_keeps_the_comments(tmp_path):
         "  regularization.strength: 1e-3\n  # Ask before changing.\n  evaluation.folds: 3\n"
     )
     assert read_params(path)["regularization.strength"] == 0.001
-    wanted = overrides_of(configure("model=network split.seed=3 evaluation.folds=3"), COMPOSER)
+    wanted = overrides_of(configure("model=network split.seed=3 evaluation.folds=3").record, COMPOSER)
     write_params(path, wanted)
     assert read_params(path) == wanted
     assert all(comment in path.read_text() for comment in ("Ours.", "for now", "agreed", "Ask before"))

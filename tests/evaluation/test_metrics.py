@@ -92,7 +92,7 @@ def test_pseudo_values_follow_a_small_change_of_weights(pseudo_values, weighted)
     Y, outputs = labelled(1).draw(rng, 60)
     truth, probabilities = Y[:, 0] == 1, outputs[:, 0].round(1)
     weights = 1 + 1e-5 * rng.normal(size=60)
-    values = pseudo_values(truth, probabilities)
+    values = pseudo_values(truth, probabilities, np.ones(len(truth)))
     change = weighted(truth, probabilities, sample_weight=weights) - weighted(truth, probabilities)
     assert np.average(values, weights=weights) - values.mean() == pytest.approx(change, rel=1e-3)
 

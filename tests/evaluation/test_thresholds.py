@@ -4,7 +4,7 @@ from evaluation import simulations
 from evaluation.problems import labelled, multiclass
 from sklearn import metrics as sk
 
-from thetalab.config.schema import EvaluationOptions
+from thetalab.config.sections import EvaluationOptions
 from thetalab.evaluation.options import ThresholdRule
 from thetalab.evaluation.thresholds import cross_fitted_decisions, threshold_curve, threshold_notes, tune
 

@@ -12,8 +12,10 @@ from thetalab.base.errors import UserError
 from thetalab.base.hashing import file_digest
 from thetalab.data.splits.parts import TEST, TRAIN, VAL
 from thetalab.models.families import family_names, find_family
-from thetalab.trial.result import Failure, load_outcome
-from thetalab.trial.steps import ingest
+from thetalab.trial.cache import save_trial
+from thetalab.trial.result import Failure
+from thetalab.trial.result_file import load_outcome
+from thetalab.trial.steps import ingest, run_trials
 from thetalab.trial.workbench import Workbench
 
 PAIRS = [
@@ -26,15 +28,15 @@ PAIRS = [
 
 @pytest.mark.parametrize(("task", "model"), PAIRS)
 def test_every_model_learns_every_task_that_it_accepts(task, model, tmp_path):
-    table = parts_table(task)
+    table = parts_table(task, rows=400)
     trial = run_trial(
         configure(f"model={model} evaluation.curve_points=2", saved(table, tmp_path), TARGETS[task])
     )
     result = trial.outcome
     low, high = result.val.interval
     assert high < result.val.baseline if result.metric == "rmse" else low > result.val.baseline
-    assert result.curves.cost.sizes.tolist() == [72, 144]
-    trial.save(tmp_path / "trial")
+    assert result.curves["cost"].sizes.tolist() == [result.train_rows // 2, result.train_rows]
+    save_trial(trial, tmp_path / "trial")
     assert load_outcome(tmp_path / "trial").val.scores == result.val.scores
 
 
@@ -45,20 +47,24 @@ def test_held_out_features_change_neither_the_scaling_nor_the_weights(words, tmp
     held_out = ingest(config, COMPOSER.project).rows(VAL, TEST)
     changed = table.copy()
     changed.loc[held_out, ["length", "weight", "metal", "batch"]] = [9000, np.nan, "gold", -1.5]
+    changed.loc[held_out, "length"] += held_out  # Copies of a row would be put in one part.
     other = configure(f"{words} evaluation.threshold=0.5", saved(changed, tmp_path, "changed.csv"), "sold")
     trials = [run_trial(config), run_trial(other)]
     assert trials[0].outcome.score != trials[1].outcome.score
     for name, trial in zip("ab", trials, strict=True):
         # How a column is spelled is not learned, and includes the new category.
-        learned = trial.predictor.preprocessor.to_state() | {"formats": None}
-        save_archive(tmp_path / name, {"preprocessing": learned, "model": trial.predictor.model.to_state()})
+        learned = trial.predictor.members[0].preprocessor.to_state() | {"formats": None}
+        save_archive(
+            tmp_path / name, {"preprocessing": learned, "model": trial.predictor.members[0].model.to_state()}
+        )
     assert file_digest(tmp_path / "a") == file_digest(tmp_path / "b")
 
 
 def test_the_test_rows_change_no_score(tmp_path):
     table = parts_table("regression")
     config = configure("evaluation.folds=3", saved(table, tmp_path, "clean.csv"), "price")
-    table.loc[ingest(config, COMPOSER.project).rows(TEST), ["price", "length"]] = [-1e6, 1]
+    table.loc[ingest(config, COMPOSER.project).rows(TEST), ["price", "length"]] = [170, 1]
+    table.loc[table.length == 1, "length"] -= np.flatnonzero(table.length == 1)
     other = configure("evaluation.folds=3", saved(table, tmp_path, "changed.csv"), "price")
     assert run_trial(config).outcome.val.scores == run_trial(other).outcome.val.scores
 
@@ -76,7 +82,7 @@ def test_cross_validation_refits_the_scaling_in_each_fold():
 
 def test_a_path_of_lambdas_gives_the_answers_of_separate_trials():
     configs = [configure(f"regularization.strength={strength}") for strength in (0.1, 100, 3)]
-    together = Workbench(ingest(configs[0], COMPOSER.project)).run(configs)
+    together = run_trials(configs, Workbench(ingest(configs[0], COMPOSER.project)))
     for config, trial in zip(configs, together, strict=True):
         alone = run_trial(config).outcome
         assert trial.outcome.val.scores == pytest.approx(alone.val.scores, rel=1e-3)
@@ -96,19 +102,23 @@ def test_a_model_that_cannot_fit_the_task_is_refused_before_training():
         run_trial(configure("data=iris model=linear"))
 
 
-def test_repeated_rows_are_reported_with_the_score_without_them(tmp_path):
+def test_given_parts_that_share_rows_are_reported_where_it_changes_the_score(tmp_path):
     table = parts_table("binary", rows=90)
-    path = saved(table.loc[np.r_[0:90, 0:60]], tmp_path)
-    assert (
-        "repeat a training row exactly. Without them"
-        in run_trial(configure("", path, "sold")).outcome.warnings[0]
-    )
+    table["sold"] = np.random.default_rng(0).permutation(table.sold)
+    rows = table.loc[np.r_[0:60, 0:90]].assign(part=["train"] * 60 + ["val"] * 90)
+    words = "split=given split.column=part model=svm_gaussian model.sigma=0.3 regularization.strength=0.01"
+    (warning,) = run_trial(
+        configure(f"{words} evaluation.metric=accuracy", saved(rows, tmp_path), "sold")
+    ).outcome.warnings
+    assert "60 of the 90 validation rows repeat a training row exactly. Without them" in warning
+    one_repeat = saved(rows.iloc[np.r_[0:60, 119:150]], tmp_path, "one.csv")
+    assert not run_trial(configure(words, one_repeat, "sold")).outcome.warnings
 
 
 @pytest.mark.parametrize("folds", [0, 3])
 def test_the_learning_curve_ends_at_the_runs_own_scores(folds):
     result = run_trial(configure(f"data=diabetes evaluation.folds={folds}")).outcome
-    curve = result.curves.score
+    curve = result.curves["rmse"]
     assert (curve.train[-1], curve.val[-1]) == (result.train["rmse"], result.score)
     assert curve.train[0] < curve.train[-1]
     assert curve.val[0] > curve.val[-1]

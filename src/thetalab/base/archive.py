@@ -11,7 +11,7 @@ from thetalab.base.arrays import State
 from thetalab.base.files import replacing
 
 _DOCUMENT = "document"
-_REFERENCE = "$array"
+_REFERENCE, _SPARSE = "$array", "$sparse"
 
 
 def save_archive(path: Path, state: State) -> None:
@@ -20,6 +20,8 @@ def save_archive(path: Path, state: State) -> None:
     def set_aside(value: object) -> object:
         if isinstance(value, np.generic):
             return value.item()
+        if getattr(value, "format", None) == "csr":
+            return {_SPARSE: [getattr(value, name) for name in ("data", "indices", "indptr", "shape")]}
         if not isinstance(value, np.ndarray):
             raise TypeError(f"Cannot store a {type(value).__name__}.")
         name = f"array_{len(arrays)}"
@@ -39,6 +41,11 @@ def load_archive(path: Path) -> State:
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
 
         def restore(node: State) -> Any:
+            if node.keys() == {_SPARSE}:
+                from scipy.sparse import csr_array
+
+                *parts, shape = node[_SPARSE]
+                return csr_array(tuple(parts), tuple(shape))
             return archive[node[_REFERENCE]] if node.keys() == {_REFERENCE} else node
 
         state: State = json.loads(archive[_DOCUMENT].tobytes(), object_hook=restore)

@@ -6,6 +6,8 @@ from functools import cache
 from pathlib import Path
 
 _LENGTH = 16
+# These parse, print, draw and log. An edit to them changes no trial's result, so the cache stays valid.
+_PRESENTATION = {"cli", "estimators", "report", "selection", "template", "tracking", "workflows"}
 
 
 def digest(*values: object) -> str:
@@ -21,6 +23,8 @@ def file_digest(path: Path) -> str:
 
 @cache
 def code_digest() -> str:
+    """A hash of the source that can change a trial's result."""
     package = Path(__file__).parents[1]
-    sources = {path.relative_to(package).as_posix(): path for path in package.rglob("*.py")}
-    return digest({name: path.read_bytes() for name, path in sources.items() if "template/" not in name})
+    sources = (path.relative_to(package) for path in package.rglob("*.py"))
+    computing = (path for path in sources if path.parts[0] not in _PRESENTATION)
+    return digest({path.as_posix(): (package / path).read_bytes() for path in computing})

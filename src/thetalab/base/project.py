@@ -15,6 +15,11 @@ def template_folder() -> Path:
     return shipped if shipped.is_dir() else _PACKAGE.parents[1]
 
 
+def dvc_root(folder: Path) -> Path | None:
+    """The root of the DVC repository that a folder is in."""
+    return next((each for each in (folder, *folder.parents) if (each / ".dvc").is_dir()), None)
+
+
 def _has_pipeline(folder: Path) -> bool:
     return all((folder / mark).is_file() for mark in _MARKS)
 
@@ -30,15 +35,19 @@ class Project:
     def find(cls) -> Self:
         here = Path.cwd()
         root = next(filter(_has_pipeline, [here, *here.parents]), here)
-        return cls(root, Path(os.environ.get("DVC_ROOT") or root))
+        # DVC names the real repository, of which the project may be only one folder.
+        real, copy = os.environ.get("DVC_ROOT"), dvc_root(root)
+        return cls(root, Path(real) / root.relative_to(copy) if real and copy else root)
 
     @property
     def has_pipeline(self) -> bool:
         return _has_pipeline(self.root)
 
     @property
-    def conf(self) -> Path:
-        return (self.root if self.has_pipeline else template_folder()) / "conf"
+    def conf_folders(self) -> list[Path]:
+        """The project's conf/ over the package's, so that a project has each new release's options."""
+        own = [self.root / "conf"] if self.has_pipeline else []
+        return list(dict.fromkeys([*own, template_folder() / "conf"]))
 
     @property
     def params(self) -> Path:
@@ -46,7 +55,7 @@ class Project:
 
     @property
     def state(self) -> Path:
-        """Results and runs that wait to be logged."""
+        """The cache of trials, and runs that wait to be logged."""
         return self.home / ".thetalab"
 
     @property

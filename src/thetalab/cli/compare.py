@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from thetalab.cli.shared import add_metric_option, open_workspace
+from thetalab.cli.options import add_metric_option
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,15 +16,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with open_workspace(reading=True) as workspace:
-        from thetalab.cli import printing
-        from thetalab.workflows.history import stored_leaderboard
+    from thetalab.tracking.workspace import open_workspace
 
-        board = stored_leaderboard(workspace, args.metric, args.like)
-    printing.print_warnings([*board.best.result.leaks, *board.best.result.warnings])
+    with open_workspace(reading=True) as workspace:
+        from thetalab.report import terminal
+        from thetalab.workflows.compare import stored_leaderboard, with_champion
+
+        compared = stored_leaderboard(workspace, args.metric, args.like, every_run=args.all or args.json)
+        compared = with_champion(workspace, compared)
+    board, champion = compared.board, compared.champion and compared.champion.version
+    terminal.print_warnings([*board.best.result.leaks, *board.best.result.warnings])
     if args.json:
-        print(json.dumps(board.to_json(), indent=2))
+        about = champion and {"name": champion.name, "version": champion.version, "run_id": champion.run_id}
+        print(json.dumps(board.to_json() | {"champion": about}, indent=2))
         return
-    print(f"Runs on {printing.rows_of(board)}:")
-    printing.print_leaderboard(board, None if args.all else printing.STANDINGS_SHOWN)
-    printing.print_recommendation(board)
+    terminal.say(f"Runs on {terminal.rows_of(board)}:")
+    terminal.print_leaderboard(board, None if args.all else terminal.STANDINGS_SHOWN, compared.runs)
+    if champion:
+        terminal.say(
+            f"\nThe champion is version {champion.version} of {champion.name}, from the run {(champion.run_id or '–')[:8]}."
+        )
+    if compared.contest:
+        terminal.say("\n".join(compared.contest.sentences()))
+    terminal.print_recommendation(board)

@@ -3,8 +3,8 @@
 import argparse
 import json
 
-from thetalab.cli.models import add_model_and_table, open_model
-from thetalab.cli.shared import add_metric_option
+from thetalab.cli.model_argument import add_model_and_table, open_model
+from thetalab.cli.options import add_metric_option
 from thetalab.cli.table_options import read_options
 
 
@@ -15,16 +15,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from thetalab.cli import printing
     from thetalab.evaluation.options import check_metric, default_metric
-    from thetalab.trial.final import score_table
+    from thetalab.report import terminal
+    from thetalab.trial.scoring import score_table
 
-    predictor = open_model(args.model)
+    predictor = open_model(args.model).predictor
     metric = args.metric or default_metric(predictor.target.task)
     check_metric(metric, predictor.target.task)
     card, notes = score_table(predictor, args.table, read_options(args), metric)
-    printing.print_notes(notes)
+    terminal.print_notes(notes)
     if args.json:
         print(json.dumps(card.summary(metric), indent=2))
     else:
-        printing.print_scorecard(card, metric, predictor.target)
+        terminal.print_scorecard(card, metric, predictor.target)

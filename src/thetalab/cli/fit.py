@@ -2,25 +2,11 @@
 
 import argparse
 import math
-import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import get_args
 
-from thetalab.base.files import require_writable
-from thetalab.base.project import Project
-from thetalab.cli.shared import (
-    add_engine_options,
-    add_metric_option,
-    add_problem_options,
-    open_workspace,
-    problem_overrides,
-)
-
-if TYPE_CHECKING:
-    from thetalab.workflows.fit import Fitted
-    from thetalab.workflows.workspace import Workspace
-
-_STANDINGS_SHOWN = 10
+from thetalab.cli.options import add_engine_options, add_metric_option, add_problem_options
+from thetalab.workflows.fit_request import SEARCH_OPTIONS, FitRequest, Preference, SplitName
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,58 +16,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     split = parser.add_argument_group("how rows are held out").add_mutually_exclusive_group().add_argument
     split("--group", metavar="COL", help="keep rows that share this column's value in one part")
     split("--time-column", metavar="COL", help="train on the past, and score on the future")
+    split(
+        "--split", choices=get_args(SplitName), default="auto", help="random: even where time orders the rows"
+    )
     add = parser.add_argument_group("the search").add_argument
     add("--models", action="extend", type=_names, default=[], metavar="A,B", help="only these models")
-    add("--budget", type=_seconds, metavar="SECONDS", help="stop searching after this long")
+    add(
+        "--choose",
+        choices=get_args(Preference),
+        default="best",
+        help="the best model, which is often a blend (default); the best single one; or the simplest that ties",
+    )
+    add("--budget", type=_seconds, metavar="SECONDS", help="for the whole command")
     add("--seed", type=int, default=0, metavar="N", help="of the split and the models (default: 0)")
     add_metric_option(parser)
-    add_engine_options(parser)
+    add_engine_options(parser, "one per core")
 
 
 def run(args: argparse.Namespace) -> None:
-    require_writable(args.out)
+    from thetalab.tracking.workspace import open_workspace
+
+    request = FitRequest(flags=vars(args), **{name: getattr(args, name) for name in SEARCH_OPTIONS})
     with open_workspace() as workspace:
-        from thetalab.search.engines import open_engine
-        from thetalab.search.plan import Plan, with_seed
-        from thetalab.trial.steps import ingest
+        from thetalab.report import terminal
         from thetalab.workflows.fit import fit_table
 
-        problem = with_seed(workspace.composer, _problem(args, workspace.project), "split", args.seed)
-        dataset = ingest(workspace.composer.compose(problem), workspace.project)
-        plan = Plan(workspace.composer, problem, dataset, args.models, args.seed)
-        with open_engine(args.jobs, args.cluster) as engine:
-            fitted = fit_table(workspace, plan, engine, args.budget, args.out)
-        _print(workspace, fitted, args.out, said=dataset.notes)
-
-
-def _problem(args: argparse.Namespace, project: Project) -> dict[str, Any]:
-    problem = problem_overrides(args, project) | {"evaluation.metric": args.metric}
-    if column := args.group or args.time_column:
-        problem |= {"split": "group" if args.group else "time", "split.column": column}
-    return problem
-
-
-def _print(workspace: "Workspace", fitted: "Fitted", out: Path, said: tuple[str, ...]) -> None:
-    from thetalab.cli import printing
-    from thetalab.config.commands import run_command
-    from thetalab.workflows.leaderboard import SHORT_ID
-
-    report, board = fitted.report, fitted.board
-    printing.print_notes(note for note in report.data_notes if note not in said)
-    printing.print_warnings([*report.warnings, *(f"{name} failed. {why}" for name, why in fitted.failures)])
-    printing.print_leaderboard(board, _STANDINGS_SHOWN)
-    print(f"\nChosen: {report.subtitle}")
-    printing.print_headlines(report)
-    print(fitted.opening.note)
-    printing.print_verdict(report)
-    if (simpler := board.recommended) is not board.best:
-        print(f"\nA simpler model ties: number {simpler.rank}, {simpler.result.model_name}. To take it:")
-        promote = simpler.run_id and f"thetalab promote {simpler.run_id[:SHORT_ID]}"
-        print(f"  {promote or run_command(simpler.result.config, workspace.composer)}")
-    model = shlex.quote(str(out / "model.npz"))
-    print(f"\nThe choice was refitted on all rows, and is in {model}. The evidence: {out / 'report.html'}")
-    print(f"To predict:\n  thetalab predict {model} NEW_ROWS.csv -o predictions.csv")
-    print(f"To reproduce its validation run:\n  {report.commands[0]}")
+        fitted = fit_table(request, workspace)
+        terminal.print_notes(note for note in fitted.report.data_notes if note not in fitted.said)
+        terminal.print_fit(
+            fitted.board, fitted.report, fitted.predictor, fitted.test_note, fitted.failures, args.out
+        )
 
 
 def _names(text: str) -> list[str]:

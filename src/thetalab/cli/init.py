@@ -5,8 +5,9 @@ import shlex
 from pathlib import Path
 
 from thetalab.base.errors import UserError
+from thetalab.base.messages import log
 from thetalab.base.project import Project
-from thetalab.cli.shared import add_problem_options, problem_overrides
+from thetalab.cli.options import add_problem_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,11 +17,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from thetalab.cli.printing import print_notes
+    from thetalab.config.flags import flag_overrides
     from thetalab.workflows.init import create_project
 
     if bool(args.data) != bool(args.target):
         raise UserError("--data and --target go together.")
     here = Project(Path.cwd(), Path.cwd())
-    print_notes(create_project(args.folder.resolve(), problem_overrides(args, here)))
+    for note in create_project(args.folder.resolve(), flag_overrides(vars(args), here)):
+        log.info(note)
     print(f"Made a project in {args.folder}. Next:\n  cd {shlex.quote(str(args.folder))}\n  dvc repro")

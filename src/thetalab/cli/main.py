@@ -17,7 +17,8 @@ COMMANDS = {
     "run": "train one config, or with -m a sweep",
     "compare": "rank the runs that can be compared",
     "report": "write a run's HTML report",
-    "promote": "adopt a run, score the test rows and register the model",
+    "promote": "make a run the champion, unless it is clearly worse",
+    "upgrade": "bring a project from an earlier release up to date",
     "ui": "open the MLflow UI on this project's runs",
 }
 

@@ -4,9 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from thetalab.base.errors import UserError
 from thetalab.base.files import write_text
-from thetalab.cli.models import add_model_and_table, open_model
+from thetalab.cli.model_argument import add_model_and_table, check_output, open_model
 from thetalab.cli.table_options import read_options
 
 
@@ -23,10 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from thetalab.data.files.writing import csv_text
 
-    for source in (args.table, Path(args.model)):
-        if args.out and args.out.exists() and source.exists() and args.out.samefile(source):
-            raise UserError(f"The predictions would overwrite {source}. Give -o another file.")
-    answers = open_model(args.model).predict(args.table, keep=args.keep, options=read_options(args))
+    model = open_model(args.model)
+    check_output(args.out, args, model)
+    answers = model.predict(args.table, keep=args.keep, options=read_options(args))
     if args.out:
         write_text(args.out, csv_text(answers))
     else:

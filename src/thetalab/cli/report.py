@@ -3,8 +3,6 @@
 import argparse
 from pathlib import Path
 
-from thetalab.cli.shared import open_workspace
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run_id", metavar="RUN_ID", help="or the start of it")
@@ -12,8 +10,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from thetalab.tracking.workspace import open_workspace
+
     with open_workspace(reading=True) as workspace:
-        from thetalab.cli.printing import shown
+        from thetalab.report.terminal import shown
         from thetalab.workflows.report import write_stored_report
 
         print(shown(write_stored_report(workspace, args.run_id, args.out)))

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 from thetalab.base.errors import UserError
 from thetalab.base.project import Project
-from thetalab.cli.shared import add_engine_options, add_problem_options, open_workspace, problem_overrides
+from thetalab.cli.options import add_engine_options, add_problem_options
 
 if TYPE_CHECKING:
-    from thetalab.config.composition import Composer
     from thetalab.config.schema import Config
+    from thetalab.tracking.workspace import Workspace
+    from thetalab.workflows.sweep import Launcher
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,19 +23,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-h", "--help", action="store_true", help="show this, and every setting")
     parser.add_argument("-m", "--multirun", action="store_true", help="sweep over comma-separated values")
     parser.add_argument("--data", metavar="TABLE", help="your own table")
+    parser.add_argument(
+        "--ignore-params", action="store_true", help="start from conf/ alone, not params.yaml"
+    )
     add_problem_options(parser)
-    add_engine_options(parser)
+    add_engine_options(parser, "1")
 
 
 def run(args: argparse.Namespace) -> None:
     from thetalab.config import hydra_app
     from thetalab.config.composition import Composer
+    from thetalab.config.flags import flag_overrides
     from thetalab.config.overrides import grid, parse_sweep
+    from thetalab.tracking.workspace import open_workspace
 
-    composer = Composer(Project.find())
+    composer = Composer(Project.find(), use_params=not args.ignore_params)
     ours = [word for word in args.rest if "=" in word and not word.lstrip("+").startswith(("-", "hydra"))]
     hydras = [word for word in args.rest if word not in ours] + ["--help"] * bool(args.help)
-    flags = {key: [value] for key, value in problem_overrides(args, composer.project).items()}
+    flags = {key: [value] for key, value in flag_overrides(vars(args), composer.project).items()}
     sweep = parse_sweep(ours) | flags
     if args.help:
         args.print_help()
@@ -43,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
         return
     parse_sweep(hydras)  # A stray word is refused here.
     if hydras:
-        composer.compose_by_hydra(hydras)
+        composer.files.compose(hydras)
 
     recipe = hydra_app.recipe_sweep(composer, {"experiment": sweep.get("experiment", [None])[0]})
     sweep = recipe | sweep
@@ -54,44 +60,50 @@ def run(args: argparse.Namespace) -> None:
         )
     configs = [composer.compose(composer.on_params(overrides)) for overrides in grid(sweep)]
     for config in configs:
-        config.check_pairing()
-    if args.multirun or recipe:
-        _sweep(args, composer, configs, varied, hydras)
-        return
-    with open_workspace(composer) as workspace:
-        from thetalab.cli.printing import print_run
-        from thetalab.workflows.run import run_one
+        config.check()
+    launcher = hydra_app.launcher(composer, hydras) if args.multirun or recipe else None
+    with open_workspace() as workspace:
+        workspace.composer = composer
+        if args.multirun or recipe:
+            _sweep(args, workspace, configs, varied, launcher)
+        else:
+            _single(workspace, configs[0])
 
-        print_run(run_one(workspace, configs[0]))
+
+def _single(workspace: "Workspace", config: "Config") -> None:
+    from thetalab.report import terminal
+    from thetalab.trial.steps import ingest
+    from thetalab.workflows.run import complete, publish, train_unless_done
+
+    dataset = ingest(config, workspace.project)
+    trial = train_unless_done(workspace, config, dataset)
+    terminal.print_trial(trial, workspace.composer)
+    trial = complete(workspace, config, trial, dataset)
+    published = publish(workspace, trial, dataset)
+    terminal.print_published(trial, published.report, published.path, published.run_id)
 
 
 def _sweep(
     args: argparse.Namespace,
-    composer: "Composer",
+    workspace: "Workspace",
     configs: "list[Config]",
     varied: list[str],
-    hydras: list[str],
+    launcher: "Launcher | None",
 ) -> None:
-    from thetalab.config.hydra_app import launcher
+    from thetalab.report import terminal
+    from thetalab.search.engines import open_engine
+    from thetalab.workflows.sweep import failure_error, run_sweep
 
-    launch = launcher(composer, hydras)
-    with open_workspace(composer) as workspace:
-        from thetalab.cli import printing
-        from thetalab.search.engines import open_engine
-        from thetalab.workflows.grid import run_grid
-
-        with open_engine(args.jobs, args.cluster) as engine:
-            swept = run_grid(workspace, configs, varied, engine, launch)
-    if swept.report and swept.path:
-        printing.print_notes(swept.report.data_notes)
-        printing.print_warnings(swept.report.warnings)
-        for board in swept.boards:
-            if len(swept.boards) > 1:
-                print(f"\nOn the rows of {printing.rows_of(board)}:")
-            printing.print_leaderboard(board)
-        printing.print_verdict(swept.report)
-        printing.print_recommendation(swept.boards[0])
-        print(f"Report: {printing.shown(swept.path)}")
+    with open_engine(args.jobs or 1, args.cluster) as engine:
+        swept = run_sweep(workspace, configs, varied, engine, launcher)
+    for table in swept.tables:
+        terminal.print_notes(table.report.data_notes)
+        terminal.print_warnings(table.report.warnings)
+        if len(swept.tables) > 1:
+            terminal.say(f"\nOn the rows of {terminal.rows_of(table.board)}:")
+        terminal.print_leaderboard(table.board)
+        terminal.print_verdict(table.report)
+        terminal.print_recommendation(table.board)
+        terminal.say(f"Report: {terminal.shown(table.path)}")
     if swept.failures:
-        listed = "".join(f"\n- {name}: {message}" for name, message in swept.failures)
-        raise UserError(f"{len(swept.failures)} of {len(configs)} trials failed.{listed}")
+        raise failure_error(swept.failures, len(configs))

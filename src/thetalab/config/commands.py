@@ -1,63 +1,66 @@
-"""From a Config back to the overrides, and the command, that give it."""
+"""From a config back to the overrides, and the command, that give it."""
 
 import shlex
 
 from thetalab.config.composition import Composer
-from thetalab.config.overrides import GROUPS, Overrides, spell
+from thetalab.config.overrides import GROUPS, spell
+from thetalab.config.record import ConfigRecord, Overrides
 from thetalab.config.schema import Config
 
 # These may hold names that Hydra's grammar cannot, so they go by flags.
 _FLAGS = {"data.path": "--data", "data.target": "--target", "data.kinds": "--kind"}
 
 
-def flatten(config: Config) -> Overrides:
-    """Every choice and every setting."""
-    values = {
+def overrides_of(config: ConfigRecord, composer: Composer) -> Overrides:
+    """Every choice, and the settings that differ from those of the chosen files."""
+    defaults = composer.files.chosen_by(config.choices).settings
+    return config.choices | {
         f"{section}.{key}": value
         for section, settings in config.settings.items()
         for key, value in settings.items()
-        if key != "name"
+        if key != "name" and value != defaults[section].get(key)
     }
-    return config.choices | values
 
 
-def overrides_of(config: Config, composer: Composer) -> Overrides:
-    """Every choice, and the settings that differ from those of the chosen files."""
-    return config.choices | _differences(config, composer, config.choices)
-
-
-def vary(config: Config, changes: Overrides, composer: Composer) -> Config:
+def vary(config: ConfigRecord, changes: Overrides, composer: Composer) -> Config:
+    """Today's config for a recorded one, with these changes."""
     return composer.compose(composer.lay(overrides_of(config, composer), changes))
 
 
-def run_command(config: Config, composer: Composer) -> str:
-    """The shortest `thetalab run` that gives this config in this project."""
-    usual, _ = composer.settings({group: composer.params.get(group) for group in GROUPS})
-    choices = {group: choice for group, choice in config.choices.items() if choice != usual[group]}
-    arguments: list[str] = []
-    overrides = choices | _differences(config, composer, composer.on_params(choices))
+def run_command(config: ConfigRecord, composer: Composer) -> str:
+    """A `thetalab run` that gives this config, whatever params.yaml comes to hold."""
+    usual = composer.files.chosen_by({}).choices
+    overrides = overrides_of(config, composer)
+    arguments = ["--ignore-params"] if composer.project.has_pipeline else []
+    if config.get("data.name") == "file":
+        overrides = {"data.path": [_path_from_here(config.get("data.path"), composer)]} | {
+            key: value for key, value in overrides.items() if key != "data.path"
+        }
     for key, value in overrides.items():
         if key in _FLAGS and value:
-            names = (
-                [f"{column}={kind}" for column, kind in value.items()] if isinstance(value, dict) else value
-            )
-            if key == "data.path":
-                names = [(composer.project.root / value).as_posix() if _away_from_root(composer) else value]
+            names = [f"{name}={kind}" for name, kind in value.items()] if isinstance(value, dict) else value
             for name in names:
                 arguments += [f"{_FLAGS[key]}={name}"] if name.startswith("-") else [_FLAGS[key], name]
-        elif (key, value) != ("data", "file"):
+        elif (key, value) != ("data", "file") and not (key in GROUPS and value == usual[key]):
             arguments.append(f"{key}={spell(value)}")
     return shlex.join(["thetalab", "run", *arguments])
 
 
-def _away_from_root(composer: Composer) -> bool:
-    return composer.project.portable(".") != "."
-
-
-def _differences(config: Config, composer: Composer, start: Overrides) -> Overrides:
-    _, defaults = composer.settings(start)
-    return {
-        key: value
-        for key, value in flatten(config).items()
-        if key not in GROUPS and value != defaults[key.partition(".")[0]].get(key.partition(".")[2])
+def params_of(config: ConfigRecord) -> dict[str, str]:
+    """Every setting as text, with λ beside an SVM's C."""
+    settings = {
+        f"{section}.{key}": value
+        for section, values in config.settings.items()
+        for key, value in values.items()
     }
+    if C := config.get("regularization.C"):
+        settings["regularization.strength"] = 1 / C
+    return {
+        key: spell(value) if isinstance(value, list | dict) else str(value) for key, value in settings.items()
+    }
+
+
+def _path_from_here(path: str | None, composer: Composer) -> str:
+    if path is None:  # The table was in memory.
+        return "TABLE"
+    return path if composer.project.portable(".") == "." else (composer.project.root / path).as_posix()

@@ -1,47 +1,47 @@
 """Composing conf/, `params.yaml` and a command's overrides into a Config."""
 
-import copy
-from collections.abc import Sequence
+import re
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from hydra import compose, initialize_config_dir
-from hydra.errors import HydraException
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from yaml import YAMLError
 
 from thetalab.base.arrays import State
 from thetalab.base.errors import UserError, did_you_mean
 from thetalab.base.hashing import code_digest, digest, file_digest
 from thetalab.base.project import Project
-from thetalab.config.overrides import GROUPS, Overrides, read_params, section_of
+from thetalab.config.hydra_files import Composition, HydraFiles
+from thetalab.config.overrides import CHOICES, GROUPS, read_params, section_of
+from thetalab.config.record import Overrides
 from thetalab.config.schema import Config
+from thetalab.config.sections import BlendSpec
 from thetalab.data.files.limits import require_within_limits
 
-_CHOICES = (*GROUPS, "experiment")
 _NAMING_COLUMNS = ("features.keep", "features.drop", "features.engineered")
 _FILES = (("data", "path"), ("split", "val_path"), ("split", "test_path"))
+_OF_ONE_MEMBER = ("model", "optimizer", "regularization", "training")
 
 
 class Composer:
-    """Hydra composes each set of choices once; values are then set on copies, which is far quicker."""
-
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, *, table_digest: str | None = None, use_params: bool = True) -> None:
+        """`table_digest` stands for a table that is in memory, and so has no path."""
         self.project = project
-        self._trees: dict[tuple[str, ...], DictConfig] = {}
-        self._plain_trees: dict[int, tuple[dict[str, str], State]] = {}
+        self.files = HydraFiles(project)
         self.file_digests: dict[Path, str] = {}
+        self._table_digest = table_digest
+        self._use_params = use_params and project.has_pipeline
 
     @cached_property
     def params(self) -> Overrides:
-        return read_params(self.project.params) if self.project.has_pipeline else {}
+        return read_params(self.project.params) if self._use_params else {}
 
     def on_params(self, overrides: Overrides) -> Overrides:
         """Lay overrides over params.yaml. A recipe takes its place in the sections that it sets."""
         recipe = overrides.get("experiment")
-        replaced = self._sections_set_by(recipe) if recipe else set()
+        replaced = self.files.sections_set_by(recipe) if recipe else set()
         kept = {key: value for key, value in self.params.items() if section_of(key) not in replaced}
         return self.lay({} if "data" in replaced else kept, overrides)
 
@@ -53,102 +53,81 @@ class Composer:
             section, name = [*key.split("."), ""][:2]
             if "data" in anew and (section == "data" or f"{section}.{name}" in _NAMING_COLUMNS):
                 return False
-            return not name or section not in anew or name in self.tree(base | overrides)[section]
+            return not name or section not in anew or self.has(base | overrides, section, name)
 
         return {key: value for key, value in base.items() if still_applies(key)} | overrides
+
+    def has(self, overrides: Overrides, section: str, key: str) -> bool:
+        """Whether the files that these overrides choose have this setting."""
+        return key in self.files.chosen_by(overrides).settings[section]
 
     def compose(self, overrides: Overrides) -> Config:
         """The config that these overrides make of conf/ alone; see `on_params`."""
         choices, settings = self.settings(overrides)
-        paths = [settings[section].get(key) for section, key in _FILES]
-        if settings["data"]["name"] == "file" and not (paths[0] and settings["data"]["target"]):
-            raise UserError("data=file needs --data (data.path) and --target (data.target).")
-        contents = [self._file_digest(str(path)) for path in paths if path]
-        hashes = {"data": digest(settings["data"]["name"], contents), "code": code_digest()}
-        return Config.validate(choices, settings, hashes)
+        config = Config.validate(
+            choices, settings, {"data": self._data_digest(settings), "code": code_digest()}
+        )
+        if not isinstance(config.model, BlendSpec):
+            return config
+        shared = {key: value for key, value in overrides.items() if section_of(key) not in _OF_ONE_MEMBER}
+        shared |= {"model.seed": config.model.seed, "training.bagging": config.training.bagging}
+        shared["evaluation.calibrate"] = True  # A blend always is, and its members are judged as it is.
+        members = (self._member(self.lay(shared, member)) for member in config.model.members)
+        return replace(config, members=tuple(members))
 
     def settings(self, overrides: Overrides) -> tuple[dict[str, str], State]:
-        choices, unresolved = self._plain(self.tree(overrides))
-        values = {key: value for key, value in overrides.items() if key not in _CHOICES}
-        settings = _resolve(unresolved, values) if "${" in repr(unresolved) else copy.deepcopy(unresolved)
-        for key, value in values.items():
-            self._assign(settings, choices, key, value)
-        return choices, settings
-
-    def tree(self, overrides: Overrides) -> DictConfig:
-        """Hydra's composition of the choices among these overrides, with its own `hydra` node."""
-        chosen = {group: str(overrides[group]) for group in _CHOICES if overrides.get(group) is not None}
-        if () in self._trees and "experiment" not in chosen:
-            # Composing is slow, and naming a default changes nothing.
-            usual = self._trees[()].hydra.runtime.choices
-            chosen = {group: choice for group, choice in chosen.items() if choice != usual[group]}
-        arguments = tuple(f"{group}={choice}" for group, choice in chosen.items())
-        if arguments not in self._trees:
-            for group, choice in chosen.items():
-                self._known(group, choice)
-            self._trees[arguments] = self.compose_by_hydra(arguments)
-        return self._trees[arguments]
-
-    def compose_by_hydra(self, arguments: Sequence[str]) -> DictConfig:
+        """The chosen files, and every setting as a plain value."""
+        composition = self.files.chosen_by(overrides)
+        values = {key: value for key, value in overrides.items() if key not in CHOICES}
         try:
-            with initialize_config_dir(str(self.project.conf), version_base="1.3"):
-                return compose("config", list(arguments), return_hydra_config=True)
-        except (HydraException, OmegaConfBaseException, YAMLError) as error:
-            raise UserError(f"Cannot compose {self.project.conf}: {error}") from None
+            tree = OmegaConf.create(composition.settings)
+            for key, value in values.items():
+                self._assign(tree, composition, key, value)
+            settings: Any = OmegaConf.to_container(tree, resolve=True)
+        except OmegaConfBaseException as error:
+            raise UserError(f"Cannot resolve conf/: {error}") from None
+        return composition.choices, settings
 
-    def options(self, group: str) -> list[str]:
-        return sorted(path.stem for path in (self.project.conf / group).glob("*.yaml"))
+    def _member(self, overrides: Overrides) -> Config:
+        if self.has(overrides, "model", "members"):
+            raise UserError("A member of a blend cannot be a blend itself.")
+        return self.compose(overrides)
 
-    def _plain(self, tree: DictConfig) -> tuple[dict[str, str], State]:
-        if id(tree) not in self._plain_trees:
-            content: Any = OmegaConf.to_container(tree)
-            chosen = content.pop("hydra")["runtime"]["choices"]
-            self._plain_trees[id(tree)] = {group: str(chosen[group]) for group in GROUPS}, content
-        return self._plain_trees[id(tree)]
-
-    def _known(self, group: str, choice: str) -> str:
-        if choice not in self.options(group):
-            raise UserError(f"There is no {group}={choice}. {did_you_mean(choice, self.options(group))}")
-        return choice
-
-    def _sections_set_by(self, recipe: str) -> set[str]:
-        path = self.project.conf / "experiment" / f"{self._known('experiment', recipe)}.yaml"
-        content: Any = OmegaConf.to_container(OmegaConf.load(path))
-        chosen = [key for entry in content.get("defaults", []) if isinstance(entry, dict) for key in entry]
-        return {*content, *(key.rpartition("/")[2] for key in chosen)}
-
-    def _assign(self, settings: State, choices: dict[str, str], key: str, value: Any) -> None:
-        section, _, name = key.partition(".")
-        if section not in settings or not name:
-            known = did_you_mean(
-                key, [*_CHOICES, *(f"{s}.{k}" for s in settings for k in settings[s])], most=8
+    def _assign(self, tree: Any, composition: Composition, key: str, value: Any) -> None:
+        section, name, entry = [*key.split(".", 2), "", ""][:3]
+        known = composition.settings.get(section)
+        if not isinstance(known, dict) or not name:
+            keys = (
+                f"{s}.{k}" for s, each in composition.settings.items() if isinstance(each, dict) for k in each
             )
-            raise UserError(f"There is no setting {key!r}. {known}")
-        name, _, entry = name.partition(".")
-        keys = [known for known in settings[section] if known != "name"]
-        if name not in keys or (entry and not isinstance(settings[section][name], dict)):
-            raise UserError(self._explain_missing(choices, key, name, keys))
-        current = settings[section][name]
-        if entry:
-            current[entry] = value
-        elif isinstance(current, list) and not isinstance(value, list):
-            settings[section][name] = [] if value is None else [value]
-        else:
-            # `data.positive=true` names a class.
-            spelled = name == "positive" and isinstance(value, bool)
-            settings[section][name] = str(value) if spelled else copy.deepcopy(value)
+            raise UserError(f"There is no setting {key!r}. {did_you_mean(key, [*CHOICES, *keys], most=8)}")
+        if name == "name" or name not in known or (entry and not isinstance(known[name], dict)):
+            raise UserError(self._explain_missing(composition, key, name))
+        if isinstance(known[name], list) and not isinstance(value, list):
+            value = [] if value is None else [value]
+        elif name == "positive" and isinstance(value, bool):  # `data.positive=true` names a class.
+            value = str(value)
+        (tree[section][name] if entry else tree[section])[entry or name] = _literal(value)
 
-    def _explain_missing(self, choices: dict[str, str], key: str, name: str, keys: list[str]) -> str:
-        section = section_of(key)
+    def _explain_missing(self, composition: Composition, key: str, name: str) -> str:
+        section, choices = section_of(key), composition.choices
         chosen = f"{section}={choices[section]}" if section in choices else section
         owners = [
             f"{section}={option}"
-            for option in self.options(section)
-            if name in self.tree({section: option})[section] and option != choices[section]
+            for option in self.files.options(section)
+            if option != choices[section] and self.has({section: option}, section, name)
         ]
         if owners and name != "name":
             return f"{chosen} has no setting {key}. It belongs to {', '.join(owners)}."
+        keys = [known for known in composition.settings[section] if known != "name"]
         return f"{chosen} has no setting {key}. " + (did_you_mean(name, keys) if keys else "It has none.")
+
+    def _data_digest(self, settings: State) -> str:
+        data, paths = settings["data"], [settings[section].get(key) for section, key in _FILES]
+        if data["name"] == "file" and not ((paths[0] or self._table_digest) and data["target"]):
+            raise UserError("data=file needs --data (data.path) and --target (data.target).")
+        contents = [self._file_digest(str(path)) for path in paths if path]
+        return digest(data["name"], [self._table_digest, *contents] if self._table_digest else contents)
 
     def _file_digest(self, name: str) -> str:
         path = self.project.data_root(name) / Path(name).expanduser()
@@ -162,16 +141,13 @@ class Composer:
         return self.file_digests[path]
 
 
-def _resolve(unresolved: State, values: Overrides) -> State:
-    """Plain values. Numbers are overridden first, so that `${split.seed}` in conf/ follows them."""
-    tree = OmegaConf.create(unresolved)
-    try:
-        for key, value in values.items():
-            if isinstance(value, int | float) and key.count(".") == 1:
-                section, name = key.split(".")
-                if isinstance(tree.get(section, {}).get(name), int | float):
-                    tree[section][name] = value
-        settings: Any = OmegaConf.to_container(tree, resolve=True)
-    except OmegaConfBaseException as error:
-        raise UserError(f"Cannot resolve conf/: {error}") from None
-    return dict(settings)
+def _literal(value: Any) -> Any:
+    """Escaped, so that OmegaConf does not take a column named `${x}` for an interpolation."""
+    match value:
+        case str():
+            return re.sub(r"(\\*)\$\{", r"\1\1\\${", value)
+        case list() | tuple():
+            return [_literal(item) for item in value]
+        case dict():
+            return {key: _literal(item) for key, item in value.items()}
+    return value

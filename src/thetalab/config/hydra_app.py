@@ -10,14 +10,15 @@ from omegaconf import DictConfig, OmegaConf
 
 from thetalab.base.errors import UserError
 from thetalab.config.composition import Composer
-from thetalab.config.overrides import Overrides, parse_sweep, spell
+from thetalab.config.overrides import parse_sweep, spell
+from thetalab.config.record import Overrides
 
 _STOCK = "basic"
 
 
 def recipe_sweep(composer: Composer, overrides: Overrides) -> dict[str, list[Any]]:
     """What the chosen recipe sweeps over, from its `hydra.sweeper.params`."""
-    params = composer.tree(overrides).hydra.sweeper.params or {}
+    params = composer.files.chosen_by(overrides).hydra["sweeper"].get("params") or {}
     return parse_sweep([f"{key}={values}" for key, values in params.items()])
 
 
@@ -38,7 +39,7 @@ def launcher(
     composer: Composer, arguments: Sequence[str]
 ) -> Callable[[Sequence[Callable[[], None]]], None] | None:
     """A function that runs jobs through the launcher that the arguments or conf/ choose, if any is chosen."""
-    choices = {**composer.tree({}).hydra.runtime.choices}
+    choices = {**composer.files.chosen_by({}).hydra["runtime"]["choices"]}
     choices |= dict(argument.lstrip("+").split("=", 1) for argument in arguments if "=" in argument)
     if choices["hydra/sweeper"] != _STOCK:
         raise UserError("Only Hydra's basic sweeper is supported. `thetalab fit` searches adaptively.")
@@ -47,15 +48,15 @@ def launcher(
 
     def launch(jobs: Sequence[Callable[[], None]]) -> None:
         own = [f"+job=range({len(jobs)})", f"hydra.sweep.dir={spell(str(composer.project.state / 'hydra'))}"]
-        _main(composer, lambda config: jobs[config.job](), ["--multirun", *own, *arguments])
+        _main(composer, lambda config: jobs[config.job](), [*own, *arguments, "--multirun"])
 
     return launch
 
 
 def _main(composer: Composer, task: Callable[[DictConfig], None], arguments: Sequence[str]) -> None:
     given = sys.argv
-    sys.argv = ["thetalab run", *arguments]
+    sys.argv = ["thetalab run", composer.files.search_path, *arguments]
     try:
-        hydra.main(str(composer.project.conf), "config", version_base="1.3")(task)()
+        hydra.main(str(composer.files.folders[0]), "config", version_base="1.3")(task)()
     finally:
         sys.argv = given

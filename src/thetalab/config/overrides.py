@@ -10,7 +10,7 @@ import re
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
@@ -20,10 +20,10 @@ from ruamel.yaml.error import YAMLError
 
 from thetalab.base.errors import UserError, did_you_mean
 from thetalab.base.files import write_text
-
-Overrides: TypeAlias = dict[str, Any]
+from thetalab.config.record import Overrides
 
 GROUPS = ("data", "split", "features", "scaling", "model", "optimizer", "regularization")
+CHOICES = (*GROUPS, "experiment")
 MOST_TRIALS = 10_000
 
 
@@ -50,8 +50,8 @@ def read_params(path: Path) -> Overrides:
             raise UserError(f"{path.name} has no key {group!r}. {known}")
         if not isinstance(choice, str):
             raise UserError(f"In {path.name}, `{group}` names a file of conf/{group}/. Use `overrides`.")
-    for key, value in values.items():
-        # `dvc exp run -S +overrides.model.hidden=…` nests the key.
+    # `dvc exp run -S ++overrides.model.hidden=…` nests the key, and that newer word comes last.
+    for key, value in sorted(values.items(), key=lambda item: "." not in str(item[0])):
         nested = isinstance(value, dict) and "." not in str(key)
         params |= {f"{key}.{inner}": item for inner, item in value.items()} if nested else {str(key): value}
     return params

@@ -1,17 +1,19 @@
 """What `thetalab fit` may try, from conf/search.yaml."""
 
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from thetalab.base.arrays import Task
 from thetalab.base.errors import UserError
-from thetalab.config.overrides import Overrides, read_yaml
-from thetalab.models.families import find_family, resolve_model
+from thetalab.base.project import Project
+from thetalab.config.overrides import read_yaml
+from thetalab.config.record import Overrides
+from thetalab.config.released_files import is_released_copy
 
 Bounds = tuple[float, float]
+Measure = Literal["rows", "features", "numeric", "text", "outputs", "imbalance", "skew", "counts", "ordered"]
 
 
 @dataclass(frozen=True)
@@ -21,9 +23,17 @@ class Shape:
     task: Task
     rows: int
     features: int
-    """Before any expansion. A category gives several."""
+    """Before any expansion. A category gives several, and a text a great many."""
     numeric: int
+    text: int = 0
+    """How many of the features are sparse, as those of a text are."""
+    outputs: int = 1
     imbalance: float = 1.0
+    """The rows of the largest class for each row of the smallest."""
+    skew: float = 0.0
+    """Of a target that is never negative; otherwise 0."""
+    counts: bool = False
+    ordered: bool = False
 
 
 @dataclass(frozen=True)
@@ -32,16 +42,13 @@ class Candidate:
     ranges: dict[str, list[float]] = field(default_factory=dict)
     finish: Overrides = field(default_factory=dict)
     tasks: tuple[Task, ...] = ()
-    when: dict[Literal["rows", "features", "numeric", "imbalance"], Bounds] = field(default_factory=dict)
+    when: dict[Measure, Bounds] = field(default_factory=dict)
 
-    def model_for(self, task: Task) -> str:
-        return resolve_model(self.settings.get("model", "auto"), task)
-
-    def can_fit(self, task: Task) -> bool:
-        return task in find_family(self.model_for(task)).tasks and task in (self.tasks or [task])
-
-    def suits_size(self, shape: Shape) -> bool:
+    def suits(self, shape: Shape) -> bool:
         return all(low <= getattr(shape, name) < high for name, (low, high) in self.when.items())
+
+    def with_model(self, name: str) -> Self:
+        return replace(self, settings=self.settings | {"model": name})
 
 
 @dataclass(frozen=True)
@@ -49,10 +56,14 @@ class Effort:
     below_rows: float
     folds: int
     survivors: list[int]
+    refit_folds: int | None = None
+    """Those of the final model, if it is to have more than the search."""
 
 
 @dataclass(frozen=True)
-class Step:
+class Extension:
+    """How a range grows where its best value is at an edge."""
+
     factor: float
     limits: Bounds
 
@@ -62,35 +73,22 @@ class SearchSpace:
     __pydantic_config__ = ConfigDict(extra="forbid")
 
     effort: list[Effort]
-    steps: dict[str, Step]
+    steps: dict[str, Extension]
     candidates: list[Candidate]
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def load(cls, project: Project) -> Self:
+        """The project's own, unless that is only an untouched copy of an earlier release's."""
+        *own, stock = (folder / "search.yaml" for folder in project.conf_folders)
+        edited = (
+            path for path in own if path.exists() and not is_released_copy(project.root, "conf/search.yaml")
+        )
+        path = next(edited, stock)
         try:
-            space = TypeAdapter(cls).validate_python(read_yaml(path))
+            return TypeAdapter(cls).validate_python(read_yaml(path))
         except ValidationError as error:
             found = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors())
             raise UserError(f"{path} is not a search space. {' '.join(found)}") from None
-        for candidate in space.candidates:
-            _require_known(candidate.settings.get("model", "auto"))
-        return space
 
     def effort_for(self, shape: Shape) -> Effort:
         return next((effort for effort in self.effort if shape.rows < effort.below_rows), self.effort[-1])
-
-    def candidates_for(self, shape: Shape, models: list[str]) -> list[Candidate]:
-        """Those that suit the table. A model that the user names is tried whatever the table's size."""
-        able = [candidate for candidate in self.candidates if candidate.can_fit(shape.task)]
-        if not models:
-            return [candidate for candidate in able if candidate.suits_size(shape)]
-        chosen = []
-        for name in dict.fromkeys(resolve_model(_require_known(name), shape.task) for name in models):
-            own = [candidate for candidate in able if candidate.model_for(shape.task) == name]
-            borrowed = [replace(first, settings=first.settings | {"model": name}) for first in able[:1]]
-            chosen += [candidate for candidate in own if candidate.suits_size(shape)] or own[-1:] or borrowed
-        return chosen
-
-
-def _require_known(model: str) -> str:
-    return find_family(model).spec.name

@@ -1,33 +1,3 @@
-"""The pipeline's first stage. It runs every time, so it imports Hydra only when something has changed."""
+"""The first import of a pipeline that release 0.1.0 copied into a project. It names the way forward."""
 
-import json
-from contextlib import suppress
-from pathlib import Path
-
-from thetalab.base.files import write_text
-from thetalab.base.hashing import code_digest, digest, file_digest
-from thetalab.base.project import Project
-
-
-def configure(project: Project, out: Path) -> None:
-    memo = project.state / "configured.json"
-    sources = [project.params, *sorted(project.conf.rglob("*.yaml"))]
-    texts = {str(path): path.read_bytes() for path in sources}
-    inputs = digest(texts, code_digest())
-    # An interpolation may read the environment or the clock.
-    if not any(b"${" in text for text in texts.values()):
-        with suppress(OSError, ValueError):
-            last = json.loads(memo.read_bytes())
-            tables = last["tables"].items()
-            if last["inputs"] == inputs and all(file_digest(Path(name)) == was for name, was in tables):
-                write_text(out, last["config"])
-                return
-
-    from thetalab.config.composition import Composer
-
-    composer = Composer(project)
-    config = composer.compose(composer.params)
-    config.check_pairing()
-    config.save(out)
-    read = {str(path): found for path, found in composer.file_digests.items()}
-    write_text(memo, json.dumps({"inputs": inputs, "tables": read, "config": out.read_text()}))
+raise SystemExit("Error: This project's pipeline is from thetalab 0.1.0. Run `thetalab upgrade` once.")

@@ -52,16 +52,17 @@ def compare(
     decisions: Sequence[Floats],
     *,
     groups: Ints | None = None,
+    weights: Floats | None = None,
 ) -> Comparison:
     """A model confidence set: if runs are equally good, all of them tie at least 95% of the time."""
     blocks = blocks_of(len(Y), groups)
-    weights = np.random.default_rng(1).choice(_HALF_SAMPLE_WEIGHTS, (RESAMPLES, blocks.max() + 1))
+    halves = np.random.default_rng(1).choice(_HALF_SAMPLE_WEIGHTS, (RESAMPLES, blocks.max() + 1))
     scores = np.full(len(outputs), np.nan)
     resampled = np.full((len(outputs), RESAMPLES), np.nan)
     for run, (output, decision) in enumerate(zip(outputs, decisions, strict=True)):
-        if (tallied := tally(metric, task, Y, output, decision)) is not None:
+        if (tallied := tally(metric, task, Y, output, decision, weights)) is not None:
             scores[run] = tallied.score()
-            resampled[run] = tallied.finish(weights @ block_sums(tallied, blocks))
+            resampled[run] = tallied.finish(halves @ block_sums(tallied, blocks))
     if not np.isfinite(scores).any():
         raise UserError(f"No run has a {metric_label(metric)} on these rows. Rank by another metric.")
 
@@ -72,7 +73,7 @@ def compare(
     testable = differences >= _FEWEST_DIFFERENCES
     testable &= np.abs(scores - scores[best]) > _NEGLIGIBLE_GAP * standard_error
     evened = _evened(metric, scores)
-    tied = _survivors(evened, _evened(metric, resampled), best, testable, weights.shape[1])
+    tied = _survivors(evened, _evened(metric, resampled), best, testable, halves.shape[1])
     if not is_bounded(metric):
         tied &= ~(testable & (evened - evened[best] > np.log(_HOPELESS)))
     return Comparison(scores, best, tied, standard_error)

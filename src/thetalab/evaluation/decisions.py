@@ -10,11 +10,15 @@ DEFAULT_THRESHOLD = 0.5
 
 
 def decide(task: Task, outputs: Floats, thresholds: Floats | None) -> Floats:
-    """The values themselves, the likeliest class one-hot, or 1 for each label that reaches its threshold."""
+    """The values themselves, 1 for each label that reaches its threshold, or one class one-hot.
+
+    That class is the likeliest or, given a threshold for each class, the one with the highest ratio to it.
+    """
     if task == "regression":
         return outputs
     if task == "multiclass":
-        chosen = outputs.argmax(axis=1, keepdims=True) == np.arange(outputs.shape[1])
+        ratios = outputs if thresholds is None else outputs / thresholds
+        chosen = ratios.argmax(axis=1, keepdims=True) == np.arange(outputs.shape[1])
     else:
         chosen = outputs >= (DEFAULT_THRESHOLD if thresholds is None else thresholds)
     decisions: Floats = chosen.astype(np.float64)

@@ -8,13 +8,12 @@ that is the Clopper–Pearson interval; the same idea then serves every other me
 from __future__ import annotations
 
 import math
-from functools import lru_cache
 
 import numpy as np
 
 from thetalab.base.arrays import Floats, Ints, Task
 from thetalab.evaluation.options import Metric, higher_is_better
-from thetalab.evaluation.resampling import RESAMPLES, block_sums, blocks_of
+from thetalab.evaluation.resampling import RESAMPLES, blocks_of, resampled_sums, small_sample_factor
 from thetalab.evaluation.tallies import Tally, tally
 
 _TAIL = 0.025
@@ -23,17 +22,24 @@ _IMAGINED_WEIGHTS = np.random.default_rng(2).standard_gamma(0.5, (RESAMPLES, 1))
 
 
 def interval(
-    metric: Metric, task: Task, Y: Floats, outputs: Floats, decisions: Floats, *, groups: Ints | None = None
+    metric: Metric,
+    task: Task,
+    Y: Floats,
+    outputs: Floats,
+    decisions: Floats,
+    *,
+    groups: Ints | None = None,
+    weights: Floats | None = None,
 ) -> tuple[float, float]:
     """Where the model's score on all such rows probably lies. NaN where the metric is undefined."""
-    tallied = tally(metric, task, Y, outputs, decisions)
+    tallied = tally(metric, task, Y, outputs, decisions, weights)
     if tallied is None:
         return math.nan, math.nan
     blocks = blocks_of(len(Y), groups)
-    sums = _resampled_sums(tallied, blocks)
+    sums = resampled_sums(tallied, blocks)
     plain = tallied.finish(sums)
-    weights = _IMAGINED_WEIGHTS * (1 if groups is None else _design_effect(tallied, plain, groups))
-    worse, better = (tallied.finish(sums + weights * row) for row in (tallied.bad_row, tallied.good_row))
+    imagined = _IMAGINED_WEIGHTS * (1 if groups is None else _design_effect(tallied, plain, groups))
+    worse, better = (tallied.finish(sums + imagined * row) for row in (tallied.bad_row, tallied.good_row))
     lower, upper = (worse, better) if higher_is_better(metric) else (better, worse)
 
     # Margins are taken from the bootstrap's own centre, which a mean of small ratios pulls off the score.
@@ -42,32 +48,14 @@ def interval(
     # That pull is also the score's own bias (macro F1 on a few rows per class), so leave room for it.
     bias = plain.mean() - estimate
     margins[0 if bias > 0 else 1] -= bias
-    low, high = np.clip(estimate + margins * _small_sample_factor(blocks), *_possible_range(metric))
+    low, high = np.clip(estimate + margins * small_sample_factor(blocks), *_possible_range(metric))
     return min(float(low), estimate), max(float(high), estimate)
-
-
-def _resampled_sums(tallied: Tally, blocks: Ints) -> Floats:
-    sums = block_sums(tallied, blocks)
-    return _bayesian_weights(len(sums)) @ sums
-
-
-@lru_cache(maxsize=4)
-def _bayesian_weights(blocks: int) -> Floats:
-    """Rubin's Bayesian bootstrap. No weight is 0, so no resample loses a class."""
-    return np.random.default_rng(1).standard_exponential((RESAMPLES, blocks))
-
-
-def _small_sample_factor(blocks: Ints) -> float:
-    """How far the bootstrap understates a 95% margin: Student's t over z, times its bias in spread."""
-    n = max(int(blocks.max()) + 1, 2)
-    t_over_z = 1 + 1.25 / (n - 1.77)  # within 1% from n = 5, and 9% below
-    return t_over_z * math.sqrt((n + 1) / (n - 1))
 
 
 def _design_effect(tallied: Tally, by_group: Floats, groups: Ints) -> float:
     """How many rows go right or wrong as one: from 1 if they are independent, up to a whole group."""
     group_size = len(groups) / len(np.unique(groups))
-    by_row = tallied.finish(_resampled_sums(tallied, blocks_of(len(groups), None)))
+    by_row = tallied.finish(resampled_sums(tallied, blocks_of(len(groups), None)))
     if np.allclose(by_row, by_row[0], atol=0, rtol=1e-9):
         return group_size
     return float(np.clip(by_group.var() / by_row.var(), 1, group_size))

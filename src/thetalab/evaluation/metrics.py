@@ -8,7 +8,7 @@ import numpy as np
 from thetalab.base.arrays import Floats, Ints, Task
 from thetalab.evaluation.decisions import decide
 from thetalab.evaluation.options import Metric, metrics_for
-from thetalab.evaluation.tallies import by_class, f1, precision, reads_decisions, recall, tally
+from thetalab.evaluation.tallies import by_class, f1, log_losses, precision, reads_decisions, recall, tally
 
 
 class PerClass(NamedTuple):
@@ -20,16 +20,29 @@ class PerClass(NamedTuple):
     support: Ints
 
 
-def score(metric: Metric, task: Task, Y: Floats, outputs: Floats, decisions: Floats) -> float:
+def score(
+    metric: Metric, task: Task, Y: Floats, outputs: Floats, decisions: Floats, weights: Floats | None = None
+) -> float:
     """NaN where the metric is undefined: ROC AUC on one class, or R² on a constant target."""
-    tallied = tally(metric, task, Y, outputs, decisions)
+    tallied = tally(metric, task, Y, outputs, decisions, weights)
     return math.nan if tallied is None else tallied.score()
 
 
-def scores(task: Task, Y: Floats, outputs: Floats, decisions: Floats) -> dict[str, float]:
+def scores(
+    task: Task, Y: Floats, outputs: Floats, decisions: Floats, weights: Floats | None = None
+) -> dict[str, float]:
     """Every metric of the task that is defined on these rows."""
-    found = {metric: score(metric, task, Y, outputs, decisions) for metric in metrics_for(task)}
+    found = {metric: score(metric, task, Y, outputs, decisions, weights) for metric in metrics_for(task)}
     return {metric: value for metric, value in found.items() if math.isfinite(value)}
+
+
+def task_cost(task: Task, Y: Floats, outputs: Floats, weights: Floats | None = None) -> float:
+    """The mean loss of any outputs, as J counts it: half the squared error, or the cross-entropy."""
+    if task == "regression":
+        losses = np.square(outputs - Y).sum(axis=1) / 2
+    else:
+        losses = log_losses(task, Y, outputs)[:, 0] * (Y.shape[1] if task == "multilabel" else 1)
+    return float(np.average(losses, weights=weights))
 
 
 def per_class(task: Task, Y: Floats, decisions: Floats) -> PerClass:
@@ -47,18 +60,18 @@ def confusion(task: Task, Y: Floats, decisions: Floats) -> Ints:
     return np.bincount(truth.argmax(axis=1) * k + chosen.argmax(axis=1), minlength=k * k).reshape(k, k)
 
 
-def baseline(metric: Metric, task: Task, Y_train: Floats, Y: Floats) -> float:
+def baseline(metric: Metric, task: Task, Y_train: Floats, Y: Floats, weights: Floats | None = None) -> float:
     """The score on Y of the constant answer that does best on the training rows."""
     output = np.median(Y_train, axis=0) if metric == "mae" else Y_train.mean(axis=0)
 
-    def constant_score(truth: Floats, decision: Floats) -> float:
+    def constant_score(truth: Floats, decision: Floats, weights: Floats | None = None) -> float:
         outputs, decisions = np.broadcast_to(output, truth.shape), np.broadcast_to(decision, truth.shape)
-        return score(metric, task, truth, outputs, decisions)
+        return score(metric, task, truth, outputs, decisions, weights)
 
     if task in ("regression", "multiclass") or not reads_decisions(metric):
-        return constant_score(Y, decide(task, output[None], None))
+        return constant_score(Y, decide(task, output[None], None), weights)
     answers = _constant_label_sets(Y_train)
-    return constant_score(Y, max(answers, key=lambda answer: constant_score(Y_train, answer)))
+    return constant_score(Y, max(answers, key=lambda answer: constant_score(Y_train, answer)), weights)
 
 
 def _constant_label_sets(Y: Floats) -> Floats:

@@ -34,6 +34,11 @@ def default_metric(task: Task) -> Metric:
     return "rmse" if task == "regression" else "f1"
 
 
+def cost_metric(task: Task) -> Metric:
+    """The smooth score by which models of any family are tuned, blended and diagnosed."""
+    return "rmse" if task == "regression" else "log_loss"
+
+
 def higher_is_better(metric: Metric) -> bool:
     return metric not in ("log_loss", "rmse", "mae")
 
@@ -61,16 +66,31 @@ def check_metric(metric: str, task: Task) -> None:
 
 @dataclass(frozen=True)
 class ThresholdRule:
-    """A fixed threshold, or the one with the best F1 among those that meet the required minimums."""
+    """A fixed threshold, the one that costs least, or the best F1 among those that meet the minimums."""
 
     threshold: float | Literal["f1"] = "f1"
     min_precision: float | None = None
     min_recall: float | None = None
+    cost_fp: float | None = None
+    """What a false alarm costs."""
+    cost_fn: float | None = None
+    """What a miss costs."""
+    favour_rare: bool = False
+    """With many classes, lean to the rare ones as far as that raises macro F1."""
 
     def __post_init__(self) -> None:
         for name, minimum in (("min_precision", self.min_precision), ("min_recall", self.min_recall)):
             if minimum is not None and not 0 < minimum <= 1:
                 raise UserError(f"{name} must be above 0 and at most 1, not {minimum!r}.")
+        if (self.cost_fp, self.cost_fn) != (None, None) and not (self.costs and min(self.costs) > 0):
+            raise UserError(
+                "Give both --cost-fp (evaluation.cost_fp), the cost of a false alarm, and --cost-fn "
+                "(evaluation.cost_fn), the cost of a miss, as numbers above 0."
+            )
+        if self.costs and (self.has_minimum or self.threshold != "f1"):
+            raise UserError(
+                "Costs set the threshold by themselves. Leave out the threshold and the minimums."
+            )
         if self.threshold == "f1":
             return
         if isinstance(self.threshold, str) or not 0 <= self.threshold <= 1:
@@ -84,3 +104,14 @@ class ThresholdRule:
     @property
     def has_minimum(self) -> bool:
         return self.min_precision is not None or self.min_recall is not None
+
+    @property
+    def costs(self) -> tuple[float, float] | None:
+        """Of a false alarm and of a miss."""
+        return None if self.cost_fp is None or self.cost_fn is None else (self.cost_fp, self.cost_fn)
+
+    def check_task(self, task: Task) -> None:
+        if self.costs and task not in ("binary", "multilabel"):
+            raise UserError(
+                f"A {task} task has no false alarms or misses. Leave out --cost-fp and --cost-fn."
+            )

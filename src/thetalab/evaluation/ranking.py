@@ -10,6 +10,8 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Ints, Mask
 
+_TINY = np.finfo(float).tiny
+
 
 class Levels(NamedTuple):
     """The distinct probabilities, highest first, with the rows at each."""
@@ -20,32 +22,32 @@ class Levels(NamedTuple):
     negatives: Floats
 
 
-def levels(truth: Mask, probabilities: Floats) -> Levels:
+def levels(truth: Mask, probabilities: Floats, weights: Floats) -> Levels:
     negated, of_row = np.unique(-probabilities, return_inverse=True)
-    positives = np.bincount(of_row, truth).astype(np.float64)
-    return Levels(-negated, of_row, positives, np.bincount(of_row) - positives)
+    positives, negatives = (np.bincount(of_row, weights * side).astype(float) for side in (truth, ~truth))
+    return Levels(-negated, of_row, positives, negatives)
 
 
-def roc_auc_pseudo_values(truth: Mask, probabilities: Floats) -> Floats:
+def roc_auc_pseudo_values(truth: Mask, probabilities: Floats, weights: Floats) -> Floats:
     """DeLong's placements: the share of the other class that each row is ordered rightly against."""
-    _, of_row, positives, negatives = levels(truth, probabilities)
+    _, of_row, positives, negatives = levels(truth, probabilities, weights)
     positives_above = (positives.cumsum() - positives / 2) / positives.sum()
     negatives_below = 1 - (negatives.cumsum() - negatives / 2) / negatives.sum()
     area = positives @ negatives_below / positives.sum()
     placement = np.where(truth, negatives_below[of_row], positives_above[of_row])
-    class_share = np.where(truth, truth.mean(), 1 - truth.mean())
+    class_share = np.where(truth, positives.sum(), negatives.sum()) / weights.sum()
     pseudo_values: Floats = area + (placement - area) / class_share
     return pseudo_values
 
 
-def average_precision_pseudo_values(truth: Mask, probabilities: Floats) -> Floats:
+def average_precision_pseudo_values(truth: Mask, probabilities: Floats, weights: Floats) -> Floats:
     """A row counts by its own precision if positive, and by its effect on every positive below it."""
-    _, of_row, positives, negatives = levels(truth, probabilities)
-    flagged = (positives + negatives).cumsum()
+    _, of_row, positives, negatives = levels(truth, probabilities, weights)
+    flagged = np.maximum((positives + negatives).cumsum(), _TINY)
     precision = positives.cumsum() / flagged
     average = positives @ precision / positives.sum()
     gain = (positives / flagged)[::-1].cumsum()[::-1]
     dilution = (positives * precision / flagged)[::-1].cumsum()[::-1]
     effect = truth * (precision - average + gain)[of_row] - dilution[of_row]
-    pseudo_values: Floats = average + effect / truth.mean()
+    pseudo_values: Floats = average + effect * weights.sum() / positives.sum()
     return pseudo_values

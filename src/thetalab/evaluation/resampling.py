@@ -2,34 +2,65 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+
 import numpy as np
 
-from thetalab.base.arrays import Floats, Ints
+from thetalab.base.arrays import Floats, Ints, Mask
 from thetalab.evaluation.tallies import Tally
 
 RESAMPLES = 2000
 # Independent rows can be pooled at random without changing the variance of their sum, and this many
 # blocks estimate that variance to about 6%. So the bootstrap's cost does not grow with the rows.
 _MOST_BLOCKS = 500
+_CROSS_FITTING_FOLDS = 5
 
 
-def deal(rows: int, groups: Ints | None, hands: int) -> Ints:
-    """Deal the rows, or whole groups, at random into at most `hands` hands, numbered from 0.
+def assign_folds(rows: int, groups: Ints | None, count: int) -> Ints:
+    """Assign the rows, or whole groups, at random to at most `count` folds, numbered from 0.
 
-    The deal depends on nothing but its arguments, so all runs on the same rows share it.
-    A lone group says nothing about how groups differ, so its rows are dealt singly.
+    The result depends on nothing but its arguments, so all runs on the same rows share it.
+    A lone group says nothing about how groups differ, so its rows are assigned singly.
     """
     unit = np.arange(rows)
     if groups is not None and np.ptp(groups) > 0:
         unit = np.unique(groups, return_inverse=True)[1]
     shuffled: Ints = np.random.default_rng(0).permutation(unit.max() + 1)
-    return shuffled[unit] % hands
+    return shuffled[unit] % count
+
+
+def held_out_folds(rows: int, groups: Ints | None) -> Iterator[Mask]:
+    """The rows to hold out in turn, so that what is tuned on validation rows is not judged on the same ones."""
+    folds = assign_folds(rows, groups, _CROSS_FITTING_FOLDS)
+    return (folds == fold for fold in range(folds.max() + 1))
 
 
 def blocks_of(rows: int, groups: Ints | None) -> Ints:
-    return deal(rows, groups, _MOST_BLOCKS)
+    return assign_folds(rows, groups, _MOST_BLOCKS)
 
 
 def block_sums(tally: Tally, blocks: Ints) -> Floats:
     """(blocks, d). Weights of shape (RESAMPLES, blocks) times this are the sums of every resample."""
     return np.column_stack([np.bincount(blocks, column) for column in tally.rows.T]).astype(np.float64)
+
+
+def resampled_sums(tally: Tally, blocks: Ints) -> Floats:
+    """(RESAMPLES, d). Any two tallies of the same rows get the same resamples."""
+    sums = block_sums(tally, blocks)
+    return _bayesian_weights(len(sums)) @ sums
+
+
+def small_sample_factor(blocks: Ints) -> float:
+    """How far the bootstrap understates a 95% margin: Student's t over z, times its bias in spread."""
+    from scipy.special import ndtri, stdtrit  # It is slow to import, and most commands do without.
+
+    n = max(int(blocks.max()) + 1, 2)
+    return float(stdtrit(n - 1, 0.975) / ndtri(0.975)) * math.sqrt((n + 1) / (n - 1))
+
+
+@lru_cache(maxsize=4)
+def _bayesian_weights(blocks: int) -> Floats:
+    """Rubin's Bayesian bootstrap. No weight is 0, so no resample loses a class."""
+    return np.random.default_rng(1).standard_exponential((RESAMPLES, blocks))

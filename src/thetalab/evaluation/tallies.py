@@ -6,7 +6,7 @@ Plain sums give the score. Reweighted sums give its bootstrap, at one matrix pro
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast, get_args
 
 import numpy as np
@@ -34,10 +34,23 @@ class Tally:
         return float(self.finish(self.rows.sum(axis=0, dtype=np.float64)))
 
 
-def tally(metric: Metric, task: Task, Y: Floats, outputs: Floats, decisions: Floats) -> Tally | None:
+def tally(
+    metric: Metric, task: Task, Y: Floats, outputs: Floats, decisions: Floats, weights: Floats | None = None
+) -> Tally | None:
     """None where the metric is undefined on these rows."""
-    if len(Y) == 0 or not np.isfinite(outputs).all():
+    if len(Y) == 0 or not np.isfinite(outputs).all() or (weights is not None and not weights.any()):
         return None
+    if weights is None:
+        return _tally(metric, task, Y, outputs, decisions, np.ones(len(Y)))
+    weights = weights / weights.mean()
+    found = _tally(metric, task, Y, outputs, decisions, weights)
+    return found and replace(found, rows=found.rows * weights[:, None])
+
+
+def _tally(
+    metric: Metric, task: Task, Y: Floats, outputs: Floats, decisions: Floats, weights: Floats
+) -> Tally | None:
+    """What each row adds at a weight of 1. Only a ranking needs to know the other rows' weights."""
     match metric:
         case "rmse":
             return _power_mean(np.abs(outputs - Y), power=2)
@@ -47,11 +60,11 @@ def tally(metric: Metric, task: Task, Y: Floats, outputs: Floats, decisions: Flo
             return _r2(Y, outputs)
         case "log_loss":
             # Even when every row is right, the next may be as surprising as one row in m.
-            return _power_mean(_log_losses(task, Y, outputs), plausible=np.log(len(Y)))
+            return _power_mean(log_losses(task, Y, outputs), plausible=np.log(len(Y)))
         case "roc_auc":
-            return _ranking(roc_auc_pseudo_values, Y, outputs)
+            return _ranking(roc_auc_pseudo_values, Y, outputs, weights)
         case "average_precision":
-            return _ranking(average_precision_pseudo_values, Y, outputs)
+            return _ranking(average_precision_pseudo_values, Y, outputs, weights)
         case "accuracy":
             return _mean((decisions == Y).all(axis=1, keepdims=True), bad=np.zeros(1), good=np.ones(1))
         case "f1_macro" | "f1_micro":
@@ -132,7 +145,7 @@ def _power_mean(errors: Floats, *, power: int = 1, plausible: float = 0.0) -> Ta
     return _mean(errors**power, bad=unseen**power, good=np.zeros_like(unseen), root=power)
 
 
-def _log_losses(task: Task, Y: Floats, outputs: Floats) -> Floats:
+def log_losses(task: Task, Y: Floats, outputs: Floats) -> Floats:
     if task == "multiclass":
         of_truth = np.einsum("ik,ik->i", Y, outputs)[:, None]
     else:
@@ -162,14 +175,18 @@ def _r2(Y: Floats, outputs: Floats) -> Tally | None:
     )
 
 
-def _ranking(pseudo_values: Callable[[Mask, Floats], Floats], Y: Floats, outputs: Floats) -> Tally | None:
+def _ranking(
+    pseudo_values: Callable[[Mask, Floats, Floats], Floats], Y: Floats, outputs: Floats, weights: Floats
+) -> Tally | None:
     """The mean over the labels that have both positive and negative rows."""
-    shares = Y.mean(axis=0)
-    labels = np.flatnonzero((shares > 0) & (shares < 1))
+    shares = weights @ Y / len(Y)
+    labels = np.flatnonzero(np.ptp(Y[weights > 0], axis=0))
     if len(labels) == 0:
         return None
-    values = np.mean([pseudo_values(Y[:, label] == 1, outputs[:, label]) for label in labels], axis=0)
-    score = values.mean(keepdims=True)
+    values = np.mean(
+        [pseudo_values(Y[:, label] == 1, outputs[:, label], weights) for label in labels], axis=0
+    )
+    score = (weights * values).mean(keepdims=True)
     # The row that counts most is one of the rarer class, ordered wrongly or rightly against all others.
     leverage = np.mean(1 / np.minimum(shares, 1 - shares)[labels]) / np.sqrt(len(labels))
     return _mean(values[:, None], bad=score - leverage * score, good=score + leverage * (1 - score))

@@ -1,73 +1,77 @@
-"""A trained model with all that it needs to answer raw rows, and the one file that holds it."""
+"""From typed rows to answers: the members' weighted average, then calibration, then decisions."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
-from typing import Self
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from thetalab.base.archive import load_archive, save_archive
-from thetalab.base.arrays import Floats
-from thetalab.base.errors import UserError
-from thetalab.base.messages import log
-from thetalab.data.columns.formats import Layout
-from thetalab.data.matching import read_like
-from thetalab.data.options import ReadOptions
+from thetalab.base.arrays import Floats, State
+from thetalab.data.columns.formats import ColumnFormat, Layout
+from thetalab.data.splits.trained_rows import TrainedRows
 from thetalab.data.target import Target
 from thetalab.evaluation.decisions import decide
-from thetalab.features.preprocessor import Preprocessor
-from thetalab.models.fitting import Model, model_from_state
-
-FORMAT = "thetalab-model"
-FORMAT_VERSION = 1
-
-_CELLS_PER_BLOCK = 20_000_000
+from thetalab.predictor.calibration import Calibration
+from thetalab.predictor.floor import Floor
+from thetalab.predictor.member import Member
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Predictor:
     layout: Layout
-    preprocessor: Preprocessor
-    model: Model
     target: Target
-    thresholds: Floats | None
+    members: tuple[Member, ...]
+    """Their weights add up to 1."""
+    floor: Floor | None = None
+    calibration: Calibration | None = None
+    thresholds: Floats | None = None
+    trained_rows: TrainedRows | None = None
+    summary: State = field(default_factory=dict)
+    """What it is and how it scored, as plain values for people."""
 
-    def predict(
-        self,
-        rows: pd.DataFrame | str | PathLike[str],
-        *,
-        keep: Sequence[str] = (),
-        options: ReadOptions | None = None,
-    ) -> pd.DataFrame:
-        """A row of answers for each raw row, in a frame or a file: `prediction`, then `probability_<class>`.
+    @cached_property
+    def formats(self) -> dict[str, ColumnFormat]:
+        """The columns that it needs, in the table's order, and how each was written."""
+        needed = {name: format for each in self.members for name, format in each.preprocessor.formats.items()}
+        return {name: needed[name] for name in self.layout.columns if name in needed}
 
-        With several targets the columns are `prediction_<target>`, and for labels `probability_<target>`.
-        """
-        if not isinstance(rows, pd.DataFrame | str | PathLike):
-            raise UserError(f"predict takes a DataFrame or a path, not a {type(rows).__name__}.")
-        keep = [keep] if isinstance(keep, str) else keep
-        source = rows if isinstance(rows, pd.DataFrame) else Path(rows)
-        table = read_like(source, self.preprocessor.formats, self.layout, options or ReadOptions(), keep)
-        for note in [*table.notes, *self.preprocessor.unseen_notes(table.frame)]:
-            log.warning(note)
-        answers = self._answers(self.outputs(table.frame))
-        if keep:
-            answers = pd.concat([table.kept.reset_index(drop=True), answers], axis=1)
-        return answers.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else answers
+    @property
+    def columns(self) -> list[str]:
+        return list(self.formats)
 
     def outputs(self, frame: pd.DataFrame) -> Floats:
-        """Values or probabilities for rows that are already typed as in training."""
-        step = max(1, _CELLS_PER_BLOCK // max(1, self.preprocessor.width))
-        blocks = [frame.iloc[start : start + step] for start in range(0, max(1, len(frame)), step)]
-        return np.vstack([self.model.predict(self.preprocessor.transform(block)) for block in blocks])
+        """Values or probabilities for rows that are typed as in training."""
+        first, *others = (member.weight * member.outputs(frame) for member in self.members)
+        return self.adjust(sum(others, first), frame)
+
+    def adjust(self, average: Floats, frame: pd.DataFrame) -> Floats:
+        """From the members' average on these rows to the outputs."""
+        if self.calibration:
+            return self.calibration.apply(self.target.task, average)
+        return self.floor.apply(average, frame) if self.floor else average
 
     def decide(self, outputs: Floats) -> Floats:
         return decide(self.target.task, outputs, self.thresholds)
 
-    def _answers(self, outputs: Floats) -> pd.DataFrame:
+    def of_fold(self, fold: int) -> "Predictor":
+        """The part of an average of fold models that did not learn from this fold's rows."""
+        members = [member for member in self.members if member.fold == fold]
+        total = sum(member.weight for member in members)
+        return replace(self, members=tuple(replace(each, weight=each.weight / total) for each in members))
+
+    def notes(self, frame: pd.DataFrame) -> list[str]:
+        """Sentences on what these rows hold that training never saw."""
+        # What one fold's rows lack, another's had, so only what every member says is true of the whole.
+        first, *others = (member.preprocessor.unseen_notes(frame) for member in self._one_member_a_fold)
+        return [note for note in first if all(note in notes for notes in others)]
+
+    def example_row(self) -> pd.DataFrame:
+        """A made-up raw row, with every column that is needed."""
+        rows = pd.concat([member.preprocessor.example_row() for member in self.members], axis=1)
+        return rows.loc[:, ~rows.columns.duplicated()][self.columns]
+
+    def answer_columns(self, outputs: Floats) -> dict[str, np.ndarray]:
+        """`prediction`, then `probability_<class>`. With several targets, each name ends in its target."""
         target = self.target
         decoded = target.decode(self.decide(outputs))
         columns = {
@@ -78,40 +82,8 @@ class Predictor:
         if target.task != "regression":
             names = target.classes or target.labels
             columns |= {f"probability_{name}": values for name, values in zip(names, outputs.T, strict=True)}
-        return pd.DataFrame(columns)
+        return columns
 
-    def save(self, path: Path) -> None:
-        save_archive(
-            path,
-            {
-                "format": FORMAT,
-                "version": FORMAT_VERSION,
-                "layout": self.layout.to_state(),
-                "preprocessor": self.preprocessor.to_state(),
-                "model": self.model.to_state(),
-                "target": self.target.to_state(),
-                "thresholds": self.thresholds,
-            },
-        )
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        if not path.is_file():
-            raise UserError(f"There is no model file {path}.")
-        try:
-            state = load_archive(path)
-            if state["format"] == FORMAT and state["version"] <= FORMAT_VERSION:
-                return cls(
-                    Layout.from_state(state["layout"]),
-                    Preprocessor.from_state(state["preprocessor"]),
-                    model_from_state(state["model"]),
-                    Target.from_state(state["target"]),
-                    state["thresholds"],
-                )
-        # Damage can surface anywhere in the zip, the arrays or the JSON, and as almost any error.
-        except Exception as error:
-            raise UserError(f"{path} is damaged, or is not a thetalab model ({error}).") from error
-        raise UserError(
-            f"{path} has format version {state['version']}, and this thetalab reads up to "
-            f"{FORMAT_VERSION}. Upgrade thetalab."
-        )
+    @cached_property
+    def _one_member_a_fold(self) -> list[Member]:
+        return list({member.fold: member for member in self.members}.values())

@@ -9,6 +9,7 @@ from thetalab.base.hashing import digest
 from thetalab.config.schema import Config
 from thetalab.models.fitting import shares_work
 from thetalab.trial.result import Failure, Trial
+from thetalab.trial.steps import run_trials
 from thetalab.trial.workbench import Workbench, features_key
 
 _LONGEST_PATH = 10
@@ -17,40 +18,48 @@ _LONGEST_PATH = 10
 _FEWEST_BATCHES = 4
 
 
-class _OutOfTimeError(Exception):
-    pass
+class OutOfTimeError(Exception):
+    """Raised inside a fit whose deadline has passed."""
+
+
+@dataclass(frozen=True)
+class Deadline:
+    moment: float | None = None
+
+    def check(self, done: int = 0, most: int = 0) -> None:
+        """It has the signature of `on_step`, so that a fit is stopped between two iterations."""
+        if self.moment is not None and time.time() > self.moment:
+            raise OutOfTimeError
 
 
 @dataclass(frozen=True)
 class Batch:
     configs: Sequence[Config]
-    deadline: float | None = None
-    curves: bool = True
+    deadline: Deadline = Deadline()
+    for_blend: bool = False
+    """Keep what a blend needs of each trial, and draw no learning curves, which double the work."""
 
     def __call__(self, bench: Workbench) -> list[Trial]:
         """A trial that fails does so alone. Past the deadline, there are none."""
         try:
-            self._check_time()
-            return bench.run(self.configs, self._check_time, curves=self.curves)
-        except _OutOfTimeError:
+            self.deadline.check()
+            trials = run_trials(self.configs, bench, self.deadline.check, curves=not self.for_blend)
+        except OutOfTimeError:
             return []
         except Exception as error:
             if len(self.configs) > 1:
                 return [trial for config in self.configs for trial in replace(self, configs=[config])(bench)]
             message = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
-            return [Trial(Failure(self.configs[0], message))]
-
-    def _check_time(self, done: int = 0, most: int = 0) -> None:
-        if self.deadline is not None and time.time() > self.deadline:
-            raise _OutOfTimeError
+            return [Trial(Failure(self.configs[0].record, message))]
+        return trials if self.for_blend else [replace(trial, training=None) for trial in trials]
 
 
 def paths(configs: Sequence[Config]) -> list[list[Config]]:
     """The configs by what they can share, with those that use the same features next to each other."""
     by_features: dict[str, dict[str, list[Config]]] = {}
     for config in configs:
-        shared = shares_work(config.model, config.optimizer)
-        rest = config.digest_of("model", "optimizer", "evaluation") if shared else config.identity
+        shared = not config.members and shares_work(config.model, config.optimizer)
+        rest = config.digest_of("model", "optimizer", "training", "evaluation") if shared else config.identity
         key = digest(rest, config.regularization.name, config.regularization.l1_ratio)
         by_features.setdefault(features_key(config), {}).setdefault(key, []).append(config)
     return [path for by_path in by_features.values() for path in by_path.values()]

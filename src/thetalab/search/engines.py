@@ -14,6 +14,10 @@ from thetalab.base.processes import follow_parent
 from thetalab.data.dataset import Dataset
 from thetalab.trial.workbench import Workbench, workbench_for
 
+# Each process holds matrices of its own, so a table of more cells is left to one, with every core for its BLAS.
+_MOST_CELLS_FOR_PROCESSES = 20_000_000
+_MOST_PROCESSES = 8
+
 T = TypeVar("T")
 Job: TypeAlias = Callable[[Workbench], T]
 
@@ -45,6 +49,11 @@ class Local:
                 "A worker process was killed, most likely for lack of memory. Run the same command with "
                 "fewer --jobs; the finished trials are kept."
             ) from None
+
+
+def processes_for(dataset: Dataset) -> int:
+    """How many `fit` uses unless it is told."""
+    return 1 if dataset.frame.size > _MOST_CELLS_FOR_PROCESSES else min(effective_n_jobs(-1), _MOST_PROCESSES)
 
 
 @contextmanager

@@ -4,49 +4,67 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from thetalab.base.errors import UserError
 from thetalab.base.hashing import digest
 from thetalab.config.composition import Composer
-from thetalab.config.overrides import Overrides
+from thetalab.config.record import Overrides
 from thetalab.config.schema import Config
 from thetalab.config.search_space import Candidate, Effort, SearchSpace, Shape
+from thetalab.config.sections import BLEND
 from thetalab.data.dataset import Dataset
 from thetalab.data.splits.parts import TRAIN
-from thetalab.trial.steps import check_task, scale
+from thetalab.evaluation.options import default_metric
+from thetalab.models.families import find_family, resolve_model
+from thetalab.trial.matrices import fit_preprocessor
+
+_ROWS_FOR_THE_SHAPE = 20_000
 
 
 @dataclass(frozen=True)
 class Plan:
     composer: Composer
     problem: Overrides
-    """What every trial shares: the table, the target, the split and the metric."""
+    """What every trial shares: the table, the target, the split and the decision rule."""
     dataset: Dataset
-    models: list[str]
+    models: tuple[str, ...]
     seed: int
 
     @cached_property
+    def base(self) -> Config:
+        return self.composer.compose(self.problem)
+
+    @cached_property
     def space(self) -> SearchSpace:
-        return SearchSpace.load(self.composer.project.conf / "search.yaml")
+        return SearchSpace.load(self.composer.project)
 
     @cached_property
     def shape(self) -> Shape:
-        preprocessor = scale(self.composer.compose(self.problem), self.dataset)
-        task, Y = self.dataset.target.task, self.dataset.Y
-        counts = Y[self.dataset.rows(TRAIN)].sum(axis=0)
-        imbalance = counts.max() / max(1, counts.min()) if task == "multiclass" else 1
-        return Shape(task, len(Y), preprocessor.width, preprocessor.expansion.width, imbalance)
+        dataset, target = self.dataset, self.dataset.target
+        rows = dataset.rows(TRAIN)
+        Y = dataset.Y[rows]
+        preprocessor = fit_preprocessor(
+            self.base, dataset, rows[:: 1 + len(rows) // _ROWS_FOR_THE_SHAPE], sparse=True
+        )
+        counts = Y.sum(axis=0)
+        never_negative = target.task == "regression" and None not in target.floors and Y.std(axis=0).all()
+        return Shape(
+            target.task,
+            rows=len(dataset.Y),
+            features=preprocessor.width - preprocessor.encoding.sparse_width,
+            numeric=preprocessor.quantity_count,
+            text=preprocessor.encoding.sparse_width,
+            outputs=Y.shape[1],
+            imbalance=counts.max() / max(1, counts.min()) if target.task == "multiclass" else 1,
+            skew=float(np.mean(((Y - Y.mean(axis=0)) / Y.std(axis=0)) ** 3)) if never_negative else 0,
+            counts=target.counts,
+            ordered=target.ordered,
+        )
 
     @cached_property
     def effort(self) -> Effort:
         return self.space.effort_for(self.shape)
-
-    @cached_property
-    def candidates(self) -> list[Candidate]:
-        if not (candidates := self.space.candidates_for(self.shape, self.models)):
-            raise UserError("No candidate in conf/search.yaml suits this table.")
-        for candidate in candidates:
-            check_task(self.configure(candidate.settings), self.shape.task)
-        return candidates
 
     @cached_property
     def folds(self) -> int:
@@ -58,14 +76,67 @@ class Plan:
         return 0
 
     @cached_property
+    def candidates(self) -> list[Candidate]:
+        """Those that suit the table. A model that the user names is tried whatever the table's size."""
+        able = [candidate for candidate in self.space.candidates if self._can_fit(candidate)]
+        chosen = [candidate for candidate in able if candidate.suits(self.shape)]
+        if self.models:
+            names = dict.fromkeys(self.model_of(Candidate({"model": name})) for name in self.models)
+            chosen = [each for name in names for each in self._of_model(name, chosen, able)]
+        if not chosen:
+            raise UserError("No candidate in conf/search.yaml suits this table.")
+        for candidate in chosen:
+            self.configure(candidate.settings).check(self.shape.task)
+        return chosen
+
+    @cached_property
+    def blends(self) -> bool:
+        """A user who names one model wants that model."""
+        return len(set(self.models)) != 1
+
+    @cached_property
     def key(self) -> str:
         return digest([self.configure(each.settings).identity for each in self.candidates], repr(self.space))
 
+    def model_of(self, candidate: Candidate) -> str:
+        name = self.composer.files.chosen_by(candidate.settings).settings["model"]["name"]
+        if name == BLEND:
+            raise UserError("`fit` blends the models that it tries. Name those, and not the blend.")
+        return resolve_model(
+            name, "regression" if candidate.settings.get("training.ordinal") else self.shape.task
+        )
+
     def configure(self, settings: Overrides) -> Config:
-        overrides = self.problem | {"evaluation.folds": self.folds} | settings
-        return self.composer.compose(with_seed(self.composer, overrides, "model", self.seed))
+        return self.composer.compose(self._shared | settings)
 
+    @cached_property
+    def _shared(self) -> Overrides:
+        task = self.shape.task
+        metric = self.base.evaluation.metric or default_metric(task)
+        # An average of linear models is no better than one, and only a blend needs their folds.
+        linear = not self.blends and find_family(self.model_of(Candidate({"model": self.models[0]}))).linear
+        return self.problem | {
+            "model.seed": self.seed,
+            "training.bagging": bool(self.folds) and self.base.split.name != "time" and not linear,
+            "evaluation.folds": self.folds,
+            "evaluation.calibrate": True,
+            "evaluation.favour_rare": task == "multiclass" and metric in ("f1", "f1_macro", "recall"),
+        }
 
-def with_seed(composer: Composer, overrides: Overrides, section: str, seed: int) -> Overrides:
-    """A model or a split that draws nothing at random has no seed to set."""
-    return overrides | ({f"{section}.seed": seed} if "seed" in composer.tree(overrides)[section] else {})
+    def _can_fit(self, candidate: Candidate) -> bool:
+        task = self.shape.task
+        learned = (
+            "regression" if candidate.settings.get("training.ordinal") and task == "multiclass" else task
+        )
+        return learned in find_family(self.model_of(candidate)).tasks and task in (candidate.tasks or [task])
+
+    def _of_model(self, name: str, suited: list[Candidate], able: list[Candidate]) -> list[Candidate]:
+        if own := [each for each in suited if self.model_of(each) == name]:
+            return own
+        plain = [
+            each
+            for each in able
+            if self.model_of(each) == name and not {"skew", "counts", "ordered"} & each.when.keys()
+        ]
+        # A model that conf/search.yaml does not know is tried over the range of λ of its first candidate.
+        return plain[-1:] or [Candidate({"model": name}, self.space.candidates[0].ranges)]

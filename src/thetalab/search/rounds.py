@@ -1,17 +1,22 @@
-"""The search behind `fit`: try every candidate, then refine only those that stay in the running."""
+"""The rounds of `fit`: try every candidate, then refine only those that stay in the running."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from thetalab.config.overrides import Overrides, grid
+from thetalab.config.overrides import grid
+from thetalab.config.record import Overrides
 from thetalab.config.schema import Config
-from thetalab.config.search_space import Candidate, Step
-from thetalab.evaluation.options import merit
+from thetalab.config.search_space import Candidate, Extension
 from thetalab.trial.result import Outcome, Result
 
 Configure = Callable[[Overrides], Config]
 RunTrials = Callable[[Sequence[Config]], dict[str, Outcome]]
 """Returns the outcomes by identity. A trial for which no time was left has none."""
+
+# A candidate with more than this many times the leader's error is not worth refining.
+_HOPELESS = 1.5
+# Nor is a range worth extending whose last step gained less than this share of the error.
+_WORTHWHILE = 0.002
 
 
 @dataclass
@@ -24,22 +29,29 @@ class Contender:
 
     @property
     def best(self) -> tuple[Overrides, Result]:
-        """Of equal scores the earliest, so that a plateau is not followed to its end."""
-        return max(self.results, key=lambda found: merit(found[1].metric, found[1].score))
+        """Of equal errors the earliest, so that a plateau is not followed to its end."""
+        return min(self.results, key=lambda found: found[1].val_error)
 
     @property
-    def merit(self) -> float:
-        _, result = self.best
-        return merit(result.metric, result.score)
+    def error(self) -> float:
+        return self.best[1].val_error
 
-    def beyond_edges(self, steps: dict[str, Step]) -> list[Overrides]:
+    @property
+    def best_settings(self) -> Overrides:
+        return self.candidate.settings | self.best[0]
+
+    def beyond_edges(self, extensions: dict[str, Extension]) -> list[Overrides]:
         """One step on from the best point, along each setting in which nothing further out was tried."""
         best, _ = self.best
+        _, *others = sorted(result.val_error for _, result in self.results)
+        if others and others[0] <= (1 + _WORTHWHILE) * self.error:
+            return []
         points = []
-        for key in (key for key in self.candidate.ranges if key in steps):
-            values, (low, high) = [point[key] for point in self.tried], steps[key].limits
-            for edge, factor in ((min(values), 1 / steps[key].factor), (max(values), steps[key].factor)):
-                if best[key] == edge and low <= (value := float(f"{edge * factor:.2g}")) <= high:
+        for key in (key for key in self.candidate.ranges if key in extensions):
+            values, factor = [point[key] for point in self.tried], extensions[key].factor
+            low, high = extensions[key].limits
+            for edge, step in ((min(values), 1 / factor), (max(values), factor)):
+                if best[key] == edge and low <= (value := float(f"{edge * step:.2g}")) <= high:
                     points.append(best | {key: value})
         return points
 
@@ -47,11 +59,11 @@ class Contender:
 def search(
     candidates: Sequence[Candidate],
     survivors: Sequence[int],
-    steps: dict[str, Step],
+    extensions: dict[str, Extension],
     configure: Configure,
     run: RunTrials,
-) -> None:
-    """`survivors` says how many candidates go on to each further round."""
+) -> list[Contender]:
+    """Those that gave a result. `survivors` says how many candidates go on to each further round."""
 
     def play(plans: list[tuple[Contender, list[Overrides]]]) -> None:
         trials = [
@@ -68,16 +80,15 @@ def search(
     contenders = [Contender(candidate) for candidate in candidates]
     play([(contender, grid(contender.candidate.ranges)) for contender in contenders])
     for count in survivors:
-        play([(contender, contender.beyond_edges(steps)) for contender in _hopeful(contenders)[:count]])
+        refinements = [
+            (each, points) for each in _hopeful(contenders) if (points := each.beyond_edges(extensions))
+        ]
+        play(refinements[:count])
     finalists = _hopeful(contenders)[: max(survivors, default=1)]
     play([(each, [each.best[0] | each.candidate.finish]) for each in finalists if each.candidate.finish])
+    return [contender for contender in contenders if contender.results]
 
 
 def _hopeful(contenders: Sequence[Contender]) -> list[Contender]:
-    """Best first, without those that score below the leader's interval."""
-    ranked = sorted((each for each in contenders if each.results), key=lambda each: -each.merit)
-    if not ranked:
-        return []
-    _, leader = ranked[0].best
-    floor = min(merit(leader.metric, score) for score in (leader.score, *leader.val.interval))
-    return [contender for contender in ranked if contender.merit >= floor]
+    ranked = sorted((each for each in contenders if each.results), key=lambda each: each.error)
+    return [contender for contender in ranked if contender.error <= _HOPELESS * ranked[0].error]

@@ -79,7 +79,7 @@ def _holds(client: MlflowClient, run: Run, contents: str) -> bool:
 def _describe(model_file: Path, folder: Path) -> Model:
     """Write all of the model's folder but the model file, and return the contents of its `MLmodel`."""
     model = load(model_file)
-    example = model.preprocessor.example_row()
+    example = model.predictor.example_row()
     signature = ModelSignature(
         # A typed column would refuse whole numbers or gaps. The model reads each as it did in training.
         Schema([ColSpec(AnyType(), str(name)) for name in example.columns]),

@@ -5,92 +5,128 @@ from dataclasses import replace
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Ints, Task
+from thetalab.base.ordering import stratified_order
+from thetalab.config.schema import Config
 from thetalab.evaluation.decisions import decide
 from thetalab.evaluation.diagnosis import LearningCurve
 from thetalab.evaluation.metrics import score
-from thetalab.evaluation.thresholds import tune
-from thetalab.models.fitting import Model
-from thetalab.trial.matrices import Part
-from thetalab.trial.prepared import Prepared
-from thetalab.trial.result import Curves, Result, Trial
-from thetalab.trial.steps import OnStep, fit_configs
-from thetalab.trial.threads import threads_for
-from thetalab.trial.validating import validate
+from thetalab.evaluation.options import Metric, cost_metric
+from thetalab.evaluation.thresholds import cross_fitted_decisions, tune
+from thetalab.predictor.member import Member
+from thetalab.trial.matrices import Fold, Part
+from thetalab.trial.result import Result, Trial
+from thetalab.trial.training import OnStep, answer, fit_members, is_bagged, pooled, rows_to_score
+from thetalab.trial.workbench import Workbench
+
+Point = tuple[int, dict[str, tuple[float, float]]]
+"""A number of training rows, and by each score's name its value on those rows and on the held-out ones."""
 
 _FEWEST_ROWS = 3
 # Fits to a handful of rows are no quicker than the others, and each fold would repeat them.
 _FEWEST_ROWS_IN_FOLDS = 60
 
 
-def with_curves(trials: Sequence[Trial], prepared: Prepared, on_step: OnStep | None = None) -> list[Trial]:
-    """For trials that differ only in λ. Those that failed stay as they are."""
-    results = [trial.outcome for trial in trials if isinstance(trial.outcome, Result)]
-    if not results or not results[0].config.evaluation.curve_points:
+def with_curves(
+    configs: Sequence[Config], trials: Sequence[Trial], bench: Workbench, on_step: OnStep | None = None
+) -> list[Trial]:
+    """For one trial, or several that differ only in λ. Those that failed stay as they are."""
+    finished = {at: trial for at, trial in enumerate(trials) if isinstance(trial.outcome, Result)}
+    if not finished or not configs[0].evaluation.curve_points:
         return list(trials)
-    with threads_for(prepared.matrices.train.X):
-        curves = iter(_learning_curves(results, prepared, on_step))
-    return [
-        replace(trial, outcome=replace(trial.outcome, curves=next(curves)))
-        if isinstance(trial.outcome, Result)
-        else trial
-        for trial in trials
-    ]
+    points = _points([configs[at] for at in finished], list(finished.values()), bench, on_step)
+    for (at, trial), found in zip(finished.items(), points, strict=True):
+        sizes = np.array([size for size, _ in found])
+        curves = {
+            name: LearningCurve(sizes, *np.array([values[name] for _, values in found]).T)
+            for name in found[0][1]
+        }
+        finished[at] = replace(trial, outcome=replace(trial.outcome, curves=curves))  # type: ignore[arg-type]
+    return [finished.get(at, trial) for at, trial in enumerate(trials)]
 
 
-def _learning_curves(results: Sequence[Result], prepared: Prepared, on_step: OnStep | None) -> list[Curves]:
+def _points(
+    configs: Sequence[Config], trials: Sequence[Trial], bench: Workbench, on_step: OnStep | None
+) -> list[list[Point]]:
     """Each size is half the next, so all the smaller fits together cost about as much as the full one."""
-    configs, task = [result.config for result in results], prepared.matrices.task
-    orders = [_mixed_order(task, fold.train.Y, configs[0].split.seed) for fold in prepared.folds]
-    halvings = range(min(configs[0].evaluation.curve_points, 64) - 1, 0, -1)
-    points: list[list[list[float]]] = [[] for _ in results]
-    rows = results[0].train_rows
-    fewest = max(_FEWEST_ROWS, min(_FEWEST_ROWS_IN_FOLDS, rows // 2) if configs[0].evaluation.folds else 0)
-    for size in (rows >> count for count in halvings if rows >> count >= fewest):
-        subsets = [fold.train.take(order[:size]) for fold, order in zip(prepared.folds, orders, strict=True)]
-        by_fold = [fit_configs(configs, task, subset.X, subset.Y, on_step) for subset in subsets]
-        for result, found, *fits in zip(results, points, *by_fold, strict=True):
-            if all(fit.evidence.status != "diverged" for fit in fits):
-                found.append([size, *_point(result, prepared, [fit.model for fit in fits], subsets)])
-    for result, found in zip(results, points, strict=True):
-        own = (
-            part.get(name, np.nan)
-            for name in ("cost", result.metric)
-            for part in (result.train, result.val.scores)
-        )
-        found.append([result.train_rows, *own])
-    return [_curves(np.array(found).T) for found in points]
+    results = [trial.outcome for trial in trials if isinstance(trial.outcome, Result)]
+    first, task = configs[0], bench.dataset.target.task
+    metrics = list(dict.fromkeys([results[0].metric, cost_metric(task)]))
+    if first.members or is_bagged(first):
+        # These are dear to train, so one fold of the heaviest member stands for the whole.
+        configs = [_heaviest(config, result) for config, result in zip(configs, results, strict=True)]
+        folds = [bench.fold(configs[0], bench.cuts(first)[-1] if is_bagged(first) else bench.holdout)]
+        last = [
+            _point(configs[0], bench, metrics, [_last_member(each)], folds, [folds[0].train])
+            for each in trials
+        ]
+    else:
+        folds = [bench.fold(first, cut) for cut in bench.cuts(first)]
+        last = [_own_point(result, metrics) for result in results]
+
+    rows = last[0][0]
+    fewest = max(_FEWEST_ROWS, min(_FEWEST_ROWS_IN_FOLDS, rows // 2) if first.evaluation.folds else 0)
+    sizes = [rows >> count for count in range(min(first.evaluation.curve_points, 64) - 1, 0, -1)]
+    orders = [stratified_order(task, fold.train.Y, first.split.seed) for fold in folds]
+    points: list[list[Point]] = [[] for _ in configs]
+    for size in (size for size in sizes if size >= fewest):
+        subsets = [fold.train.take(order[:size]) for fold, order in zip(folds, orders, strict=True)]
+        if any(subset.weights is not None and not subset.weights.any() for subset in subsets):
+            continue
+        by_fold = [
+            fit_members(configs, task, fold.preprocessor, subset, on_step)
+            for fold, subset in zip(folds, subsets, strict=True)
+        ]
+        for found, *fits in zip(points, *by_fold, strict=True):
+            if all(evidence.status != "diverged" for _, evidence in fits):
+                found.append(
+                    _point(configs[0], bench, metrics, [member for member, _ in fits], folds, subsets)
+                )
+    return [[*found, own] for found, own in zip(points, last, strict=True)]
 
 
-def _mixed_order(task: Task, Y: Floats, seed: int) -> Ints:
-    """A random order, every start of which holds the classes in about their true shares."""
-    shuffled = np.random.default_rng(seed).permutation(len(Y))
-    if task == "regression":
-        return shuffled
-    classes = (Y.argmax(axis=1) if task == "multiclass" else Y[:, 0].astype(int))[shuffled]
-    counts = np.bincount(classes)
-    rank_in_class = np.argsort(np.argsort(classes, kind="stable")) - (counts.cumsum() - counts)[classes]
-    return shuffled[np.argsort(rank_in_class / counts[classes], kind="stable")]
-
-
-def _point(result: Result, prepared: Prepared, models: Sequence[Model], seen: Sequence[Part]) -> list[float]:
-    """Train and validation cost, then train and validation score, found as the run's own were."""
-    task, rule = result.target.task, result.config.evaluation
-    answers, val_cost = validate(models, prepared, rule)
-    pairs = list(zip(models, seen, strict=True))
-    Y, outputs = (
-        np.vstack([part.Y for part in seen]),
-        np.vstack([model.predict(part.X) for model, part in pairs]),
+def _heaviest(config: Config, result: Result) -> Config:
+    return (
+        config.members[int(np.argmax([each.weight for each in result.members]))] if config.members else config
     )
-    decisions = decide(task, outputs, tune(task, answers.Y, answers.outputs, rule))
-    return [
-        float(np.mean([model.cost(model.scores(part.X), part.Y) for model, part in pairs])),
-        val_cost,
-        score(result.metric, task, Y, outputs, decisions),
-        score(result.metric, task, answers.Y, answers.outputs, answers.decisions),
-    ]
 
 
-def _curves(columns: Floats) -> Curves:
-    sizes = columns[0].astype(int)
-    return Curves(cost=LearningCurve(sizes, *columns[1:3]), score=LearningCurve(sizes, *columns[3:]))
+def _last_member(trial: Trial) -> Member:
+    assert trial.predictor
+    members = trial.predictor.members
+    return max((each for each in members if each.fold == members[-1].fold), key=lambda each: each.weight)
+
+
+def _own_point(result: Result, metrics: Sequence[Metric]) -> Point:
+    parts = result.train, result.val.scores
+    return result.train_rows, {
+        name: (parts[0].get(name, np.nan), parts[1][name]) for name in ("cost", *metrics)
+    }
+
+
+def _point(
+    config: Config,
+    bench: Workbench,
+    metrics: Sequence[Metric],
+    members: Sequence[Member],
+    folds: Sequence[Fold],
+    subsets: Sequence[Part],
+) -> Point:
+    """The scores of each fold's member, found as the run's own were."""
+    dataset, task, rule = bench.dataset, bench.dataset.target.task, config.evaluation
+    seen, held = (
+        pooled([answer(member, task, part) for member, part in zip(members, parts, strict=True)])
+        for parts in ([rows_to_score(config, task, each) for each in subsets], [fold.val for fold in folds])
+    )
+    Y, groups, weights = dataset.Y[held.rows], dataset.groups_of(held.rows), dataset.weights_of(held.rows)
+    decided = (
+        (seen, decide(task, seen.values, tune(task, Y, held.values, rule, weights))),
+        (held, cross_fitted_decisions(task, Y, held.values, rule, groups=groups, weights=weights)),
+    )
+    values = {"cost": (seen.cost, held.cost)}
+    for metric in metrics:
+        train, val = (
+            score(metric, task, dataset.Y[each.rows], each.values, decisions, dataset.weights_of(each.rows))
+            for each, decisions in decided
+        )
+        values[metric] = train, val
+    return len(subsets[0].rows), values

@@ -1,104 +1,164 @@
-"""The evaluate step: score fits on rows that they did not learn from, and make predictors of them."""
+"""The evaluate step: make a predictor of what was trained, and score it on rows that it did not learn from."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from thetalab.base.arrays import Floats, Mask, Task
+import numpy as np
+import pandas as pd
+
+from thetalab.base.arrays import Floats, Ints
+from thetalab.base.hashing import digest
 from thetalab.base.wording import number
 from thetalab.config.schema import Config
-from thetalab.evaluation.decisions import decide
-from thetalab.evaluation.metrics import score, scores
-from thetalab.evaluation.options import Metric, metric_label
-from thetalab.evaluation.thresholds import threshold_notes, tune
-from thetalab.models.fitting import Evidence, Fit
+from thetalab.data.dataset import Dataset
+from thetalab.data.splits.parts import TEST, TRAIN, VAL
+from thetalab.data.splits.trained_rows import TrainedRows
+from thetalab.evaluation.answers import Scorecard
+from thetalab.evaluation.leaks import find_leaks, repeated_rows
+from thetalab.evaluation.metrics import scores, task_cost
+from thetalab.evaluation.options import Metric, default_metric, merit, metric_label
+from thetalab.evaluation.thresholds import threshold_notes
+from thetalab.models.families import find_family
 from thetalab.predictor.predictor import Predictor
-from thetalab.trial.curves import with_curves
-from thetalab.trial.prepared import Prepared
-from thetalab.trial.result import Answers, Failure, Result, Scorecard, Trial, metric_of
-from thetalab.trial.steps import OnStep, fit_configs
-from thetalab.trial.threads import threads_for
-from thetalab.trial.trained import Trained
-from thetalab.trial.validating import validate
+from thetalab.trial.combining import Combination, average, combine
+from thetalab.trial.result import BlendMember, Failure, Result, Trial
+from thetalab.trial.training import Training, is_bagged
+from thetalab.trial.workbench import Workbench
+
+# A blend is less simple than a model of any family.
+_BLEND_COMPLEXITY = 100.0
 
 
-def evaluate(
-    configs: Sequence[Config],
-    prepared: Prepared,
-    fits: Sequence[Trained],
-    on_step: OnStep | None = None,
-    *,
-    curves: bool = True,
-) -> list[Trial]:
-    """A trial for each config, as `train` fitted them. The test rows are not touched."""
-    if all(trained.evidence.status == "diverged" for trained in fits):
-        return [_diverged(config, trained.evidence) for config, trained in zip(configs, fits, strict=True)]
-    task, by_fold = prepared.matrices.task, [[Fit(trained.model, trained.evidence) for trained in fits]]
-    if configs[0].evaluation.folds:
-        by_fold = [fit_configs(configs, task, fold.train.X, fold.train.Y, on_step) for fold in prepared.folds]
-    with threads_for(prepared.matrices.train.X):
-        trials = [
-            _trial(config, prepared, trained, fold_fits)
-            for config, trained, *fold_fits in zip(configs, fits, *by_fold, strict=True)
-        ]
-    return with_curves(trials, prepared, on_step) if curves else trials
+def evaluate(config: Config, trainings: Sequence[Training], bench: Workbench) -> Trial:
+    """`trainings` has one entry, or one for each member of a blend. The test rows are not touched."""
+    if diverged := next((each.evidence for each in trainings if each.evidence.status == "diverged"), None):
+        return Trial(Failure(config.record, " ".join(diverged.notes) or "Training diverged.", diverged))
+    dataset, task = bench.dataset, bench.dataset.target.task
+    metric = config.evaluation.metric or default_metric(task)
+    members, held_out = [each.members for each in trainings], [each.held_out.values for each in trainings]
+    combination = combine(config, dataset, members, held_out, trainings[0].held_out.rows)
+    predictor, answers = combination.predictor, combination.answers
+    leader = trainings[int(combination.shares.argmax())]
 
-
-def _diverged(config: Config, evidence: Evidence) -> Trial:
-    return Trial(Failure(config, " ".join(evidence.notes) or "Training diverged.", evidence))
-
-
-def _trial(config: Config, prepared: Prepared, trained: Trained, fold_fits: Sequence[Fit]) -> Trial:
-    for evidence in (trained.evidence, *(fit.evidence for fit in fold_fits)):
-        if evidence.status == "diverged":
-            return _diverged(config, evidence)
-    dataset, train, rule = prepared.dataset, prepared.matrices.train, config.evaluation
-    task = dataset.target.task
-    metric = metric_of(config, task)
-
-    answers, cost = validate([fit.model for fit in fold_fits], prepared, rule)
-    Y, outputs = answers.Y, answers.outputs
-    thresholds = tune(task, Y, outputs, rule)
-
-    result = Result(
-        config=config,
-        target=dataset.target,
-        comparable=prepared.comparable,
-        test_rows=prepared.test_rows,
-        train_rows=len(train.Y),
-        features=train.X.shape[1],
-        evidence=trained.evidence,
-        train=_train_scores(task, trained, train.X, train.Y, thresholds),
-        val=Scorecard.of(answers, metric, task, train.Y, cost),
-        thresholds=[] if thresholds is None else thresholds.tolist(),
-        curves=None,
-        leaks=prepared.leaks,
-        warnings=[
-            *_repeats(metric, task, answers, prepared.repeated),
-            *threshold_notes(task, Y, outputs, rule),
-        ],
-        notes=[*dataset.notes, *prepared.preprocessor.notes],
-        seconds=trained.seconds,
-        shared=trained.shared,
+    # A model's own loss, such as the hinge, is its cost only while nothing else has a part in its outputs.
+    cost = (
+        task_cost(task, answers.Y, answers.outputs, answers.weights)
+        if config.members
+        else leader.held_out.cost
     )
-    predictor = Predictor(dataset.layout, prepared.preprocessor, trained.model, dataset.target, thresholds)
-    return Trial(result, predictor)
+    val = Scorecard.of(answers, metric, dataset.Y[dataset.rows(TRAIN)], cost)
+    seconds = [each.seconds for each in trainings if each.seconds is not None]
+    result = Result(
+        config=config.record,
+        model_name=config.model.name if config.members else leader.members[0].name,
+        metric=metric,
+        target=dataset.target,
+        comparable=_comparable(config, dataset, answers.rows),
+        test_rows=digest(config.hashes["data"], dataset.frame.index.to_numpy()[dataset.rows(TEST)]),
+        train_rows=leader.train_rows,
+        features=leader.members[-1].preprocessor.width,
+        complexity=_complexity(config, leader, combination.shares, dataset),
+        members=_blend_members(config, trainings, combination.shares, dataset),
+        evidence=leader.evidence,
+        train=_train_scores(config, trainings, combination, dataset),
+        val=val,
+        thresholds=[] if predictor.thresholds is None else predictor.thresholds.tolist(),
+        leaks=_leaks(bench, predictor.columns),
+        warnings=[
+            *_repeats(config, bench, predictor.columns, val, metric),
+            *threshold_notes(task, answers.Y, answers.outputs, config.evaluation, answers.weights),
+        ],
+        notes=[*dataset.notes, *leader.members[-1].preprocessor.notes],
+        seconds=sum(seconds) if seconds else None,
+        shared=any(each.shared for each in trainings),
+    )
+    return Trial(result, _finished(predictor, config, result, bench), None if config.members else leader)
+
+
+def _finished(predictor: Predictor, config: Config, result: Result, bench: Workbench) -> Predictor:
+    parts = (TRAIN, VAL) if is_bagged(config) else (TRAIN,)
+    trained_rows = bench.once(
+        ("trained", parts, *predictor.columns),
+        lambda: TrainedRows.of(bench.dataset, bench.dataset.rows(*parts), predictor.columns),
+    )
+    return replace(predictor, trained_rows=trained_rows, summary=result.summary())
 
 
 def _train_scores(
-    task: Task, trained: Trained, X: Floats, Y: Floats, thresholds: Floats | None
+    config: Config, trainings: Sequence[Training], combination: Combination, dataset: Dataset
 ) -> dict[str, float]:
-    outputs = trained.model.predict(X)
-    return {"cost": trained.model.cost(trained.model.scores(X), Y)} | scores(
-        task, Y, outputs, decide(task, outputs, thresholds)
+    predictor, rows, task = combination.predictor, trainings[0].seen.rows, dataset.target.task
+    raw = average(combination.shares, [each.seen.values for each in trainings])
+    outputs = predictor.adjust(raw, dataset.frame.iloc[rows])
+    Y, weights = dataset.Y[rows], dataset.weights_of(rows)
+    cost = task_cost(task, Y, outputs, weights) if config.members else trainings[0].seen.cost
+    return {"cost": cost} | scores(task, Y, outputs, predictor.decide(outputs), weights)
+
+
+def _comparable(config: Config, dataset: Dataset, val_rows: Ints) -> str:
+    judged = [dataset.parts, dataset.Y, val_rows, dataset.frame.index.to_numpy()]
+    judged += [] if dataset.weights is None else [dataset.weights]
+    return digest(config.hashes["data"], dataset.target.task, *map(np.ascontiguousarray, judged))
+
+
+def _complexity(config: Config, leader: Training, shares: Floats, dataset: Dataset) -> tuple[float, ...]:
+    if config.members:
+        return _BLEND_COMPLEXITY, float(np.count_nonzero(shares))
+    member = leader.members[-1]
+    size = find_family(member.name).complexity(
+        config.model, leader.evidence, member.preprocessor.width, len(dataset.target.labels)
     )
+    return *size, -config.regularization.strength_in_force
 
 
-def _repeats(metric: Metric, task: Task, answers: Answers, repeated: Mask) -> list[str]:
-    if not repeated.any():
+def _blend_members(
+    config: Config, trainings: Sequence[Training], shares: Floats, dataset: Dataset
+) -> list[BlendMember]:
+    rows = trainings[0].held_out.rows
+    judged = dataset.target.task, dataset.Y[rows]
+    return [
+        BlendMember(
+            each.members[0].name,
+            settings,
+            float(share),
+            task_cost(*judged, each.held_out.values, dataset.weights_of(rows)),
+        )
+        for settings, each, share in zip(
+            getattr(config.model, "members", ()), trainings, shares, strict=False
+        )
+    ]
+
+
+def _leaks(bench: Workbench, columns: list[str]) -> list[str]:
+    def find() -> list[str]:
+        dataset, rows = bench.dataset, bench.holdout[0]
+        frame, groups = dataset.frame[columns].iloc[rows], dataset.groups_of(rows)
+        return [
+            leak.message for leak in find_leaks(dataset.target.task, frame, dataset.Y[rows], groups=groups)
+        ]
+
+    return bench.once(("leaks", *columns), find)
+
+
+def _repeats(
+    config: Config, bench: Workbench, columns: list[str], val: Scorecard, metric: Metric
+) -> list[str]:
+    """Drawn parts keep copies together. Parts that are given, or cut by time, may not."""
+    if config.split.name not in ("given", "time"):
         return []
+    dataset = bench.dataset
+    cells = pd.concat(
+        [dataset.frame[columns].reset_index(drop=True), pd.DataFrame(dataset.Y)], axis=1, ignore_index=True
+    )
+    repeated = np.concatenate(
+        [repeated_rows(cells.iloc[seen], cells.iloc[held]) for seen, held in bench.cuts(config)]
+    )
     found = f"{repeated.sum():,} of the {len(repeated):,} validation rows repeat a training row exactly."
     if repeated.all():
         return [f"{found} The scores say nothing about rows of any other kind."]
-    judged = (answers.Y, answers.outputs, answers.decisions)
-    without = score(metric, task, *(values[~repeated] for values in judged))
-    whole = score(metric, task, *judged)
-    return [f"{found} Without them, {metric_label(metric)} is {number(without)} rather than {number(whole)}."]
+    without = val.answers.take(~repeated).score(metric)
+    if not merit(metric, without) < min(merit(metric, end) for end in val.interval):
+        return []
+    return [
+        f"{found} Without them, {metric_label(metric)} is {number(without)} rather than {number(val.scores[metric])}."
+    ]

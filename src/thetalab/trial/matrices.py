@@ -1,44 +1,69 @@
-"""The rows of each part as the numbers that a model takes."""
+"""Rows as the numbers that a model takes."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from thetalab.base.archive import load_archive, save_archive
-from thetalab.base.arrays import Floats, Ints, Task
+from thetalab.base.arrays import Floats, Ints
+from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.features.preprocessor import Preprocessor
-
-_PARTS = ("train", "val", "test")
+from thetalab.objectives.matrices import Matrix
 
 
 @dataclass(frozen=True)
 class Part:
     rows: Ints
     """Positions in the data set."""
-    X: Floats
+    X: Matrix
     Y: Floats
+    weights: Floats | None
 
-    @classmethod
-    def of(cls, dataset: Dataset, rows: Ints, preprocessor: Preprocessor) -> Self:
-        return cls(rows, preprocessor.transform(dataset.frame.iloc[rows]), dataset.Y[rows])
-
-    def take(self, positions: Ints) -> Self:
-        return type(self)(self.rows[positions], self.X[positions], self.Y[positions])
+    def take(self, positions: Ints | slice) -> Self:
+        weights = None if self.weights is None else self.weights[positions]
+        return type(self)(self.rows[positions], self.X[positions], self.Y[positions], weights)
 
 
 @dataclass(frozen=True)
-class Matrices:
-    task: Task
+class Fold:
+    """Rows to learn from and rows to be judged on, with the preprocessing that was learned from the first."""
+
+    preprocessor: Preprocessor
     train: Part
     val: Part
-    test: Part
-
-    def save(self, folder: Path) -> None:
-        for name in _PARTS:
-            save_archive(folder / f"{name}.npz", {"task": self.task, "part": vars(getattr(self, name))})
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        states = [load_archive(folder / f"{name}.npz") for name in _PARTS]
-        return cls(states[0]["task"], *(Part(**state["part"]) for state in states))
+    def of(cls, dataset: Dataset, preprocessor: Preprocessor, train: Ints, val: Ints) -> Self:
+        X_train = preprocessor.transform_training(
+            dataset.frame.iloc[train], dataset.Y[train], dataset.groups_of(train)
+        )
+        X_val = preprocessor.transform(dataset.frame.iloc[val])
+        parts = (
+            Part(rows, X, dataset.Y[rows], dataset.weights_of(rows))
+            for rows, X in ((train, X_train), (val, X_val))
+        )
+        return cls(preprocessor, *parts)
+
+    def save(self, folder: Path) -> None:
+        for name in ("train", "val"):
+            save_archive(folder / f"{name}.npz", vars(getattr(self, name)))
+
+    @classmethod
+    def load(cls, folder: Path, preprocessor: Preprocessor) -> Self:
+        return cls(preprocessor, *(Part(**load_archive(folder / f"{name}.npz")) for name in ("train", "val")))
+
+
+def fit_preprocessor(config: Config, dataset: Dataset, rows: Ints, *, sparse: bool) -> Preprocessor:
+    """Learn the preprocessing from these rows alone. `sparse` says whether the model takes a sparse matrix."""
+    return Preprocessor.fit(
+        dataset.frame.iloc[rows],
+        dataset.formats,
+        config.features,
+        config.scaling,
+        task=dataset.target.task,
+        Y=dataset.Y[rows],
+        groups=dataset.groups_of(rows),
+        sparse=sparse,
+        other_columns=dataset.layout.columns,
+    )

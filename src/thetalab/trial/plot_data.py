@@ -43,7 +43,7 @@ def write_plot_data(outcome: Outcome, folder: Path) -> None:
 def _learning_curve(result: Result) -> list[dict[str, float]]:
     if not result.curves:
         return []
-    curve = result.curves.cost
+    curve = result.curves["cost"]
     points = zip(curve.sizes.tolist(), curve.train.tolist(), curve.val.tolist(), strict=True)
     return [{"rows": rows, "train": train, "validation": val} for rows, train, val in points]
 

@@ -1,87 +1,50 @@
 """What a trial leaves behind: a Result, or a Failure."""
 
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Self
+from dataclasses import dataclass, field
 
-from thetalab.base.archive import load_archive, save_archive
-from thetalab.base.arrays import Floats, Ints, State, Task
-from thetalab.base.errors import UserError
-from thetalab.config.schema import Config
+from thetalab.base.arrays import State
+from thetalab.config.record import ConfigRecord, Overrides
 from thetalab.data.target import Target
+from thetalab.evaluation.answers import Scorecard
 from thetalab.evaluation.diagnosis import LearningCurve
-from thetalab.evaluation.intervals import interval
-from thetalab.evaluation.metrics import baseline, scores
-from thetalab.evaluation.options import Metric, default_metric, metric_label
-from thetalab.models.families import resolve_model
+from thetalab.evaluation.options import Metric, cost_metric
 from thetalab.models.fitting import Evidence
 from thetalab.predictor.predictor import Predictor
-
-RESULT_FILE = "result.npz"
-MODEL_FILE = "model.npz"
-
-_VERSION = 1
+from thetalab.trial.training import Training
 
 
 @dataclass(frozen=True)
-class Answers:
-    """A model's answers on rows that it did not learn from."""
-
-    rows: Ints
-    Y: Floats
-    outputs: Floats
-    decisions: Floats
-    groups: Ints | None = None
+class BlendMember:
+    model_name: str
+    settings: Overrides
+    weight: float
+    val_cost: float
+    """Of this member alone."""
 
 
-@dataclass(frozen=True)
-class Scorecard:
-    answers: Answers
-    scores: dict[str, float]
-    interval: tuple[float, float]
-    """Of the headline metric, as is the baseline."""
-    baseline: float
-
-    @classmethod
-    def of(cls, answers: Answers, metric: Metric, task: Task, Y_train: Floats, cost: float) -> Self:
-        judged = (task, answers.Y, answers.outputs, answers.decisions)
-        found = scores(*judged)
-        if metric not in found:
-            raise UserError(
-                f"{metric_label(metric)} is undefined on these {len(answers.Y)} rows, whose target does not "
-                "vary. Choose another metric, or hold out more rows."
-            )
-        bounds = interval(metric, *judged, groups=answers.groups)
-        return cls(answers, {"cost": cost} | found, bounds, baseline(metric, task, Y_train, answers.Y))
-
-    def summary(self, metric: Metric) -> State:
-        headline = {"metric": metric, "score": self.scores[metric], "interval": self.interval}
-        return headline | {"baseline": self.baseline, "rows": len(self.answers.Y), "scores": self.scores}
-
-
-@dataclass(frozen=True)
-class Curves:
-    """The learning curve, in the model's own cost and in the headline metric."""
-
-    cost: LearningCurve
-    score: LearningCurve
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Result:
-    config: Config
+    config: ConfigRecord
+    model_name: str
+    metric: Metric
     target: Target
     comparable: str
     """Equal for runs that were validated on the same rows of the same data."""
     test_rows: str
     """Equal for runs that hold back the same rows."""
     train_rows: int
+    """Those of one fit. With bagging, each fold's model has this many."""
     features: int
+    complexity: tuple[float, ...]
+    """Less is simpler: the family first, then its size, then a larger λ."""
+    members: list[BlendMember]
+    """Empty unless it is a blend. The evidence, features and curves of a blend are its heaviest member's."""
     evidence: Evidence
     train: dict[str, float]
     val: Scorecard
     thresholds: list[float]
-    curves: Curves | None
+    curves: dict[str, LearningCurve] = field(default_factory=dict)
+    """Learning curves, by score: `cost`, the headline metric, and log loss or RMSE."""
     leaks: list[str]
     warnings: list[str]
     notes: list[str]
@@ -89,21 +52,30 @@ class Result:
     shared: bool
 
     @property
-    def metric(self) -> Metric:
-        return metric_of(self.config, self.target.task)
-
-    @property
     def score(self) -> float:
         return self.val.scores[self.metric]
 
     @property
-    def model_name(self) -> str:
-        return resolve_model(self.config.model.name, self.target.task)
+    def val_error(self) -> float:
+        """Log loss or RMSE, by which models of any family compare."""
+        return self.val.scores[cost_metric(self.target.task)]
+
+    def summary(self) -> State:
+        """What a model file says of itself. It has no ids or times, so that one config gives one file."""
+        return {
+            "model": self.model_name,
+            "members": [
+                {"model": each.model_name, "weight": each.weight} for each in self.members if each.weight
+            ],
+            "data": self.config.data_name,
+            "data_hash": self.config.hashes["data"],
+            "validation": self.val.summary(self.metric),
+        }
 
 
 @dataclass(frozen=True)
 class Failure:
-    config: Config
+    config: ConfigRecord
     message: str
     evidence: Evidence | None = None
     """Present when training began and diverged."""
@@ -116,35 +88,5 @@ Outcome = Result | Failure
 class Trial:
     outcome: Outcome
     predictor: Predictor | None = None
-
-    def save(self, folder: Path) -> None:
-        # The result goes last: where it exists, the trial is whole.
-        if self.predictor:
-            self.predictor.save(folder / MODEL_FILE)
-        save_archive(folder / RESULT_FILE, _to_state(self.outcome))
-
-
-def metric_of(config: Config, task: Task) -> Metric:
-    return config.evaluation.metric or default_metric(task)
-
-
-def load_outcome(folder: Path) -> Outcome:
-    state = load_archive(folder / RESULT_FILE)
-    if state.pop("version") > _VERSION:
-        raise UserError("This run was made by a newer thetalab. Upgrade thetalab.")
-    state["config"] = Config.from_state(state["config"])
-    state["evidence"] = state["evidence"] and Evidence(**state["evidence"])
-    if "message" in state:
-        return Failure(**state)
-    val, curves = state["val"], state["curves"]
-    state["target"] = Target.from_state(state["target"])
-    state["val"] = Scorecard(
-        **val | {"answers": Answers(**val["answers"]), "interval": tuple(val["interval"])}
-    )
-    state["curves"] = curves and Curves(**{name: LearningCurve(**curve) for name, curve in curves.items()})
-    return Result(**state)
-
-
-def _to_state(outcome: Outcome) -> State:
-    state = {"version": _VERSION, **asdict(outcome), "config": outcome.config.to_state()}
-    return state | {"target": outcome.target.to_state()} if isinstance(outcome, Result) else state
+    training: Training | None = None
+    """What a blend needs of this trial to take it as a member."""

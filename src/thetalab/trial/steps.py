@@ -1,68 +1,63 @@
 """The steps of a trial. `dvc repro` runs each in a stage of its own; every other command chains them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from time import perf_counter
 
-from thetalab.base.arrays import Floats, Ints, Task
 from thetalab.base.messages import progress
 from thetalab.base.project import Project
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset, load_dataset
-from thetalab.data.names import find_name
-from thetalab.data.splits.parts import TEST, TRAIN, VAL
-from thetalab.evaluation.options import check_metric
+from thetalab.data.splits.parts import TRAIN, VAL
 from thetalab.features.preprocessor import Preprocessor
-from thetalab.models.fitting import Fit, check_pairing, fit_path
-from thetalab.trial.matrices import Matrices, Part
-from thetalab.trial.threads import threads_for
-from thetalab.trial.trained import Trained
+from thetalab.trial.curves import with_curves
+from thetalab.trial.evaluating import evaluate as evaluate
+from thetalab.trial.finishing import finish, unseen_rows
+from thetalab.trial.matrices import Fold, fit_preprocessor
+from thetalab.trial.result import Result, Trial
+from thetalab.trial.training import OnStep, Training, train
+from thetalab.trial.workbench import Workbench
 
-OnStep = Callable[[int, int], None]
 
-
-def ingest(config: Config, project: Project) -> Dataset:
-    """Read the table, and draw each row's part."""
+def ingest(config: Config, project: Project, table: object = None) -> Dataset:
+    """Read the config's table, or take one that is in memory, and draw each row's part."""
     with progress("Reading"):
-        return load_dataset(config.data, config.split, project.data_root(config.data.path))
+        return load_dataset(config.data, config.split, project.data_root(config.data.path), table)
 
 
-def scale(config: Config, dataset: Dataset, rows: Ints | None = None) -> Preprocessor:
-    """Learn the preprocessing from these rows alone: by default, those of the training part."""
-    frame = dataset.frame.iloc[dataset.rows(TRAIN) if rows is None else rows]
-    # The target and the group are no features, so dropping them asks for nothing.
-    named = (
-        find_name(name, dataset.layout.columns, "--drop (features.drop)") for name in config.features.drop
-    )
-    features = replace(config.features, drop=tuple(name for name in named if name in dataset.formats))
-    return Preprocessor.fit(frame, dataset.formats, features, config.scaling)
+def scale(config: Config, dataset: Dataset) -> Preprocessor:
+    """Learn the preprocessing from the training rows."""
+    return fit_preprocessor(config, dataset, dataset.rows(TRAIN), sparse=True)
 
 
-def split(dataset: Dataset, preprocessor: Preprocessor) -> Matrices:
-    """Apply the preprocessing to each of the three parts."""
-    parts = (Part.of(dataset, dataset.rows(part), preprocessor) for part in (TRAIN, VAL, TEST))
-    return Matrices(dataset.target.task, *parts)
+def split(dataset: Dataset, preprocessor: Preprocessor) -> Fold:
+    """Apply the preprocessing to the training and the validation rows."""
+    return Fold.of(dataset, preprocessor, dataset.rows(TRAIN), dataset.rows(VAL))
 
 
-def check_task(config: Config, task: Task) -> None:
-    """Refuse what could not be judged before the task was known."""
-    check_pairing(config.model, config.optimizer, config.regularization, task)
-    if config.evaluation.metric:
-        check_metric(config.evaluation.metric, task)
+def train_members(config: Config, bench: Workbench, on_step: OnStep | None = None) -> list[Training]:
+    """Train the config's model, or each member of its blend."""
+    config.check(bench.dataset.target.task)
+    return [train([member], bench, on_step)[0] for member in config.members or [config]]
 
 
-def train(configs: Sequence[Config], matrices: Matrices, on_step: OnStep | None = None) -> list[Trained]:
-    """Fit one config, or several that differ only in λ and can share work."""
-    check_task(configs[0], matrices.task)
-    start = perf_counter()
-    fits = fit_configs(configs, matrices.task, matrices.train.X, matrices.train.Y, on_step)
-    seconds = (perf_counter() - start) / len(fits)
-    return [Trained(fit.model, fit.evidence, seconds, shared=len(fits) > 1) for fit in fits]
+def run_trials(
+    configs: Sequence[Config], bench: Workbench, on_step: OnStep | None = None, *, curves: bool = True
+) -> list[Trial]:
+    """The steps after ingest, for one config or for several that differ only in λ."""
+    if configs[0].members:
+        trainings = [train_members(config, bench, on_step) for config in configs]
+    else:
+        trainings = [[training] for training in train(configs, bench, on_step)]
+    trials = [evaluate(config, own, bench) for config, own in zip(configs, trainings, strict=True)]
+    return with_curves(configs, trials, bench, on_step) if curves else trials
 
 
-def fit_configs(
-    configs: Sequence[Config], task: Task, X: Floats, Y: Floats, on_step: OnStep | None = None
-) -> list[Fit]:
-    first, penalties = configs[0], [config.regularization for config in configs]
-    with threads_for(X):
-        return fit_path(task, X, Y, first.model, first.optimizer, penalties, on_step=on_step)
+def finished(config: Config, trial: Trial, bench: Workbench, on_step: OnStep | None = None) -> Trial:
+    """With what a model that people will use should have: its learning curve and its explanation."""
+    result, predictor, dataset = trial.outcome, trial.predictor, bench.dataset
+    if not (isinstance(result, Result) and predictor):
+        return trial
+    if not result.curves:
+        (trial,) = with_curves([config], [trial], bench, on_step)
+    unseen = unseen_rows(predictor, result, dataset)
+    return replace(trial, predictor=finish(predictor, dataset, unseen, result.val.answers))

@@ -6,12 +6,12 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from thetalab.base.arrays import Floats
+from thetalab.objectives.matrices import Matrix
 
 _FEW_ROWS, _FEW_FEATURES = 5000, 1000
 
 
-def threads_for(X: Floats) -> AbstractContextManager[Any]:
+def threads_for(X: Matrix) -> AbstractContextManager[Any]:
     """One for a small table, on which more only wait for each other and take the core that logs."""
     rows, features = X.shape
     return _controller().limit(limits=1) if rows < _FEW_ROWS and features < _FEW_FEATURES else nullcontext()

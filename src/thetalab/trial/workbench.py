@@ -1,48 +1,77 @@
-"""Running trials on one data set, with features made once and shared."""
+"""What trials on one data set can share, made once: their matrices, and what is known of the rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
 
+import numpy as np
+
+from thetalab.base.arrays import Ints
 from thetalab.base.hashing import digest
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
-from thetalab.trial.evaluating import evaluate
-from thetalab.trial.prepared import Prepared
-from thetalab.trial.result import Trial
-from thetalab.trial.steps import OnStep, scale, split, train
+from thetalab.data.splits.parts import TRAIN, VAL
+from thetalab.trial.matrices import Fold, fit_preprocessor
 
-_KEPT_BYTES = 500e6
+T = TypeVar("T")
+Cut = tuple[Ints, Ints]
+"""The positions of the rows to learn from, and of those that are held out."""
+
+_KEPT_BYTES = 300e6
+
+
+def dataset_key(config: Config) -> str:
+    return config.digest_of("data", "split")
 
 
 def features_key(config: Config) -> str:
-    return digest(config.digest_of("data", "split", "features", "scaling"), config.evaluation.folds)
+    return config.digest_of("data", "split", "features", "scaling")
 
 
 class Workbench:
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
-        self._prepared: dict[str, Prepared] = {}
+        self.holdout: Cut = dataset.rows(TRAIN), dataset.rows(VAL)
+        self._folds: dict[str, Fold] = {}
+        self._known: dict[Hashable, Any] = {}
 
-    def prepare(self, config: Config) -> Prepared:
-        key = features_key(config)
-        if key not in self._prepared:
-            while sum(map(_size, self._prepared.values())) > _KEPT_BYTES:
-                del self._prepared[next(iter(self._prepared))]
-            preprocessor = scale(config, self.dataset)
-            self._prepared[key] = Prepared(
-                config, self.dataset, preprocessor, split(self.dataset, preprocessor)
-            )
-        return self._prepared[key]
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._known:
+            self._known[key] = compute()
+        known: T = self._known[key]
+        return known
 
-    def run(
-        self, configs: Sequence[Config], on_step: OnStep | None = None, *, curves: bool = True
-    ) -> list[Trial]:
-        """The steps after ingest, for one config or for several that differ only in λ."""
-        prepared = self.prepare(configs[0])
-        return evaluate(configs, prepared, train(configs, prepared.matrices, on_step), on_step, curves=curves)
+    def cuts(self, config: Config) -> list[Cut]:
+        """Those of cross-validation, or else the one split into training and validation rows."""
+        count, seed = config.evaluation.folds, config.split.seed
+        return (
+            self.once(("cuts", count, seed), lambda: self.dataset.folds(count, seed))
+            if count
+            else [self.holdout]
+        )
+
+    def takes_sparse(self, config: Config) -> bool:
+        return config.family(self.dataset.target.task).takes_sparse
+
+    def fold(self, config: Config, cut: Cut) -> Fold:
+        key = self._key(config, cut)
+        if key not in self._folds:
+            while sum(map(_size, self._folds.values())) > _KEPT_BYTES:
+                del self._folds[next(iter(self._folds))]
+            preprocessor = fit_preprocessor(config, self.dataset, cut[0], sparse=self.takes_sparse(config))
+            self._folds[key] = Fold.of(self.dataset, preprocessor, *cut)
+        return self._folds[key]
+
+    def adopt(self, config: Config, fold: Fold) -> None:
+        """Take over the matrices of the pipeline's `split` stage, unless they are sparse and the model is not."""
+        if isinstance(fold.train.X, np.ndarray) or self.takes_sparse(config):
+            self._folds[self._key(config, self.holdout)] = fold
+
+    def _key(self, config: Config, cut: Cut) -> str:
+        return digest(features_key(config), self.takes_sparse(config), *map(np.ascontiguousarray, cut))
 
 
-def _size(prepared: Prepared) -> int:
-    return 8 * len(prepared.dataset.Y) * prepared.preprocessor.width * (1 + prepared.config.evaluation.folds)
+def _size(fold: Fold) -> int:
+    return 8 * int(fold.train.X.size + fold.val.X.size)
 
 
 _current: dict[str, Workbench] = {}
@@ -51,6 +80,10 @@ _current: dict[str, Workbench] = {}
 def workbench_for(dataset: Dataset, key: str) -> Workbench:
     """This process's workbench for the data set, kept from one job to the next."""
     if (bench := _current.get(key)) is None:
-        _current.clear()
+        clear_workbench()
         bench = _current[key] = Workbench(dataset)
     return bench
+
+
+def clear_workbench() -> None:
+    _current.clear()

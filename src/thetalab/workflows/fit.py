@@ -1,129 +1,217 @@
-"""`thetalab fit`: search, score the choice on the test rows, refit it on all rows, and write it out."""
+"""`fit`: search, score the choice on the test rows, refit it on all rows, and hand it over with the evidence."""
 
 import json
-import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from thetalab.base.arrays import State
-from thetalab.base.errors import UserError
-from thetalab.base.files import copy_together, write_text
-from thetalab.base.messages import log, progress
-from thetalab.config.commands import overrides_of
-from thetalab.config.schema import Config
-from thetalab.data.dataset import Dataset
+from thetalab.base.files import copy_together, require_writable, write_text
+from thetalab.base.hashing import digest
+from thetalab.base.messages import log
+from thetalab.base.project import Project
+from thetalab.config.commands import overrides_of, run_command
+from thetalab.evaluation.answers import Scorecard
+from thetalab.evaluation.options import cost_metric
+from thetalab.predictor.model_file import MODEL_FILE, save_predictor
+from thetalab.predictor.predictor import Predictor
 from thetalab.report.content import Report
-from thetalab.search.batches import paths
-from thetalab.search.engines import Engine
+from thetalab.report.gathering import (
+    REPORT_FILE,
+    trial_report,
+    with_final_model,
+    with_leaderboard,
+    with_test,
+    write_report,
+    write_validation_curve,
+)
+from thetalab.search.batches import Deadline
+from thetalab.search.choice import choose
+from thetalab.search.engines import open_engine, processes_for
+from thetalab.search.final import FinalModel, final_model
 from thetalab.search.plan import Plan
-from thetalab.search.rounds import search
-from thetalab.trial.final import refit, require_test_rows
-from thetalab.trial.result import MODEL_FILE, Outcome
-from thetalab.workflows.leaderboard import Leaderboard, rank
-from thetalab.workflows.naming import data_name, describe_task
-from thetalab.workflows.recording import run_key
-from thetalab.workflows.reporting import REPORT_FILE, with_test
-from thetalab.workflows.sweep import Sweep
-from thetalab.workflows.test_uses import Opening, open_test_rows
-from thetalab.workflows.workspace import Workspace
+from thetalab.search.runner import Runner
+from thetalab.selection.leaderboard import Leaderboard, rank
+from thetalab.selection.naming import run_name
+from thetalab.tracking.records import RunStatus
+from thetalab.tracking.sweep_log import SweepLog
+from thetalab.tracking.test_uses import count_test_uses, record_test_use
+from thetalab.tracking.workspace import Workspace
+from thetalab.trial.cache import MemoryCache
+from thetalab.trial.result import Result, Trial
+from thetalab.trial.scoring import score_test_rows
+from thetalab.trial.workbench import clear_workbench
+from thetalab.workflows.fit_plan import make_plan
+from thetalab.workflows.fit_request import FitRequest
+from thetalab.workflows.outputs import require_harmless
 
 SUMMARY_FILE = "summary.json"
+
+# The shares of the budget by which the search and the refit end. The rest is for explaining and reporting.
+_SEARCH_ENDS, _REFIT_ENDS = 0.45, 0.8
 
 
 @dataclass(frozen=True)
 class Fitted:
+    predictor: Predictor
+    """The final model, which knows its scores and its leaderboard."""
     board: Leaderboard
-    failures: list[tuple[str, str]]
-    opening: Opening
     report: Report
+    test_note: str
+    failures: list[tuple[str, str]]
+    said: tuple[str, ...]
+    """The notes that the user was given as the search began."""
 
 
-def fit_table(workspace: Workspace, plan: Plan, engine: Engine, budget: float | None, out: Path) -> Fitted:
-    dataset = plan.dataset
-    require_test_rows(dataset)
-    _announce(plan)
-    config = plan.configure({})
-    name = f"{data_name(config)} fit of {', '.join(dataset.target.columns)}"
-    with Sweep.open(workspace, engine, plan.key, name, curves=False) as sweep:
-        _search(sweep, plan, budget)
-        if not sweep.results:
-            sweep.fail()
-            raise UserError("Every trial failed." + "".join(f"\n- {n}: {why}" for n, why in sweep.failures))
-        chosen = rank(sweep.results, {}).best.result
-        with progress("Refitting on all rows") as on_step:
-            final = refit(chosen.config, dataset, workspace.cache.predictor(chosen.config), on_step)
-        sweep.add_model(final)
-        sweep.add_curves(chosen, dataset)
-        (board,) = sweep.leaderboards()
-        report = sweep.report(board, dataset)
-        opening = open_test_rows(workspace, chosen, dataset, run_key(chosen.config, sweep.key), "fit")
-        report = with_test(report, opening.test, _procedure(dataset, opening))
-        fitted = Fitted(board, sweep.failures, opening, report)
-        sweep.add_to(chosen, files=[workspace.relative(sweep.finish(board, report))])
+@dataclass(frozen=True)
+class _Searched:
+    judged: Trial
+    result: Result
+    results: list[Result]
+    test: Scorecard
+    final: FinalModel
+    failures: list[tuple[str, str]]
+    cut_short: bool
 
-        folder = workspace.cache.folder(sweep.key)
-        write_text(
-            folder / SUMMARY_FILE,
-            json.dumps(_summary(workspace, fitted), indent=2, ensure_ascii=False) + "\n",
+
+def fit_table(request: FitRequest, workspace: Workspace | None) -> Fitted:
+    """Without a workspace, nothing is logged or cached."""
+    project = workspace.project if workspace else Project.find()
+    if request.out:
+        require_writable(request.out)
+        for name in (MODEL_FILE, REPORT_FILE, SUMMARY_FILE):
+            require_harmless(request.out / name, project, [request.flags.get("data")], replaces_models=True)
+    plan, notes = make_plan(request, project)
+    try:
+        return (
+            _fit_tracked(request, plan, workspace, notes)
+            if workspace
+            else _fit_untracked(request, plan, notes)
         )
-        copy_together({out / name: folder / name for name in (MODEL_FILE, REPORT_FILE, SUMMARY_FILE)})
+    finally:
+        clear_workbench()
+
+
+def _fit_untracked(request: FitRequest, plan: Plan, notes: list[str]) -> Fitted:
+    searched = _search(request, plan, lambda engine: Runner(MemoryCache(), engine, for_blend=True))
+    fitted = _present(plan, searched, {}, notes, "", [])
+    if request.out:
+        _write(request.out, plan, searched, fitted)
     return fitted
 
 
-def _announce(plan: Plan) -> None:
-    shape = plan.shape
-    models = dict.fromkeys(candidate.model_for(shape.task) for candidate in plan.candidates)
-    judge = f"{plan.folds}-fold cross-validation" if plan.folds else "the validation rows"
-    for note in plan.dataset.notes:
-        log.info(note)
-    log.info(f"The task is {describe_task(plan.dataset.target)}.")
-    log.info(
-        f"With {shape.rows:,} rows and {shape.features:,} features: trying {', '.join(models)}, by {judge}."
+def _fit_tracked(request: FitRequest, plan: Plan, workspace: Workspace, notes: list[str]) -> Fitted:
+    dataset, config = plan.dataset, plan.base.record
+    workspace.composer = plan.composer
+    name = f"{config.data_name} fit of {', '.join(dataset.target.columns)}"
+    with SweepLog.open(workspace, digest(plan.key, request.choose), name) as sweep:
+        description = (
+            "A search by `thetalab fit`. Its artifacts hold the final model, the report and the leaderboard."
+        )
+        sweep.describe(
+            description, [plan.configure(each.settings).record for each in plan.candidates], dataset
+        )
+        searched = _search(
+            request, plan, lambda engine: Runner(workspace.cache, engine, sweep.add, for_blend=True)
+        )
+        result, folder = searched.result, sweep.folder
+        uses = count_test_uses(workspace, result, dataset)
+        fitted = _present(plan, searched, sweep.run_ids(), notes, uses.note, uses.warnings)
+
+        sweep.add(result, again=True)
+        sweep.revise_verdicts(fitted.board)
+        record_test_use(workspace, sweep.child(result), result, dataset, searched.test, "fit")
+        save_predictor(fitted.predictor, folder / MODEL_FILE)
+        model = workspace.relative(folder / MODEL_FILE)
+        sweep.log(status=RunStatus.RUNNING, files=[model], model=model)
+
+        _write(folder, plan, searched, fitted, with_model=False)
+        workspace.tracker.log(sweep.child(result, files=[workspace.relative(folder / REPORT_FILE)]))
+        pictures = write_validation_curve(fitted.report, folder)
+        sweep.finish(fitted.board, fitted.report.validation_curves, [folder / REPORT_FILE, *pictures])
+        if request.out:
+            copy_together(
+                {request.out / file: folder / file for file in (MODEL_FILE, REPORT_FILE, SUMMARY_FILE)}
+            )
+        if not searched.cut_short:
+            for each in searched.results:
+                workspace.cache.forget_training(each.config.identity)
+    return fitted
+
+
+def _search(request: FitRequest, plan: Plan, make_runner: Callable[..., Runner]) -> _Searched:
+    with open_engine(request.jobs or processes_for(plan.dataset), request.cluster) as engine:
+        runner = make_runner(engine)
+        choice = choose(plan, runner, request.choose, Deadline(request.moment_at(_SEARCH_ENDS)))
+        log.info("Scoring the choice on the test rows, and refitting it on all rows.")
+        judged, final = final_model(plan, choice.config, runner, Deadline(request.moment_at(_REFIT_ENDS)))
+    result = judged.outcome
+    assert isinstance(result, Result)
+    assert judged.predictor
+    results = [result if each.config.identity == result.config.identity else each for each in choice.results]
+    failures = [(run_name(each, plan.composer), each.message) for each in runner.failures]
+    test = score_test_rows(judged.predictor, plan.dataset, result.metric)
+    return _Searched(judged, result, results, test, final, failures, choice.cut_short)
+
+
+def _present(
+    plan: Plan,
+    searched: _Searched,
+    run_ids: dict[str, str],
+    notes: list[str],
+    test_note: str,
+    warnings: list[str],
+) -> Fitted:
+    result, final = searched.result, searched.final
+    by = plan.base.evaluation.metric or cost_metric(result.target.task)
+    board = rank(searched.results, run_ids, by=by, chosen=result.config.identity)
+    report = trial_report(plan.composer, searched.judged, board.pick.diagnosis, plan.dataset)
+    report = replace(report, warnings=[*report.warnings, *warnings], data_notes=[*report.data_notes, *notes])
+    report = with_test(
+        with_leaderboard(report, board, searched.failures), searched.test, [test_note] if test_note else []
+    )
+    report = with_final_model(report, final.predictor, plan.dataset, final.problem)
+    # Ids and times stay out of the model file, so that one seed gives one file.
+    runs = [
+        {k: v for k, v in run.items() if k not in ("run_id", "fit_seconds")}
+        for run in board.to_json()["runs"]
+    ]
+    summary = (
+        result.summary()
+        | final.predictor.summary
+        | {"test": searched.test.summary(result.metric), "leaderboard": runs}
+    )
+    said = (*plan.dataset.notes, *notes)
+    return Fitted(
+        replace(final.predictor, summary=summary), board, report, test_note, searched.failures, said
     )
 
 
-def _search(sweep: Sweep, plan: Plan, budget: float | None) -> None:
-    deadline = None if budget is None else time.time() + budget
-    asked: set[str] = set()
-
-    def run(configs: Sequence[Config]) -> dict[str, Outcome]:
-        asked.update(config.identity for config in configs)
-        sweep.run(paths(configs), plan.dataset, deadline)
-        # However small the budget, there must be a model to give back.
-        spare = (config for config in configs if config.identity not in sweep.outcomes)
-        while not sweep.results and (config := next(spare, None)):
-            sweep.run([[config]], plan.dataset)
-        return sweep.outcomes
-
-    search(plan.candidates, plan.effort.survivors, plan.space.steps, plan.configure, run)
-    if len(sweep.outcomes) < len(asked):
-        log.info("The budget ran out after %d trials. With a larger one, it goes on.", len(sweep.outcomes))
+def _write(folder: Path, plan: Plan, searched: _Searched, fitted: Fitted, *, with_model: bool = True) -> None:
+    if with_model:
+        save_predictor(fitted.predictor, folder / MODEL_FILE)
+    write_report(fitted.report, folder / REPORT_FILE)
+    write_text(
+        folder / SUMMARY_FILE,
+        json.dumps(_summary(plan, searched, fitted), indent=2, ensure_ascii=False) + "\n",
+    )
 
 
-def _procedure(dataset: Dataset, opening: Opening) -> list[str]:
-    return [
-        f"The model was chosen on validation rows alone, and then scored on the test rows. {opening.note}",
-        f"{MODEL_FILE} holds the same config, refitted on all {len(dataset.Y):,} rows. The scores here are "
-        "those of the model before that refit, since no unseen rows are left to score it on.",
-    ]
-
-
-def _summary(workspace: Workspace, fitted: Fitted) -> State:
-    best, report = fitted.board.best, fitted.report
-    result = best.result
+def _summary(plan: Plan, searched: _Searched, fitted: Fitted) -> State:
+    result, report, predictor = searched.result, fitted.report, fitted.predictor
     return {
         "task": result.target.task,
         "target": result.target.columns,
         "classes": result.target.classes,
         "metric": result.metric,
         "model": result.model_name,
-        "run_id": best.run_id,
-        "config": overrides_of(result.config, workspace.composer),
-        "command": report.commands[0],
+        "members": predictor.summary["members"],
+        "run_id": fitted.board.pick.run_id,
+        "config": overrides_of(result.config, plan.composer),
+        "command": run_command(result.config, plan.composer),
         "validation": result.val.summary(result.metric),
-        "test": fitted.opening.test.summary(result.metric),
-        "thresholds": result.thresholds,
+        "test": searched.test.summary(result.metric),
+        "thresholds": [] if predictor.thresholds is None else predictor.thresholds.tolist(),
         "verdict": report.verdict.verdict,
         "warnings": report.warnings,
         "notes": [*report.data_notes, *report.procedure],

@@ -8,7 +8,8 @@ from thetalab.base.errors import UserError
 from thetalab.base.project import Project, template_folder
 from thetalab.config.commands import overrides_of
 from thetalab.config.composition import Composer
-from thetalab.config.overrides import Overrides, write_params
+from thetalab.config.overrides import write_params
+from thetalab.config.record import Overrides
 from thetalab.trial.steps import ingest, scale
 from thetalab.workflows.dvc import dvc
 
@@ -21,7 +22,7 @@ def create_project(folder: Path, overrides: Overrides) -> list[str]:
     if not shutil.which("git"):
         raise UserError("A project needs git, which is not installed.")
     composer = Composer(Project(template_folder(), home=Path.cwd()))
-    copies = {folder / name: template_folder() / name for name in _COPIED}
+    copies = {folder / name: template_folder() / name for name in stock_files()}
     table, place = None, {}
     if "data.path" in overrides:
         source = Path(overrides["data.path"]).resolve()
@@ -30,7 +31,8 @@ def create_project(folder: Path, overrides: Overrides) -> list[str]:
         table = source if source.is_relative_to(folder) else folder / "data" / source.name
         copies |= {table: source} if table != source else {}
         place = {"data.path": table.relative_to(folder).as_posix()}
-    if taken := [path.relative_to(folder).as_posix() for path in copies if path.exists()]:
+    wanted = [*(folder / name for name in _COPIED), *(path for path in copies if path == table)]
+    if taken := [path.relative_to(folder).as_posix() for path in wanted if path.exists()]:
         raise UserError(
             f"{folder} already has {', '.join(taken)}. Nothing was written; choose another folder."
         )
@@ -40,27 +42,57 @@ def create_project(folder: Path, overrides: Overrides) -> list[str]:
 
     for target, source in copies.items():
         _copy(source, target)
-    write_params(folder / "params.yaml", overrides_of(config, composer) | place)
-    _put_under_version_control(folder, table)
-    return notes
+    write_params(folder / "params.yaml", overrides_of(config.record, composer) | place)
+    return [*notes, *_put_under_version_control(folder, table)]
+
+
+def stock_files() -> list[str]:
+    """The files that a project gets a copy of, relative to its root."""
+    root = template_folder()
+    paths = (path for name in _COPIED for path in (root / name, *sorted((root / name).rglob("*"))))
+    return [
+        path.relative_to(root).as_posix()
+        for path in paths
+        if path.is_file() and "__pycache__" not in path.parts
+    ]
 
 
 def _copy(source: Path, target: Path) -> None:
     """Contents only: an installed package's files may be read-only."""
-    files = [path for path in source.rglob("*") if path.is_file()] if source.is_dir() else [source]
-    for path in (path for path in files if "__pycache__" not in path.parts):
-        copy = target / path.relative_to(source)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, copy)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, target)
 
 
-def _put_under_version_control(folder: Path, table: Path | None) -> None:
+def _put_under_version_control(folder: Path, table: Path | None) -> list[str]:
     for name in _APPENDED:
         with (folder / name).open("ab") as file:
             file.write(b"\n" * bool(file.tell()) + (template_folder() / name).read_bytes())
-    subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
+    # DVC refuses a folder that the repository around it ignores, so such a folder gets one of its own.
+    inside = _git(folder, "rev-parse", "--is-inside-work-tree") and not _git(
+        folder, "check-ignore", "dvc.yaml"
+    )
+    if not inside and not _git(folder, "init"):
+        raise UserError(f"The project is made, but `git init` failed in {folder}.")
     if not (folder / ".dvc").exists():
         for name in (".dvc/config", ".dvc/.gitignore"):
             _copy(template_folder() / name, folder / name)
     if table and not dvc(folder, "add", "--quiet", str(table)):
         raise UserError(f"The project is made, but DVC could not take {table.name}, as it says above.")
+    if inside:
+        return [
+            "The project is in your git repository. Commit it there before `dvc exp run`, which needs that."
+        ]
+    # `dvc exp run` needs a commit to start from. It is empty, so that the first real one is the user's.
+    author = (
+        []
+        if _git(folder, "var", "GIT_COMMITTER_IDENT")
+        else ["-c", "user.name=thetalab", "-c", "user.email="]
+    )
+    _git(folder, *author, "commit", "--allow-empty", "--no-gpg-sign", "--no-verify", "--message", "Start")
+    beside_table = [f"{table}.dvc", str(table.with_name(".gitignore"))] if table else []
+    _git(folder, "add", "--", *_COPIED, *_APPENDED, ".dvc", *beside_table)
+    return []
+
+
+def _git(folder: Path, *arguments: str) -> bool:
+    return subprocess.run(["git", *arguments], cwd=folder, capture_output=True).returncode == 0

@@ -1,5 +1,6 @@
-"""Making a run the pipeline's own, scoring the test rows, and registering its model."""
+"""Making a run the champion: compare it with the one that there is, adopt its settings, and register it."""
 
+import json
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,89 +12,145 @@ from thetalab.base.wording import number
 from thetalab.config.commands import overrides_of
 from thetalab.config.overrides import write_params
 from thetalab.config.schema import Config
+from thetalab.data.dataset import Dataset
+from thetalab.evaluation.answers import Answers
+from thetalab.evaluation.options import metric_label
 from thetalab.report.content import Report
+from thetalab.report.gathering import REPORT_FILE, report_path, with_test
+from thetalab.selection.naming import run_name
 from thetalab.tracking import tags
-from thetalab.tracking.records import Record
-from thetalab.trial.final import require_test_rows
-from thetalab.trial.result import Failure, Outcome, Result
-from thetalab.trial.steps import ingest
+from thetalab.tracking.history import fetch_outcome, fetch_predictor, fit_that_chose, trial_run
+from thetalab.tracking.records import Record, StoredRun
+from thetalab.tracking.test_uses import count_test_uses, record_test_use
+from thetalab.tracking.trial_records import run_key
+from thetalab.tracking.workspace import Workspace
+from thetalab.trial.result import Failure, Result
+from thetalab.trial.scoring import require_test_rows, score_test_rows
+from thetalab.workflows.champion import ALIAS, Champion, Contest, find_champion, hold_contest
+from thetalab.workflows.compare import stored_leaderboard
 from thetalab.workflows.dvc import dvc
-from thetalab.workflows.history import fetch, stored_leaderboard, trial_run
-from thetalab.workflows.naming import data_name, run_name, slug
-from thetalab.workflows.recording import run_key
-from thetalab.workflows.reporting import REPORT_FILE, with_test, write_report
-from thetalab.workflows.run import publish, shelve_pipeline_result, train_unless_done
-from thetalab.workflows.test_uses import Opening, open_test_rows
-from thetalab.workflows.workspace import Workspace
-
-ALIAS = "champion"
+from thetalab.workflows.rerun import dataset_of, was_in_memory
+from thetalab.workflows.run import complete, publish, republish_tested, train_unless_done
+from thetalab.workflows.upgrade import require_upgraded
 
 _SAME_SCORE = 1e-3
 
 
 @dataclass(frozen=True)
 class Promoted:
-    result: Result
-    opening: Opening
-    report: Report
-    path: Path
     name: str
     version: str
+    contest: Contest | None
+    report: Report | None
+    """None after a `fit`, whose own report stands."""
+    path: Path
+    test_note: str
+    wrote_params: bool
 
 
-def promote(workspace: Workspace, run_id: str | None, name: str | None) -> Promoted:
-    chosen = _choose(workspace, run_id)
+def promote(workspace: Workspace, run_id: str | None, name: str | None, *, force: bool = False) -> Promoted:
+    require_upgraded(workspace.project)
+    run_id = run_id or stored_leaderboard(workspace).board.pick.run_id
+    assert run_id
+    run = trial_run(workspace, run_id, of_sweep=tags.RECOMMENDED_RUN)
+    chosen = fetch_outcome(workspace, run)
+    if isinstance(chosen, Failure):
+        raise UserError(f"The run {run_id} failed, so it cannot be promoted. {chosen.message}")
     log.info("Promoting %s.", run_name(chosen, workspace.composer))
-    config = workspace.composer.compose(overrides_of(chosen.config, workspace.composer))
-    if config.hashes["data"] != chosen.config.hashes["data"]:
-        raise UserError(
-            f"{config.data.path} has changed since that run, so its parts would be other rows. "
-            "Restore the file, or run the config again and promote the new run."
-        )
-    dataset = ingest(config, workspace.project)
+    if fit := fit_that_chose(workspace, run):
+        return _promote_fit(workspace, chosen, run, fit, name, force)
+    return _promote_trial(workspace, chosen, name, force)
+
+
+def _promote_trial(workspace: Workspace, chosen: Result, name: str | None, force: bool) -> Promoted:
+    config, dataset = dataset_of(workspace, chosen.config)
     require_test_rows(dataset)
-    result = (
-        _through_pipeline(workspace, config)
-        if workspace.project.has_pipeline
-        else train_unless_done(workspace, config, dataset)
-    )
+    name, champion = find_champion(workspace, chosen, dataset.layout.columns, name)
+    trial = complete(workspace, config, train_unless_done(workspace, config, dataset), dataset)
+    result, predictor = trial.outcome, trial.predictor
     if isinstance(result, Failure):
         raise UserError(result.message)
+    assert predictor
     if not math.isclose(result.score, chosen.score, rel_tol=_SAME_SCORE, abs_tol=1e-9):
         log.warning("Its validation score was %s, and is now %s.", number(chosen.score), number(result.score))
 
-    published = publish(workspace, result, dataset)
-    key = run_key(config)
-    opening = open_test_rows(workspace, result, dataset, key, "promote")
-    report = with_test(published.report, opening.test, [opening.note])
-    page = workspace.cache.folder(key) / REPORT_FILE
-    write_report(report, page, published.path)
-    workspace.tracker.log(Record(key, run_name(result, workspace.composer), files=[workspace.relative(page)]))
-    name = name or slug("-".join([data_name(config), *config.data.target]))
-    return Promoted(
-        result, opening, report, published.path, name, workspace.tracker.register(key, name, ALIAS)
+    run = Record(run_key(result.config), run_name(result, workspace.composer))
+    uses = count_test_uses(workspace, result, dataset)
+    published = publish(workspace, trial, dataset)
+    test = score_test_rows(predictor, dataset, result.metric)
+    record_test_use(workspace, run, result, dataset, test, "promote")
+    report = with_test(published.report, test, [uses.note])
+    republish_tested(workspace, run, report, published.path)
+
+    contest = _contest(
+        champion, run.key, result.val.answers.followed_by(test.answers), dataset, result, force
     )
+    wrote_params = _adopt(workspace, config)
+    version = _register(workspace, run.key, name, result, test.scores[result.metric])
+    return Promoted(name, version, contest, report, published.path, uses.note, wrote_params)
 
 
-def _choose(workspace: Workspace, run_id: str | None) -> Result:
-    if run_id is None:
-        return stored_leaderboard(workspace).recommended.result
-    outcome = fetch(workspace, trial_run(workspace, run_id, of_sweep=tags.RECOMMENDED_RUN))
-    if isinstance(outcome, Failure):
-        raise UserError(f"The run {run_id} failed, so it cannot be promoted. {outcome.message}")
-    return outcome
+def _promote_fit(
+    workspace: Workspace, chosen: Result, run: StoredRun, fit: StoredRun, name: str | None, force: bool
+) -> Promoted:
+    """Its model learned from every row, so its out-of-fold answers speak for it, and no test row is used."""
+    key, columns = fit.tags[tags.KEY], fetch_predictor(workspace, fit.run_id).layout.columns
+    name, champion = find_champion(workspace, chosen, columns, name)
+    if was_in_memory(chosen.config):
+        obstacle = "the challenger's table was given in Python, and is in no file."
+        contest, wrote_params = (
+            Contest(champion.version.version, obstacle=obstacle) if champion else None,
+            False,
+        )
+    else:
+        config, dataset = dataset_of(workspace, chosen.config)
+        contest = _contest(champion, key, chosen.val.answers, dataset, chosen, force)
+        wrote_params = _adopt(workspace, config)
+    score = run.metrics[f"test_{chosen.metric}"]
+    version = _register(workspace, key, name, chosen, score)
+    path = report_path(workspace.project, fit.name, key)
+    workspace.tracker.download(fit.run_id, REPORT_FILE, path)
+    note = (
+        f"It is the very model that `fit` wrote. Its test {metric_label(chosen.metric)} was {number(score)}, "
+        "and the test rows were not scored again."
+    )
+    return Promoted(name, version, contest, None, path, note, wrote_params)
 
 
-def _through_pipeline(workspace: Workspace, config: Config) -> Outcome:
-    """Write params.yaml and reproduce it. If that fails, params.yaml is put back."""
+def _contest(
+    champion: Champion | None, key: str, challenger: Answers, dataset: Dataset, result: Result, force: bool
+) -> Contest | None:
+    if champion is None or champion.version.tags.get(tags.KEY) == key:
+        return None
+    contest = hold_contest(champion, challenger, dataset, result.metric)
+    if contest.challenger_is_worse and not force:
+        refusal = "It was not promoted, and nothing has changed. --force promotes it all the same."
+        raise UserError("\n".join([*contest.sentences(), refusal]))
+    return contest
+
+
+def _adopt(workspace: Workspace, config: Config) -> bool:
+    """In a project, write params.yaml and reproduce it. If that fails, params.yaml is put back."""
     project = workspace.project
+    if not project.has_pipeline:
+        return False
     before = project.params.read_text(encoding="utf-8")
-    write_params(project.params, overrides_of(config, workspace.composer))
+    write_params(project.params, overrides_of(config.record, workspace.composer))
     try:
-        if not dvc(project.root, "repro", "evaluate"):  # Tracking is left to the caller.
+        workspace.tracker.wait()  # The last stage then finds the run logged.
+        if not dvc(project.root, "repro", "track"):
             raise UserError("`dvc repro` failed, as it says above. params.yaml is as it was.")
     except BaseException:
         write_text(project.params, before)
         raise
-    outcome, _ = shelve_pipeline_result(workspace, project.root / "artifacts")
-    return outcome
+    return True
+
+
+def _register(workspace: Workspace, key: str, name: str, result: Result, test_score: float) -> str:
+    about = {
+        tags.TABLE: result.config.get("data.path") or result.config.data_name,
+        tags.TARGET_COLUMNS: json.dumps(result.target.columns, ensure_ascii=False),
+        f"test_{result.metric}": f"{test_score:.6g}",
+    }
+    description = f"Test {metric_label(result.metric)}: {number(test_score)}."
+    return workspace.tracker.register(key, name, ALIAS, tags=about, description=description)

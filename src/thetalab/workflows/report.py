@@ -5,44 +5,53 @@ from pathlib import Path
 
 from thetalab.base.errors import UserError
 from thetalab.base.messages import log
-from thetalab.config.commands import overrides_of
-from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
+from thetalab.predictor.predictor import Predictor
+from thetalab.report.gathering import REPORT_FILE, report_path, write_report
 from thetalab.tracking import tags
-from thetalab.tracking.records import KEY_TAG
-from thetalab.trial.result import Failure
-from thetalab.trial.steps import ingest
-from thetalab.workflows.history import fetch, trial_run
-from thetalab.workflows.reporting import REPORT_FILE, report_path, write_report
+from thetalab.tracking.history import fetch_outcome, fetch_predictor, trial_run
+from thetalab.tracking.workspace import Workspace
+from thetalab.trial.finishing import finish, unseen_rows
+from thetalab.trial.result import Failure, Result, Trial
+from thetalab.workflows.outputs import require_harmless, require_page_or_nothing
+from thetalab.workflows.rerun import dataset_of
 from thetalab.workflows.run import judge
-from thetalab.workflows.workspace import Workspace
 
 
 def write_stored_report(workspace: Workspace, run_id: str, path: Path | None) -> Path:
     run = workspace.tracker.run(run_id)
-    path = path or report_path(workspace, run.name, run.tags.get(KEY_TAG, run.run_id))
-    # A page with test scores is not made again, since that would be another look at the test rows.
-    if tags.BEST_RUN in run.tags or tags.TEST_OPENED in run.tags:
+    path = path or report_path(workspace.project, run.name, run.tags.get(tags.KEY, run.run_id))
+    require_harmless(path, workspace.project, [])
+    require_page_or_nothing(path)
+    # A page with test scores is not made again, since that would be another use of the test rows.
+    if tags.BEST_RUN in run.tags or tags.TEST_USED in run.tags:
         workspace.tracker.download(run.run_id, REPORT_FILE, path)
         return path
-    outcome = fetch(workspace, trial_run(workspace, run.run_id), with_model=True)
-    if isinstance(outcome, Failure) and not outcome.evidence:
-        raise UserError(f"That run failed before it was trained, so it has no report. {outcome.message}")
+    outcome = fetch_outcome(workspace, trial_run(workspace, run.run_id))
+    if isinstance(outcome, Failure):
+        if not outcome.evidence:
+            raise UserError(f"That run failed before it was trained, so it has no report. {outcome.message}")
+        write_report(judge(workspace, Trial(outcome), None), path)
+        return path
+    predictor = fetch_predictor(workspace, run.run_id)
     try:
-        report = judge(workspace, outcome, _same_dataset(workspace, outcome.config))
+        predictor, dataset = finish_stored(workspace, outcome, predictor)
+        report = judge(workspace, Trial(outcome, predictor), dataset)
     except UserError as error:
-        note = f"The features that matter and the worst mistakes are left out. {error}"
+        note = f"What needs the table's rows is left out. {error}"
         log.warning(note)
-        report = judge(workspace, outcome, None)
+        report = judge(workspace, Trial(outcome, predictor), None)
         report = replace(report, data_notes=[*report.data_notes, note])
     write_report(report, path)
     return path
 
 
-def _same_dataset(workspace: Workspace, config: Config) -> Dataset:
+def finish_stored(workspace: Workspace, result: Result, predictor: Predictor) -> tuple[Predictor, Dataset]:
+    """A sweep explains only the trial that it picks. Any other is explained when it is asked for."""
+    _, dataset = dataset_of(workspace, result.config)
     if (
-        workspace.composer.compose(overrides_of(config, workspace.composer)).hashes["data"]
-        != config.hashes["data"]
+        len(dataset.Y) <= result.val.answers.rows.max()
+        or (dataset.Y[result.val.answers.rows] != result.val.answers.Y).any()
     ):
-        raise UserError(f"{config.data.path} has changed since the run.")
-    return ingest(config, workspace.project)
+        raise UserError("This release reads the table differently from the one that made the run.")
+    return finish(predictor, dataset, unseen_rows(predictor, result, dataset), result.val.answers), dataset

@@ -4,82 +4,106 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
+from thetalab.base.files import copy_together
 from thetalab.base.messages import progress
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
-from thetalab.predictor.predictor import Predictor
+from thetalab.evaluation.diagnosis import Reference
+from thetalab.predictor.model_file import MODEL_FILE
 from thetalab.report.content import Report
-from thetalab.tracking.records import KEY_TAG
-from thetalab.trial.result import MODEL_FILE, Outcome, Result, Trial, load_outcome
-from thetalab.trial.steps import check_task, ingest
-from thetalab.trial.trained import fit_seconds
+from thetalab.report.gathering import REPORT_FILE, report_path, trial_report, write_report
+from thetalab.selection.naming import run_name
+from thetalab.selection.review import BEST_OTHER_RUN, review
+from thetalab.tracking import tags
+from thetalab.tracking.records import Record, StoredRun
+from thetalab.tracking.test_uses import count_test_uses
+from thetalab.tracking.trial_records import comparable_tags, dataset_info, run_key, trial_record
+from thetalab.tracking.workspace import Latest, Workspace
+from thetalab.trial.result import Result, Trial
+from thetalab.trial.steps import finished, run_trials
 from thetalab.trial.workbench import Workbench
-from thetalab.workflows.naming import run_name
-from thetalab.workflows.recording import run_key, trial_record
-from thetalab.workflows.reporting import REPORT_FILE, report_path, trial_report, write_report
-from thetalab.workflows.review import review, rival_tags, stored_rivals
-from thetalab.workflows.test_uses import other_parts_warnings
-from thetalab.workflows.workspace import Workspace
+
+_TESTED_REPORT = "tested.html"
 
 
 @dataclass(frozen=True)
 class Published:
-    outcome: Outcome
     report: Report
     path: Path
     run_id: str | None
 
 
-def run_one(workspace: Workspace, config: Config) -> Published:
-    dataset = ingest(config, workspace.project)
-    return publish(workspace, train_unless_done(workspace, config, dataset), dataset)
-
-
-def train_unless_done(workspace: Workspace, config: Config, dataset: Dataset) -> Outcome:
-    check_task(config, dataset.target.task)
-    outcome = workspace.cache.get(config)
+def train_unless_done(workspace: Workspace, config: Config, dataset: Dataset) -> Trial:
+    """Without its learning curve, so that its scores can be shown at once."""
+    config.check(dataset.target.task)
+    trial = workspace.cache.get(config.identity)
     # A fit that shared its work is not this config's to the bit.
-    if outcome and not (isinstance(outcome, Result) and outcome.shared):
-        return outcome
+    if trial and not (isinstance(trial.outcome, Result) and trial.outcome.shared):
+        return replace(trial, training=None)
     with progress("Training") as on_step:
-        (trial,) = Workbench(dataset).run([config], on_step)
+        (trial,) = run_trials([config], Workbench(dataset), on_step, curves=False)
+    return replace(trial, training=None)
+
+
+def complete(workspace: Workspace, config: Config, trial: Trial, dataset: Dataset) -> Trial:
+    """With its learning curve and its explanation, and in the cache."""
+    with progress("Evaluating") as on_step:
+        trial = finished(config, trial, Workbench(dataset), on_step)
     workspace.cache.put(trial)
-    return trial.outcome
+    return trial
 
 
-def shelve_pipeline_result(workspace: Workspace, artifacts: Path) -> tuple[Outcome, Dataset]:
-    outcome, predictor = load_outcome(artifacts / "result"), None
-    if isinstance(outcome, Result):
-        outcome = replace(outcome, seconds=fit_seconds(artifacts / "fit.npz"))
-        predictor = Predictor.load(artifacts / "result" / MODEL_FILE)
-    workspace.cache.put(Trial(outcome, predictor))
-    return outcome, Dataset.load(artifacts / "dataset")
-
-
-def judge(workspace: Workspace, outcome: Outcome, dataset: Dataset | None) -> Report:
+def judge(workspace: Workspace, trial: Trial, dataset: Dataset | None) -> Report:
     """The report, with the store's comparable runs as the reference."""
-    if not isinstance(outcome, Result):
-        return trial_report(workspace, outcome, review(outcome), dataset)
-    rivals = stored_rivals(outcome, workspace.tracker.runs_if_reachable(rival_tags(outcome)))
-    report = trial_report(workspace, outcome, review(outcome, rivals), dataset)
-    return replace(report, warnings=[*report.warnings, *other_parts_warnings(workspace, outcome)])
+    result = trial.outcome
+    if not isinstance(result, Result):
+        return trial_report(workspace.composer, trial, review(result), dataset)
+    others = _references(result, workspace.tracker.runs_if_reachable(comparable_tags(result)))
+    report = trial_report(workspace.composer, trial, review(result, others), dataset)
+    return replace(report, warnings=[*report.warnings, *count_test_uses(workspace, result, dataset).warnings])
 
 
-def publish(workspace: Workspace, outcome: Outcome, dataset: Dataset) -> Published:
-    """Log the trial with its report and its model."""
-    import thetalab.report.page  # noqa: F401  (while the store is still opening)
+def publish(workspace: Workspace, trial: Trial, dataset: Dataset) -> Published:
+    """Log a trial that is in the cache, with its report and its model."""
+    outcome, tracker = trial.outcome, workspace.tracker
+    key, name = run_key(outcome.config), run_name(outcome, workspace.composer)
+    folder, path = workspace.cache.folder(key), report_path(workspace.project, name, key)
+    report = judge(workspace, trial, dataset)
+    tested = tracker.runs_if_reachable({tags.KEY: key, tags.TEST_USED: "true"})
 
-    report = judge(workspace, outcome, dataset)
-    record = trial_record(workspace, outcome, run_name(outcome, workspace.composer), report.verdict)
-    folder, path = workspace.cache.folder(record.key), report_path(workspace, record.name, record.key)
-    write_report(report, folder / REPORT_FILE, path)
-    experiment = {"dvc_experiment": name} if (name := os.environ.get("DVC_EXP_NAME")) else {}
-    record = replace(
-        record, tags=record.tags | experiment, files=[*record.files, workspace.relative(folder / REPORT_FILE)]
-    )
+    record = trial_record(workspace, outcome, name, report.verdict)
+    experiment = {tags.DVC_EXPERIMENT: given} if (given := os.environ.get("DVC_EXP_NAME")) else {}
+    record = replace(record, tags=record.tags | experiment, dataset=dataset_info(outcome.config, dataset))
     if isinstance(outcome, Result):
-        workspace.remember(outcome.comparable)
+        workspace.remember(Latest(outcome.comparable))
         record = replace(record, model=workspace.relative(folder / MODEL_FILE))
-    workspace.tracker.log(record)
-    logged = workspace.tracker.runs_if_reachable({KEY_TAG: run_key(outcome.config)})
-    return Published(outcome, report, path, logged[0].run_id if logged else None)
+    tracker.log(record)  # The store takes it while the page is drawn.
+
+    # The page that `promote` wrote has the test scores, and stays.
+    if tested:
+        tracker.download(tested[0].run_id, REPORT_FILE, path)
+    elif (folder / _TESTED_REPORT).exists():
+        copy_together({path: folder / _TESTED_REPORT})
+    else:
+        write_report(report, folder / REPORT_FILE, path)
+        tracker.log(Record(key, name, record.status, files=[workspace.relative(folder / REPORT_FILE)]))
+    logged = tracker.runs_if_reachable({tags.KEY: key}, limit=1)
+    return Published(report, path, logged[0].run_id if logged else None)
+
+
+def republish_tested(workspace: Workspace, run: Record, report: Report, path: Path) -> None:
+    """Replace a published run's page by one with its test scores."""
+    folder = workspace.cache.folder(run.key)
+    write_report(report, folder / REPORT_FILE, folder / _TESTED_REPORT, path)
+    workspace.tracker.log(replace(run, files=[workspace.relative(folder / REPORT_FILE)]))
+
+
+def _references(result: Result, runs: list[StoredRun]) -> list[Reference]:
+    name = f"val_{result.metric}"
+    return [
+        Reference(run.metrics[name], BEST_OTHER_RUN, run.metrics.get(f"train_{result.metric}", np.nan))
+        for run in runs
+        if name in run.metrics and run.tags.get(tags.IDENTITY) != result.config.identity
+    ]

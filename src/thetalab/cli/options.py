@@ -1,0 +1,55 @@
+"""The options that several commands share."""
+
+import argparse
+from typing import get_args
+
+from thetalab.base.arrays import Task
+from thetalab.cli.table_options import add_table_options
+from thetalab.evaluation.options import Metric
+
+
+def add_problem_options(parser: argparse.ArgumentParser, *, target_required: bool = False) -> None:
+    add = parser.add_argument_group("what to predict").add_argument
+    add("--target", action="append", required=target_required, metavar="COL", help="what to predict; repeats")
+    add("--task", choices=get_args(Task), help="(default: inferred from the target)")
+    add("--positive", metavar="CLASS", help="the class that F1 is about (default: the rarer one)")
+    add("--drop", action="append", metavar="COL", help="a column to leave out; repeats")
+    add("--weight", metavar="COL", help="a column that says how much each row counts")
+    add = parser.add_argument_group(
+        "when to say yes (default: at the threshold with the best F1)"
+    ).add_argument
+    add("--cost-fp", type=float, metavar="X", help="what a false alarm costs; takes the cheapest threshold")
+    add("--cost-fn", type=float, metavar="Y", help="what a miss costs")
+    add("--threshold", type=_threshold, metavar="P", help="from this probability on")
+    add("--min-precision", type=float, metavar="P", help="the best F1 with at least this precision")
+    add("--min-recall", type=float, metavar="R", help="the best F1 with at least this recall")
+    add_table_options(parser)
+
+
+def add_metric_option(parser: argparse.ArgumentParser) -> None:
+    names = get_args(Metric)
+    parser.add_argument("--metric", choices=names, metavar="NAME", help=f"one of {', '.join(names)}")
+
+
+def add_engine_options(parser: argparse.ArgumentParser, default: str) -> None:
+    add = parser.add_argument_group("where trials run").add_mutually_exclusive_group().add_argument
+    add(
+        "--jobs",
+        type=_job_count,
+        metavar="N",
+        help=f"local processes, -1 for one per core (default: {default})",
+    )
+    add("--cluster", metavar="tcp://HOST:PORT", help="a Dask scheduler")
+
+
+def _job_count(text: str) -> int:
+    if text != "-1" and not (text.isdecimal() and int(text) > 0):
+        raise argparse.ArgumentTypeError("give 1 or more, or -1 for one per core")
+    return int(text)
+
+
+def _threshold(text: str) -> float | str:
+    try:
+        return text if text == "f1" else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError("give a probability from 0 to 1, or f1") from None

@@ -1,0 +1,50 @@
+"""A config as plain data, which is how results keep it: no later change of the schema can make it unreadable."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+from thetalab.base.arrays import State
+
+Overrides: TypeAlias = dict[str, Any]
+
+_NOT_SETTINGS = ("identity", "choices", "hashes", "members")
+
+
+@dataclass(frozen=True)
+class ConfigRecord:
+    identity: str
+    choices: dict[str, str]
+    """The file that was chosen in each group of conf/."""
+    settings: State
+    """Each section's keys and values."""
+    hashes: dict[str, str]
+    """Of the `data` and of the `code`."""
+
+    def flat(self) -> Overrides:
+        """Every choice, as in `model`, and every setting, as in `model.hidden`."""
+        values = {
+            f"{section}.{key}": value
+            for section, settings in self.settings.items()
+            for key, value in settings.items()
+            if key != "name"
+        }
+        return self.choices | values
+
+    def get(self, key: str, default: Any = None) -> Any:
+        section, _, name = key.partition(".")
+        return self.settings.get(section, {}).get(name, default)
+
+    @property
+    def data_name(self) -> str:
+        if path := self.get("data.path"):
+            return Path(path).name.partition(".")[0]
+        return "table" if self.get("data.name") == "file" else str(self.get("data.name"))
+
+    def to_state(self) -> State:
+        return {"identity": self.identity, "choices": self.choices, "hashes": self.hashes, **self.settings}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        settings = {name: section for name, section in state.items() if name not in _NOT_SETTINGS}
+        return cls(state["identity"], state["choices"], settings, state["hashes"])

@@ -1,0 +1,120 @@
+"""The sections of a config: the type of each, and so its keys and their defaults."""
+
+from dataclasses import MISSING, dataclass, fields
+from functools import cache
+from typing import Any
+
+from thetalab.base.arrays import State
+from thetalab.base.errors import UserError
+from thetalab.data.options import DataOptions, SplitOptions
+from thetalab.evaluation.options import Metric, ThresholdRule
+from thetalab.features.options import FeatureOptions, ScalingOptions
+from thetalab.models.families import spec_type
+from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec, optimizer_keys, penalty_keys
+
+BLEND = "blend"
+
+
+@dataclass(frozen=True)
+class BlendSpec(ModelSpec):
+    """Several models whose answers are averaged, with weights learned from their out-of-fold answers."""
+
+    name: str = BLEND
+    members: tuple[dict[str, Any], ...] = ()
+    """The overrides that make each member of the blend's own config."""
+
+    def __post_init__(self) -> None:
+        if not self.members:
+            raise UserError("model=blend needs model.members, such as [{model: auto}, {model: network}].")
+        for key in (key for member in self.members for key in member):
+            if (
+                key.partition(".")[0] in ("data", "split", "evaluation", "experiment")
+                or key == "training.bagging"
+            ):
+                raise UserError(f"A blend's members share their rows, so model.members cannot set {key}.")
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    bagging: bool = False
+    """With `evaluation.folds`, keep each fold's model and average them."""
+    log_target: bool = False
+    """Learn the logarithm of a positive target, and answer in its own units."""
+    ordinal: bool = False
+    """Learn the ranks of ordered classes by regression, and answer with their probabilities."""
+
+
+@dataclass(frozen=True)
+class PenaltyOptions(PenaltySpec):
+    C: float | None = None
+    """The SVM's way to give λ, which is 1/C."""
+
+    def __post_init__(self) -> None:
+        if self.C is not None:
+            if self.C <= 0:
+                raise UserError(f"regularization.C must be a number above 0, not {self.C!r}.")
+            object.__setattr__(self, "strength", 1 / self.C)
+        super().__post_init__()
+
+
+@dataclass(frozen=True)
+class EvaluationOptions(ThresholdRule):
+    metric: Metric | None = None
+    folds: int = 0
+    calibrate: bool = False
+    target_score: float | None = None
+    curve_points: int = 5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.folds < 0 or self.folds == 1:
+            raise UserError(f"evaluation.folds must be 0, or 2 and more, not {self.folds}.")
+        if self.curve_points < 0:
+            raise UserError(f"evaluation.curve_points must be 0 or more, not {self.curve_points}.")
+
+
+SECTIONS: dict[str, type] = {
+    "data": DataOptions,
+    "split": SplitOptions,
+    "features": FeatureOptions,
+    "scaling": ScalingOptions,
+    "model": ModelSpec,
+    "optimizer": OptimizerSpec,
+    "regularization": PenaltyOptions,
+    "training": TrainingOptions,
+    "evaluation": EvaluationOptions,
+}
+
+
+def section_type(section: str, name: str | None) -> type:
+    """Each model has a type of its own."""
+    if section != "model":
+        return SECTIONS[section]
+    return BlendSpec if name == BLEND else spec_type(name or "auto")
+
+
+def defaults_of(section: str, given: State) -> State:
+    """The keys that go with a section's `name`, such as a network's, with their defaults."""
+    defaults = _defaults(section, given.get("name"))
+    if given.get("C") is not None:
+        return {key: value for key, value in defaults.items() if key != "strength"}
+    return defaults
+
+
+@cache
+def _defaults(section: str, name: str | None) -> State:
+    if section in ("optimizer", "regularization"):
+        name = name or str(SECTIONS[section]().name)
+        return (optimizer_keys if section == "optimizer" else penalty_keys)(name)
+    kind = section_type(section, name)
+    defaults: State = {
+        each.name: each.default if each.default_factory is MISSING else each.default_factory()
+        for each in fields(kind)
+    }
+    name = name or defaults.get("name")
+    only_for = getattr(kind, "ONLY_FOR", {})
+    return {
+        key: list(value) if isinstance(value, tuple) else value
+        for key, value in (defaults | ({"name": name} if "name" in defaults else {})).items()
+        if name in only_for.get(key, [name])
+    }

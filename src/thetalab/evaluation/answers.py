@@ -1,0 +1,65 @@
+"""A model's answers on rows that it did not learn from, and their scores."""
+
+from dataclasses import dataclass, replace
+from typing import Self, cast
+
+import numpy as np
+
+from thetalab.base.arrays import Floats, Ints, Mask, State, Task
+from thetalab.base.errors import UserError
+from thetalab.evaluation.intervals import interval
+from thetalab.evaluation.metrics import baseline, score, scores
+from thetalab.evaluation.options import Metric, metric_label
+
+
+@dataclass(frozen=True)
+class Answers:
+    task: Task
+    rows: Ints
+    """Positions in the data set."""
+    Y: Floats
+    outputs: Floats
+    decisions: Floats
+    groups: Ints | None = None
+    weights: Floats | None = None
+
+    def score(self, metric: Metric) -> float:
+        return score(metric, self.task, self.Y, self.outputs, self.decisions, self.weights)
+
+    def take(self, chosen: Ints | Mask) -> Self:
+        return replace(self, **{name: values[chosen] for name, values in self._by_row().items()})
+
+    def followed_by(self, more: "Answers") -> Self:
+        joined = {
+            name: np.concatenate([values, getattr(more, name)]) for name, values in self._by_row().items()
+        }
+        return replace(self, **cast(State, joined))
+
+    def _by_row(self) -> State:
+        return {name: values for name, values in vars(self).items() if isinstance(values, np.ndarray)}
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    answers: Answers
+    scores: dict[str, float]
+    interval: tuple[float, float]
+    """Of the headline metric, as is the baseline."""
+    baseline: float
+
+    @classmethod
+    def of(cls, answers: Answers, metric: Metric, Y_train: Floats, cost: float) -> Self:
+        judged = (answers.task, answers.Y, answers.outputs, answers.decisions)
+        found = scores(*judged, answers.weights)
+        if metric not in found:
+            raise UserError(
+                f"{metric_label(metric)} is undefined on these {len(answers.Y)} rows, whose target does not "
+                "vary. Choose another metric, or hold out more rows."
+            )
+        bounds = interval(metric, *judged, groups=answers.groups, weights=answers.weights)
+        constant = baseline(metric, answers.task, Y_train, answers.Y, answers.weights)
+        return cls(answers, {"cost": cost} | found, bounds, constant)
+
+    def summary(self, metric: Metric) -> State:
+        headline = {"metric": metric, "score": self.scores[metric], "interval": list(self.interval)}
+        return headline | {"baseline": self.baseline, "rows": len(self.answers.Y), "scores": self.scores}

@@ -1,0 +1,47 @@
+"""How much better one model is than another, on the same rows."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from thetalab.evaluation.answers import Answers
+from thetalab.evaluation.options import Metric, merit
+from thetalab.evaluation.resampling import blocks_of, resampled_sums, small_sample_factor
+from thetalab.evaluation.tallies import tally
+
+_TAILS = (0.025, 0.975)
+
+
+@dataclass(frozen=True)
+class Difference:
+    metric: Metric
+    score: float
+    other_score: float
+    interval: tuple[float, float]
+    """The 95% interval of `score - other_score`. It is NaN where the metric is undefined on these rows."""
+
+    @property
+    def least_gain(self) -> float:
+        """The lead at the interval's pessimistic end: above 0, the first model is clearly better."""
+        return min(merit(self.metric, end) for end in self.interval)
+
+    @property
+    def most_gain(self) -> float:
+        """The lead at the interval's optimistic end: below 0, the first model is clearly worse."""
+        return max(merit(self.metric, end) for end in self.interval)
+
+
+def paired_difference(metric: Metric, answers: Answers, other: Answers) -> Difference:
+    """Both are rescored on the same resamples, so that the luck of the rows cancels."""
+    ours, theirs = (
+        tally(metric, each.task, each.Y, each.outputs, each.decisions, each.weights)
+        for each in (answers, other)
+    )
+    if ours is None or theirs is None:
+        return Difference(metric, math.nan, math.nan, (math.nan, math.nan))
+    blocks = blocks_of(len(answers.Y), answers.groups)
+    gaps = ours.finish(resampled_sums(ours, blocks)) - theirs.finish(resampled_sums(theirs, blocks))
+    margins = (np.quantile(gaps, _TAILS) - gaps.mean()) * small_sample_factor(blocks)
+    low, high = ours.score() - theirs.score() + margins
+    return Difference(metric, ours.score(), theirs.score(), (float(low), float(high)))

@@ -1,0 +1,58 @@
+"""One model with its own preprocessing. A predictor averages one or more of these."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from thetalab.base.arrays import Floats, State
+from thetalab.features.preprocessor import Preprocessor
+from thetalab.models.fitting import Model, model_from_state
+from thetalab.predictor.target_scales import TargetScale, target_scale_from_state
+
+_CELLS_PER_BLOCK, _FEWEST_ROWS_PER_BLOCK = 20_000_000, 1000
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    """The model's name, such as `logistic`."""
+    preprocessor: Preprocessor
+    model: Model
+    target_scale: TargetScale | None = None
+    weight: float = 1.0
+    fold: int | None = None
+    """In an average of fold models, the fold whose rows this one did not learn from."""
+
+    def outputs(self, frame: pd.DataFrame) -> Floats:
+        """Values or probabilities for rows that are typed as in training."""
+        step = max(_FEWEST_ROWS_PER_BLOCK, _CELLS_PER_BLOCK // max(1, self.preprocessor.width))
+        if len(frame) > step:
+            return np.vstack([self.outputs(frame.iloc[at : at + step]) for at in range(0, len(frame), step)])
+        return self.in_target_units(self.model.predict(self.preprocessor.transform(frame)))
+
+    def in_target_units(self, outputs: Floats) -> Floats:
+        outputs = np.asarray(outputs, np.float64)
+        return self.target_scale.back(outputs) if self.target_scale else outputs
+
+    def to_state(self) -> State:
+        return {
+            "name": self.name,
+            "preprocessor": self.preprocessor.to_state(),
+            "model": self.model.to_state(),
+            "target_scale": self.target_scale and self.target_scale.to_state(),
+            "weight": self.weight,
+            "fold": self.fold,
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(
+            state["name"],
+            Preprocessor.from_state(state["preprocessor"]),
+            model_from_state(state["model"]),
+            state["target_scale"] and target_scale_from_state(state["target_scale"]),
+            state["weight"],
+            state["fold"],
+        )

@@ -1,0 +1,40 @@
+"""The blend of a search's finalists, made from the trials that they already are."""
+
+from collections.abc import Sequence
+
+from thetalab.config.record import Overrides
+from thetalab.config.schema import Config
+from thetalab.config.sections import BLEND
+from thetalab.search.batches import Batch
+from thetalab.search.plan import Plan
+from thetalab.search.runner import Runner
+from thetalab.trial.evaluating import evaluate
+from thetalab.trial.result import Result, Trial
+from thetalab.trial.training import Training
+from thetalab.trial.workbench import dataset_key, workbench_for
+
+
+def add_blend(plan: Plan, finalists: Sequence[Overrides], runner: Runner) -> Config:
+    """Every finalist is named in the config, weighted or not, so that the validation score pays for the choice."""
+    config = plan.configure({"model": BLEND, "model.members": list(finalists)})
+    trial = runner.cached(config)
+    if trial is None:
+        bench = workbench_for(plan.dataset, dataset_key(config))
+        trial = evaluate(config, _trainings(config.members, plan, runner), bench)
+    if not isinstance(trial.outcome, Result) or sum(bool(each.weight) for each in trial.outcome.members) > 1:
+        runner.add(trial)
+    return config
+
+
+def _trainings(members: Sequence[Config], plan: Plan, runner: Runner) -> list[Training]:
+    trials: dict[str, Trial | None] = {member.identity: runner.cached(member) for member in members}
+    # A search that was finished earlier has kept no held-out answers.
+    jobs = [
+        Batch([each], for_blend=True)
+        for each in members
+        if not getattr(trials[each.identity], "training", None)
+    ]
+    for (trial,) in runner.engine.run(jobs, plan.dataset, dataset_key(members[0])) if jobs else ():
+        trials[trial.outcome.config.identity] = trial
+    found = (trials[member.identity] for member in members)
+    return [trial.training for trial in found if trial and trial.training]

@@ -1,0 +1,168 @@
+"""The final model: the chosen config, learned from every row, with weights and thresholds of its own."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+import numpy as np
+
+from thetalab.base.arrays import Ints
+from thetalab.base.errors import UserError
+from thetalab.base.wording import number
+from thetalab.config.schema import Config
+from thetalab.data.dataset import Dataset
+from thetalab.data.splits.parts import TEST, TRAIN, VAL
+from thetalab.data.splits.trained_rows import TrainedRows
+from thetalab.evaluation.answers import Answers
+from thetalab.evaluation.options import cost_metric, metric_label
+from thetalab.evaluation.paired import paired_difference
+from thetalab.predictor.member import Member
+from thetalab.predictor.predictor import Predictor
+from thetalab.search.batches import Deadline, OutOfTimeError
+from thetalab.trial.combining import combine
+from thetalab.trial.result import Result
+from thetalab.trial.scoring import answer_rows
+from thetalab.trial.training import Outputs, answer, fit_members, is_bagged, pooled
+from thetalab.trial.workbench import Cut, Workbench
+
+_EVERY_PART = (TRAIN, VAL, TEST)
+# A table too long to cross-validate gets two models, each of which leaves out another tenth of the rows.
+_FOLDS_OF_A_LONG_TABLE, _MODELS_OF_A_LONG_TABLE = 10, 2
+# The final model is refused if it is surely worse than the judged one by this share of the score.
+_TOLERANCE = 0.1
+_CHECKED_ROWS = 1000
+
+
+class RefitError(Exception):
+    """The message says why the judged model should be shipped instead."""
+
+
+@dataclass(frozen=True)
+class Refit:
+    predictor: Predictor
+    answers: Answers
+    """Out of fold."""
+    unseen: list[tuple[Predictor, Ints]]
+    """Each fold's models, and the rows that they did not learn from."""
+
+
+@dataclass(frozen=True)
+class FoldFit:
+    place: tuple[int, int]
+    """Which of the configs, and which of the folds."""
+    member: Member
+    held_out: Outputs | None
+    """None for a fit to all rows."""
+
+
+@dataclass(frozen=True)
+class FoldJob:
+    place: tuple[int, int]
+    config: Config
+    cut: Cut
+    deadline: Deadline
+
+    def __call__(self, bench: Workbench) -> FoldFit | RefitError:
+        task = bench.dataset.target.task
+        try:
+            self.deadline.check()
+            fold = bench.fold(self.config, self.cut)
+            ((member, evidence),) = fit_members(
+                [self.config], task, fold.preprocessor, fold.train, self.deadline.check, self.place[1]
+            )
+        except OutOfTimeError:
+            return RefitError("The budget ran out before the refit on all rows.")
+        except UserError as error:
+            return RefitError(f"The refit on all rows failed. {error}")
+        if evidence.status == "diverged":
+            return RefitError("The refit on all rows diverged.")
+        return FoldFit(self.place, member, answer(member, task, fold.val) if len(fold.val.rows) else None)
+
+
+def fold_jobs(
+    config: Config, judged: Result, dataset: Dataset, folds: int | None, deadline: Deadline
+) -> list[FoldJob]:
+    """A fit for each member that has weight: to each fold of all rows, and unless it is bagged to them all."""
+    members = [each for each, was in zip(config.members, judged.members, strict=True) if was.weight] or [
+        config
+    ]
+    cuts, bagged = _cuts(config, dataset, folds)
+    whole = [] if bagged else [(dataset.rows(*_EVERY_PART), np.arange(0))]
+    return [
+        FoldJob((at, fold), member, cut, deadline)
+        for fold, cut in enumerate([*cuts, *whole])
+        for at, member in enumerate(members)
+    ]
+
+
+def assemble(config: Config, judged: Result, dataset: Dataset, done: Sequence[FoldFit | RefitError]) -> Refit:
+    """Raises RefitError unless every fit was made, and together they are as good as the judged model."""
+    if failure := next((each for each in done if isinstance(each, RefitError)), None):
+        raise failure
+    fits = sorted((each for each in done if isinstance(each, FoldFit)), key=lambda fit: fit.place)
+    by_config = [list(own) for _, own in groupby(fits, key=lambda fit: fit.place[0])]
+    members = [[fit.member for fit in own if fit.held_out] for own in by_config]
+    held_out = [[fit.held_out for fit in own if fit.held_out] for own in by_config]
+    outputs = [pooled(own) for own in held_out]
+
+    combination = combine(config, dataset, members, [each.values for each in outputs], outputs[0].rows)
+    predictor = combination.predictor
+    unseen = [(predictor.of_fold(fold), each.rows) for fold, each in enumerate(held_out[0])]
+    shares = [
+        (own[-1], share) for own, share in zip(by_config, combination.shares.tolist(), strict=True) if share
+    ]
+    if not fits[-1].held_out:
+        predictor = replace(
+            predictor, members=tuple(replace(fit.member, weight=share, fold=None) for fit, share in shares)
+        )
+    predictor = replace(
+        predictor,
+        trained_rows=TrainedRows.of(dataset, dataset.rows(*_EVERY_PART), predictor.columns),
+        summary={
+            "members": [
+                {"model": fit.member.name, "weight": share} for fit, share in shares if config.members
+            ]
+        },
+    )
+    _check(judged, combination.answers, predictor, dataset)
+    return Refit(predictor, combination.answers, unseen)
+
+
+def _cuts(config: Config, dataset: Dataset, folds: int | None) -> tuple[list[Cut], bool]:
+    """The folds over all rows, and whether their models are the final one or only judge it."""
+    seed, count = config.split.seed, config.evaluation.folds
+    if count:
+        with suppress(UserError):  # The table may have too few groups or times for more folds.
+            return dataset.folds(folds or count, seed, _EVERY_PART), is_bagged(config)
+        return dataset.folds(count, seed, _EVERY_PART), is_bagged(config)
+    try:
+        cuts = dataset.folds(_FOLDS_OF_A_LONG_TABLE, seed, _EVERY_PART)
+    except UserError:
+        return [(dataset.rows(TRAIN), dataset.rows(VAL, TEST))], False
+    linear = not config.members and config.family(dataset.target.task).linear
+    if config.split.name == "time" or linear:
+        return cuts[-1:], False
+    return cuts[:_MODELS_OF_A_LONG_TABLE], True
+
+
+def _check(judged: Result, out_of_fold: Answers, predictor: Predictor, dataset: Dataset) -> None:
+    """On the judged model's validation rows, neither the final model nor its folds may do clearly worse."""
+    before = judged.val.answers
+    _, ours, theirs = np.intersect1d(out_of_fold.rows, before.rows, return_indices=True)
+    sample = before.take(np.arange(0, len(before.rows), 1 + len(before.rows) // _CHECKED_ROWS))
+    for final, validated in (
+        (out_of_fold.take(ours), before.take(theirs)),
+        (answer_rows(predictor, dataset, sample.rows), sample),
+    ):
+        if not np.isfinite(final.outputs).all():
+            raise RefitError("The refit on all rows gave answers that overflow.")
+        for metric in dict.fromkeys([cost_metric(before.task), judged.metric]):
+            found = paired_difference(metric, final, validated)
+            if found.most_gain < -_TOLERANCE * max(
+                abs(found.other_score), _TOLERANCE * abs(judged.val.baseline)
+            ):
+                raise RefitError(
+                    f"Refitted on all rows, the model's {metric_label(metric)} went from {number(found.other_score)} "
+                    f"to {number(found.score)}, so some test rows may be unsound."
+                )

@@ -1,0 +1,158 @@
+"""Runs on the same rows in order of merit, with the ties marked and one of them picked."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from thetalab.base.arrays import State
+from thetalab.config.record import Overrides
+from thetalab.evaluation.comparison import compare, recommend
+from thetalab.evaluation.diagnosis import Diagnosis
+from thetalab.evaluation.options import Metric, check_metric
+from thetalab.selection.review import review_all
+from thetalab.trial.result import Result
+
+SHORT_ID = 8
+
+# The rows are the same however the file was named, and the curve is drawn after the fit.
+_NO_DIFFERENCE = ("data.path", "evaluation.curve_points", "model.members")
+
+
+@dataclass(frozen=True)
+class Standing:
+    result: Result
+    run_id: str | None
+    rank: int
+    settings: Overrides
+    """Those that differ among the runs."""
+    tied: bool
+    """Whether these rows cannot tell it from the best."""
+    diagnosis: Diagnosis
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    metric: Metric
+    """The headline score."""
+    ranked_by: Metric
+    """The same, or in `fit` the smoother log loss."""
+    standings: list[Standing]
+    simplest: Standing
+    """Of the tied runs within one standard error of the best."""
+    chosen: Standing | None = None
+    """The run whose model `fit` wrote. Sweeps choose nothing, and only recommend."""
+
+    @property
+    def best(self) -> Standing:
+        return self.standings[0]
+
+    @property
+    def best_single(self) -> Standing:
+        return next((standing for standing in self.standings if not standing.result.members), self.best)
+
+    @property
+    def pick(self) -> Standing:
+        """The one run that the report is about, and that `promote` takes."""
+        return self.chosen or self.simplest
+
+    @property
+    def pick_name(self) -> Literal["chosen", "recommended"]:
+        return "chosen" if self.chosen else "recommended"
+
+    def top(self, count: int | None) -> list[Standing]:
+        """The first few, and the pick wherever it stands."""
+        return [each for each in self.standings if count is None or each.rank <= count or each is self.pick]
+
+    def to_json(self) -> State:
+        return {
+            "metric": self.metric,
+            "ranked_by": self.ranked_by,
+            "validation_rows": len(self.best.result.val.answers.Y),
+            "best": self.best.run_id,
+            "recommended": self.pick.run_id,
+            "best_single": self.best_single.run_id,
+            "simplest": self.simplest.run_id,
+            "runs": [self._entry(standing) for standing in self.standings],
+        }
+
+    def _entry(self, standing: Standing) -> State:
+        result = standing.result
+        return {
+            "rank": standing.rank,
+            "run_id": standing.run_id,
+            "model": result.model_name,
+            "settings": standing.settings,
+            f"train_{self.metric}": result.train.get(self.metric),
+            **{f"val_{name}": result.val.scores.get(name) for name in (self.metric, self.ranked_by)},
+            "fit_seconds": result.seconds,
+            "verdict": standing.diagnosis.verdict,
+            "tied": standing.tied,
+            "recommended": standing is self.pick,
+            "warnings": [*result.leaks, *result.warnings],
+        }
+
+
+def rank(
+    results: Sequence[Result],
+    run_ids: Mapping[str, str],
+    metric: Metric | None = None,
+    *,
+    by: Metric | None = None,
+    chosen: str | None = None,
+) -> Leaderboard:
+    """`results` share their validation rows. `run_ids` are by identity, and `chosen` is one."""
+    answers = [result.val.answers for result in results]
+    metric, first = metric or results[0].metric, answers[0]
+    check_metric(metric, first.task)
+    comparison = compare(
+        by or metric,
+        first.task,
+        first.Y,
+        [each.outputs for each in answers],
+        [each.decisions for each in answers],
+        groups=first.groups,
+        weights=first.weights,
+    )
+    complexities = [result.complexity for result in results]
+    gaps = [math.inf if math.isnan(gap) else gap for gap in comparison.gaps]
+    order = sorted(range(len(results)), key=lambda at: (gaps[at], complexities[at]))
+    settings, diagnoses = differing_settings(results), review_all(results)
+    standings = {
+        at: Standing(
+            results[at],
+            run_ids.get(results[at].config.identity),
+            place,
+            settings[at],
+            bool(comparison.tied[at]),
+            diagnoses[at],
+        )
+        for place, at in enumerate(order, start=1)
+    }
+    picked = next((each for each in standings.values() if each.result.config.identity == chosen), None)
+    simplest = standings[recommend(comparison, complexities)]
+    return Leaderboard(metric, by or metric, list(standings.values()), simplest, picked)
+
+
+def differing_settings(results: Sequence[Result]) -> list[Overrides]:
+    """For each run, the settings in which some other run differs: of the same model, if they are the model's."""
+    flat = [result.config.flat() | {"model": result.model_name} for result in results]
+
+    def peers(settings: Overrides, key: str) -> tuple[str, str]:
+        return key, settings["model"] if key.startswith(("model.", "regularization.", "optimizer.")) else ""
+
+    first_seen = {peers(each, key): value for each in reversed(flat) for key, value in each.items()}
+    varied = {
+        peers(each, key)
+        for each in flat
+        for key, value in each.items()
+        if value != first_seen[peers(each, key)]
+    }
+    return [
+        {
+            key: value
+            for key, value in each.items()
+            if peers(each, key) in varied and key not in _NO_DIFFERENCE
+        }
+        for each in flat
+    ]

@@ -1,0 +1,87 @@
+"""Names for runs, files and registered models that a person can read."""
+
+import re
+import textwrap
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from thetalab.config.commands import overrides_of
+from thetalab.config.composition import Composer
+from thetalab.config.overrides import section_of, spell
+from thetalab.config.record import Overrides
+from thetalab.data.target import Target
+from thetalab.trial.result import Outcome, Result
+
+_LONGEST = 120
+_NOT_IN_A_NAME = ("model", "model.members", "training.bagging")
+
+
+def model_label(outcome: Outcome) -> str:
+    """The model, as in `logistic` or `blend of boosted_trees and logistic`."""
+    if not isinstance(outcome, Result):
+        return "linear model" if (name := outcome.config.get("model.name")) == "auto" else str(name)
+    weights: Counter[str] = Counter()
+    for member in outcome.members:
+        weights[member.model_name] += member.weight  # type: ignore[assignment]
+    if not weights:
+        return outcome.model_name
+    *others, last = (name for name, weight in weights.most_common() if weight)
+    return f"blend of {', '.join(others)}{' and ' * bool(others)}{last}"
+
+
+def run_name(outcome: Outcome, composer: Composer) -> str:
+    """The data, the model, and whatever else departs from the defaults."""
+    words = [outcome.config.data_name, model_label(outcome), describe(_unusual(outcome, composer))]
+    return textwrap.shorten(" ".join(words), _LONGEST, placeholder=" …")
+
+
+def child_name(outcome: Outcome, composer: Composer, varied: Sequence[str]) -> str:
+    """What sets a trial apart within its sweep. MLflow's lists show few letters, so the values come first."""
+    settings = outcome.config.flat()
+    if not varied or not settings.keys() >= set(varied):
+        settings = {"model": model_label(outcome)} | _unusual(outcome, composer)
+        varied = [key for key in settings if not key.startswith("features.drop")]
+    numbers = [key for key in varied if "." in key]
+    values = (_short(settings[key]) if "." in key else str(settings[key]) for key in varied)
+    keys = f" ({', '.join(key.rpartition('.')[2] for key in numbers)})" if numbers else ""
+    return (" ".join(values) + keys)[:_LONGEST]
+
+
+def describe(settings: Overrides) -> str:
+    """Settings without their groups' names, and with numbers cut to four digits."""
+    short = [key.rpartition(".")[2] for key in settings]
+    names = [name if short.count(name) == 1 else key for name, key in zip(short, settings, strict=True)]
+    return " ".join(f"{name}={_short(value)}" for name, value in zip(names, settings.values(), strict=True))
+
+
+def describe_task(target: Target) -> str:
+    match target.task:
+        case "regression":
+            return "regression"
+        case "binary":
+            return f"binary classification, with {target.labels[0]!r} as the positive class"
+        case "multiclass":
+            return f"classification into {len(target.classes)} classes"
+        case "multilabel":
+            return f"multi-label classification with {len(target.labels)} labels"
+
+
+def slug(text: str) -> str:
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return re.sub(r"\W+", "-", plain).strip("-")[:_LONGEST] or "table"
+
+
+def _unusual(outcome: Outcome, composer: Composer) -> Overrides:
+    usual = composer.files.chosen_by({}).choices
+    return {
+        key: value
+        for key, value in overrides_of(outcome.config, composer).items()
+        if key not in _NOT_IN_A_NAME
+        and section_of(key) not in ("data", "evaluation")
+        and usual.get(key) != value
+    }
+
+
+def _short(value: object) -> str:
+    return spell(float(f"{value:.4g}") if isinstance(value, float) else value)

@@ -1,0 +1,136 @@
+"""The DVC stages. Each script in a project's `pipelines/` calls one of these, so their names are public.
+
+Each imports what it needs as it runs: `configure` and `track` run every time, and mostly have nothing to do.
+"""
+
+import json
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from thetalab.base.files import write_text
+from thetalab.base.hashing import file_digest
+from thetalab.base.messages import progress, talking_to_user
+from thetalab.base.project import Project
+
+if TYPE_CHECKING:
+    from thetalab.config.schema import Config
+    from thetalab.data.dataset import Dataset
+
+ARTIFACTS = Path("artifacts")
+CONFIG = ARTIFACTS / "config.json"
+DATASET = ARTIFACTS / "dataset"
+PREPROCESSING = ARTIFACTS / "preprocessing.npz"
+MATRICES = ARTIFACTS / "matrices"
+FIT = ARTIFACTS / "fit.npz"
+RESULT = ARTIFACTS / "result"
+# The time is kept beside the fit, so that DVC sees equal fits as equal outputs.
+_SECONDS = ARTIFACTS / "fit.seconds.json"
+
+
+@talking_to_user()
+def configure() -> None:
+    """Compose conf/ with params.yaml, check the result, and hash the data and the code."""
+    from thetalab.config.pipeline_config import write_pipeline_config
+
+    write_pipeline_config(Project.find(), CONFIG)
+
+
+@talking_to_user()
+def ingest() -> None:
+    """Read the table, and draw each row's part."""
+    from thetalab.trial import steps
+
+    steps.ingest(_config(), Project.find()).save(DATASET)
+
+
+@talking_to_user()
+def scale() -> None:
+    """Learn the preprocessing from the training rows alone."""
+    from thetalab.trial import steps
+
+    steps.scale(_config(), _dataset()).save(PREPROCESSING)
+
+
+@talking_to_user()
+def split() -> None:
+    """Apply the preprocessing, and write the training and validation matrices."""
+    from thetalab.features.preprocessor import Preprocessor
+    from thetalab.trial import steps
+
+    steps.split(_dataset(), Preprocessor.load(PREPROCESSING)).save(MATRICES)
+
+
+@talking_to_user()
+def train() -> None:
+    """Fit the model: to the training matrix, or to each fold, or as each member of a blend."""
+    from thetalab.base.archive import save_archive
+    from thetalab.features.preprocessor import Preprocessor
+    from thetalab.trial import steps
+    from thetalab.trial.matrices import Fold
+    from thetalab.trial.workbench import Workbench
+
+    config, bench = _config(), Workbench(_dataset())
+    if not config.members:
+        bench.adopt(config, Fold.load(MATRICES, Preprocessor.load(PREPROCESSING)))
+    with progress("Training") as on_step:
+        trainings = steps.train_members(config, bench, on_step)
+    save_archive(FIT, {"trainings": [training.to_state() for training in trainings]})
+    write_text(_SECONDS, json.dumps({file_digest(FIT): sum(each.seconds or 0 for each in trainings)}))
+
+
+@talking_to_user()
+def evaluate() -> None:
+    """Score the fit on the validation rows, and write the model file, the metrics and the plots' data."""
+    from thetalab.base.archive import load_archive
+    from thetalab.trial import steps
+    from thetalab.trial.cache import save_trial
+    from thetalab.trial.plot_data import write_plot_data
+    from thetalab.trial.training import Training
+    from thetalab.trial.workbench import Workbench
+
+    config, bench = _config(), Workbench(_dataset())
+    trainings = [Training.from_state(state) for state in load_archive(FIT)["trainings"]]
+    with progress("Evaluating") as on_step:
+        trial = steps.finished(config, steps.evaluate(config, trainings, bench), bench, on_step)
+    save_trial(trial, RESULT)
+    write_plot_data(trial.outcome, ARTIFACTS)
+
+
+@talking_to_user()
+def track() -> None:
+    """Log the result to MLflow, unless the store has it already."""
+    from thetalab.tracking.tracker import is_logged
+    from thetalab.tracking.workspace import open_workspace
+
+    if is_logged(Project.find(), json.loads(CONFIG.read_bytes())["identity"]):
+        return
+    with open_workspace() as workspace:
+        from thetalab.report import terminal
+        from thetalab.trial.cache import load_trial
+        from thetalab.trial.result import Result
+        from thetalab.workflows.run import publish
+
+        trial = load_trial(RESULT)
+        # A fit that came from DVC's cache has no time.
+        with suppress(OSError, ValueError, KeyError):
+            if isinstance(trial.outcome, Result):
+                seconds = json.loads(_SECONDS.read_bytes())[file_digest(FIT)]
+                trial = replace(trial, outcome=replace(trial.outcome, seconds=seconds))
+        workspace.cache.put(trial)
+        terminal.print_trial(trial, workspace.composer)
+        published = publish(workspace, trial, _dataset())
+    terminal.print_published(trial, published.report, published.path, published.run_id)
+
+
+def _config() -> "Config":
+    from thetalab.config.schema import Config
+
+    return Config.load(CONFIG)
+
+
+def _dataset() -> "Dataset":
+    from thetalab.data.dataset import Dataset
+
+    return Dataset.load(DATASET)

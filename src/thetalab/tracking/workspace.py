@@ -1,0 +1,70 @@
+"""What every command that trains or compares works with: the configs, the cache and the store."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from thetalab.base.files import write_text
+from thetalab.base.project import Project
+from thetalab.tracking import tags
+from thetalab.tracking.tracker import Tracker
+
+if TYPE_CHECKING:
+    from thetalab.config.composition import Composer
+    from thetalab.trial.cache import DiskCache
+
+
+class Latest(NamedTuple):
+    """What the last command here worked on. On a team's server the newest run may be someone else's."""
+
+    comparable: str = ""
+    chosen: str = ""
+    """The identity of the trial that it chose, if it was `fit`."""
+
+
+@dataclass
+class Workspace:
+    project: Project
+    tracker: Tracker
+
+    # These two are imported late, so that the store is opening in the background meanwhile.
+    @cached_property
+    def composer(self) -> "Composer":
+        from thetalab.config.composition import Composer
+
+        return Composer(self.project)
+
+    @cached_property
+    def cache(self) -> "DiskCache":
+        from thetalab.trial.cache import DiskCache
+
+        return DiskCache(self.project, self._restore)
+
+    def remember(self, latest: Latest) -> None:
+        write_text(self.project.state / "latest", " ".join(latest))
+
+    def latest(self) -> Latest:
+        with suppress(OSError, ValueError):
+            return Latest(*(self.project.state / "latest").read_text().split()[:2])
+        return Latest()
+
+    def relative(self, path: Path) -> str:
+        return path.relative_to(self.project.home).as_posix()
+
+    def _restore(self, identity: str, file: Path) -> None:
+        (run,) = self.tracker.runs({tags.IDENTITY: identity}, limit=1)
+        self.tracker.download(run.run_id, file.name, file)
+
+
+@contextmanager
+def open_workspace(*, reading: bool = False) -> Iterator[Workspace]:
+    """That of the working directory. Do the slow imports inside this block."""
+    project = Project.find()
+    with Tracker(project, reading=reading) as tracker:
+        workspace = Workspace(project, tracker)
+        yield workspace
+    if "cache" in vars(workspace) and not tracker.outbox.waiting():
+        workspace.cache.trim()

@@ -1,0 +1,68 @@
+"""`thetalab.fit`: the command's work, from keywords, in a host program that must be left as it was."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from thetalab.base.errors import UserError, did_you_mean
+from thetalab.base.messages import log
+from thetalab.workflows.fit_request import SEARCH_OPTIONS, FitRequest
+
+if TYPE_CHECKING:
+    from thetalab.model import Model
+
+
+def fit_in_python(table: Any, track: bool, keywords: dict[str, Any]) -> "Model":
+    with _environment_kept():
+        from thetalab.model import Model
+        from thetalab.tracking.workspace import open_workspace
+
+        request = _request(table, keywords)
+        with open_workspace() if track else nullcontext() as workspace:
+            from thetalab.workflows.fit import fit_table
+
+            fitted = fit_table(request, workspace)
+    for warning in fitted.report.warnings:
+        log.warning(warning)
+    return Model(fitted.predictor)
+
+
+def _request(table: Any, keywords: dict[str, Any]) -> FitRequest:
+    from thetalab.config.flags import KEYS
+    from thetalab.data.files.sources import is_table
+
+    keywords = {
+        "kinds" if name == "kind" else name: value for name, value in keywords.items() if value is not None
+    }
+    if unknown := [name for name in keywords if name not in (*KEYS, *SEARCH_OPTIONS)]:
+        raise UserError(
+            f"fit has no keyword {unknown[0]!r}. {did_you_mean(unknown[0], [*KEYS, *SEARCH_OPTIONS], most=40)}"
+        )
+    flags = {name: _plain(value) for name, value in keywords.items() if name in KEYS}
+    search = {name: value for name, value in keywords.items() if name in SEARCH_OPTIONS}
+    models = search.get("models", ())
+    search["models"] = tuple(models.split(",") if isinstance(models, str) else models)
+    search["out"] = Path(search["out"]) if "out" in search else None
+    if isinstance(table, str | os.PathLike):
+        return FitRequest(flags=flags | {"data": table}, **search)
+    if not is_table(table):
+        raise UserError(f"Give a DataFrame, an Arrow table or a path, not a {type(table).__name__}.")
+    return FitRequest(flags=flags, table=table, **search)
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers and pandas' indexes, as Python's own."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+@contextmanager
+def _environment_kept() -> Iterator[None]:
+    """joblib and threadpoolctl set variables of their own when they are imported."""
+    before = set(os.environ)
+    try:
+        yield
+    finally:
+        for name in set(os.environ) - before:
+            del os.environ[name]

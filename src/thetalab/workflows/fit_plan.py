@@ -1,0 +1,49 @@
+"""The start of `fit`: read the table, settle how its rows are held out, and say what will be tried."""
+
+from thetalab.base.messages import log
+from thetalab.base.project import Project
+from thetalab.config.composition import Composer
+from thetalab.config.flags import flag_overrides
+from thetalab.config.record import Overrides
+from thetalab.data.dataset import Dataset
+from thetalab.data.files.sources import table_digest
+from thetalab.search.plan import Plan
+from thetalab.selection.naming import describe_task
+from thetalab.trial.scoring import require_test_rows
+from thetalab.trial.steps import ingest
+from thetalab.workflows.fit_request import FitRequest
+
+
+def make_plan(request: FitRequest, project: Project) -> tuple[Plan, list[str]]:
+    """With notes on what the checks of the split found."""
+    in_memory = request.table is not None
+    composer = Composer(
+        project, table_digest=table_digest(request.table) if in_memory else None, use_params=False
+    )
+
+    def read(split: Overrides) -> tuple[Overrides, Dataset]:
+        problem = {"data": "file"} | flag_overrides(request.flags, project) | split
+        if composer.has(problem, "split", "seed"):
+            problem["split.seed"] = request.seed
+        return problem, ingest(composer.compose(problem), project, request.table)
+
+    column = request.group or request.time_column
+    problem, dataset = read(
+        {"split": "group" if request.group else "time", "split.column": column} if column else {}
+    )
+    require_test_rows(dataset)
+    notes: list[str] = []
+    plan = Plan(composer, problem, dataset, tuple(request.models), request.seed)
+    _announce(plan, notes)
+    return plan, notes
+
+
+def _announce(plan: Plan, notes: list[str]) -> None:
+    shape = plan.shape
+    models = dict.fromkeys(plan.model_of(candidate) for candidate in plan.candidates)
+    judge = f"{plan.folds}-fold cross-validation" if plan.folds else "the validation rows"
+    for note in (*plan.dataset.notes, *notes):
+        log.info(note)
+    log.info(f"The task is {describe_task(plan.dataset.target)}.")
+    features = shape.features + shape.text
+    log.info(f"With {shape.rows:,} rows and {features:,} features: trying {', '.join(models)}, by {judge}.")

@@ -1,0 +1,50 @@
+"""What `fit` is asked to do, by the command's flags or by the keywords of `thetalab.fit`."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from thetalab.base.errors import UserError
+
+Preference = Literal["best", "single", "simplest"]
+SplitName = Literal["auto", "random"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitRequest:
+    flags: dict[str, Any]
+    """Those that are settings, such as `target` and `cost_fp`. `data` is the table's path."""
+    table: object = None
+    """The table itself, where it is in memory."""
+    out: Path | None = None
+    group: str | None = None
+    time_column: str | None = None
+    split: SplitName = "auto"
+    models: Sequence[str] = ()
+    choose: Preference = "best"
+    budget: float | None = None
+    seed: int = 0
+    jobs: int | None = None
+    cluster: str | None = None
+    started: float = field(default_factory=time.time)
+
+    def __post_init__(self) -> None:
+        for name, known in (("split", get_args(SplitName)), ("choose", get_args(Preference))):
+            if getattr(self, name) not in known:
+                raise UserError(f"{name} is one of {', '.join(known)}, not {getattr(self, name)!r}.")
+        if bool(self.group) + bool(self.time_column) + (self.split == "random") > 1:
+            raise UserError("Give only one of --group, --time-column and --split random.")
+        if self.budget is not None and not 0 < self.budget < math.inf:
+            raise UserError("The budget is a number of seconds above 0.")
+        if self.jobs is not None and self.jobs != -1 and self.jobs < 1:
+            raise UserError("jobs is 1 or more, or -1 for one per core.")
+
+    def moment_at(self, share: float) -> float | None:
+        """When this share of the budget will be spent."""
+        return None if self.budget is None else self.started + share * self.budget
+
+
+SEARCH_OPTIONS = [each.name for each in fields(FitRequest) if each.name not in ("flags", "table", "started")]
