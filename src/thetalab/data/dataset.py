@@ -18,6 +18,7 @@ from thetalab.data.columns.inference import read_columns
 from thetalab.data.columns.raw_column import RawColumn
 from thetalab.data.files.bundled import TARGETS, bundled_frame
 from thetalab.data.files.cells import Cells
+from thetalab.data.files.data_rows import Expected
 from thetalab.data.files.typed_tables import MemoryTable, table_cells
 from thetalab.data.matching import cells_like, pick_columns
 from thetalab.data.names import find_name
@@ -239,7 +240,8 @@ def _with_given_files(
     origins = np.full(len(cells.rows), TRAIN)
     for part, path in ((VAL, split.val_path), (TEST, split.test_path)):
         if path and split.name == "given":
-            more = pick_columns(cells_like(root / Path(path).expanduser(), layout, data), cells.names)
+            file = root / Path(path).expanduser()
+            more = pick_columns(cells_like(file, Expected(layout), data), cells.names)
             cells = cells.followed_by(more)
             origins = np.append(origins, np.full(len(more.rows), part))
     return cells, origins

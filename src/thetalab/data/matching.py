@@ -10,10 +10,13 @@ import pandas as pd
 from thetalab.base.arrays import Floats
 from thetalab.base.errors import UserError
 from thetalab.base.wording import counted, quoted
+from thetalab.data.columns.categories import is_number
 from thetalab.data.columns.formats import ColumnFormat, Layout
+from thetalab.data.columns.gaps import MARKS_AMONG_VALUES
 from thetalab.data.columns.inference import read_columns
 from thetalab.data.columns.raw_column import RawColumn
 from thetalab.data.files.cells import Cells, as_written, is_empty
+from thetalab.data.files.data_rows import Expected
 from thetalab.data.files.sources import open_cells
 from thetalab.data.files.table_bounds import cut_table
 from thetalab.data.files.typed_tables import MemoryTable
@@ -31,20 +34,15 @@ def read_like(
     keep: Sequence[str] = (),
 ) -> Table:
     """The columns in `formats`, typed as in training. The `keep` columns come back as written."""
-    options = replace(
-        options,
-        missing=(*layout.missing, *options.missing),
-        not_missing=(*layout.not_missing, *options.not_missing),
-    )
-    cells = cells_like(source, layout, options)
-    used = pick_columns(cells, list(formats))
-    columns = [RawColumn(used, name, options, known.declared, known) for name, known in formats.items()]
-    table = Table.of(used, read_columns(columns))
+    options = _with_marks(options, layout)
+    numbers = (name for name, known in formats.items() if known.storage == "number" and not known.unit)
+    cells = cells_like(source, Expected(layout, True, frozenset(map(name_key, numbers))), options)
+    table = _typed_like(cells, formats, options)
     kept = {
         name: as_written(column).to_pylist()
         for name, column in zip(keep, pick_columns(cells, list(keep)).columns, strict=True)
     }
-    return replace(table, formats=formats, kept=pd.DataFrame(kept, index=table.frame.index, dtype=object))
+    return replace(table, kept=pd.DataFrame(kept, index=table.frame.index, dtype=object))
 
 
 def read_labelled(
@@ -54,20 +52,38 @@ def read_labelled(
     options: ReadOptions,
     target: Target,
 ) -> tuple[Table, Floats]:
-    """Like `read_like`, with Y. Rows without a target are left out and counted."""
-    table = read_like(
-        source, formats | dict(zip(target.columns, target.formats, strict=True)), layout, options
-    )
+    """Like `read_like`, with Y. Totals, and rows without a target, are left out and counted."""
+    options = _with_marks(options, layout)
+    cells = cells_like(source, Expected(layout), options)
+    table = _typed_like(cells, formats | dict(zip(target.columns, target.formats, strict=True)), options)
     if not len(table.frame):
         raise UserError("The table has no rows of data.")
+    for name, levels in zip(target.columns, target.levels, strict=False):
+        if all(map(is_number, levels)):  # Among numbers, training took such marks for gaps too.
+            values = table.frame[name]
+            table.frame[name] = values.mask(values.str.lower().isin(MARKS_AMONG_VALUES))
     labelled, notes = rows_with(table.frame, list(target.columns), "target")
     frame = table.frame[labelled]
     return Table(frame[list(formats)], formats, table.notes + notes), target.encode(frame)
 
 
-def cells_like(source: Path | MemoryTable, layout: Layout, options: ReadOptions) -> Cells:
+def _with_marks(options: ReadOptions, layout: Layout) -> ReadOptions:
+    return replace(
+        options,
+        missing=(*layout.missing, *options.missing),
+        not_missing=(*layout.not_missing, *options.not_missing),
+    )
+
+
+def _typed_like(cells: Cells, formats: dict[str, ColumnFormat], options: ReadOptions) -> Table:
+    used = pick_columns(cells, list(formats))
+    columns = [RawColumn(used, name, options, known.declared, known) for name, known in formats.items()]
+    return replace(Table.of(used, read_columns(columns)), formats=formats)
+
+
+def cells_like(source: Path | MemoryTable, expected: Expected, options: ReadOptions) -> Cells:
     """The data rows under their own names, or under the training file's if neither has a header."""
-    cells = cut_table(open_cells(source, options), options, layout)
+    cells, layout = cut_table(open_cells(source, options), options, expected), expected.layout
     if layout.header:
         if not cells.names and options.header_rows != 0:
             raise UserError(

@@ -40,7 +40,8 @@ def are_small_counts(name: str, values: Floats) -> bool:
     The name may say which. Otherwise counts begin at 0, have one peak, and thin out to a few rows.
     """
     named = words(name)
-    if not are_counts(values) or (_LABEL_WORDS | _SCALE_WORDS).intersection(named[-1:]):
+    values = values[np.abs(values) < 99]  # A mark such as -9999 is left for `refuse_wild_values` to name.
+    if not len(values) or not are_counts(values) or (_LABEL_WORDS | _SCALE_WORDS).intersection(named[-1:]):
         return False
     levels, rows = np.unique(values, return_counts=True)
     has_thin_tail = len(levels) > 3 and rows[-1] <= max(_THIN_TAIL * len(values), 2)

@@ -36,10 +36,11 @@ def read_for_task(
     cells: Cells, data: DataOptions, declared: dict[str, Kind], targets: list[str]
 ) -> tuple[Table, Task]:
     """The typed table, with the targets as categories unless the task is regression, and that task."""
-    table = type_cells(cells, data, declared)
-    for name in targets:
-        if name not in declared and (kind := _kind_implied(cells, name, table.formats[name], data)):
-            table = _read_again(table, cells, data, name, kind)
+    worded: dict[str, Kind] = {name: "categorical" for name in targets if _has_kept_mark(cells, name, data)}
+    table = type_cells(cells, data, worded | declared)
+    for name in targets if data.task == "regression" else []:
+        if name not in declared and set(map(is_number, table.formats[name].spellings)) == {True}:
+            table = _read_again(table, cells, data, name, "numeric")
     task, notes = data.task, table.notes
     if task is None:
         task, note = _infer_task(table.frame[targets], table.formats)
@@ -56,13 +57,13 @@ def read_for_task(
     return replace(table, notes=notes), task
 
 
-def _kind_implied(cells: Cells, name: str, format: ColumnFormat, data: DataOptions) -> Kind | None:
-    """The kind that the user's other options give a target, where it was read as another."""
-    if data.task == "regression":
-        are_numbers = format.spellings and all(map(is_number, format.spellings))
-        return "numeric" if are_numbers else None
-    holds_a_word = any(holds(cells.column(name), mark).any() for mark in data.not_missing)
-    return "categorical" if format.storage == "number" and holds_a_word else None
+def _has_kept_mark(cells: Cells, name: str, data: DataOptions) -> bool:
+    """Whether a target of few values holds a mark that the user called no gap, which makes it a class."""
+    if not data.not_missing or data.task == "regression":
+        return False
+    texts = text_of(cells.column(name)).unique().to_pylist()
+    are_few = data.task is not None or len(texts) <= _MOST_NUMBERED_CLASSES + 1
+    return are_few and not set(texts).isdisjoint(data.not_missing)
 
 
 def _read_again(table: Table, cells: Cells, data: DataOptions, name: str, kind: Kind) -> Table:

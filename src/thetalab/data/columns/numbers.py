@@ -69,6 +69,8 @@ def read_numbers(column: RawColumn, distinct: Distinct) -> Typed | None:
     if column.known and column.known.flag:
         for words, digit in (("true|yes", "1"), ("false|no", "0")):
             texts = pc.replace_substring_regex(texts, f"(?i)^({words})$", digit)
+    if column.known or matches(texts, r".*\*").sum() < len(texts) / 2:
+        texts = pc.replace_substring_regex(texts, r"(\d)\*$", r"\1")  # A star marks an estimate.
     unit = commonest_unit(texts)
     if column.known and (column.known.unit or not re.fullmatch(CURRENCY, unit)):
         unit = column.known.unit

@@ -101,10 +101,12 @@ class RawColumn:
 
     def _mends_at(self, position: int) -> list[str]:
         """At either end of a file, the row may not be data at all."""
-        below = len(self.cells.rows) - position
-        mends = [
-            (position == 0, f"pass over a row of units with {option('header_rows', 2)}"),
-            (position < min(10, below), f"pass over rows above the header with {option('skip_rows', 'N')}"),
-            (below <= min(3, position), f"leave out a footer with {option('skip_footer', below)}"),
-        ]
-        return [mend for applies, mend in mends if applies]
+        cells = self.cells
+        below = len(cells.rows) - position
+        if position == 0 and cells.from_file:
+            return [f"pass over rows of units or questions with {option('header_rows', cells.longer_header)}"]
+        if below <= min(3, position) and cells.from_file:
+            return [f"leave out a footer with {option('skip_footer', cells.footer_from(position))}"]
+        if position < min(10, below) and cells.from_file:
+            return [f"if this row is the header, use {option('skip_rows', cells.rows[position] - 1)}"]
+        return []

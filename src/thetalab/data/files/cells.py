@@ -31,6 +31,8 @@ class Cells:
     appended: tuple[tuple[int, str], ...] = ()  # where further files begin, and their names
     notes: tuple[str, ...] = ()
     from_file: bool = True
+    longer_header: int = 2  # the header rows that would take in the first rows here, if they are no data
+    footer: int = 0  # the rows that were left out below these
 
     def column(self, name: str) -> Column:
         return self.columns[self.names.index(name)]
@@ -38,6 +40,10 @@ class Cells:
     def where(self, position: int) -> str:
         later = [source for start, source in self.appended if start <= position]
         return f"row {self.rows[position]} of {later[-1] if later else self.source}"
+
+    def footer_from(self, position: int) -> int:
+        """The length of a footer that begins with this row."""
+        return len(self.rows) - position + self.footer
 
     def as_rows(self) -> list[list[str]]:
         columns = (text_of(column).to_pylist() for column in self.columns)

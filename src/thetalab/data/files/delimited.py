@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice, pairwise
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,7 @@ from thetalab.data.options import SEPARATOR_NAMES, ReadOptions, option
 _SAMPLE_LINES = 100
 _BLOCK_SIZE = 4_000_000
 _LONGEST_CELL = 2**30
+_STRAY_QUOTE = re.compile(r'(?<![^\t])(?!"(?:[^"\t]|"")*+" *(?:\t|$))"[^\t\n]*')
 
 
 def read_delimited(path: Path, options: ReadOptions, *, compressed: bool) -> Cells:
@@ -51,7 +53,9 @@ def _records(source: str, lines: Iterator[str], dialect: Dialect) -> Iterator[Co
     separator, quote = dialect.separator, dialect.quote
     if dialect.escaped:
         lines = (line.replace("\\" + quote, 2 * quote) for line in lines)
-    if separator == " ":
+    if separator == "\t":
+        lines = _with_stray_quotes_as_text(lines)
+    elif separator == " ":
         lines = (" ".join(line.split()) + "\n" for line in lines)
     elif separator == "  ":
         lines, separator = (re.sub(r"\s\s+", "\t", line.strip()) + "\n" for line in lines), "\t"
@@ -65,6 +69,20 @@ def _records(source: str, lines: Iterator[str], dialect: Dialect) -> Iterator[Co
         else:
             yield pc.split_pattern(pc.utf8_rtrim(pa.array(block), "\n"), separator)
         done += len(block)
+
+
+def _with_stray_quotes_as_text(lines: Iterator[str]) -> Iterator[str]:
+    """Many writers of tab-separated text quote nothing, so a cell may begin with a quote that never closes.
+
+    That is so where a line and the next both have all their tabs. Such a cell is put in proper quotes.
+    """
+    first = list(islice(lines, _SAMPLE_LINES))
+    tabs = mode([line.count("\t") for line in first if "\t" in line] or [0])
+    for line, following in pairwise(chain(first, lines, ["\t" * tabs])):
+        is_whole = '"' in line and line.count("\t") == tabs == following.count("\t") > 0
+        yield (
+            _STRAY_QUOTE.sub(lambda cell: '"' + cell[0].replace('"', '""') + '"', line) if is_whole else line
+        )
 
 
 def _parse(

@@ -1,8 +1,9 @@
 """Finding the header among a file's first rows."""
 
+import math
 import re
 from collections import Counter
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from thetalab.base.errors import UserError
 from thetalab.data.columns.dates import DATE
@@ -17,6 +18,8 @@ _VALUE = re.compile(
     rf"[-+(]?{CURRENCY}? ?-?[.,]?\d[\d.,:'\s]*(e[-+]?\d+)?\s?([%)-]|{CURRENCY})?|({DATE})([t ].*)?",
     re.IGNORECASE,
 )
+_MOST_HEADINGS = 4
+_UNLIKELY = 0.005
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -25,16 +28,10 @@ def find_header(rows: list[Row], row_numbers: list[int], source: str) -> tuple[i
 
     A header shows by its words standing over columns of numbers or dates. Titles are narrower than it.
     """
-    body = rows[len(rows) // 2 :]
-    width = max(map(_span, body))
-    columns = enumerate(zip(*body, strict=True))
-    valued = [at for at, cells in columns if sum(map(_is_value, cells)) > sum(map(_is_word, cells))]
+    width, valued = max(map(_span, rows[len(rows) // 2 :])), _valued_columns(rows)
     if not valued:
         start = next(at for at, row in enumerate(rows) if _span(row) >= 0.75 * width)
         return start, not _recurs(rows[start], rows[start + 1 :])
-
-    def is_heading(row: Row) -> bool:
-        return sum(_is_word(row[at]) for at in valued) >= max(1, sum(_is_value(row[at]) for at in valued))
 
     def follows_a_break(at: int) -> bool:
         steps = [after - before for before, after in pairwise(row_numbers[max(at - 1, 0) : at + 2])]
@@ -42,23 +39,65 @@ def find_header(rows: list[Row], row_numbers: list[int], source: str) -> tuple[i
 
     wide = [at for at, row in enumerate(rows) if _span(row) > width / 2]
     wide = [at for at in wide if not _is_detail(rows[at])] or wide
-    first = next((at for at in wide if not is_heading(rows[at])), len(rows))
+    first = next((at for at in wide if not _is_heading(rows[at], valued)), len(rows))
     if headings := [at for at in wide if at < first]:
         first = max(headings, key=lambda at: (_span(list(dict.fromkeys(rows[at]))), follows_a_break(at)))
         # One word beside one amount may as well be a row with a slip in it.
         cells = [rows[first][at] for at in valued]
-        if sum(map(_is_word, cells)) > sum(_is_value(cell) and not _YEAR.fullmatch(cell) for cell in cells):
+        if sum(map(is_word, cells)) > sum(is_value(cell) and not _YEAR.fullmatch(cell) for cell in cells):
             return first, True
     elif _names_columns_by_number(rows[first], rows[first + 1 :], valued):
         return first, True
-    if word := next((rows[first][at] for at in valued if _is_word(rows[first][at])), None):
+    if word := next((rows[first][at] for at in valued if is_word(rows[first][at])), None):
         raise UserError(
             f"The first row of {source} has {word!r} among numbers, so it may be a header or data. "
             f"Say which with {option('header_rows', '1 or 0')}."
         )
     # With no header above it, a narrow row is data with gaps unless it reads like a title.
-    titles = [at for at in range(first) if _is_word(rows[at][0]) and not any(map(_is_value, rows[at][2:]))]
+    titles = [at for at in range(first) if is_word(rows[at][0]) and not any(map(is_value, rows[at][2:]))]
     return max(titles, default=-1) + 1, False
+
+
+def headings_above(rows: list[Row], row_numbers: list[int], start: int) -> int:
+    """How many rows right above the header at `start` could belong to it, as names of groups do."""
+    top = start
+    while top and row_numbers[top - 1] == row_numbers[top] - 1:
+        if sum(map(bool, rows[top - 1])) < 2 or _is_detail(rows[top - 1]):
+            break
+        top -= 1
+    return start - top
+
+
+def headings_below(rows: list[Row]) -> int:
+    """How many of the rows below a header's first go on with it, as units or a survey's questions do."""
+    valued = _valued_columns(rows)
+    over_values = takewhile(lambda row: _is_heading(row, valued), rows[:_MOST_HEADINGS])
+    return max(len(list(over_values)), headings_over_categories(rows))
+
+
+def headings_over_categories(rows: list[Row]) -> int:
+    """How many of the first rows hold no number, and in each column of few values a text of their own."""
+    below = rows[_MOST_HEADINGS:]
+    counters = enumerate(map(Counter, zip(*below, strict=True)))
+    repeating = {at: seen for at, seen in counters if len(seen) <= len(below) / 3 and any(seen)}
+    chance = math.prod((list(seen.values()).count(1) + 1) / len(below) for seen in repeating.values())
+
+    def is_heading(row: Row) -> bool:
+        are_new = all(is_word(row[at]) and row[at] not in seen for at, seen in repeating.items())
+        are_questions = any(row[at].endswith(("?", "}")) for at in repeating)
+        return are_new and (are_questions or chance < _UNLIKELY) and not any(map(is_value, row))
+
+    first_rows = rows[:_MOST_HEADINGS]
+    return len(list(takewhile(lambda row: first_rows.count(row) == 1 and is_heading(row), first_rows)))
+
+
+def _valued_columns(rows: list[Row]) -> list[int]:
+    columns = enumerate(zip(*rows[len(rows) // 2 :], strict=True))
+    return [at for at, cells in columns if sum(map(is_value, cells)) > sum(map(is_word, cells))]
+
+
+def _is_heading(row: Row, valued: list[int]) -> bool:
+    return sum(is_word(row[at]) for at in valued) >= max(1, sum(is_value(row[at]) for at in valued))
 
 
 def _span(row: Row) -> int:
@@ -71,12 +110,12 @@ def _is_detail(row: Row) -> bool:
     return len(row) > 1 and row[0].endswith(":") and not row[1].endswith(":") and not any(row[2:])
 
 
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
     return bool(_VALUE.fullmatch(cell.translate(TYPOGRAPHY)))
 
 
-def _is_word(cell: str) -> bool:
-    return not _is_value(cell) and cell.lower() not in MARKS_AMONG_VALUES
+def is_word(cell: str) -> bool:
+    return not is_value(cell) and cell.lower() not in MARKS_AMONG_VALUES
 
 
 def _recurs(first: Row, below: list[Row]) -> bool:
@@ -109,8 +148,8 @@ def _names_columns_by_number(first: Row, below: list[Row], valued: list[int]) ->
     count = len(numbers(first))
     if len(steps(first)) > 1:
         return count >= 8 and not any(map(is_ordered, below))
-    are_years = all(_YEAR.fullmatch(first[at]) for at in valued if _is_value(first[at]))
-    has_name = any(_is_word(cell) and all(row[at] != cell for row in below) for at, cell in enumerate(first))
+    are_years = all(_YEAR.fullmatch(first[at]) for at in valued if is_value(first[at]))
+    has_name = any(is_word(cell) and all(row[at] != cell for row in below) for at, cell in enumerate(first))
     if steps(first) == {1}:
         return are_years or count >= (3 if has_name else 5)
     return count >= (3 if are_years else 5)
