@@ -145,11 +145,19 @@ def test_slip_in_the_first_row_makes_no_header(read):
         ('n,x\n1,"say \\"hi\\", Al"\n2,"no"\n', ['say "hi", Al', "no"]),
         ('n,x\n1,"C:\\"\n2,"say ""hi"""\n', ["C:\\", 'say "hi"']),
         ("row no  x\n     1  New York\n     2  Rome\n", ["New York", "Rome"]),
+        ('n;x\n1;"a, b\nc, d\ne, f\ng, h"\n2;z\n', ["a, b c, d e, f g, h", "z"]),
         ("   n x\n0  1 a\n1  2 b\n", ["a", "b"]),
     ],
 )
 def test_marks_inside_cells_stay_there(read, content, cells):
     assert read(content).frame["x"].tolist() == cells
+
+
+@pytest.mark.parametrize("separator", ";\t|")
+@pytest.mark.parametrize("around", ["Sales, by town, 2024\n\n{}", "{}\nSource: us, them, all\n", "Sales\n{}"])
+def test_decimal_commas_without_a_header_are_no_separators(read, separator, around):
+    frame = read(around.format(f"1,5{separator}2,25\n" * 4)).frame
+    assert frame.to_numpy().tolist() == [[1.5, 2.25]] * 4
 
 
 def test_index_is_the_row_number_in_the_file(read):

@@ -15,7 +15,7 @@ from thetalab.base.wording import counted, quoted
 from thetalab.data.columns.categories import is_number, known_spellings, natural_order
 from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.columns.kinds import kind_of
-from thetalab.data.files.cells import Cells, holds, text_of
+from thetalab.data.files.cells import Cells, text_of
 from thetalab.data.files.limits import MAX_CLASSES
 from thetalab.data.matching import pick_columns
 from thetalab.data.names import tidy

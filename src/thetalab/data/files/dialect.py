@@ -1,86 +1,64 @@
-"""The separator and the quote mark of a text file, from DuckDB's sniffer."""
+"""The separator and the quote mark of a text file."""
 
+import csv
 import re
+from collections import Counter
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import duckdb
-
-_SNIFF = """
-    SELECT Delimiter, Quote, Escape FROM sniff_csv($1, buffer_size=$2, max_line_size=$2,
-        all_varchar=true, header=false, comment='', ignore_errors=true)
-"""
-_FIRST_CELLS = re.compile(r"(?:[^,;\t|]*[,;\t|]?){0,100}")
-_COMMA_IN_CELL = re.compile(r'(?:^|(?<=[;\t|]))([^,;\t|"]*\d),(?=\d[^,;\t|"]*(?:[;\t|]|$))')
+_SEPARATORS = "\t;|,"  # A tie goes to the earlier one, so that 1,5;2,5 is two numbers.
 _WORD_OR_DECIMAL = re.compile(r"[^,]+|-?\d+,\d+")
-_ALIGNED_NUMBERS = r"\d\.?  +[-+\d]"
-_ALIGNED_OR_NUMBER = r"\S  +\S|(^|\s)[-+]?\.?\d[-+\d.eE]*(\s|$)"
+_ALIGNED_OR_NUMBER = r"\S  +\S|(^|\s)[-+]?\.?\d[-+\d.,eE]*(\s|$)"
 
 
 @dataclass(frozen=True)
 class Dialect:
-    separator: str = "\t"  # one space or two stand for any run of at least so many, or a tab
+    separator: str  # one space or two stand for any run of at least so many, or a tab
     quote: str = '"'
     escaped: bool = False  # whether a quote inside a cell follows a backslash, instead of being doubled
 
 
 def find_dialect(sample: list[str]) -> Dialect:
-    lines = [line.rstrip("\n") for line in sample if line.strip() and not line.startswith("# ")]
-    # Decimal commas and titles mislead the sniffer, so it is not shown them.
-    lines = _without_decimal_commas(lines)
-    rows = _without_titles(lines)
-    dialect = _sniff(rows) if rows else Dialect()
-    if dialect.separator != "\t" or not _is_aligned(lines):
-        return dialect
-    # Unquoted names or cells may hold single spaces, if wider ones stand between them all.
+    lines = [line.rstrip("\n") for line in sample if line.strip() and not line.startswith("# ")] or [""]
+    # Empty lines set titles and footnotes apart, so a long run of lines between them is the table.
+    table = max("".join(sample).split("\n\n"), key=lambda run: run.count("\n")).split("\n")
+    voters = table if len(table) > len(lines) / 2 else lines
+    is_single = not _share(lines, '"') and _share(lines, r"(^|[,;\t| ])'[^']*'($|[,;\t| ])") > 0.1
+    quote = "'" if is_single and all(line.count("'") % 2 == 0 for line in lines) else '"'
+    agreement = {separator: _agreement(voters, separator, quote) for separator in _SEPARATORS}
+    separator = max(agreement, key=agreement.__getitem__)
+    if separator == "\t" or agreement[separator] <= 0.3 or _are_decimals(lines):
+        separator = _white_space(lines)
+    return Dialect(separator, quote, escaped=bool(_share(lines, r'\\"[^,;\t|"]|\\""($|[,;\t|])')))
+
+
+def _agreement(lines: list[str], separator: str, quote: str) -> float:
+    """The share of rows that this separator splits into the commonest number of cells, past one."""
+    widths = Counter(map(len, filter(None, csv.reader(lines, delimiter=separator, quotechar=quote))))
+    return max((count / widths.total() for width, count in widths.items() if width > 1), default=0)
+
+
+def _are_decimals(lines: list[str]) -> bool:
+    """Whether the only commas are those of '1,5 2,5', or of '1,5' under a single name."""
+    words = (word for line in lines for word in line.split())
+    in_numbers = all(map(_WORD_OR_DECIMAL.fullmatch, words)) and not _share(lines, "[;|]")
+    return in_numbers and (len(lines[-1].split()) > 1 or "," not in lines[0])
+
+
+def _white_space(lines: list[str]) -> str:
+    """A tab, which also serves a single column, or the spaces of aligned text."""
     words = [len(line.split()) for line in lines]
+    if _share(lines, "\t") >= 0.5:
+        uneven_tabs = len(set(words)) == 1 < len({line.count("\t") for line in lines})
+        is_aligned = uneven_tabs or _share(lines, r"\d\.?  +[-+\d]") >= 0.5
+    else:
+        one_name_over_amounts = len(lines) > 1 and words[0] == 1 and lines[1][0].isdigit()
+        spaced = min(_share(lines, r"\S +\S"), _share(lines, _ALIGNED_OR_NUMBER))
+        is_aligned = spaced >= 0.5 and not one_name_over_amounts
+    # Unquoted names or cells may hold single spaces, if wider ones stand between them all.
     cells = {len(re.split(r"\s\s+", line.strip())) for line in lines}
-    hold_spaces = len(set(words[1:])) > 1 or words[0] > words[-1]
-    return Dialect("  " if hold_spaces and len(cells) == 1 < min(cells) else " ")
+    hold_spaces = (len(set(words[1:])) > 1 or words[0] > words[-1]) and len(cells) == 1 < min(cells)
+    return ("  " if hold_spaces else " ") if is_aligned else "\t"
 
 
-def _sniff(rows: list[str]) -> Dialect:
-    text = "".join(_FIRST_CELLS.findall(row)[0] + "\n" for row in rows)  # it is slow on wide rows
-    with TemporaryDirectory() as folder, _database().cursor() as cursor:
-        path = Path(folder, "sample.csv")
-        size = path.write_bytes(text.encode())
-        [(separator, quote, escape)] = cursor.execute(_SNIFF, [str(path), size + 1_000]).fetchall()
-    # Apostrophes on different lines are no pair of quotes.
-    is_single = quote == "'" and '"' not in text and all(row.count("'") % 2 == 0 for row in rows)
-    return Dialect(separator, "'" if is_single else '"', escape == "\\")
-
-
-@cache
-def _database() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(config={"threads": 1})
-
-
-def _without_decimal_commas(lines: list[str]) -> list[str]:
-    """Points in '1,5;2,5', in '1,5 2,5', and in '1,5' under a single name."""
-    are_numbers = all(_WORD_OR_DECIMAL.fullmatch(word) for line in lines for word in line.split())
-    if lines and are_numbers and (len(lines[-1].split()) > 1 or "," not in lines[0]):
-        return [line.replace(",", ".") for line in lines]
-    return [_COMMA_IN_CELL.sub(r"\1.", line) if re.search(r"[;\t|]", line) else line for line in lines]
-
-
-def _without_titles(lines: list[str]) -> list[str]:
-    """Only the lines and marks that could belong to a table. A title has other marks, or none."""
-    unquoted = [re.sub(r'"[^"]*"', "", line) for line in lines]
-    rare = [mark for mark in ",;\t|" if sum(mark in line for line in unquoted) <= len(lines) / 3]
-    lines = [line.translate(dict.fromkeys(map(ord, rare))) for line in lines]
-    return [line for line in lines if re.search(r"[,;\t|]", line)]
-
-
-def _is_aligned(lines: list[str]) -> bool:
-    """Whether this is text aligned with spaces, a format that the sniffer lacks. Cells hold spaces too."""
-
-    def most_have(pattern: str) -> bool:
-        return sum(bool(re.search(pattern, line)) for line in lines) >= max(len(lines), 1) / 2
-
-    if most_have("\t"):
-        words, tabs = {len(line.split()) for line in lines}, {line.count("\t") for line in lines}
-        return len(words) == 1 < len(tabs) or most_have(_ALIGNED_NUMBERS)
-    one_name_over_amounts = len(lines) > 1 and len(lines[0].split()) == 1 and lines[1][0].isdigit()
-    return most_have(r"\S +\S") and most_have(_ALIGNED_OR_NUMBER) and not one_name_over_amounts
+def _share(lines: list[str], pattern: str) -> float:
+    return sum(bool(re.search(pattern, line)) for line in lines) / len(lines)
