@@ -12,6 +12,7 @@ from thetalab.base.errors import UserError
 from thetalab.data.columns.formats import ColumnFormat, Layout
 from thetalab.data.matching import read_labelled, read_like
 from thetalab.data.options import ReadOptions
+from thetalab.data.plain_rows import read_plain_rows
 
 HEADER = "zip;price;day;clock;member;floor;y\n"
 ROWS = ["02134;1.234;01/02/2024;18:30;True;1;a\n", "10001;2,5;13/02/2024;07:00;False;2;b\n"]
@@ -169,3 +170,33 @@ def test_labelled_rows(trained, saved):
     assert "Left out 1 row " in table.notes[0]
     with pytest.raises(UserError, match="'c' in row 2"):
         read(HEADER + ROWS[0].replace(";a", ";c"))
+
+
+PLAIN = {"zip": "02134", "price": 2.5, "day": "2024-02-13", "member": True, "floor": 1}
+
+
+@pytest.mark.parametrize(
+    ("changes", "is_plain"),
+    [
+        ({}, True),
+        (dict.fromkeys(PLAIN), True),
+        ({"price": -1, "zip": np.nan, "day": pd.Timestamp("2024-02-13 06:30:01.5")}, True),
+        ({"price": np.inf, "day": "2024-02-13T06:30"}, True),
+        ({"price": np.float32(0.1)}, False),
+        ({"price": "2,5"}, False),
+        ({"zip": 2134}, False),
+        ({"zip": "NA"}, False),
+        ({"day": pd.Timestamp("2024-02-13 06:30+09:00")}, False),
+    ],
+)
+def test_short_way_reads_as_the_long_way_does(trained, changes, is_plain):
+    rows = pd.DataFrame([PLAIN | changes] * 2)
+    assert (
+        read_plain_rows(rows, {name: trained.formats[name] for name in PLAIN}, []) is not None
+    ) == is_plain
+    for names in (PLAIN, ["price"]):
+        formats = {name: trained.formats[name] for name in names}
+        short, long = (
+            read_like(rows, formats, trained.layout, OPTIONS, keep).frame for keep in ([], ["zip"])
+        )
+        pd.testing.assert_frame_equal(short, long, check_exact=True)

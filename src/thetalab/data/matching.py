@@ -12,7 +12,7 @@ from thetalab.base.errors import UserError
 from thetalab.base.wording import counted, quoted
 from thetalab.data.columns.categories import is_number
 from thetalab.data.columns.formats import ColumnFormat, Layout
-from thetalab.data.columns.gaps import MARKS_AMONG_VALUES
+from thetalab.data.columns.gaps import MARKS_AMONG_VALUES, Gaps
 from thetalab.data.columns.inference import read_columns
 from thetalab.data.columns.raw_column import RawColumn
 from thetalab.data.files.cells import Cells, as_written, is_empty
@@ -22,6 +22,7 @@ from thetalab.data.files.table_bounds import cut_table
 from thetalab.data.files.typed_tables import MemoryTable
 from thetalab.data.names import name_key, numbered
 from thetalab.data.options import ReadOptions, option
+from thetalab.data.plain_rows import read_plain_rows
 from thetalab.data.reading import Table
 from thetalab.data.target import Target, rows_with
 
@@ -34,6 +35,10 @@ def read_like(
     keep: Sequence[str] = (),
 ) -> Table:
     """The columns in `formats`, typed as in training. The `keep` columns come back as written."""
+    if isinstance(source, pd.DataFrame) and not keep and not options.missing:
+        frame = read_plain_rows(source, formats, Gaps(layout.missing, ()).sentinels)
+        if frame is not None:
+            return Table(frame, formats, [])
     options = _with_marks(options, layout)
     numbers = (name for name, known in formats.items() if known.storage == "number" and not known.unit)
     cells = cells_like(source, Expected(layout, True, frozenset(map(name_key, numbers))), options)

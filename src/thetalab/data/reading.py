@@ -18,6 +18,8 @@ from thetalab.data.files.typed_tables import MemoryTable
 from thetalab.data.names import find_name, numbered
 from thetalab.data.options import Kind, ReadOptions, option
 
+_NOTHING_KEPT = pd.DataFrame()
+
 
 @dataclass(frozen=True)
 class Table:
@@ -26,7 +28,7 @@ class Table:
     frame: pd.DataFrame
     formats: dict[str, ColumnFormat]
     notes: list[str]
-    kept: pd.DataFrame = field(default_factory=pd.DataFrame)
+    kept: pd.DataFrame = field(default_factory=lambda: _NOTHING_KEPT)
 
     @classmethod
     def of(cls, cells: Cells, typed: dict[str, Typed]) -> "Table":
