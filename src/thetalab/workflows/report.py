@@ -13,9 +13,9 @@ from thetalab.tracking.history import fetch_outcome, fetch_predictor, trial_run
 from thetalab.tracking.workspace import Workspace
 from thetalab.trial.finishing import finish, unseen_rows
 from thetalab.trial.result import Failure, Result, Trial
+from thetalab.workflows.judging import judge
 from thetalab.workflows.outputs import require_harmless, require_page_or_nothing
 from thetalab.workflows.rerun import dataset_of
-from thetalab.workflows.run import judge
 
 
 def write_stored_report(workspace: Workspace, run_id: str, path: Path | None) -> Path:

@@ -4,26 +4,22 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from thetalab.base.files import copy_together
 from thetalab.base.messages import progress
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
-from thetalab.evaluation.diagnosis import Reference
 from thetalab.predictor.model_file import MODEL_FILE
 from thetalab.report.content import Report
-from thetalab.report.gathering import REPORT_FILE, report_path, trial_report, write_report
+from thetalab.report.gathering import REPORT_FILE, report_path, write_report
 from thetalab.selection.naming import run_name
-from thetalab.selection.review import BEST_OTHER_RUN, review
 from thetalab.tracking import tags
-from thetalab.tracking.records import Record, StoredRun
-from thetalab.tracking.test_uses import count_test_uses
-from thetalab.tracking.trial_records import comparable_tags, dataset_info, run_key, trial_record
+from thetalab.tracking.records import Record
+from thetalab.tracking.trial_records import dataset_info, run_key, trial_record
 from thetalab.tracking.workspace import Latest, Workspace
 from thetalab.trial.result import Result, Trial
 from thetalab.trial.steps import finished, run_trials
 from thetalab.trial.workbench import Workbench
+from thetalab.workflows.judging import judge
 
 _TESTED_REPORT = "tested.html"
 
@@ -53,16 +49,6 @@ def complete(workspace: Workspace, config: Config, trial: Trial, dataset: Datase
         trial = finished(config, trial, Workbench(dataset), on_step)
     workspace.cache.put(trial)
     return trial
-
-
-def judge(workspace: Workspace, trial: Trial, dataset: Dataset | None) -> Report:
-    """The report, with the store's comparable runs as the reference."""
-    result = trial.outcome
-    if not isinstance(result, Result):
-        return trial_report(workspace.composer, trial, review(result), dataset)
-    others = _references(result, workspace.tracker.runs_if_reachable(comparable_tags(result)))
-    report = trial_report(workspace.composer, trial, review(result, others), dataset)
-    return replace(report, warnings=[*report.warnings, *count_test_uses(workspace, result, dataset).warnings])
 
 
 def publish(workspace: Workspace, trial: Trial, dataset: Dataset) -> Published:
@@ -98,12 +84,3 @@ def republish_tested(workspace: Workspace, run: Record, report: Report, path: Pa
     folder = workspace.cache.folder(run.key)
     write_report(report, folder / REPORT_FILE, folder / _TESTED_REPORT, path)
     workspace.tracker.log(replace(run, files=[workspace.relative(folder / REPORT_FILE)]))
-
-
-def _references(result: Result, runs: list[StoredRun]) -> list[Reference]:
-    name = f"val_{result.metric}"
-    return [
-        Reference(run.metrics[name], BEST_OTHER_RUN, run.metrics.get(f"train_{result.metric}", np.nan))
-        for run in runs
-        if name in run.metrics and run.tags.get(tags.IDENTITY) != result.config.identity
-    ]
