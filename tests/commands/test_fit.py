@@ -13,11 +13,13 @@ import thetalab
 pytestmark = pytest.mark.slow
 
 FIT = "thetalab fit table.csv --target sold --drop made --positive no --seed 3 --out result"
+FIT += " --models logistic,svm_gaussian,network"
 
 
 def bent_table():
     table = parts_table("binary")
-    return table.assign(sold=np.where(table.length.between(42, 58), "yes", "no"))
+    odds = 6 - np.abs(table.length - 50) / 1.5 + table.weight.fillna(5) - 5
+    return table.assign(sold=np.where(np.random.default_rng(0).logistic(size=240) < odds, "yes", "no"))
 
 
 @pytest.fixture(scope="module")
@@ -32,51 +34,71 @@ def test_fit_finds_a_model_that_bends_and_scores_the_test_rows_once(fitted):
     folder, done, summary = fitted
     assert "binary classification, with 'no' as the positive class" in done.stderr
     assert all(words in done.stdout for words in ("Test F1", "95% interval", "Verdict", "thetalab predict"))
-    assert summary["test"]["score"] > 0.9
+    assert summary["test"]["score"] > 0.8
     assert "refitted on all 240 rows" in (folder / "result/report.html").read_text()
 
-    _, children = family_in(folder)
-    assert {run.data.tags["model"] for run in children} == {"logistic", "svm_gaussian", "network"}
+    parent, children = family_in(folder)
+    assert {run.data.tags["model"] for run in children} == {"logistic", "svm_gaussian", "network", "blend"}
     (opened,) = (run for run in runs_in(folder) if "test_f1" in run.data.metrics)
-    assert opened.info.run_id == summary["run_id"]
-    assert opened.data.metrics["val_f1"] == max(run.data.metrics["val_f1"] for run in children)
+    assert opened.info.run_id == summary["run_id"] == summary["leaderboard"]["recommended"]
+    assert opened.data.metrics["val_log_loss"] == min(run.data.metrics["val_log_loss"] for run in children)
     assert len(client_of(folder).get_metric_history(opened.info.run_id, "learning_curve_val")) == 2
+    assert parent.data.params["data.target"] == "[sold]"
+    assert "weight" in parent.inputs.dataset_inputs[0].dataset.schema
 
 
-def test_the_model_learned_from_all_rows(fitted):
-    folder, *_ = fitted
-    encoder = thetalab.load(folder / "result/model.npz").preprocessor.encoders["weight"]
-    assert encoder.medians["value"] == bent_table().weight.median()
-
-
-def test_run_reproduces_the_choice_elsewhere(fitted, tmp_path):
-    *_, summary = fitted
+def test_run_reproduces_the_blend_elsewhere(fitted, tmp_path):
+    (blend,) = (run for run in runs_in(fitted[0]) if run.data.tags.get("model") == "blend")
+    weights = {key: value for key, value in blend.data.metrics.items() if key.startswith("member_weight/")}
+    assert sum(weights.values()) == pytest.approx(1)
     saved(bent_table(), tmp_path)
-    call(tmp_path, "thetalab", *shlex.split(summary["command"])[1:])
+    call(tmp_path, "thetalab", *shlex.split(blend.data.tags["command"])[1:])
     (run,) = runs_in(tmp_path)
-    assert run.data.metrics["val_f1"] == summary["validation"]["score"]
-    assert run.data.metrics["val_cost"] == pytest.approx(summary["validation"]["scores"]["cost"], rel=0.01)
+    assert weights.items() <= run.data.metrics.items()
+    assert run.data.metrics["val_cost"] == pytest.approx(blend.data.metrics["val_cost"], rel=1e-3)
 
 
-def test_the_same_seed_gives_the_same_model_in_two_processes(fitted, tmp_path):
-    folder, *_ = fitted
-    saved(bent_table(), tmp_path)
-    call(tmp_path, f"{FIT} --jobs 2")
-    assert (tmp_path / "result/model.npz").read_bytes() == (folder / "result/model.npz").read_bytes()
+def test_a_frame_in_one_process_gives_the_commands_model(fitted, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    keywords = {
+        "drop": "made",
+        "positive": "no",
+        "seed": 3,
+        "models": ["logistic", "svm_gaussian", "network"],
+    }
+    model = thetalab.fit(bent_table(), "sold", track=False, jobs=1, **keywords)
+    rows = parts_table("binary", seed=1)
+    pd.testing.assert_frame_equal(
+        model.predict(rows), thetalab.load(fitted[0] / "result/model.npz").predict(rows)
+    )
+    assert not list(tmp_path.iterdir())
 
 
 def test_predict_and_evaluate(fitted):
     folder, *_ = fitted
-    rows = bent_table().assign(note=["=1+1", "-2"] * 120)
+    rows = parts_table("binary", seed=1).assign(note=["=1+1", "-2"] * 120)
     saved(rows, folder, "new.csv")
     command = "python -X importtime -m thetalab predict result/model.npz new.csv --keep note -o out.csv"
     imported = {line.split("|")[-1].strip() for line in call(folder, command).stderr.splitlines()}
     assert "pandas" in imported
-    assert not {"mlflow", "sklearn"} & imported
+    assert not {"mlflow", "sklearn", "hydra"} & imported
     answers = pd.read_csv(folder / "out.csv")
     assert answers.note[:2].tolist() == ["'=1+1", "-2"]
     scores = json.loads(call(folder, "thetalab evaluate result/model.npz new.csv --json").stdout)["scores"]
     assert scores["accuracy"] == pytest.approx((answers.prediction == rows.sold).mean())
+    assert (
+        "trained on 240 of these 240" in call(folder, "thetalab evaluate result/model.npz table.csv").stderr
+    )
+
+
+def test_no_output_replaces_an_input_a_model_or_the_store(fitted):
+    folder, _, summary = fitted
+    saved(bent_table().head(5), folder, "few.csv")
+    for precious in ("table.csv", "result/model.npz", "mlflow.db"):
+        before = (folder / precious).read_bytes()
+        for command in (f"report {summary['run_id']}", f"predict {summary['run_id']} few.csv"):
+            assert "would overwrite" in call(folder, f"thetalab {command} -o {precious}", fails=True).stderr
+        assert (folder / precious).read_bytes() == before
 
 
 def test_an_output_that_cannot_be_written_leaves_the_old_one(fitted):
@@ -106,10 +128,55 @@ def test_a_tiny_budget_still_gives_a_model_and_a_larger_one_goes_on(tmp_path):
     assert parent.data.tags["thetalab.model_uri"] != first_model
 
 
-def test_later_looks_at_the_test_rows_are_counted_and_other_parts_are_flagged(fitted, tmp_path):
+def test_a_damaged_cache_is_rebuilt(tmp_path):
+    saved(parts_table("binary"), tmp_path)
+    command = "thetalab fit table.csv --target sold --models logistic --jobs 1"
+    call(tmp_path, command)
+    model, board = (tmp_path / "result/model.npz").read_bytes(), call(tmp_path, "thetalab compare").stdout
+    for again in ("thetalab compare", command):
+        for file in (path for path in (tmp_path / ".thetalab/results").rglob("*") if path.is_file()):
+            file.write_bytes(file.read_bytes()[:100])
+        done = call(tmp_path, again)
+        assert again == command or done.stdout == board
+    assert (tmp_path / "result/model.npz").read_bytes() == model
+
+
+def test_a_fit_whose_trials_all_fail_is_recorded_as_failed(tmp_path):
+    call(tmp_path, "thetalab init .")
+    saved(parts_table("regression"), tmp_path)
+    diverging = "{optimizer: gradient_descent, optimizer.learning_rate: 50}"
+    space = f"effort: [{{below_rows: .inf, folds: 0, survivors: []}}]\nsteps: {{}}\ncandidates: [settings: {diverging}]"
+    (tmp_path / "conf/search.yaml").write_text(space)
+    assert (
+        "Every trial failed"
+        in call(tmp_path, "thetalab fit table.csv --target price --jobs 1", fails=True).stderr
+    )
+    assert family_in(tmp_path)[0].info.status == "FAILED"
+
+
+def test_promote_registers_the_very_model_and_later_uses_of_test_rows_are_counted(fitted, tmp_path):
     folder, *_ = fitted
     copy = shutil.copytree(folder, tmp_path / "copy")
-    assert "have now been seen 2 times" in call(copy, "thetalab promote").stdout
-    other_seed = call(copy, f"{FIT} --seed 4 --models logistic")
-    assert "test set was opened on other rows" in other_seed.stderr
-    assert "for the first time, after 2 looks at other draws" in other_seed.stdout
+    assert "not scored again" in call(copy, "thetalab promote").stdout
+    answers = [
+        call(copy, "thetalab predict", model, "table.csv").stdout
+        for model in ("result", "models:/table-sold@champion")
+    ]
+    assert answers[0] == answers[1]
+
+    quick = FIT.replace("logistic,svm_gaussian,network", "logistic --jobs 1")
+    assert "have now been seen 2 times" in call(copy, quick).stdout
+    assert "no rows, or too few, that neither was trained on" in call(copy, "thetalab promote").stdout
+    other_seed = call(copy, f"{quick} --seed 4")
+    assert "shared out differently" in other_seed.stderr
+    assert "for the first time. Another split of this table was tested 2 times" in other_seed.stdout
+
+
+def test_promote_writes_a_blend_that_the_pipeline_reproduces(fitted, tmp_path):
+    copy = shutil.copytree(fitted[0], tmp_path / "copy")
+    call(copy, "thetalab init .")
+    (blend,) = (run for run in runs_in(copy) if run.data.tags.get("model") == "blend")
+    call(copy, f"thetalab promote {blend.info.run_id}")
+    assert "model: blend" in (copy / "params.yaml").read_text()
+    reproduced = json.loads((copy / "artifacts/metrics.json").read_text())
+    assert reproduced["val_cost"] == pytest.approx(blend.data.metrics["val_cost"], rel=1e-3)

@@ -1,3 +1,4 @@
+import runpy
 import shlex
 import shutil
 
@@ -11,6 +12,7 @@ from thetalab.config.commands import overrides_of, run_command
 from thetalab.config.composition import Composer
 from thetalab.config.overrides import GROUPS, grid, parse_sweep, read_params, spell, write_params
 from thetalab.config.schema import Config
+from thetalab.config.sections import defaults_of
 
 CHOICES = [
     (group, option) for group in GROUPS for option in COMPOSER.files.options(group) if option != "file"
@@ -125,3 +127,33 @@ def test_an_interpolation_in_conf_follows_an_override(tmp_path):
     (tmp_path / "conf/model/mine.yaml").write_text("name: network\nseed: ${split.seed}\n")
     composer = Composer(Project(tmp_path, tmp_path))
     assert composer.compose(composer.on_params({"split.seed": 7})).model.seed == 7
+
+
+@pytest.mark.parametrize("column", ["shop", "${x}", "a\\${b}"])
+def test_an_interpolated_column_name_follows_an_override_and_stays_literal(column, tmp_path):
+    for name in ("conf", "pipelines"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    (tmp_path / "params.yaml").write_text("features: mine\nsplit: group\noverrides: {split.column: town}")
+    (tmp_path / "conf/features/mine.yaml").write_text('name: plain\ndrop: ["${split.column}"]\n')
+    composer = Composer(Project(tmp_path, tmp_path))
+    assert composer.compose(composer.on_params({"split.column": column})).features.drop == (column,)
+
+
+@pytest.mark.parametrize(("group", "option"), CHOICES)
+def test_a_stock_file_shows_the_schemas_own_defaults(group, option):
+    shown = COMPOSER.files.chosen_by({group: option}).settings[group]
+    if shown["name"] == option != "blend":
+        assert shown == defaults_of(group, {"name": option})
+
+
+def test_an_edit_to_help_text_keeps_the_cache_and_one_to_the_maths_does_not(tmp_path):
+    package = shutil.copytree(ROOT / "src/thetalab", tmp_path / "thetalab")
+
+    def code_hash():
+        return runpy.run_path(package / "base/hashing.py")["code_digest"]()
+
+    before = code_hash()
+    for name, changes in (("cli/fit.py", False), ("models/linear.py", True)):
+        with (package / name).open("a") as file:
+            file.write("# An edit.\n")
+        assert (code_hash() != before) == changes

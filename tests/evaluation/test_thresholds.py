@@ -16,7 +16,7 @@ def rows():
 
 def test_the_curve_matches_scikit_learn_at_its_thresholds(rows):
     Y, outputs = rows[0], rows[1].round(1)
-    for threshold, *found, flagged in zip(*threshold_curve(Y, outputs), strict=True):
+    for threshold, *found, flagged in zip(*threshold_curve(Y, outputs)[:5], strict=True):
         expected = sk.precision_recall_fscore_support(Y, outputs >= threshold, average="binary")
         assert found == pytest.approx(expected[:3])
         assert flagged == np.sum(outputs >= threshold)

@@ -20,6 +20,7 @@ def run(args: argparse.Namespace) -> None:
 
     with open_workspace(reading=True) as workspace:
         from thetalab.report import terminal
+        from thetalab.selection.leaderboard import SHORT_ID
         from thetalab.workflows.compare import stored_leaderboard, with_champion
 
         compared = stored_leaderboard(workspace, args.metric, args.like, every_run=args.all or args.json)
@@ -34,7 +35,8 @@ def run(args: argparse.Namespace) -> None:
     terminal.print_leaderboard(board, None if args.all else terminal.STANDINGS_SHOWN, compared.runs)
     if champion:
         terminal.say(
-            f"\nThe champion is version {champion.version} of {champion.name}, from the run {(champion.run_id or '–')[:8]}."
+            f"\nThe champion is version {champion.version} of {champion.name}, "
+            f"from the run {(champion.run_id or '–')[:SHORT_ID]}."
         )
     if compared.contest:
         terminal.say("\n".join(compared.contest.sentences()))

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--choose",
         choices=get_args(Preference),
         default="best",
-        help="the best model, which is often a blend (default); the best single one; or the simplest that ties",
+        help="the best, often a blend (default); the best single model; or the simplest that ties",
     )
     add("--budget", type=_seconds, metavar="SECONDS", help="for the whole command")
     add("--seed", type=int, default=0, metavar="N", help="of the split and the models (default: 0)")

@@ -19,7 +19,7 @@ KEYS = {
 
 
 def flag_overrides(flags: Mapping[str, Any], project: Project) -> Overrides:
-    """Of the flags that were given. `data` is the table's path, and flags that are no settings are ignored."""
+    """The settings that the given flags stand for. `data` is the table's path."""
     given = {key: flags[flag] for flag, key in KEYS.items() if flags.get(flag) is not None}
     given = {key: list(value) if isinstance(value, tuple) else value for key, value in given.items()}
     if "data.kinds" in given:

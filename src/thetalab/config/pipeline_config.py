@@ -1,4 +1,4 @@
-"""The config that the pipeline reads. Its stage runs every time, so Hydra is imported only when something has changed."""
+"""The pipeline's config. Its stage runs every time, so Hydra is imported only when something has changed."""
 
 import json
 from contextlib import suppress

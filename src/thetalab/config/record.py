@@ -1,4 +1,4 @@
-"""A config as plain data, which is how results keep it: no later change of the schema can make it unreadable."""
+"""A config as plain data, as results keep it, so that no change of the schema can make it unreadable."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -32,7 +32,7 @@ def assign_folds(rows: int, groups: Ints | None, count: int) -> Ints:
 
 
 def held_out_folds(rows: int, groups: Ints | None) -> Iterator[Mask]:
-    """The rows to hold out in turn, so that what is tuned on validation rows is not judged on the same ones."""
+    """The rows to hold out in turn, so that nothing is judged on the rows that it was tuned on."""
     folds = assign_folds(rows, groups, _CROSS_FITTING_FOLDS)
     return (folds == fold for fold in range(folds.max() + 1))
 

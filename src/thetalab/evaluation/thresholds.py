@@ -13,7 +13,7 @@ from thetalab.evaluation.ranking import levels
 from thetalab.evaluation.resampling import held_out_folds
 from thetalab.evaluation.tallies import f1, precision, recall
 
-# How far many classes' decisions may lean to the rare ones: 0 is not at all, and 1 treats all as equally common.
+# How far decisions may lean to rare classes: 0 is not at all, and 1 treats all as equally common.
 _LEANINGS = np.linspace(0, 1, 9)
 _STANDARD_ERRORS = 2
 
@@ -110,13 +110,13 @@ def _tune_label(y: Floats, probabilities: Floats, rule: ThresholdRule, weights: 
 
 
 def _mean_of_nearly_best(settings: Floats, rows_lost: Floats) -> float:
-    """The peak of an F1 curve jumps about with a row or two. This does not: each row lost divides a weight by e."""
+    """An F1 curve's peak jumps about, and this mean does not. Each row lost divides a weight by e."""
     weights = np.exp(-rows_lost)
     return float(weights @ settings / weights.sum())
 
 
 def _least_cost(y: Floats, probabilities: Floats, cost_fp: float, cost_fn: float, weights: Floats) -> float:
-    """Where a false alarm and a miss are expected to cost the same, unless these rows clearly favour another."""
+    """The probability at which yes and no cost the same, unless these rows clearly favour another."""
     break_even = cost_fp / (cost_fp + cost_fn)
     if not len(y):
         return break_even

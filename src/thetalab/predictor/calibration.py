@@ -11,7 +11,7 @@ import numpy as np
 from thetalab.base.arrays import Floats, State, Task
 
 _SMALLEST_PROBABILITY = 1e-12
-# The slope and offsets are expected to be about this near to changing nothing, which steadies them on few rows.
+# The slope and offsets are expected about this near to changing nothing, which steadies them on few rows.
 _PRIOR_DEVIATION = 0.25
 _LEAST_SLOPE = 0.05
 _NEWTON_STEPS = 25
@@ -28,7 +28,7 @@ class Calibration:
     def fit(
         cls, task: Task, Y: Floats, outputs: Floats, weights: Floats, class_weights: Floats | None = None
     ) -> Self:
-        """`class_weights`, shaped like `offsets`, are those that the model was trained with. They are undone."""
+        """`class_weights`, shaped like `offsets`, are those that the model was trained with."""
         logs = _logs(task, outputs)
         known = np.zeros(logs.shape[::2]) if class_weights is None else -np.log(class_weights)
         fitted = np.array(

@@ -15,7 +15,7 @@ from thetalab.trial.workbench import dataset_key, workbench_for
 
 
 def add_blend(plan: Plan, finalists: Sequence[Overrides], runner: Runner) -> Config:
-    """Every finalist is named in the config, weighted or not, so that the validation score pays for the choice."""
+    """The config names every finalist, weighted or not, so that its score pays for the choice among them."""
     config = plan.configure({"model": BLEND, "model.members": list(finalists)})
     trial = runner.cached(config)
     if trial is None:

@@ -14,7 +14,7 @@ from thetalab.base.processes import follow_parent
 from thetalab.data.dataset import Dataset
 from thetalab.trial.workbench import Workbench, workbench_for
 
-# Each process holds matrices of its own, so a table of more cells is left to one, with every core for its BLAS.
+# Each process holds matrices of its own, so a larger table gets one, with every core for its BLAS.
 _MOST_CELLS_FOR_PROCESSES = 20_000_000
 _MOST_PROCESSES = 8
 

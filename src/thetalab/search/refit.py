@@ -83,7 +83,7 @@ class FoldJob:
 def fold_jobs(
     config: Config, judged: Result, dataset: Dataset, folds: int | None, deadline: Deadline
 ) -> list[FoldJob]:
-    """A fit for each member that has weight: to each fold of all rows, and unless it is bagged to them all."""
+    """For each member with weight, a fit to each fold of all rows, and without bagging one to them all."""
     members = [each for each, was in zip(config.members, judged.members, strict=True) if was.weight] or [
         config
     ]
@@ -163,6 +163,6 @@ def _check(judged: Result, out_of_fold: Answers, predictor: Predictor, dataset: 
                 abs(found.other_score), _TOLERANCE * abs(judged.val.baseline)
             ):
                 raise RefitError(
-                    f"Refitted on all rows, the model's {metric_label(metric)} went from {number(found.other_score)} "
-                    f"to {number(found.score)}, so some test rows may be unsound."
+                    f"Refitted on all rows, the model's {metric_label(metric)} went from "
+                    f"{number(found.other_score)} to {number(found.score)}, so some test rows may be unsound."
                 )

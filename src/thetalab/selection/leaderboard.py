@@ -135,7 +135,7 @@ def rank(
 
 
 def differing_settings(results: Sequence[Result]) -> list[Overrides]:
-    """For each run, the settings in which some other run differs: of the same model, if they are the model's."""
+    """For each run, the settings in which another differs. A model's own are compared within that model."""
     flat = [result.config.flat() | {"model": result.model_name} for result in results]
 
     def peers(settings: Overrides, key: str) -> tuple[str, str]:

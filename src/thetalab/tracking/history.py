@@ -110,7 +110,7 @@ def shortlist(runs: Sequence[StoredRun], metric: Metric | None, chosen: str) -> 
 
 
 def results_of(workspace: Workspace, runs: Sequence[StoredRun]) -> dict[str, Result]:
-    """By run id. A config may have run in several sweeps, or under older code, and its newest run stands for it."""
+    """By run id. Where a config has run more than once, its newest run stands for it."""
     newest: dict[str, tuple[str, Result]] = {}
     for run in runs:
         try:

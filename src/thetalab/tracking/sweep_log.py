@@ -42,7 +42,7 @@ class SweepLog:
     @classmethod
     @contextmanager
     def open(cls, workspace: Workspace, key: str, name: str, varied: Sequence[str] = ()) -> Iterator[Self]:
-        """The parent ends as failed if the block raises a user's error, and as killed if it is interrupted."""
+        """The parent ends as failed after a user's error, and as killed after an interrupt."""
         sweep, failure = cls(workspace, key, name, varied), None
         with workspace.tracker.outbox.holding(Record(key, name, RunStatus.KILLED)):
             sweep._logged = {
@@ -66,7 +66,7 @@ class SweepLog:
         self.workspace.tracker.log(Record(self.key, self.name, **fields))
 
     def describe(self, description: str, configs: Sequence[ConfigRecord], dataset: Dataset) -> None:
-        """Give the parent its data set, the settings that all these trials share, and the values that they try."""
+        """Give the parent its data set, and as params the values that these trials try."""
         info = self._datasets[configs[0].hashes["data"]] = dataset_info(configs[0], dataset)
         by_trial = [params_of(config) for config in configs]
         keys = dict.fromkeys(key for params in by_trial for key in params)
@@ -98,7 +98,7 @@ class SweepLog:
                 self.workspace.tracker.log(self.child(standing.result, tags=verdict_tags(standing.diagnosis)))
 
     def finish(self, board: Leaderboard, curves: Sequence[ValidationCurve], files: Sequence[Path]) -> None:
-        """Give the parent the leaderboard, its best and picked children, the first validation curve and these files."""
+        """Give the parent the leaderboard, the first validation curve and these files."""
         write_text(self.folder / "leaderboard.json", json.dumps(board.to_json(), indent=2))
         named = {tags.BEST_RUN: board.best, tags.RECOMMENDED_RUN: board.pick, tags.CHOSEN_RUN: board.chosen}
         best, trials = board.best.result, len(self._logged)

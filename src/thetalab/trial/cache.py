@@ -74,7 +74,7 @@ class DiskCache:
         (self.folder(identity) / _TRAINING_FILE).unlink(missing_ok=True)
 
     def trim(self) -> None:
-        """Once all is logged: leave large files to the store, and delete the oldest entries that do not fit."""
+        """Once all is logged, leave large files to the store, and delete old entries that do not fit."""
         # Another command may be trimming too.
         with suppress(OSError):
             total = 0

@@ -1,4 +1,4 @@
-"""The evaluate step: make a predictor of what was trained, and score it on rows that it did not learn from."""
+"""The evaluate step: make a predictor of what was trained, and score it on held-out rows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -160,5 +160,6 @@ def _repeats(
     if not merit(metric, without) < min(merit(metric, end) for end in val.interval):
         return []
     return [
-        f"{found} Without them, {metric_label(metric)} is {number(without)} rather than {number(val.scores[metric])}."
+        f"{found} Without them, {metric_label(metric)} is {number(without)} "
+        f"rather than {number(val.scores[metric])}."
     ]

@@ -55,7 +55,7 @@ class Fold:
 
 
 def fit_preprocessor(config: Config, dataset: Dataset, rows: Ints, *, sparse: bool) -> Preprocessor:
-    """Learn the preprocessing from these rows alone. `sparse` says whether the model takes a sparse matrix."""
+    """Learn the preprocessing from these rows alone. `sparse` says whether a sparse matrix will do."""
     return Preprocessor.fit(
         dataset.frame.iloc[rows],
         dataset.formats,

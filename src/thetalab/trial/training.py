@@ -136,7 +136,7 @@ def fit_members(
 
 
 def _target_scale(config: Config, task: Task, part: Part) -> tuple[TargetScale | None, Part, Part]:
-    """The scale that the target is learned on, the rows that it is learned from, and those that find the way back."""
+    """The scale to learn the target on, the rows to learn from, and the rows that find the way back."""
     if config.training.log_target:
         return LogScale.fit(part.Y), part, _sample(part, _SCORED_ROWS_OF_A_FOLD)
     if not config.training.ordinal:

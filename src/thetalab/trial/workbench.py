@@ -62,7 +62,7 @@ class Workbench:
         return self._folds[key]
 
     def adopt(self, config: Config, fold: Fold) -> None:
-        """Take over the matrices of the pipeline's `split` stage, unless they are sparse and the model is not."""
+        """Take over the matrices of the pipeline's `split` stage, if the model can use them."""
         if isinstance(fold.train.X, np.ndarray) or self.takes_sparse(config):
             self._folds[self._key(config, self.holdout)] = fold
 

@@ -65,9 +65,11 @@ class Contest:
             "clearly worse than" if self.challenger_is_worse else "clearly better than" if better else None
         )
         return [
-            f"Against the champion (version {self.version}), on {counted(self.rows, 'row')} that neither was trained on:",
+            f"Against the champion (version {self.version}), "
+            f"on {counted(self.rows, 'row')} that neither was trained on:",
             *(
-                f"  {metric_label(each.metric)}: challenger {number(each.score)}, champion {number(each.other_score)}, "
+                f"  {metric_label(each.metric)}: challenger {number(each.score)}, "
+                f"champion {number(each.other_score)}, "
                 f"difference {number(each.score - each.other_score)} "
                 f"(95% interval {number(each.interval[0])} to {number(each.interval[1])})"
                 for each in self.differences

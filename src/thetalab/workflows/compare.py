@@ -53,7 +53,7 @@ def stored_leaderboard(
 
 
 def with_champion(workspace: Workspace, compared: Compared) -> Compared:
-    """A champion from before rows were appended is scored on today's validation rows, which it has not seen."""
+    """A champion from before rows were appended is scored on today's validation rows."""
     board, pick = compared.board, compared.board.pick
     assert pick.run_id
     with suppress(UserError):  # The table or the registry may be out of reach, and the runs still compare.

@@ -1,4 +1,4 @@
-"""`fit`: search, score the choice on the test rows, refit it on all rows, and hand it over with the evidence."""
+"""`fit`: search, score the choice on the test rows, refit it on all rows, and give the evidence."""
 
 import json
 from collections.abc import Callable

@@ -36,10 +36,9 @@ def _request(table: Any, keywords: dict[str, Any]) -> FitRequest:
     keywords = {
         "kinds" if name == "kind" else name: value for name, value in keywords.items() if value is not None
     }
-    if unknown := [name for name in keywords if name not in (*KEYS, *SEARCH_OPTIONS)]:
-        raise UserError(
-            f"fit has no keyword {unknown[0]!r}. {did_you_mean(unknown[0], [*KEYS, *SEARCH_OPTIONS], most=40)}"
-        )
+    known = [*KEYS, *SEARCH_OPTIONS]
+    if unknown := [name for name in keywords if name not in known]:
+        raise UserError(f"fit has no keyword {unknown[0]!r}. {did_you_mean(unknown[0], known, most=40)}")
     flags = {name: _plain(value) for name, value in keywords.items() if name in KEYS}
     search = {name: value for name, value in keywords.items() if name in SEARCH_OPTIONS}
     models = search.get("models", ())

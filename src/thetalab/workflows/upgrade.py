@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 from thetalab.base.errors import UserError
 from thetalab.base.files import copy_together, write_text
 from thetalab.base.project import Project, template_folder
-from thetalab.base.wording import counted
+from thetalab.base.wording import counted, listed
 from thetalab.config.overrides import read_yaml
 from thetalab.config.released_files import is_released_copy
 from thetalab.workflows.init import stock_files
@@ -91,6 +91,4 @@ def _add_dependencies(own: Path, stock: Path) -> list[str]:
         return ["Kept dvc.yaml, which you have edited."]
     yaml.dump(pipeline, text)
     write_text(own, text.getvalue())
-    return [
-        f"Kept your edits to dvc.yaml, and added what the stage {', '.join(dict.fromkeys(changed))} now depends on."
-    ]
+    return [f"Kept your edits to dvc.yaml, and added what {listed(list(dict.fromkeys(changed)))} now needs."]

@@ -1,0 +1,90 @@
+"""Three months of one project, with the real DVC and MLflow."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from driving import call, client_of, runs_in
+
+pytestmark = pytest.mark.slow
+
+NAME = "customers-left"
+
+
+def customers(rows, seed):
+    random = np.random.default_rng(seed)
+    charges, months = random.uniform(20, 110, rows).round(2), random.integers(1, 72, rows)
+    odds = (charges - 65) / 20 + ((months - 36) / 14) ** 2 - 3.5
+    left = np.where(random.logistic(size=rows) < odds, "yes", "no")
+    return pd.DataFrame(
+        {"charges": charges, "months": months, "noise": random.normal(size=rows), "left": left}
+    )
+
+
+def run_id(done):
+    return re.search(r"Run: (\w+)", done.stdout)[1]
+
+
+def test_promote_then_append_and_challenge_then_catch_a_change_of_units(tmp_path):
+    project = tmp_path / "project"
+    customers(1500, seed=0).to_csv(tmp_path / "customers.csv", index=False)
+    call(tmp_path, "thetalab init project --data customers.csv --target left")
+
+    first = call(project, f"thetalab promote {run_id(call(project, 'dvc repro'))}").stdout
+    assert "for the first time" in first
+    assert "track" not in call(project, "dvc status --json track").stdout.replace(
+        '"track": ["always changed"]', ""
+    )
+    report = project / re.search(r"Report: (.*)", first)[1]
+    page = report.read_text()
+    call(project, "thetalab run")
+    assert report.read_text() == page
+
+    table = project / "data/customers.csv"
+    customers(500, seed=1).to_csv(table, mode="a", header=False, index=False)
+    poor = call(project, "thetalab run features.keep=[noise]")
+    assert "shared out differently" not in poor.stderr
+    params = (project / "params.yaml").read_text()
+    refused = call(project, f"thetalab promote {run_id(poor)}", fails=True).stderr
+    assert all(words in refused for words in ("clearly worse", "95% interval", "--force"))
+    assert (project / "params.yaml").read_text() == params
+
+    call(project, "thetalab run features=piecewise features.knots=6")
+    board = json.loads(call(project, "thetalab compare --json").stdout)
+    assert board["champion"]["run_id"] in [run["run_id"] for run in board["runs"]]
+    second = call(project, "thetalab promote").stdout
+    assert "clearly better" in second
+    assert "seen 3 times" in second
+    aliases = client_of(project).get_registered_model(NAME).aliases
+    assert {alias: int(version) for alias, version in aliases.items()} == {"champion": 2, "previous": 1}
+
+    champion = f"models:/{NAME}@champion"
+    scored = call(project, f"thetalab evaluate {champion} data/customers.csv --json")
+    assert "trained on" in scored.stderr
+    assert json.loads(scored.stdout)["rows"] == pytest.approx(800, abs=10)
+
+    month = customers(500, seed=2)
+    month.to_csv(project / "same.csv", index=False)
+    month.assign(charges=100 * month.charges).to_csv(project / "cents.csv", index=False)
+    assert json.loads(call(project, f"thetalab drift {champion} same.csv --json").stdout)["drifted"] == []
+    drift = call(project, f"thetalab drift {champion} cents.csv --json", fails=True)
+    assert json.loads(drift.stdout)["drifted"] == ["charges"]
+    assert "'charges'" in call(project, f"thetalab predict {champion} cents.csv -o out.csv").stderr
+
+
+def test_targets_whose_names_are_not_latin_get_models_of_their_own(tmp_path):
+    table = customers(200, seed=0)
+    table.assign(価格=1000 + table.charges * table.months, 家賃=table.months / 2 + table.noise).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    addresses = {}
+    for target in ("価格", "家賃", "価格"):
+        call(tmp_path, "thetalab run --data t.csv features.keep=[charges,months] --target", target)
+        address = re.search(r"models:/\S+", call(tmp_path, "thetalab promote").stdout)[0]
+        assert addresses.setdefault(target, address) == address
+    assert len(set(addresses.values())) == 2
+    taken = addresses["家賃"].removeprefix("models:/").removesuffix("@champion")
+    assert "家賃" in call(tmp_path, "thetalab promote --name", taken, fails=True).stderr
+    assert sum("test_rmse" in run.data.metrics for run in runs_in(tmp_path)) == 2

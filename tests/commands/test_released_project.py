@@ -1,0 +1,112 @@
+"""A project and its store as release 0.1.0 left them, under today's commands."""
+
+import io
+import json
+import re
+
+import pandas as pd
+import pytest
+import yaml
+from driving import call, commit, released_project, runs_in
+from outside import ROOT
+
+from thetalab.base.project import Project
+from thetalab.config.composition import Composer
+from thetalab.config.search_space import SearchSpace
+from thetalab.workflows.init import stock_files
+from thetalab.workflows.upgrade import upgrade
+
+RELEASE = ROOT / "tests/stored/release_0_1_0"
+OWN = ("conf/regularization/l2.yaml", "conf/model/tiny.yaml", "params.yaml")
+
+
+@pytest.fixture
+def project(tmp_path):
+    return released_project(tmp_path)
+
+
+def upgraded(root):
+    return " ".join(upgrade(Project(root, root)))
+
+
+def test_before_its_upgrade_a_project_has_every_new_key_model_and_search(project):
+    old = Project(project, project)
+    composer = Composer(old)
+    config = composer.compose(composer.on_params({"model": "blend", "evaluation.calibrate": True}))
+    assert len(config.members) > 1
+    assert SearchSpace.load(old) == SearchSpace.load(Project(ROOT, ROOT))
+    own, stock = (composer.compose({"model": name, "model.hidden": [4]}) for name in ("tiny", "network"))
+    assert own.model == stock.model
+    assert own.regularization.strength == 2
+
+
+def test_an_edited_search_of_that_release_is_still_read(project):
+    path = project / "conf/search.yaml"
+    path.write_text(path.read_text().replace("below_rows: 1500", "below_rows: 99"))
+    assert SearchSpace.load(Project(project, project)).effort[0].below_rows == 99
+
+
+def test_upgrade_replaces_untouched_copies_and_keeps_the_rest(project):
+    before = {name: (project / name).read_bytes() for name in OWN}
+    said = upgraded(project)
+    assert "pipelines/train.py" in said
+    assert "Kept conf/regularization/l2.yaml" in said
+    assert before == {name: (project / name).read_bytes() for name in OWN}
+    for name in set(stock_files()) - set(OWN):
+        assert (project / name).read_bytes() == (ROOT / name).read_bytes()
+    assert "up to date" in upgraded(project)
+
+
+def test_upgrade_keeps_edits_to_the_pipeline(project):
+    script, pipeline = project / "pipelines/train.py", project / "dvc.yaml"
+    edited = script.read_text() + "print('ours')\n"
+    script.write_text(edited)
+    pipeline.write_text(
+        pipeline.read_text().replace("\nplots:", "  ours:  # Keep this.\n    cmd: echo\n\nplots:")
+    )
+    assert "train.py.before-upgrade" in upgraded(project)
+    assert (project / "pipelines/train.py.before-upgrade").read_text() == edited
+    assert "# Keep this." in pipeline.read_text()
+    ours, stock = (yaml.safe_load(path.read_text())["stages"] for path in (pipeline, ROOT / "dvc.yaml"))
+    assert ours["ours"] == {"cmd": "echo"}
+    assert set(ours["train"]["deps"]) == set(stock["train"]["deps"])
+    keys = [set(stages["train"]["params"][0]["artifacts/config.json"]) for stages in (ours, stock)]
+    assert keys[0] == keys[1]
+
+
+@pytest.mark.slow
+def test_old_models_runs_and_reports_open(project):
+    def predicted(model):
+        return pd.read_csv(io.StringIO(call(project, "thetalab predict", model, RELEASE / "rows.csv").stdout))
+
+    champion = predicted("models:/churn-churned@champion")
+    pd.testing.assert_frame_equal(champion, pd.read_csv(RELEASE / "champion.csv"))
+    runs = runs_in(project)
+    (fit,) = (run for run in runs if " fit of " in run.info.run_name)
+    for address in ("result/model.npz", fit.info.run_id):
+        pd.testing.assert_frame_equal(predicted(address), pd.read_csv(RELEASE / "fit.csv"))
+    assert any("strength=33" in run.info.run_name for run in runs), "The run in the outbox was not logged."
+
+    board = json.loads(call(project, "thetalab compare --json").stdout)
+    assert {run["model"] for run in board["runs"]} == {"logistic", "network"}
+    network = next(run["run_id"] for run in board["runs"] if run["model"] == "network")
+    call(project, f"thetalab report {network} -o old.html")
+    assert "network" in (project / "old.html").read_text()
+
+
+@pytest.mark.slow
+def test_the_pipeline_names_the_upgrade_and_then_reproduces_sweeps_and_promotes(project):
+    commit(project)
+    stopped = call(project, "dvc repro", fails=True).stderr
+    assert "thetalab upgrade" in stopped
+    assert "thetalab upgrade" in call(project, "thetalab promote", fails=True).stderr
+    old = json.loads(call(project, "thetalab compare --json").stdout)["best"]
+
+    call(project, "thetalab upgrade")
+    assert "Running stage 'train'" in call(project, "dvc repro").stdout
+    swept = call(project, "thetalab run -m model=logistic,tiny").stdout
+    assert len(re.findall(r"(?m)^\S* +\d +[0-9a-f]{8} ", swept)) == 2
+    assert (
+        "version 2 as models:/churn-churned@champion"
+        in call(project, f"thetalab promote {old} --force").stdout
+    )

@@ -1,0 +1,83 @@
+"""The model that `fit` ships, judged on fresh rows."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import f1_score
+from trials import COMPOSER, configure, run_trial, saved
+
+import thetalab
+from thetalab.data.splits.parts import TEST
+from thetalab.search.batches import Deadline
+from thetalab.search.refit import RefitError, assemble, fold_jobs
+from thetalab.trial.steps import ingest
+from thetalab.trial.workbench import Workbench
+
+QUICK = {"track": False, "jobs": 1}
+
+
+def people(rows, seed, offset=0.0):
+    random = np.random.default_rng(seed)
+    age, income = random.uniform(18, 80, rows).round(1), random.normal(50, 10, rows).round(2)
+    odds = (age - 50) / 8 - (income - 50) / 10 + offset
+    return pd.DataFrame(
+        {"age": age, "income": income, "buys": (random.logistic(size=rows) < odds).astype(int)}
+    )
+
+
+def test_one_wild_cell_in_a_test_row_does_no_harm(tmp_path):
+    table, fresh = people(600, seed=0), people(3000, seed=1)
+    row = ingest(configure("", saved(table, tmp_path), "buys"), COMPOSER.project).rows(TEST)[0]
+    table.loc[row, "age"] = 999_999
+    model = thetalab.fit(table, "buys", models=["logistic"], positive=1, **QUICK)
+    assert f1_score(fresh.buys, model.predict(fresh).prediction) > model.scores["validation"]["score"] - 0.04
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(2))
+def test_a_rare_class_is_flagged_about_as_often_as_it_occurs(seed):
+    table, fresh = people(12_000, seed, offset=-8.3), people(100_000, seed=9, offset=-8.3)
+    answers = thetalab.fit(table, "buys", models=["network"], **QUICK).predict(fresh)
+    assert answers.probability_1.mean() == pytest.approx(fresh.buys.mean(), rel=0.4)
+    assert answers.prediction.mean() < 6 * fresh.buys.mean()
+
+
+def test_costs_set_a_threshold_that_beats_both_the_default_and_flagging_everyone():
+    table, fresh = people(1500, seed=0, offset=-2), people(20_000, seed=1, offset=-2)
+
+    def cost(flagged):
+        return 20 * np.sum(flagged & (fresh.buys == 0)) + 180 * np.sum(~flagged & (fresh.buys == 1))
+
+    costed, usual = (
+        thetalab.fit(table, "buys", models=["logistic"], **costs, **QUICK).predict(fresh).prediction == 1
+        for costs in ({"cost_fp": 20, "cost_fn": 180}, {})
+    )
+    assert cost(costed) < 0.9 * min(cost(usual), cost(usual | True))
+
+
+def test_weights_decide_which_rows_are_believed():
+    true, false = people(500, seed=0).assign(trust=1.0), people(500, seed=1).assign(trust=0.001)
+    table, fresh = pd.concat([true, false.assign(buys=1 - false.buys)]), people(2000, seed=2)
+    model = thetalab.fit(table, "buys", weight="trust", models=["logistic"], positive=1, **QUICK)
+    assert f1_score(fresh.buys, model.predict(fresh).prediction) == pytest.approx(
+        model.scores["validation"]["score"], abs=0.05
+    )
+    assert model.scores["validation"]["score"] > 0.75
+
+
+@pytest.mark.parametrize("words", ["", "evaluation.folds=3", "evaluation.folds=3 training.bagging=true"])
+def test_the_refit_learns_from_every_row_and_is_refused_if_it_is_worse(words, tmp_path):
+    table = people(600, seed=0).assign(spend=lambda t: t.age + t.income + 5 * t.buys).drop(columns="buys")
+    config = configure(f"{words} evaluation.curve_points=0", saved(table, tmp_path), "spend")
+    judged, dataset = run_trial(config).outcome, ingest(config, COMPOSER.project)
+
+    def refitted(dataset):
+        jobs = fold_jobs(config, judged, dataset, None, Deadline())
+        assert len(np.unique(np.concatenate([job.cut[0] for job in jobs]))) == len(table)
+        return assemble(config, judged, dataset, [job(Workbench(dataset)) for job in jobs])
+
+    assert refitted(dataset).predictor.trained_rows.among(dataset).all()
+    with pytest.raises(RefitError, match="RMSE went from"):
+        refitted(replace(dataset, Y=dataset.Y + 40 * (dataset.parts == TEST)[:, None]))
