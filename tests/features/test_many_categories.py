@@ -84,6 +84,12 @@ def test_an_unseen_category_is_average_and_named(prepare, rng):
     assert "'k777' in 1 row" in fitted.preprocessor.unseen_notes(fitted.new)[0]
 
 
+def test_effects_start_above_a_number_of_categories(prepare):
+    codes = np.arange(600) % 40
+    assert prepare({"shop": named(codes)}, codes).X.shape[1] == 40
+    assert prepare({"shop": named(codes)}, codes, effects_above=39).names == ["shop: effect"]
+
+
 def test_a_given_limit_pools_the_rest_and_says_so(prepare, rng):
     codes = np.arange(3000) % 300
     fitted = prepare({"shop": named(codes)}, codes, max_categories=10)

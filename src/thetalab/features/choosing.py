@@ -20,7 +20,8 @@ from thetalab.features.target_encoding import TargetEncoder
 _MOST_DENSE_FLAGS = 100
 # Pooling may lose this many categories, or this share of the rows, before effects are learned instead.
 _MOST_POOLED, _MOST_POOLED_SHARE = 10, 0.05
-_FEWEST_ROWS_BESIDE_EFFECTS = 20
+# Beside effects, only a large category gets a flag too.
+_FEWEST_FLAGGED_ROWS, _LEAST_FLAGGED_SHARE = 20, 0.01
 
 
 @dataclass
@@ -29,8 +30,8 @@ class EncoderChoice:
 
     frame: pd.DataFrame
     options: FeatureOptions
-    task: Task | None
-    Y: Floats | None
+    task: Task
+    Y: Floats
     groups: Ints | None
     sparse: bool
     encoders: list[Encoder] = field(default_factory=list)
@@ -49,13 +50,13 @@ class EncoderChoice:
         categorical = [name for name in kinds if storage[name] == "O" and name not in texts]
         many_valued = []
         for categories, counts in (Categories.count(name, self.frame[name]) for name in categorical):
-            if self.Y is not None and self._pooling_loses_much(counts):
+            if self._needs_effects(counts):
                 many_valued.append((categories, counts))
             else:
                 self._add_flags(categories, counts)
 
-        unhelpful = texts
-        if (many_valued or texts) and self.Y is not None:
+        unhelpful = []
+        if many_valued or texts:
             self.supervision = Encoding(columns, self.encoders).supervision(self.frame, self.Y, self.groups)
             self._add_effects(many_valued, self.supervision)
             unhelpful = self._add_texts(texts, self.supervision)
@@ -76,16 +77,15 @@ class EncoderChoice:
     def _count_common(self, counts: Ints) -> int:
         """How many categories, commonest first, get a flag of their own."""
         least = min(self.options.min_count, max(2, len(self.frame) // 20))  # In a small table all are rare.
-        return min(int((counts >= least).sum()), self.options.max_categories or _MOST_DENSE_FLAGS)
+        return int((counts[: self.options.max_categories] >= least).sum())
 
-    def _pooling_loses_much(self, counts: Ints) -> bool:
+    def _needs_effects(self, counts: Ints) -> bool:
         """Never where the user has said how many categories to keep."""
-        common = self._count_common(counts)
-        pooled = counts[common:]
-        if self.options.max_categories is not None or not len(pooled):
+        if self.options.max_categories is not None:
             return False
-        is_much = len(pooled) > _MOST_POOLED and pooled.sum() > _MOST_POOLED_SHARE * len(self.frame)
-        return bool(is_much or common == _MOST_DENSE_FLAGS)
+        pooled = counts[self._count_common(counts) :]
+        pools_much = len(pooled) > _MOST_POOLED and pooled.sum() > _MOST_POOLED_SHARE * len(self.frame)
+        return bool(pools_much or len(counts) > self.options.effects_above)
 
     def _add_flags(self, categories: Categories, counts: Ints) -> None:
         common = self._count_common(counts)
@@ -101,7 +101,7 @@ class EncoderChoice:
     def _add_effects(self, columns: list[tuple[Categories, Ints]], supervision: Supervision) -> None:
         if not columns:
             return
-        least = max(_FEWEST_ROWS_BESIDE_EFFECTS, self.options.min_count, len(self.frame) / _MOST_DENSE_FLAGS)
+        least = max(_FEWEST_FLAGGED_ROWS, self.options.min_count, _LEAST_FLAGGED_SHARE * len(self.frame))
         flag_counts = [int((counts >= least).sum()) for _, counts in columns]
         encoder = TargetEncoder.fit([column for column, _ in columns], flag_counts, self.frame, supervision)
         self.encoders.append(encoder)

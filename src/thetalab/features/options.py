@@ -31,6 +31,7 @@ class FeatureOptions:
     engineered: dict[str, Formula] = field(default_factory=dict)
     min_count: int = 5
     max_categories: int | None = None
+    effects_above: int = 100
     text: Literal["auto", "always", "never"] = "auto"
     sparse: bool = True
     wild_cells: Literal["gap", "keep"] = "gap"
@@ -47,7 +48,13 @@ class FeatureOptions:
     }
 
     def __post_init__(self) -> None:
-        for key, least in {"min_count": 1, "max_categories": 1, "degree": 1, "knots": 2}.items():
+        for key, least in {
+            "min_count": 1,
+            "max_categories": 1,
+            "effects_above": 2,
+            "degree": 1,
+            "knots": 2,
+        }.items():
             if (value := getattr(self, key)) is not None and value < least:
                 raise UserError(f"features.{key} must be at least {least}, not {value}.")
 

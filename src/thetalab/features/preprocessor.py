@@ -5,7 +5,7 @@ The matrix holds the expanded quantities, then the flags, then any sparse featur
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -62,8 +62,8 @@ class Preprocessor:
         features: FeatureOptions,
         scaling: ScalingOptions,
         *,
-        task: Task | None = None,
-        Y: Floats | None = None,
+        task: Task,
+        Y: Floats,
         groups: Ints | None = None,
         sparse: bool = False,
         other_columns: Sequence[str] = (),
@@ -103,29 +103,13 @@ class Preprocessor:
         return self._matrix(self.encoding.encode_training(frame, supervision), len(frame))
 
     def _matrix(self, blocks: list[Block], rows: int) -> Floats | csr_array:
-        dense = self.assemble(*self.encoding.join(blocks, rows))
+        dense = _expanded(self.expansion, *self.encoding.join(blocks, rows), self.scaler)
         if not self.is_sparse:
             return dense
         from scipy import sparse
 
         parts = [sparse.csr_array(dense), *(block.sparse for block in blocks if block.sparse is not None)]
         return sparse.csr_array(sparse.hstack(parts, format="csr"))
-
-    def encode(self, frame: pd.DataFrame) -> tuple[Floats, Floats]:
-        """The quantities and the flags; `spans` says which column gave which."""
-        return self.encoding.join(self.encoding.encode(frame), len(frame))
-
-    def assemble(self, quantities: Floats, flags: Floats) -> Floats:
-        with np.errstate(all="ignore"):
-            return _expanded(self.expansion, quantities, flags, self.scaler)
-
-    def spans(self) -> Iterator[tuple[str, slice, slice]]:
-        def span(features: list[Feature], column: str) -> slice:
-            own = [at for at, feature in enumerate(features) if feature.columns == (column,)]
-            return slice(own[0], own[-1] + 1) if own else slice(0)
-
-        for name in self.encoding.columns:
-            yield name, span(self.encoding.quantity_features, name), span(self.encoding.flag_features, name)
 
     @property
     def width(self) -> int:
@@ -169,7 +153,7 @@ class Preprocessor:
         return not self.scaler.softened
 
     def unseen_notes(self, frame: pd.DataFrame) -> list[str]:
-        """A sentence for each column that holds categories, gaps or wild cells which training never saw."""
+        """A sentence for each column that holds wild cells, or categories, gaps or texts unlike training's."""
         return [note for encoder in self.encoding.encoders for note in encoder.unseen_notes(frame)]
 
     def example_row(self) -> pd.DataFrame:
@@ -225,6 +209,7 @@ def _formulas(encoding: Encoding) -> dict[str, Formula]:
     return next((encoder.formulas for encoder in encoding.encoders if isinstance(encoder, NumberEncoder)), {})
 
 
+@np.errstate(all="ignore")
 def _expanded(expansion: Expansion, quantities: Floats, flags: Floats, scaler: Scaler | None) -> Floats:
     """The dense features. Without a scaler they are laid out by column, as fitting one reads them."""
     rows, width = len(quantities), expansion.width + flags.shape[1]
