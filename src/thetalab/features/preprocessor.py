@@ -153,7 +153,7 @@ class Preprocessor:
         return not self.scaler.softened
 
     def unseen_notes(self, frame: pd.DataFrame) -> list[str]:
-        """A sentence for each column that holds wild cells, or categories, gaps or texts unlike training's."""
+        """A sentence for each column with wild cells, or with categories, gaps or texts that are new."""
         return [note for encoder in self.encoding.encoders for note in encoder.unseen_notes(frame)]
 
     def example_row(self) -> pd.DataFrame:
