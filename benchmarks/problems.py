@@ -1,17 +1,18 @@
 """The solver table's rows: our fit, the peers' fits, and one objective to judge them all."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
 from scipy.special import logsumexp
 from sklearn import linear_model, neural_network, svm
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import rbf_kernel
 
-from benchmarks.synthetic import curved_classes, linear_classes, regression
+from benchmarks.synthetic import curved_classes, linear_classes, regression, word_classes
 from thetalab import estimators
 from thetalab.models.families import model_spec
 from thetalab.models.fitting import fit_path
@@ -20,6 +21,7 @@ from thetalab.models.specs import OptimizerSpec, PenaltySpec
 # A peer's tolerance is tightened through these until it is near enough to the optimum.
 TOLERANCES = [10.0**-power for power in range(1, 9)]
 RIDGE_SOLVERS = ("cholesky", "lsqr", "sparse_cg")
+NETWORK = {"rate": 0.001, "batch": 200, "strength": 1.0}
 
 
 @dataclass
@@ -92,8 +94,29 @@ def ridge_path(m, n):
     )
 
 
+def words(m, n, tf_idf):
+    X, y = word_classes(m, n, entries=40)
+    return TfidfTransformer().fit_transform(X) if tf_idf else X, y
+
+
+def logistic_cost(X, y, model):
+    Z = X @ np.atleast_2d(model.coef_).T + model.intercept_
+    Z = np.column_stack([np.zeros(len(y)), Z]) if Z.shape[1] == 1 else Z
+    return np.mean(logsumexp(Z, axis=1) - Z[np.arange(len(y)), y]) + np.sum(model.coef_**2) / (2 * len(y))
+
+
+def sparse_logistic(m, n, tf_idf):
+    X, y = words(m, n, tf_idf)
+    peer = partial(tightening, X, y, linear_model.LogisticRegression, max_iter=5000, random_state=0)
+    peers = {solver: peer(solver=solver) for solver in ("newton-cg", "lbfgs", "liblinear")}
+    peers["liblinear's dual"] = peer(solver="liblinear", dual=True)
+    ours = fitting(X, y, estimators.LogisticRegression)
+    return Problem(ours, peers, partial(logistic_cost, X, y), peers["newton-cg"][-1])
+
+
 def logistic(m, n, classes=2, correlation=0.0):
     X, y = linear_classes(m, n, classes, correlation)
+    cost = partial(logistic_cost, X, y)
 
     def cost(model):
         Z = X @ np.atleast_2d(model.coef_).T + model.intercept_
@@ -110,7 +133,7 @@ def logistic(m, n, classes=2, correlation=0.0):
 
 def network(m, n, hidden, epochs):
     X, y = curved_classes(m, n, classes=10)
-    X32, rate, batch, strength = X.astype(np.float32), 0.001, 200, 1.0
+    X32, rate, batch, strength = X.astype(np.float32), *NETWORK.values()
     shared = {"batch_size": batch, "max_iter": epochs, "tol": 0, "random_state": 0}
     ours = {"hidden": hidden, "strength": strength, "learning_rate": rate}
     # scikit-learn divides its penalty by the batch's rows, and we by the table's.
@@ -123,6 +146,14 @@ def network(m, n, hidden, epochs):
         reference=peer,
         within=0.05,
     )
+
+
+def network_against_torch(m, n, hidden, epochs):
+    from benchmarks.torch_network import TorchNetwork
+
+    X, y = curved_classes(m, n, classes=10)
+    peer = fitting(X.astype(np.float32), y, TorchNetwork, hidden=hidden, epochs=epochs, **NETWORK)
+    return replace(network(m, n, hidden, epochs), peers={"PyTorch": [peer]}, reference=peer)
 
 
 def gaussian_svm(m, n, C):
@@ -148,21 +179,22 @@ def gaussian_svm(m, n, C):
     return Problem(ours(), {"libsvm": libsvm_like(svm.SVC)}, negated_dual, ours(tol=1e-6), also=also)
 
 
-def linear_svm(m, n):
-    X, y = linear_classes(m, n)
+def linear_svm(table, *shape):
+    X, y = table(*shape)
 
     def cost(model, intercept_penalty=0):
         losses = np.maximum(0, 1 - (2 * y - 1) * model.decision_function(X))
         squares = np.sum(model.coef_**2) + intercept_penalty * model.intercept_[0] ** 2
-        return (losses.sum() + squares / 2) / m
+        return (losses.sum() + squares / 2) / len(y)
 
     ours = partial(fitting, X, y, estimators.SupportVectorClassifier, kernel="linear")
     # liblinear penalises its intercept. Our solution, scored that way, bounds its optimum from above.
     bound = cost(ours()(), intercept_penalty=1)
     peers = {"liblinear": tightening(X, y, svm.LinearSVC, loss="hinge", max_iter=10**6, random_state=0)}
-    return Problem(ours(), peers, cost, ours(tol=1e-9), excess=lambda model: cost(model, 1) / bound - 1)
+    return Problem(ours(), peers, cost, ours(tol=1e-7), excess=lambda model: cost(model, 1) / bound - 1)
 
 
+WIDE, DEEP, WORDS = (20_000, 784, (128,), 10), (20_000, 50, (64, 64), 20), (100_000, 50_000)
 # name: (what the table calls it, the speed-up aimed for, how to set it up, and with what)
 ROWS = {
     "ridge": ("Ridge, 200,000 × 100", 1.5, ridge, (200_000, 100)),
@@ -171,12 +203,18 @@ ROWS = {
     "logistic": ("Logistic, 200,000 × 100, uncorrelated", 1.5, logistic, (200_000, 100)),
     "logistic_wide": ("Logistic, 20,000 × 500, correlated", 4, logistic, (20_000, 500, 2, 0.9)),
     "softmax": ("Softmax, 50,000 × 100, 10 classes, correlated", 2, logistic, (50_000, 100, 10, 0.9)),
-    "network_wide": ("Network 784-128-10, 20,000 rows, 10 epochs", 2, network, (20_000, 784, (128,), 10)),
-    "network_deep": ("Network 50-64-64-10, 20,000 rows, 20 epochs", 3, network, (20_000, 50, (64, 64), 20)),
+    "network_wide": ("Network 784-128-10, 20,000 rows, 10 epochs", 2, network, WIDE),
+    "network_deep": ("Network 50-64-64-10, 20,000 rows, 20 epochs", 3, network, DEEP),
+    "torch_wide": ("Network 784-128-10, against PyTorch", 2.2, network_against_torch, WIDE),
+    "torch_deep": ("Network 50-64-64-10, against PyTorch", 3.5, network_against_torch, DEEP),
     "svm": ("Gaussian SVM, 20,000 × 50, C = 1", 8, gaussian_svm, (20_000, 50, 1)),
     "svm_c10": ("Gaussian SVM, 20,000 × 50, C = 10", 5, gaussian_svm, (20_000, 50, 10)),
     "svm_wide": ("Gaussian SVM, 10,000 × 400", 12, gaussian_svm, (10_000, 400, 1)),
-    "svm_linear": ("Linear SVM, 50,000 × 100", 1, linear_svm, (50_000, 100)),
+    "svm_linear": ("Linear SVM, 50,000 × 100", 1, linear_svm, (linear_classes, 50_000, 100)),
+    "sparse_logistic": ("Sparse logistic, 100,000 × 50,000, 0/1", 1.5, sparse_logistic, (*WORDS, False)),
+    "sparse_logistic_tf_idf": ("The same as TF-IDF", 1.5, sparse_logistic, (*WORDS, True)),
+    "sparse_svm": ("Sparse linear SVM, 100,000 × 50,000, 0/1", 0.5, linear_svm, (words, *WORDS, False)),
+    "sparse_svm_tf_idf": ("The same as TF-IDF", 0.5, linear_svm, (words, *WORDS, True)),
     "small_ridge": ("Ridge, 500 × 20", None, ridge, (500, 20)),
     "small_logistic": ("Logistic, 500 × 20", None, logistic, (500, 20)),
     "small_svm": ("Gaussian SVM, 500 × 20", None, gaussian_svm, (500, 20, 1)),

@@ -5,6 +5,7 @@ import os
 import platform
 import sys
 import warnings
+from importlib.util import find_spec
 
 import numpy as np
 import sklearn
@@ -66,5 +67,8 @@ def main(*names):
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {versions}\n")
     print("|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
     for name in names or ROWS:
+        if name.startswith("torch") and not find_spec("torch"):
+            print(f"{name} is left out, since PyTorch is not installed.", file=sys.stderr)
+            continue
         title, target, set_up, arguments = ROWS[name]
         print("|", " | ".join(measure(title, target, set_up(*arguments))), "|", flush=True)

@@ -215,3 +215,18 @@ def test_working_sets_in_float32_reach_libsvms_optimum_whatever_the_cache(cache_
     ours, (A, b) = fit.model.margins, kernel_reference("hinge", X, Y, 0.2)
     reached = kernel_cost("hinge", X, Y, ours.landmarks, ours.coefficients, ours.intercept, 0.2)
     assert reached == pytest.approx(kernel_cost("hinge", X, Y, X, A, b, 0.2), rel=TOLERANCES["smo"])
+
+
+def test_overshooting_reaches_the_same_optimum(monkeypatch):
+    X, Y = table("binary", 1200, n=20)
+    spec, penalty = model_spec("svm_gaussian", sigma=3), PenaltySpec("l2", 0.2)
+    plain = fitted("binary", X, Y, spec, penalty=penalty)
+    monkeypatch.setattr("thetalab.optimizers.smo._MANY_FREE", 0)
+    fit = fitted("binary", X, Y, spec, penalty=penalty)
+    beta = fit.model.margins.coefficients
+    assert abs(beta.sum()) < 1e-9
+    assert np.abs(beta).max() <= 5
+    assert fit.evidence.cost_history[-1] != plain.evidence.cost_history[-1]
+    assert fit.evidence.cost_history[-1] == pytest.approx(
+        plain.evidence.cost_history[-1], rel=TOLERANCES["smo"]
+    )

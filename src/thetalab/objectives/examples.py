@@ -16,6 +16,18 @@ def row_blocks(rows: int, width: int, entries: int = 2**20) -> Iterator[slice]:
     return (slice(first, first + height) for first in range(0, rows, height))
 
 
+def _rows_of(matrix: Matrix, rows: "slice | Ints") -> Matrix:
+    # On short rows `take` is several times quicker than indexing, but it first copies a strided array.
+    if (
+        isinstance(rows, np.ndarray)
+        and rows.dtype != bool
+        and not is_sparse(matrix)
+        and matrix.flags.c_contiguous
+    ):
+        return matrix.take(rows, axis=0)
+    return matrix[rows]
+
+
 @dataclass(frozen=True)
 class Examples:
     X: Matrix
@@ -35,7 +47,7 @@ class Examples:
 
     def take(self, rows: "slice | Ints") -> "Examples":
         weights, repeats = (None if each is None else each[rows] for each in (self.row_weights, self.repeats))
-        return Examples(self.X[rows], self.Y[rows], weights, self.fit_intercept, repeats)
+        return Examples(_rows_of(self.X, rows), _rows_of(self.Y, rows), weights, self.fit_intercept, repeats)
 
     def astype(self, dtype: type[np.floating]) -> "Examples":
         weights = None if self.row_weights is None else self.row_weights.astype(dtype)

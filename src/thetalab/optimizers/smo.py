@@ -18,7 +18,10 @@ from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings
 
 _WORKING_SET = 512
 # Solving a working set exactly is wasted while the rows outside it are still wrong.
-_INNER_REDUCTION, _MOST_MOVES = 0.1, 4 * _WORKING_SET
+_INNER_REDUCTION, _MOVES_PER_ROW = 0.1, 4
+# With this many rows between their bounds, the dual is nearly one large linear system. Working sets twice
+# as large, and moves that overshoot (successive over-relaxation), then take fewer passes over it.
+_MANY_FREE, _OVERSHOOT = 4000, 1.3
 _SMALLEST_VIOLATION = 1e-9
 
 
@@ -44,7 +47,7 @@ def _move_pairs(K: Floats, residuals: Floats, beta: Floats, lower: Floats, upper
     enough = _INNER_REDUCTION * float((r + cannot_rise).max() - (r + cannot_fall).min())
     values, least, most = beta.tolist(), lower.tolist(), upper.tolist()
 
-    for move in range(_MOST_MOVES):
+    for move in range(_MOVES_PER_ROW * max(len(K), _WORKING_SET)):
         i = np.add(r, cannot_rise, scratch).argmax()
         highest = scratch.item(i)
         np.add(r, cannot_fall, scratch)
@@ -63,6 +66,20 @@ def _move_pairs(K: Floats, residuals: Floats, beta: Floats, lower: Floats, upper
         np.subtract(K[j], K[i], scratch)
         r += np.multiply(scratch, size, scratch)
     return np.array(values)
+
+
+def _overshoot(
+    K: Floats, residuals: Floats, beta: Floats, solved: Floats, lower: Floats, upper: Floats
+) -> Floats:
+    """A point beyond `solved`, within the bounds and with the same Σ β, if it keeps half of the gain."""
+    beyond = (beta + _OVERSHOOT * (solved - beta)).clip(lower, upper)
+    excess = float((beyond - solved).sum())
+    room = np.where(solved != beta, np.minimum(beyond - lower, upper - beyond), 0)
+    if room.sum() <= abs(excess):
+        return solved
+    beyond -= excess * room / room.sum()
+    far, near = (move @ (residuals - K @ move.astype(K.dtype) / 2) for move in (beyond - beta, solved - beta))
+    return beyond if far > near / 2 else solved
 
 
 def _largest(values: Floats, count: int) -> Ints:
@@ -86,15 +103,20 @@ def steps(objective: HingeObjective, start: Machine, settings: Settings) -> Iter
         cost, gap = objective.cost_and_gap(machine, norm, norm)
         yield Iterate(machine, cost, gap, gap <= settings.tol or highest - lowest < _SMALLEST_VIOLATION)
 
+        crowded = np.count_nonzero(free) > _MANY_FREE
+        size = _WORKING_SET * (2 if crowded else 1)
         # Free rows from the last set stay, or successive sets would undo each other's work.
-        kept = kept[free[kept]][: _WORKING_SET // 2]
+        kept = kept[free[kept]][: size // 2]
         rising[kept], falling[kept] = -np.inf, np.inf
-        each = (_WORKING_SET - len(kept)) // 2
+        each = (size - len(kept)) // 2
         fresh = np.union1d(_largest(rising, each), _largest(-falling, each))
-        rows = np.concatenate([fresh, kept]) if len(beta) > _WORKING_SET else np.flatnonzero(lower < upper)
+        rows = np.concatenate([fresh, kept]) if len(beta) > size else np.flatnonzero(lower < upper)
 
         centred = residuals[rows] - machine.intercept  # Small numbers keep their digits in float32.
-        solved = _move_pairs(objective.kernel.block(rows), centred, beta[rows], lower[rows], upper[rows])
+        K, limits = objective.kernel.block(rows), (lower[rows], upper[rows])
+        solved = _move_pairs(K, centred, beta[rows], *limits)
+        if crowded:
+            solved = _overshoot(K, centred, beta[rows], solved, *limits)
         change = solved - beta[rows]
         kept = rows[change != 0]
         scores = scores + objective.kernel.combine(kept, change[change != 0])
