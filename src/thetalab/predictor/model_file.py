@@ -9,6 +9,7 @@ from thetalab.data.columns.formats import Layout
 from thetalab.data.splits.trained_rows import TrainedRows
 from thetalab.data.target import Target
 from thetalab.predictor.calibration import Calibration
+from thetalab.predictor.explanation import Explanation
 from thetalab.predictor.floor import Floor
 from thetalab.predictor.member import Member
 from thetalab.predictor.predictor import Predictor
@@ -17,7 +18,12 @@ MODEL_FILE = "model.npz"
 FORMAT = "thetalab-model"
 FORMAT_VERSION = 2
 
-_OPTIONAL_PARTS = {"floor": Floor, "calibration": Calibration, "trained_rows": TrainedRows}
+_OPTIONAL_PARTS = {
+    "floor": Floor,
+    "calibration": Calibration,
+    "trained_rows": TrainedRows,
+    "explanation": Explanation,
+}
 
 
 def save_predictor(predictor: Predictor, path: Path) -> None:

@@ -12,6 +12,7 @@ from thetalab.data.splits.trained_rows import TrainedRows
 from thetalab.data.target import Target
 from thetalab.evaluation.decisions import decide
 from thetalab.predictor.calibration import Calibration
+from thetalab.predictor.explanation import Explanation
 from thetalab.predictor.floor import Floor
 from thetalab.predictor.member import Member
 
@@ -26,6 +27,8 @@ class Predictor:
     calibration: Calibration | None = None
     thresholds: Floats | None = None
     trained_rows: TrainedRows | None = None
+    explanation: Explanation | None = None
+    """Only a finished model has one."""
     summary: State = field(default_factory=dict)
     """What it is and how it scored, as plain values for people."""
 

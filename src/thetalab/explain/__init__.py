@@ -1,0 +1,1 @@
+"""What a model leans on, why it answers as it does, and whether new rows have drifted."""

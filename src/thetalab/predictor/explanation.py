@@ -1,0 +1,69 @@
+"""What is stored with a model to explain it, so that no table is needed later."""
+
+from dataclasses import asdict, dataclass
+from typing import Literal, Self
+
+from thetalab.base.arrays import Floats, State
+from thetalab.evaluation.options import Metric
+
+
+@dataclass(frozen=True)
+class Importance:
+    """How much the error on unseen rows rises when a column is shuffled, with a 95% interval."""
+
+    column: str
+    value: float
+    low: float
+    high: float
+    stand_ins: list[str]
+    """Columns that say much the same, so that each may look less important than they are together."""
+
+    @property
+    def matters(self) -> bool:
+        """Whether it can be told from nothing."""
+        return self.low > 0
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The average answer when one column is set to each of some values, and the others stay as they are."""
+
+    column: str
+    kind: Literal["number", "date", "category"]
+    values: list[float] | list[str]
+    """Rising numbers, rising ISO dates, or the commonest categories."""
+    curves: dict[str, list[float]]
+    """By target, label or class: its value or probability at each of `values`. The sentence is on the first."""
+    sentence: str
+
+
+@dataclass(frozen=True)
+class Words:
+    """The words of a text column that push one output up most, and down most, the strongest first."""
+
+    column: str
+    output: str
+    up: list[str]
+    down: list[str]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    metric: Metric
+    """The error that importance is measured in: log loss or RMSE."""
+    rows: int
+    """How many unseen rows the most important columns were measured on."""
+    importance: list[Importance]
+    """Of every column that the model reads, the most important first."""
+    effects: list[Effect]
+    words: list[Words]
+    standard_errors: Floats | None = None
+    """Of an unpenalised linear fit, in the table's units: a row for the intercept and for each feature."""
+
+    def to_state(self) -> State:
+        return asdict(self)
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        lists = {"importance": Importance, "effects": Effect, "words": Words}
+        return cls(**state | {key: [kind(**each) for each in state[key]] for key, kind in lists.items()})
