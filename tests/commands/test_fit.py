@@ -145,8 +145,8 @@ def test_a_fit_whose_trials_all_fail_is_recorded_as_failed(tmp_path):
     call(tmp_path, "thetalab init .")
     saved(parts_table("regression"), tmp_path)
     diverging = "{optimizer: gradient_descent, optimizer.learning_rate: 50}"
-    space = f"effort: [{{below_rows: .inf, folds: 0, survivors: []}}]\nsteps: {{}}\ncandidates: [settings: {diverging}]"
-    (tmp_path / "conf/search.yaml").write_text(space)
+    effort = "effort: [{below_rows: .inf, folds: 0, survivors: []}]\nsteps: {}"
+    (tmp_path / "conf/search.yaml").write_text(f"{effort}\ncandidates: [settings: {diverging}]")
     assert (
         "Every trial failed"
         in call(tmp_path, "thetalab fit table.csv --target price --jobs 1", fails=True).stderr

@@ -139,9 +139,11 @@ def test_an_interpolated_column_name_follows_an_override_and_stays_literal(colum
     assert composer.compose(composer.on_params({"split.column": column})).features.drop == (column,)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("group", "option"), CHOICES)
-def test_a_stock_file_shows_the_schemas_own_defaults(group, option):
+def test_a_stock_file_reads_as_hydra_composes_it_and_shows_the_schemas_defaults(group, option):
     shown = COMPOSER.files.chosen_by({group: option}).settings[group]
+    assert shown == COMPOSER.files.compose([f"{group}={option}"]).settings[group]
     if shown["name"] == option != "blend":
         assert shown == defaults_of(group, {"name": option})
 
@@ -157,3 +159,17 @@ def test_an_edit_to_help_text_keeps_the_cache_and_one_to_the_maths_does_not(tmp_
         with (package / name).open("a") as file:
             file.write("# An edit.\n")
         assert (code_hash() != before) == changes
+
+
+@pytest.mark.parametrize(
+    ("name", "addition"),
+    [("config.yaml", "\nmodel: {seed: 7}\n"), ("scaling/zscore.yaml", None)],
+)
+def test_a_file_that_sets_another_groups_key_is_heeded(name, addition, tmp_path):
+    for folder in ("conf", "pipelines"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    shutil.copy(ROOT / "params.yaml", tmp_path)
+    path = tmp_path / "conf" / name
+    path.write_text(path.read_text() + addition if addition else "# @package _global_\nmodel: {seed: 7}")
+    (tmp_path / "conf/model/mine.yaml").write_text("name: network")
+    assert Composer(Project(tmp_path, tmp_path)).compose({"model": "mine"}).model.seed == 7

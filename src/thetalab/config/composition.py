@@ -1,6 +1,7 @@
 """Composing conf/, `params.yaml` and a command's overrides into a Config."""
 
 import re
+from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +18,7 @@ from thetalab.config.hydra_files import Composition, HydraFiles
 from thetalab.config.overrides import CHOICES, GROUPS, read_params, section_of
 from thetalab.config.record import Overrides
 from thetalab.config.schema import Config
-from thetalab.config.sections import BlendSpec
+from thetalab.config.sections import SECTIONS, BlendSpec
 from thetalab.data.files.limits import require_within_limits
 
 _NAMING_COLUMNS = ("features.keep", "features.drop", "features.engineered")
@@ -79,10 +80,10 @@ class Composer:
         """The chosen files, and every setting as a plain value."""
         composition = self.files.chosen_by(overrides)
         values = {key: value for key, value in overrides.items() if key not in CHOICES}
+        if "${" not in repr(composition.settings):  # OmegaConf is slow, and there is nothing to resolve.
+            return composition.choices, self._assigned(deepcopy(composition.settings), composition, values)
         try:
-            tree = OmegaConf.create(composition.settings)
-            for key, value in values.items():
-                self._assign(tree, composition, key, value)
+            tree = self._assigned(OmegaConf.create(composition.settings), composition, _literal(values))
             settings: Any = OmegaConf.to_container(tree, resolve=True)
         except OmegaConfBaseException as error:
             raise UserError(f"Cannot resolve conf/: {error}") from None
@@ -93,21 +94,23 @@ class Composer:
             raise UserError("A member of a blend cannot be a blend itself.")
         return self.compose(overrides)
 
-    def _assign(self, tree: Any, composition: Composition, key: str, value: Any) -> None:
-        section, name, entry = [*key.split(".", 2), "", ""][:3]
-        known = composition.settings.get(section)
-        if not isinstance(known, dict) or not name:
-            keys = (
-                f"{s}.{k}" for s, each in composition.settings.items() if isinstance(each, dict) for k in each
-            )
-            raise UserError(f"There is no setting {key!r}. {did_you_mean(key, [*CHOICES, *keys], most=8)}")
-        if name == "name" or name not in known or (entry and not isinstance(known[name], dict)):
-            raise UserError(self._explain_missing(composition, key, name))
-        if isinstance(known[name], list) and not isinstance(value, list):
-            value = [] if value is None else [value]
-        elif name == "positive" and isinstance(value, bool):  # `data.positive=true` names a class.
-            value = str(value)
-        (tree[section][name] if entry else tree[section])[entry or name] = _literal(value)
+    def _assigned(self, tree: Any, composition: Composition, values: Overrides) -> Any:
+        for key, value in values.items():
+            section, name, entry = [*key.split(".", 2), "", ""][:3]
+            known = composition.settings.get(section)
+            if not isinstance(known, dict) or not name:
+                keys = (f"{each}.{key}" for each in SECTIONS for key in composition.settings[each])
+                raise UserError(
+                    f"There is no setting {key!r}. {did_you_mean(key, [*CHOICES, *keys], most=8)}"
+                )
+            if name == "name" or name not in known or (entry and not isinstance(known[name], dict)):
+                raise UserError(self._explain_missing(composition, key, name))
+            if isinstance(known[name], list) and not isinstance(value, list):
+                value = [] if value is None else [value]
+            elif name == "positive" and isinstance(value, bool):  # `data.positive=true` names a class.
+                value = str(value)
+            (tree[section][name] if entry else tree[section])[entry or name] = deepcopy(value)
+        return tree
 
     def _explain_missing(self, composition: Composition, key: str, name: str) -> str:
         section, choices = section_of(key), composition.choices

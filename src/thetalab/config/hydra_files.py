@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ class HydraFiles:
     def __init__(self, project: Project) -> None:
         self.folders = project.conf_folders
         self._composed: dict[tuple[str, ...], Composition] = {}
+        self._sections: dict[tuple[str, str], State | None] = {}
 
     @property
     def search_path(self) -> str:
@@ -42,22 +44,57 @@ class HydraFiles:
         return sorted({path.stem for folder in self.folders for path in (folder / group).glob("*.yaml")})
 
     def path(self, group: str, choice: str) -> Path:
-        if choice not in self.options(group):
-            raise UserError(f"There is no {group}={choice}. {did_you_mean(choice, self.options(group))}")
-        return next(path for each in self.folders if (path := each / group / f"{choice}.yaml").exists())
+        for folder in self.folders:
+            if (path := folder / group / f"{choice}.yaml").is_file():
+                return path
+        raise UserError(f"There is no {group}={choice}. {did_you_mean(choice, self.options(group))}")
 
     def chosen_by(self, overrides: Overrides) -> Composition:
-        """The files that these overrides choose. Composing is slow, so each set is composed once."""
+        """The files that these overrides choose."""
         chosen = {group: str(overrides[group]) for group in CHOICES if overrides.get(group) is not None}
-        if () in self._composed and "experiment" not in chosen:
-            usual = self._composed[()].choices
-            chosen = {group: choice for group, choice in chosen.items() if choice != usual[group]}
-        arguments = tuple(f"{group}={choice}" for group, choice in chosen.items())
+        # Hydra takes a tenth of a second for each set of choices, and a search makes a dozen. A file that
+        # fills its own section and nothing else needs no composing, so it is laid over the others' result.
+        apart = {} if "experiment" in chosen else self._standing_alone(chosen)
+        for group, choice in chosen.items():
+            self.path(group, choice)
+        arguments = tuple(f"{group}={choice}" for group, choice in chosen.items() if group not in apart)
         if arguments not in self._composed:
-            for group, choice in chosen.items():
-                self.path(group, choice)
             self._composed[arguments] = self.compose(arguments)
-        return self._composed[arguments]
+        rest = self._composed[arguments]
+        choices = rest.choices | {group: chosen[group] for group in apart}
+        return Composition(choices, rest.settings | apart, rest.hydra)
+
+    def _standing_alone(self, chosen: dict[str, str]) -> State:
+        sections = {group: self._section_in(group, choice) for group, choice in chosen.items()}
+        return {
+            group: section
+            for group, section in sections.items()
+            if section and group not in self._set_elsewhere
+        }
+
+    def _section_in(self, group: str, choice: str) -> State | None:
+        """None for a file that builds on others."""
+        if (group, choice) not in self._sections:
+            given = _load(self.path(group, choice))
+            self._sections[group, choice] = None if "defaults" in given else defaults_of(group, given) | given
+        return self._sections[group, choice]
+
+    @cached_property
+    def _set_elsewhere(self) -> set[str]:
+        """The groups whose sections config.yaml, or a file with a package of its own, may have a part in."""
+        primary = _load(self.folders[0] / "config.yaml")
+        files = (
+            path for folder in self.folders for group in GROUPS for path in (folder / group).glob("*.yaml")
+        )
+        unusual = [
+            entry
+            for entry in primary.get("defaults", [])
+            if entry not in ("_self_", {"experiment": None})
+            and not (isinstance(entry, dict) and all(key in GROUPS or "hydra/" in key for key in entry))
+        ]
+        if unusual or any(b"@package" in path.read_bytes() for path in files):
+            return set(GROUPS)
+        return set(primary)
 
     def compose(self, arguments: Sequence[str]) -> Composition:
         try:
@@ -75,9 +112,19 @@ class HydraFiles:
         )
 
     def sections_set_by(self, recipe: str) -> set[str]:
-        content: Any = OmegaConf.to_container(OmegaConf.load(self.path("experiment", recipe)))
+        content = _load(self.path("experiment", recipe))
         chosen = [key for entry in content.get("defaults", []) if isinstance(entry, dict) for key in entry]
         return {*content, *(key.rpartition("/")[2] for key in chosen)}
+
+
+def _load(path: Path) -> State:
+    try:
+        content: Any = OmegaConf.to_container(OmegaConf.load(path))
+    except (OmegaConfBaseException, YAMLError) as error:
+        raise UserError(f"Cannot read {path}: {error}") from None
+    if not isinstance(content, dict):
+        raise UserError(f"{path} must hold keys and values, as in `name: network`.")
+    return content
 
 
 @contextmanager
