@@ -1,0 +1,121 @@
+"""Whether a random split flatters: are later rows, or new groups, clearly harder than random rows?"""
+
+import shlex
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from thetalab.base.arrays import Floats, Ints, Mask
+from thetalab.base.errors import UserError
+from thetalab.base.wording import number
+from thetalab.data.columns.roles import group_columns, time_columns
+from thetalab.data.dataset import Dataset
+from thetalab.data.splits.copies import earlier_equals
+from thetalab.data.splits.parts import TRAIN, VAL
+from thetalab.features.options import FeatureOptions, ScalingOptions
+from thetalab.features.preprocessor import Preprocessor
+from thetalab.models.families import model_spec
+from thetalab.models.fitting import fit_path
+from thetalab.models.specs import OptimizerSpec, PenaltySpec
+
+_MOST_ROWS, _FEWEST_ROWS = 1_200, 60
+_MOST_GROUP_COLUMNS = 2
+_MOST_ROWS_PER_GROUP = 40
+_HELD_SHARE = 0.25
+_FOLDS = 3
+_CLEARLY_HARDER = 1.15  # times the squared error
+_STANDARD_ERRORS = 3
+
+
+@dataclass(frozen=True)
+class SplitFindings:
+    """What the checks found. A caller that keeps its random split prints `notes`."""
+
+    time_column: str | None = None
+    """The date column along which predicting forward is clearly harder."""
+    notes: list[str] = field(default_factory=list)
+    notes_if_split_by_time: list[str] = field(default_factory=list)
+    """What to print in their place, for a caller that goes on to split by `time_column`."""
+
+
+def check_split(dataset: Dataset, features: FeatureOptions) -> SplitFindings:
+    """Check a data set that was split at random. No test row is looked at."""
+    rows = dataset.rows(TRAIN, VAL)
+    if dataset.groups is not None:  # Copies would make known rows look easy.
+        rows = rows[~pd.Series(dataset.groups[rows]).duplicated().to_numpy()]
+    features = replace(features, name="plain", text="never")
+    dated, grouped = time_columns(dataset.frame, dataset.formats, rows), []
+    for name in group_columns(dataset.frame, dataset.formats, rows)[:_MOST_GROUP_COLUMNS]:
+        if scores := _scores_if_harder(dataset, features, *_new_groups(dataset.frame[name], rows)):
+            grouped.append(
+                f"New values of {name!r} are harder to predict than known ones: a quick model scores {scores}. "
+                f"If the model will meet new ones, judge it on those with --group {shlex.quote(name)} "
+                "(split=group)."
+            )
+    for name in dated[:1]:
+        if scores := _scores_if_harder(dataset, features, *_latest(dataset.frame[name], rows)):
+            found = f"By {name!r}, later rows are harder to predict than random ones: a quick model scores {scores}."
+            kept = f"{found} This split flatters a model that will predict the future. To judge that, use "
+            kept += f"split=time with split.column set to {name!r}."
+            changed = f"{found} So the model trains on the past and is judged on the latest rows. "
+            changed += "--split random overrules this."
+            return SplitFindings(name, [kept, *grouped], [changed, *grouped])
+    return SplitFindings(None, grouped, grouped)
+
+
+def _latest(moments: "pd.Series[Any]", rows: Ints) -> tuple[Ints, Mask]:
+    """A sample of the rows, and which of them are the latest."""
+    rows = np.random.default_rng(0).permutation(rows)[:_MOST_ROWS]
+    sample = moments.iloc[rows]
+    return rows, (sample > sample.quantile(1 - _HELD_SHARE)).to_numpy()
+
+
+def _new_groups(values: "pd.Series[Any]", rows: Ints) -> tuple[Ints, Mask]:
+    """A sample in which groups still recur, and the rows of some of its groups."""
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(rows)
+    codes = pd.factorize(values.iloc[rows])[0]
+    rows, groups = rows[codes >= 0], rng.permutation(codes.max() + 1)[codes[codes >= 0]]
+    chosen = np.flatnonzero(earlier_equals(groups) < _MOST_ROWS_PER_GROUP)
+    chosen = chosen[np.argsort(groups[chosen], kind="stable")[:_MOST_ROWS]]
+    return rows[chosen], groups[chosen] % round(1 / _HELD_SHARE) == 0
+
+
+def _scores_if_harder(dataset: Dataset, features: FeatureOptions, rows: Ints, held: Mask) -> str | None:
+    """The scores of the held rows, predicted from the others and from a mix, if the first is clearly worse.
+
+    Both ways score the same rows, and train on as many.
+    """
+    rng = np.random.default_rng(0)
+    scored, others = rng.permutation(rows[held]), rng.permutation(rows[~held])
+    if min(len(scored) / _HELD_SHARE, len(others)) < _FEWEST_ROWS:
+        return None
+    mixes = (
+        (np.concatenate([np.setdiff1d(scored, fold), others])[: len(others)], fold)
+        for fold in np.array_split(scored, _FOLDS)
+    )
+    try:
+        apart = _squared_errors(dataset, features, others, scored)
+        mixed = np.concatenate([_squared_errors(dataset, features, *mix) for mix in mixes])
+    except UserError:
+        return None  # A sample may have no usable column. Training names any fault of the whole table.
+    excess = apart - mixed
+    is_certain = excess.mean() > _STANDARD_ERRORS * excess.std() / np.sqrt(len(excess))
+    if not (is_certain and apart.mean() > _CLEARLY_HARDER * mixed.mean()):
+        return None
+    if dataset.target.task == "regression":
+        return f"an RMSE of {number(apart.mean() ** 0.5)} against {number(mixed.mean() ** 0.5)}"
+    return f"a Brier score of {number(apart.mean())} against {number(mixed.mean())} (lower is better)"
+
+
+def _squared_errors(dataset: Dataset, features: FeatureOptions, train: Ints, scored: Ints) -> Floats:
+    """Each scored row's error under a Gaussian kernel, which takes classes as 0 and 1."""
+    frame, Y = dataset.frame.iloc[train], dataset.Y[train]
+    scaling = ScalingOptions(soften=True)
+    preprocessor = Preprocessor.fit(frame, dataset.formats, features, scaling, task=dataset.target.task, Y=Y)
+    X = preprocessor.transform_training(frame, Y)
+    [fit] = fit_path("regression", X, Y, model_spec("kernel_ridge"), OptimizerSpec(), [PenaltySpec(strength=0.3)])
+    errors = fit.model.predict(preprocessor.transform(dataset.frame.iloc[scored])) - dataset.Y[scored]
+    return np.asarray((errors**2).mean(axis=1))
