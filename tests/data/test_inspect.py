@@ -36,10 +36,11 @@ def test_json_goes_to_stdout_and_notes_to_stderr(saved, capsys):
 
 
 def test_names_and_values_are_not_markup(saved, capsys):
-    inspect.run(parse(saved("[/mm],b\n1,[bold]x\n2,y\n")))
+    inspect.run(parse(saved("[/mm],b\x1b[2J\n1,[bold]x\n2,y\n")))
     printed = capsys.readouterr().out
     assert "[/mm]" in printed
     assert "[bold]x" in printed
+    assert "\x1b" not in printed
 
 
 def test_every_option_is_a_documented_key_with_its_default():

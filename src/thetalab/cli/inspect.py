@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from thetalab.base.messages import printable
 from thetalab.cli.table_options import add_table_options, read_options
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ def run(args: argparse.Namespace) -> None:
 
     table = read_table(args.table, read_options(args))
     for note in table.notes:
-        print(note, file=sys.stderr)
+        print(printable(note), file=sys.stderr)
     columns = [
         {
             "name": name,
@@ -55,11 +56,11 @@ def _print_table(frame: "pd.DataFrame", columns: list[dict[str, Any]]) -> None:
     )
     for column in columns:
         values = _summary(frame[column["name"]].dropna())
-        shown.add_row(Text(column["name"]), column["kind"], f"{column['missing']:,}", Text(values))
+        shown.add_row(Text(printable(column["name"])), column["kind"], f"{column['missing']:,}", Text(values))
     console = Console(highlight=False)
     console.print(f"{counted(len(frame), 'row')}, {counted(len(columns), 'column')}", shown)
-    if any(column["kind"] in ("identifier", "text", "constant") for column in columns):
-        console.print("Models leave out identifiers, text and constants. --kind COL=KIND changes a kind.")
+    if any(column["kind"] in ("identifier", "constant") for column in columns):
+        console.print("Models leave out identifiers and constants. --kind COL=KIND changes a kind.")
 
 
 def _summary(values: "pd.Series[Any]") -> str:

@@ -48,7 +48,7 @@ def read_plain_rows(
 
 def _is_narrow(dtype: Any) -> bool:
     """A float32 of 0.1 would arrive here as 0.10000000149."""
-    return bool(dtype.kind == "f" and dtype.itemsize < 8)
+    return bool(dtype.kind == "f" and getattr(dtype, "itemsize", 0) < 8)
 
 
 def _numbers(columns: list[list[Any]], sentinels: list[float]) -> np.ndarray[Any, Any]:
@@ -60,7 +60,7 @@ def _numbers(columns: list[list[Any]], sentinels: list[float]) -> np.ndarray[Any
     return numbers
 
 
-def _categories(cells: list[Any], known: ColumnFormat) -> "pd.Categorical[str]":
+def _categories(cells: list[Any], known: ColumnFormat) -> Any:
     texts = [None if _is_gap(cell) else str(cell) for cell in cells]
     present = tuple(sorted({text for text in texts if text is not None}))
     if not known.categories.issuperset(present) or (known.gap_category and None in texts):
@@ -82,7 +82,7 @@ def _is_gap(cell: object) -> bool:
 
 
 @lru_cache(maxsize=1_024)
-def _category_type(categories: tuple[str, ...]) -> pd.CategoricalDtype:
+def _category_type(categories: tuple[str, ...]) -> Any:
     return pd.CategoricalDtype(pd.Index(categories, dtype=str))
 
 

@@ -116,6 +116,8 @@ def _squared_errors(dataset: Dataset, features: FeatureOptions, train: Ints, sco
     scaling = ScalingOptions(soften=True)
     preprocessor = Preprocessor.fit(frame, dataset.formats, features, scaling, task=dataset.target.task, Y=Y)
     X = preprocessor.transform_training(frame, Y)
-    [fit] = fit_path("regression", X, Y, model_spec("kernel_ridge"), OptimizerSpec(), [PenaltySpec(strength=0.3)])
+    [fit] = fit_path(
+        "regression", X, Y, model_spec("kernel_ridge"), OptimizerSpec(), [PenaltySpec(strength=0.3)]
+    )
     errors = fit.model.predict(preprocessor.transform(dataset.frame.iloc[scored])) - dataset.Y[scored]
     return np.asarray((errors**2).mean(axis=1))

@@ -72,9 +72,8 @@ def read_typed_moments(column: RawColumn) -> Typed | None:
     moments = column.content
     if not pa.types.is_timestamp(moments.type) or column.storage not in (None, "date"):
         return None
-    if column.local_clock:
-        moments = pc.local_timestamp(moments)
-    values = np.asarray(moments.cast(pa.timestamp("us"), safe=False))
+    series = moments.to_pandas()
+    values = (series.dt.tz_localize(None) if column.local_clock else series).to_numpy("datetime64[us]")
     return Typed(values, ColumnFormat("date", column.declared, local_clock=column.local_clock))
 
 

@@ -10,11 +10,23 @@ from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.columns.kinds import words_per_value
 from thetalab.data.names import words
 
-_TIME_WORDS = {"date", "datetime", "time", "timestamp", "ts", "day", "week", "month", "when", "datum", "fecha"}
+_TIME_WORDS = {
+    "date",
+    "datetime",
+    "time",
+    "timestamp",
+    "ts",
+    "day",
+    "week",
+    "month",
+    "when",
+    "datum",
+    "fecha",
+}
 _RECORD_WORDS = {"at", "on", "of", "created", "recorded", "record", "logged", "event", "order", "transaction"}
 _BIRTH_WORDS = {"birth", "born", "dob", "birthdate", "birthday", "geburtsdatum", "nacimiento"}
 _THING_WORDS = {
-    *("id", "patient", "subject", "participant", "person", "customer", "client", "user", "account", "student"),
+    *("patient", "subject", "participant", "person", "customer", "client", "user", "account", "student"),
     *("shop", "store", "branch", "site", "school", "hospital", "clinic", "company", "household", "player"),
     *("device", "machine", "sensor", "station", "batch", "session", "speaker", "vehicle"),
 }
@@ -45,7 +57,7 @@ def time_columns(frame: pd.DataFrame, formats: dict[str, ColumnFormat], rows: In
 
 def group_columns(frame: pd.DataFrame, formats: dict[str, ColumnFormat], rows: Ints) -> list[str]:
     """The columns that may name things which recur in these rows, those with a telling name first."""
-    named = [name for name in formats if _THING_WORDS.intersection(words(name)[-1:]) or _is_numbered(name)]
+    named = [name for name in formats if _is_named_as_thing(name)]
     others = [name for name, format in formats.items() if format.storage == "text" and name not in named]
     return [
         name
@@ -55,9 +67,10 @@ def group_columns(frame: pd.DataFrame, formats: dict[str, ColumnFormat], rows: I
     ]
 
 
-def _is_numbered(name: str) -> bool:
-    *first, last = words(name) or [""]
-    return bool(_THING_WORDS.intersection(first)) and last in ("no", "nr", "number", "#", "name", "code", "key")
+def _is_named_as_thing(name: str) -> bool:
+    """As are 'patient', 'shop no' and 'batch_id', but not 'years at company'."""
+    parts = [word for word in words(name) if word not in ("no", "nr", "number", "#", "name", "code", "key")]
+    return parts[-1:] == ["id"] or (0 < len(parts) <= 2 and parts[-1] in _THING_WORDS)
 
 
 def _names_things(values: "pd.Series[Any]", fewest: int) -> bool:

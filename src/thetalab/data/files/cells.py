@@ -137,7 +137,8 @@ def typed_numbers(column: Column) -> Mask:
 
 
 def _mixed(texts: Column, are_numbers: "Mask | list[bool]") -> Column:
-    return pa.table({"text": texts, "is_number": pa.array(are_numbers, pa.bool_())}).to_struct_array()
+    fields = [texts.combine_chunks(), pa.array(are_numbers, pa.bool_())]
+    return pa.chunked_array([pa.StructArray.from_arrays(fields, ["text", "is_number"])])
 
 
 def _spelled(value: object) -> str:

@@ -63,6 +63,8 @@ def table_digest(table: MemoryTable) -> str:
 
 def _column_digest(column: Column) -> str:
     held = str(column.type).removeprefix("large_")
+    if pa.types.is_timestamp(column.type):
+        column = column.cast(pa.int64())
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return digest(held, np.array(column.fill_null(0)), np.array(column.is_null()))
     return digest(held, text_of(column).to_pylist(), typed_numbers(column))

@@ -41,7 +41,8 @@ def total_rows(cells: Cells) -> Mask:
     """The rows that are labelled as totals or as a mean, and are that."""
     labelled = _labelled(cells, _WITH_TOTAL)
     totals = _subtotals(cells, labelled)
-    labelled &= _labelled(cells.without(totals), _TOTAL).sum() < 3  # Otherwise it is a category.
+    if labelled.any() and _labelled(cells.without(totals), _TOTAL).sum() >= 3:
+        return totals  # The others are a category.
     while len(rest := np.flatnonzero(~totals)) >= 3:
         others = cells.without(totals)
         columns = others.columns[:_COLUMNS_TRIED]
@@ -101,7 +102,8 @@ def _subtotals(cells: Cells, labelled: Mask) -> Mask:
         for sums in (blocks[:-1], blocks[1:]):
             add_up = np.isclose(values[at], [sums, np.full(len(at), terms.sum())], _ROUNDING, 0).any(axis=0)
             if np.mean(add_up & (values[at] != 0)) >= 0.6 and np.count_nonzero(terms) > len(at):
-                return labelled
+                found[at] = add_up  # Total Recall may be a row like any other, but East Total is not.
+                return found | _labelled(cells, f"(.* )?{_TOTAL}")
     return found
 
 
@@ -113,7 +115,7 @@ def _sums_up(column: Column, *, labelled: bool) -> bool:
         return False
     terms = np.nan_to_num(_numbers(column[:-1]))
     fewest_terms, tolerance = (2, _ROUNDING) if labelled else (_FEWEST_TERMS, 1e-6)
-    return np.count_nonzero(terms) >= fewest_terms and bool(np.isclose(last, terms.sum(), tolerance, 0))
+    return bool(np.count_nonzero(terms) >= fewest_terms and np.isclose(last, terms.sum(), tolerance, 0))
 
 
 def _ends_in_means(cells: Cells) -> bool:

@@ -47,7 +47,7 @@ def cut_table(cells: Cells, options: ReadOptions, expected: Expected | None = No
     reach = filled[: min(_HEAD_ROWS, max(20, _HEAD_CELLS // len(cells.columns)))][-1] + 1
     top = cells.between(0, reach).without(empty[:reach])
     head = top.as_rows()
-    start, header_rows = _locate_header(top, head, options, expected and expected.layout)
+    start, header_rows = _locate_header(top, head, options, expected.layout if expected else None)
     if start and not (start == 1 and head[0][0].startswith("sep=")):
         cells = cells.noting(f"Passed over {counted(start, 'row')} above the table in {cells.source}.")
     header = head[start] if header_rows else None
