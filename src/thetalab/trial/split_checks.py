@@ -10,6 +10,7 @@ import pandas as pd
 from thetalab.base.arrays import Floats, Ints, Mask
 from thetalab.base.errors import UserError
 from thetalab.base.wording import number
+from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.columns.roles import group_columns, time_columns
 from thetalab.data.dataset import Dataset
 from thetalab.data.splits.copies import earlier_equals
@@ -46,23 +47,41 @@ def check_split(dataset: Dataset, features: FeatureOptions) -> SplitFindings:
     if dataset.groups is not None:  # Copies would make known rows look easy.
         rows = rows[~pd.Series(dataset.groups[rows]).duplicated().to_numpy()]
     features = replace(features, name="plain", text="never")
-    dated, grouped = time_columns(dataset.frame, dataset.formats, rows), []
-    for name in group_columns(dataset.frame, dataset.formats, rows)[:_MOST_GROUP_COLUMNS]:
-        if scores := _scores_if_harder(dataset, features, *_new_groups(dataset.frame[name], rows)):
-            grouped.append(
-                f"New values of {name!r} are harder to predict than known ones: a quick model scores {scores}. "
-                f"If the model will meet new ones, judge it on those with --group {shlex.quote(name)} "
-                "(split=group)."
-            )
-    for name in dated[:1]:
+    notes = _group_notes(dataset, features, rows)
+    for name in time_columns(dataset.frame, dataset.formats, rows)[:1]:
         if scores := _scores_if_harder(dataset, features, *_latest(dataset.frame[name], rows)):
-            found = f"By {name!r}, later rows are harder to predict than random ones: a quick model scores {scores}."
-            kept = f"{found} This split flatters a model that will predict the future. To judge that, use "
-            kept += f"split=time with split.column set to {name!r}."
-            changed = f"{found} So the model trains on the past and is judged on the latest rows. "
-            changed += "--split random overrules this."
-            return SplitFindings(name, [kept, *grouped], [changed, *grouped])
-    return SplitFindings(None, grouped, grouped)
+            found = f"By {name!r}, later rows are harder to predict than random ones: {scores}."
+            if_kept = (
+                f"{found} So this split flatters a model that will predict the future. "
+                f"To judge that, use split=time with {name!r} as split.column."
+            )
+            if_changed = (
+                f"{found} So the model trains on the past and is judged on the latest rows. "
+                "--split random overrules this."
+            )
+            return SplitFindings(name, [if_kept, *notes], [if_changed, *notes])
+    return SplitFindings(None, notes, notes)
+
+
+def _group_notes(dataset: Dataset, features: FeatureOptions, rows: Ints) -> list[str]:
+    notes = []
+    for name in group_columns(dataset.frame, dataset.formats, rows)[:_MOST_GROUP_COLUMNS]:
+        labelled = _with_categories(dataset, name)
+        if scores := _scores_if_harder(labelled, features, *_new_groups(dataset.frame[name], rows)):
+            notes.append(
+                f"New values of {name!r} are harder to predict than known ones: {scores}. If the model will "
+                f"meet new ones, judge it on those with --group {shlex.quote(name)} (split=group)."
+            )
+    return notes
+
+
+def _with_categories(dataset: Dataset, name: str) -> Dataset:
+    """A long search can single out numbered groups. The quick model needs them as categories for that."""
+    if dataset.formats[name].storage == "text":
+        return dataset
+    frame = dataset.frame.copy(deep=False)
+    frame[name] = frame[name].astype("category").cat.rename_categories(str)
+    return replace(dataset, frame=frame, formats=dataset.formats | {name: ColumnFormat("text")})
 
 
 def _latest(moments: "pd.Series[Any]", rows: Ints) -> tuple[Ints, Mask]:
@@ -106,8 +125,10 @@ def _scores_if_harder(dataset: Dataset, features: FeatureOptions, rows: Ints, he
     if not (is_certain and apart.mean() > _CLEARLY_HARDER * mixed.mean()):
         return None
     if dataset.target.task == "regression":
-        return f"an RMSE of {number(apart.mean() ** 0.5)} against {number(mixed.mean() ** 0.5)}"
-    return f"a Brier score of {number(apart.mean())} against {number(mixed.mean())} (lower is better)"
+        return f"a quick model has an RMSE of {number(apart.mean() ** 0.5)} against {number(mixed.mean() ** 0.5)}"
+    return (
+        f"a quick model's Brier score is {number(apart.mean())} against {number(mixed.mean())}, and 0 is best"
+    )
 
 
 def _squared_errors(dataset: Dataset, features: FeatureOptions, train: Ints, scored: Ints) -> Floats:
