@@ -53,6 +53,14 @@ def test_new_rows_may_move_on_but_not_be_wild(prepare, rng):
     assert "-999 in 1 row, 999999 in 1 row, 30000000 in 1 row" in note
 
 
+def test_a_wild_cell_in_training_leaves_room_for_a_larger_house(prepare, rng):
+    area = np.append(1500, rng.uniform(50, 200, ROWS - 1))
+    preprocessor = prepare({"area": area}, rng.normal(size=ROWS), scaling="none").preprocessor
+    X = preprocessor.transform(pd.DataFrame({"area": [800.0, 1500.0]}))
+    assert X[0].tolist() == [800, 0]
+    assert X[1, 1] == 1
+
+
 def test_a_negative_sentinel_among_large_amounts(rng):
     income = np.append(rng.lognormal(10, 1, 300), [-999, -999])
     assert np.flatnonzero(wild_in(income)).tolist() == [300, 301]

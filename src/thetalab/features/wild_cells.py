@@ -85,8 +85,8 @@ def _fences(sample: Floats, step: int) -> tuple[float, float, float, float]:
     wild = _count_wild(distances, median, kept)
     reach = distances[wild]
     outer = reach * max(_WILD_IN_NEW_ROWS, _honest_leap(distances[wild:], step))
-    if wild:
-        outer = min(outer, np.sqrt(reach) * np.sqrt(distances[wild - 1]))
+    if wild:  # The fence stands just short of the nearest wild value, so that honest ones have all the room.
+        outer = min(outer, 0.9 * distances[wild - 1])
     inner = reach * (_SENTINEL_IN_TRAINING if len(kept) < len(values) else _SENTINEL_IN_NEW_ROWS)
     inner = min(inner, outer)
     never_negative = kept[np.searchsorted(kept, median - outer)] >= 0
