@@ -118,11 +118,6 @@ def logistic(m, n, classes=2, correlation=0.0):
     X, y = linear_classes(m, n, classes, correlation)
     cost = partial(logistic_cost, X, y)
 
-    def cost(model):
-        Z = X @ np.atleast_2d(model.coef_).T + model.intercept_
-        Z = np.column_stack([np.zeros(m), Z]) if classes == 2 else Z
-        return np.mean(logsumexp(Z, axis=1) - Z[np.arange(m), y]) + np.sum(model.coef_**2) / (2 * m)
-
     peers = {
         solver: tightening(X, y, linear_model.LogisticRegression, solver=solver, max_iter=5000)
         for solver in ("lbfgs", "newton-cg", "newton-cholesky")

@@ -114,7 +114,9 @@ def test_a_setting_that_the_optimizer_ignores_is_noted():
 
 
 def conf_files(group):
-    return {path.stem: yaml.safe_load(path.read_text()) for path in (ROOT / "conf" / group).glob("*.yaml")}
+    """A blend is left out, since it is made of models and is no family itself."""
+    paths = (path for path in (ROOT / "conf" / group).glob("*.yaml") if path.stem != "blend")
+    return {path.stem: yaml.safe_load(path.read_text()) for path in paths}
 
 
 def test_every_model_and_optimizer_has_a_file_in_conf():

@@ -147,7 +147,7 @@ class NetworkObjective(Objective):
         cost, delta = self.loss.mean(Z, batch.Y, batch.row_weights)  # δ = ∂J/∂Z, of the layer at hand.
         ones = np.ones(len(Z), Z.dtype)
         for depth, slopes in reversed(list(enumerate(self.layers(gradient)))):
-            np.matmul(inputs[depth].T, delta, out=slopes.weights)
+            np.matmul(inputs[depth].T, delta, out=slopes.weights)  # Δ / m
             np.matmul(ones, delta, out=slopes.bias)
             if depth > 0:
                 delta = delta @ layers[depth].weights.T

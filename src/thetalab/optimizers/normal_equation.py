@@ -48,7 +48,8 @@ def _exact_slopes(examples: Examples, W: Floats, ridge: float) -> Floats:
     """m∇J from the rows themselves, which still hold the digits that XᵀX lost."""
     errors = examples.X @ W - (examples.Y - examples.target_centre) - examples.centre @ W
     errors *= len(examples) * examples.shares[:, None]
-    return examples.X.T @ errors - np.outer(examples.centre, errors.sum(axis=0)) + ridge * W
+    slopes: Floats = examples.X.T @ errors - np.outer(examples.centre, errors.sum(axis=0))
+    return slopes + ridge * W
 
 
 def _solve_wide(examples: Examples, ridge: float) -> Iterate[Floats]:

@@ -9,7 +9,8 @@ from thetalab.objectives.loss import Loss
 @np.errstate(over="ignore")  # Where e⁻ᶻ overflows, g is rightly 0.
 def sigmoid(Z: Floats) -> Floats:
     """g(z) = 1 / (1 + e⁻ᶻ)."""
-    return 1 / (1 + np.exp(-Z))
+    g: Floats = 1 / (1 + np.exp(-Z))
+    return g
 
 
 def evaluate(Z: Floats, Y: Floats) -> tuple[Floats, Floats]:
