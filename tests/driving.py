@@ -31,7 +31,6 @@ ENVIRONMENT = {
     **{f"GIT_{role}_NAME": "thetalab tests" for role in ("AUTHOR", "COMMITTER")},
     **{f"GIT_{role}_EMAIL": "tests@example.invalid" for role in ("AUTHOR", "COMMITTER")},
 }
-QUIET_MLFLOW = OFFLINE_MLFLOW
 
 
 def start(folder, command, *more, **environment):
@@ -87,7 +86,11 @@ def free_port():
 def serving(folder, command, port=None, **environment):
     with (folder / "server.log").open("a") as log:
         process = subprocess.Popen(
-            command.split(), cwd=folder, env=ENVIRONMENT | QUIET_MLFLOW | environment, stdout=log, stderr=log
+            command.split(),
+            cwd=folder,
+            env=ENVIRONMENT | OFFLINE_MLFLOW | environment,
+            stdout=log,
+            stderr=log,
         )
 
     def listening():

@@ -11,13 +11,14 @@ from io import StringIO
 import numpy as np
 import pandas as pd
 import pytest
-from driving import QUIET_MLFLOW, STORED, call, free_port, released_project, serving
-from trials import configure, run_trial
+from driving import STORED, call, free_port, released_project, serving
+from trials import configure, model_of
 
 import thetalab
 from thetalab.base.project import Project
 from thetalab.tracking.records import Record
 from thetalab.tracking.tracker import Tracker
+from thetalab.tracking.worker import OFFLINE_MLFLOW
 
 pytestmark = pytest.mark.slow
 
@@ -48,7 +49,7 @@ def home(tmp_path_factory):
     config = configure(
         "model=linear", home / "houses.csv", ["price"], data={"kinds": {"code": "categorical"}}
     )
-    run_trial(config).predictor.save(home / "model.npz")
+    model_of(config).save(home / "model.npz")
     with Tracker(Project(home, home)) as tracker:
         tracker.log(Record("key", "houses", model="model.npz"))
     (folder,) = home.glob("mlartifacts/models/*/artifacts")
@@ -106,10 +107,11 @@ def test_a_bad_value_is_named_and_a_far_one_is_logged(home, ask):
     assert ask(ROWS.replace("\n4,", "\n4000000,").replace("Wood", "Glass"))[0] == 200
     log = (home / "server.log").read_text()
     assert "Glass" in log
+    assert "4000000" in log
 
 
 def run_python(folder, code, *arguments):
-    return call(folder, sys.executable, "-c", textwrap.dedent(code), *arguments, **QUIET_MLFLOW).stdout
+    return call(folder, sys.executable, "-c", textwrap.dedent(code), *arguments, **OFFLINE_MLFLOW).stdout
 
 
 def test_loading_leaves_the_host_alone_and_needs_only_the_requirements(home):

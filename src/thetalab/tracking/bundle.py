@@ -12,7 +12,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 from thetalab.base.hashing import digest
 
 _PACKAGE = Path(__file__).parents[1]
-_NEVER_PREDICT = {"cli", "template"}
+_NEVER_PREDICT = {"cli", "config", "report", "search", "selection", "template", "trial", "workflows"}
 
 
 @cache

@@ -53,10 +53,3 @@ def enter_store(project: Project) -> str:
     os.chdir(database.parent)
     os.environ["MLFLOW_TRACKING_URI"] = uri = _SQLITE + database.name
     return uri
-
-
-def is_logged(project: Project, key: str) -> bool:
-    """True only if the embedded store holds this run, finished, and nothing waits to be logged."""
-    from thetalab.tracking.tracker import is_logged
-
-    return is_logged(project, key)

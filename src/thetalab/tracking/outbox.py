@@ -61,7 +61,7 @@ def write_record(path: Path, record: Record) -> None:
 
 
 def read_record(path: Path) -> Record:
-    """Format 1, of release 0.1.0, has no `format`, no description and no columns in its data set."""
+    """Format 1, of release 0.1.0, lacks the keys that are optional here."""
     try:
         saved = json.loads(path.read_bytes())
         if (found := saved.get("format", 1)) <= FORMAT:
@@ -78,6 +78,7 @@ def read_record(path: Path) -> Record:
                 dataset=saved["dataset"],
                 files=saved["files"],
                 model=saved["model"],
+                model_interface=saved.get("model_interface"),
             )
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ValueError("its file is damaged") from error

@@ -14,10 +14,7 @@ from mlflow.types import Schema
 
 from thetalab import load
 from thetalab.base.errors import UserError
-
-INTERVAL = "interval"
-NO_INTERVAL = 0.0
-"""MLflow gives every param a default, which cannot be None."""
+from thetalab.tracking.model_interface import INTERVAL, NO_INTERVAL
 
 _input_schemas: list[Schema] = []
 

@@ -7,9 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, NotRequired, TypeAlias, TypedDict
 
 from thetalab.base.errors import UserError
-from thetalab.tracking import tags
-
-KEY_TAG, MODEL_TAG = tags.KEY, tags.MODEL_URI
+from thetalab.tracking.model_interface import ModelInterface
 
 ColumnType: TypeAlias = Literal["double", "long", "boolean", "string", "datetime"]
 
@@ -58,6 +56,8 @@ class Record:
     """Paths that are absolute or relative to the project's home."""
     model: str | None = None
     """A model file to log as a pyfunc model too."""
+    model_interface: ModelInterface | None = None
+    """`Tracker.log` fills this in."""
 
 
 @dataclass(frozen=True)

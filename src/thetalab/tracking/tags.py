@@ -19,8 +19,8 @@ TEST_ROWS = "thetalab.test_rows"
 TEST_TABLE = "thetalab.test_table"
 """How many rows the table had, and their hash, by which it is known again once rows are appended."""
 TARGET = "thetalab.target"
-TEST_USED = TEST_OPENED = "thetalab.test_opened"
-TEST_USE_PREFIX = OPENING = "thetalab.test_opened_at."
+TEST_USED = "thetalab.test_opened"
+TEST_USE_PREFIX = "thetalab.test_opened_at."
 """Each use of the test rows adds a tag whose name is this and the time."""
 
 # People read these in MLflow's UI.

@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
@@ -21,6 +22,7 @@ from thetalab.base.project import Project
 from thetalab.tracking import location
 from thetalab.tracking.artifacts import MODEL_FILE, local_folder, transfer
 from thetalab.tracking.embedded import EmbeddedStore
+from thetalab.tracking.model_interface import interface_of
 from thetalab.tracking.outbox import Outbox
 from thetalab.tracking.records import (
     Download,
@@ -87,6 +89,9 @@ class Tracker:
         self._queue.submit(self._flush_unless_failed)
 
     def log(self, record: Record) -> None:
+        if record.model:
+            with suppress(UserError):  # The store's process will meet the damaged file too, and name it.
+                record = replace(record, model_interface=interface_of(self.project.home / record.model))
         self.outbox.put(record)
         self._has_logged = True
         self.connect()

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from thetalab.base.errors import UserError
@@ -35,6 +36,7 @@ _STORE_OVERRIDES = {
     # A record leaves the outbox when the call that logs it returns, so by then it must be in the store.
     "MLFLOW_ENABLE_ASYNC_LOGGING": "false",
 }
+_TABLE_LIBRARIES = ("numpy", "pandas", "polars", "pyarrow", "scipy")
 
 
 class StoreProcess:
@@ -75,12 +77,25 @@ class StoreProcess:
 def _open(project: Project) -> "Store":
     gc.disable()  # The import makes a million objects and frees none.
     try:
+        _import_mlflow_lightly()
         from thetalab.tracking.store import Store
 
         return Store(project)
     finally:
         gc.freeze()
         gc.enable()
+
+
+def _import_mlflow_lightly() -> None:
+    """MLflow imports the libraries for tables if it finds them, though it can log without. So hide them."""
+    hidden: dict[str, Any] = {name: None for name in _TABLE_LIBRARIES if name not in sys.modules}
+    sys.modules.update(hidden)
+    try:
+        with suppress(ImportError):  # An MLflow that needs one of them is imported in full afterwards.
+            import_module("mlflow")
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
 def _answer(project: Project, method: str, arguments: tuple[object, ...]) -> object:
@@ -95,7 +110,6 @@ def _answer(project: Project, method: str, arguments: tuple[object, ...]) -> obj
 
 def _serve() -> None:
     follow_parent(int(sys.argv[1]))
-    sys.modules["polars"] = None  # type: ignore[assignment]  # MLflow would import it only because it can.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not get among the answers.
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):

@@ -37,7 +37,7 @@ class RunWriter:
         for name in record.files:
             self._log_file(run, self._project.home / name)
         if record.model and (model := self._project.home / record.model).exists():
-            log_model(self._client, run.info.run_id, model, self._project)
+            log_model(self._client, run.info.run_id, model, record.model_interface, self._project)
         if record.status == run.info.status:
             return
         if record.status == RunStatus.RUNNING:
