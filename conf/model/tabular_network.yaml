@@ -1,0 +1,12 @@
+# A network made for tables. It does best with scaling=robust.
+name: tabular_network
+hidden: [128, 128]
+waves: 8
+learning_rate: 0.02
+weight_decay: 0.1
+sparsity: 0.001
+dropout: 0.1
+steps: null
+holdout: 0.1
+loss: null
+seed: 0

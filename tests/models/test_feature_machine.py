@@ -1,0 +1,53 @@
+import numpy as np
+from models.samples import fitted, table
+from scipy.spatial.distance import cdist
+from sklearn.kernel_ridge import KernelRidge
+
+from thetalab.models.families import model_spec
+from thetalab.models.feature_machine import gradient_outer_product, solve
+from thetalab.objectives.examples import Examples
+
+
+def kernel(U, V):
+    return np.exp(-np.sqrt(cdist(U, V, "sqeuclidean") + 1e-5))
+
+
+def test_the_solution_and_its_errors_are_those_of_scikit_learns_kernel_ridge():
+    X, Y = table("regression", m=30)
+    K, repeats = kernel(X, X), np.linspace(0.5, 1.5, 30)
+    coefficients, errors = solve(K, Examples(X, Y, repeats=repeats), 0.1)
+
+    def ridge(rows):
+        return KernelRidge(alpha=0.1, kernel="precomputed").fit(K[:rows, :rows], Y[:rows], repeats[:rows])
+
+    np.testing.assert_allclose(coefficients, ridge(30).dual_coef_, atol=1e-8)
+    np.testing.assert_allclose(errors[20], Y[20] - ridge(20).predict(K[20:21, :20])[0], atol=1e-8)
+
+
+def test_the_gradient_outer_product_matches_finite_differences():
+    rng = np.random.default_rng(0)
+    X, T, coefficients = rng.normal(size=(15, 4)), rng.normal(size=(4, 3)), rng.normal(size=(15, 2))
+    gradients = np.array(
+        [
+            (kernel((X + step) @ T, X @ T) - kernel((X - step) @ T, X @ T)) @ coefficients / 2e-6
+            for step in 1e-6 * np.eye(4)
+        ]
+    ).reshape(4, -1)
+    np.testing.assert_allclose(gradient_outer_product(X, T, coefficients), gradients @ gradients.T, atol=1e-5)
+
+
+def test_learning_the_distance_sees_past_idle_columns():
+    X = np.random.default_rng(0).normal(size=(1000, 20))
+    Y = X[:, :1] * X[:, 1:2]
+
+    def error(rounds):
+        model = fitted("regression", X[:500], Y[:500], model_spec("feature_machine", rounds=rounds)).model
+        return np.mean((model.predict(X[500:]) - Y[500:]) ** 2)
+
+    assert error(3) < 0.1 * error(0)
+
+
+def test_a_long_wide_table_gives_a_model_of_the_stated_size():
+    X, Y = table("binary", m=400, n=12)
+    spec = model_spec("feature_machine", max_rows=100, max_rows_per_round=80, directions=5)
+    assert fitted("binary", X, Y, spec).model.landmarks.shape == (100, 5)
