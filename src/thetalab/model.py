@@ -4,7 +4,7 @@ import html
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 import pandas as pd
 
@@ -12,13 +12,19 @@ from thetalab.base.arrays import State
 from thetalab.base.errors import UserError
 from thetalab.base.messages import log
 from thetalab.base.wording import counted, number, quoted
+from thetalab.data.files.data_rows import Expected
 from thetalab.data.files.sources import is_table
-from thetalab.data.matching import read_like
+from thetalab.data.matching import cells_like, read_labelled, read_like
+from thetalab.data.names import name_key
 from thetalab.data.options import ReadOptions
 from thetalab.data.reading import Table
 from thetalab.evaluation.options import metric_label
 from thetalab.predictor.model_file import save_predictor
 from thetalab.predictor.predictor import Predictor
+
+if TYPE_CHECKING:
+    from thetalab.explain.drift import Drift
+    from thetalab.explain.findings import Findings
 
 Rows: TypeAlias = Any
 """A pandas, Polars or Arrow table, or the path of a file."""
@@ -33,18 +39,24 @@ class Model:
         self.predictor = predictor
 
     def predict(
-        self, rows: Rows, *, keep: Sequence[str] = (), options: ReadOptions | None = None
+        self,
+        rows: Rows,
+        *,
+        interval: float | None = None,
+        keep: Sequence[str] = (),
+        options: ReadOptions | None = None,
     ) -> pd.DataFrame:
         """A row of answers for each row: `prediction`, then for classes `probability_<class>`.
 
-        With several targets the columns are `prediction_<target>`, and for labels `probability_<target>`.
+        `interval=0.9` adds `low` and `high`, between which 90% of true values lie. With several targets the
+        columns are `prediction_<target>` and so on.
         """
-        table = self._read(rows, options, [keep] if isinstance(keep, str) else keep)
-        for note in self.predictor.notes(table.frame):
-            log.warning(note)
-        columns = self.predictor.answer_columns(self.predictor.outputs(table.frame))
-        answers = pd.DataFrame(columns, index=_index_of(rows), copy=False)
-        return pd.concat([table.kept.set_axis(answers.index), answers], axis=1) if keep else answers
+        table = self._read(rows, options, keep)
+        outputs = self.predictor.outputs(table.frame)
+        columns = self.predictor.answer_columns(outputs)
+        if interval is not None:
+            columns |= self.predictor.range_columns(outputs, table.frame, interval)
+        return _beside(table.kept, columns, rows)
 
     def predict_proba(self, rows: Rows, *, options: ReadOptions | None = None) -> pd.DataFrame:
         """Each class's or label's probability, in a column of its name."""
@@ -54,6 +66,54 @@ class Model:
             )
         answers = self.predict(rows, options=options).filter(regex="^probability_")
         return answers.rename(columns=lambda name: name.removeprefix("probability_"))
+
+    @overload
+    def explain(self) -> "Findings": ...
+
+    @overload
+    def explain(
+        self, rows: Rows, *, keep: Sequence[str] = (), options: ReadOptions | None = None
+    ) -> pd.DataFrame: ...
+
+    def explain(
+        self, rows: Rows = None, *, keep: Sequence[str] = (), options: ReadOptions | None = None
+    ) -> "Findings | pd.DataFrame":
+        """A dict of the model's `importance`, `effects`, `words` and `coefficients`, or the reasons for rows.
+
+        A row's `baseline` and `contribution_<column>` add up to its prediction, or for classes to the
+        log-odds of the positive or the predicted one.
+        """
+        from thetalab.explain.findings import model_findings
+        from thetalab.explain.reasons import reason_columns
+
+        if rows is None:
+            return model_findings(self.predictor)
+        table = self._read(rows, options, keep)
+        return _beside(table.kept, reason_columns(self.predictor, table.frame), rows)
+
+    def drift(self, rows: Rows, *, options: ReadOptions | None = None) -> "Findings":
+        """A dict of the columns that have `drifted` since training, and whether there is any `alarm`."""
+        from thetalab.explain.findings import drift_findings
+
+        return drift_findings(self.measure_drift(rows, options))
+
+    def measure_drift(self, rows: Rows, options: ReadOptions | None = None) -> "Drift":
+        """What `drift` sums up, with the counts that its page draws."""
+        from thetalab.explain.drift import check_score, measure_drift, require_profile
+
+        predictor, source, options = self.predictor, _source(rows), options or _STOCK_OPTIONS
+        require_profile(predictor)
+        frame, score = self._read(rows, options).frame, None
+        names = set(map(name_key, cells_like(source, Expected(predictor.layout), options).names))
+        if names.issuperset(map(name_key, predictor.target.columns)):
+            try:
+                table, Y = read_labelled(
+                    source, predictor.formats, predictor.layout, options, predictor.target
+                )
+                score = check_score(predictor, table.frame, Y)
+            except UserError as error:
+                log.warning("The score is not checked. %s", error)
+        return measure_drift(predictor, frame, score)
 
     def save(self, path: str | PathLike[str]) -> None:
         save_predictor(self.predictor, Path(path))
@@ -104,16 +164,23 @@ class Model:
         return facts
 
     def _read(self, rows: Rows, options: ReadOptions | None, keep: Sequence[str] = ()) -> Table:
-        source = Path(rows) if isinstance(rows, str | PathLike) else rows
-        if not (isinstance(source, Path) or is_table(source)):
-            raise UserError(f"Give a DataFrame, an Arrow table or a path, not a {type(rows).__name__}.")
-        table = read_like(
-            source, self.predictor.formats, self.predictor.layout, options or _STOCK_OPTIONS, keep
-        )
-        for note in table.notes:
+        """Typed as in training. What training never saw in them is logged."""
+        predictor, keep = self.predictor, [keep] if isinstance(keep, str) else keep
+        table = read_like(_source(rows), predictor.formats, predictor.layout, options or _STOCK_OPTIONS, keep)
+        for note in (*table.notes, *predictor.notes(table.frame)):
             log.warning(note)
         return table
 
 
-def _index_of(rows: Rows) -> "pd.Index[Any] | None":
-    return rows.index if isinstance(rows, pd.DataFrame) else None
+def _source(rows: Rows) -> Rows:
+    if isinstance(rows, str | PathLike):
+        return Path(rows)
+    if not is_table(rows):
+        raise UserError(f"Give a DataFrame, an Arrow table or a path, not a {type(rows).__name__}.")
+    return rows
+
+
+def _beside(kept: pd.DataFrame, columns: dict[str, Any], rows: Rows) -> pd.DataFrame:
+    """The kept columns and then these, under the index of the rows if they have one."""
+    answers = pd.DataFrame(columns, index=rows.index if isinstance(rows, pd.DataFrame) else None, copy=False)
+    return pd.concat([kept.set_axis(answers.index), answers], axis=1) if len(kept.columns) else answers

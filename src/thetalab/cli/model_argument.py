@@ -2,31 +2,63 @@
 
 import argparse
 import re
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import thetalab
 from thetalab.base.errors import UserError
+from thetalab.base.files import write_text
 from thetalab.base.hashing import digest, file_digest
+from thetalab.base.messages import log
 from thetalab.base.project import Project
 from thetalab.cli.table_options import add_table_options
 from thetalab.workflows.outputs import require_harmless
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from thetalab.model import Model
+    from thetalab.predictor.predictor import Predictor
+    from thetalab.tracking.workspace import Workspace
 
 
-def add_model_and_table(parser: argparse.ArgumentParser) -> None:
+def add_model_and_table(parser: argparse.ArgumentParser, *, table_optional: bool = False) -> None:
     parser.add_argument("model", metavar="MODEL", help="a model.npz, a run id, or models:/NAME@ALIAS")
-    parser.add_argument("table", metavar="TABLE", type=Path, help="with the columns that the model uses")
+    parser.add_argument(
+        "table",
+        metavar="TABLE",
+        type=Path,
+        nargs="?" if table_optional else None,
+        help="with the columns that the model uses",
+    )
     add_table_options(parser)
+
+
+def add_answer_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--out", type=Path, metavar="FILE", help="a CSV file (default: standard output)"
+    )
+    parser.add_argument(
+        "--keep", action="append", default=[], metavar="COL", help="copy this column; repeats"
+    )
+
+
+def write_answers(answers: "pd.DataFrame", out: Path | None) -> None:
+    from thetalab.data.files.writing import csv_text
+
+    if out:
+        write_text(out, csv_text(answers))
+    else:
+        sys.stdout.buffer.write(csv_text(answers).encode())
 
 
 def is_in_store(address: str) -> bool:
     return not Path(address).exists() and bool(re.fullmatch(r"models:/.*|[0-9a-f]{6,32}", address))
 
 
-def open_model(address: str) -> "Model":
+def open_model(address: str, *, finished: bool = False) -> "Model":
+    """With `finished`, a trial that its sweep did not pick is given its explanation and its ranges now."""
     if not is_in_store(address):
         path = Path(address)
         return thetalab.load(path / "model.npz" if path.is_dir() else path)
@@ -36,7 +68,24 @@ def open_model(address: str) -> "Model":
         from thetalab.model import Model
         from thetalab.tracking.history import fetch_predictor
 
-        return Model(fetch_predictor(workspace, address))
+        predictor = fetch_predictor(workspace, address)
+        if finished and predictor.profile and not predictor.explanation:
+            predictor = _finished_now(workspace, address, predictor)
+        return Model(predictor)
+
+
+def _finished_now(workspace: "Workspace", address: str, predictor: "Predictor") -> "Predictor":
+    from thetalab.tracking.history import fetch_outcome, trial_run
+    from thetalab.trial.result import Result
+    from thetalab.workflows.report import finish_stored
+
+    try:
+        result = fetch_outcome(workspace, trial_run(workspace, address))
+        assert isinstance(result, Result)
+        return finish_stored(workspace, result, predictor)[0]
+    except UserError as error:
+        log.warning("This trial's importance and ranges cannot be worked out. %s", error)
+        return predictor
 
 
 def check_output(out: Path | None, args: argparse.Namespace, model: "Model") -> None:

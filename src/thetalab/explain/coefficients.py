@@ -8,6 +8,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.data.dataset import Dataset
+from thetalab.features.categories import CategoryEncoder
 from thetalab.features.preprocessor import Preprocessor
 from thetalab.models.coefficients import as_linear, coefficient_covariance
 from thetalab.models.linear import LinearModel
@@ -37,17 +38,16 @@ class Coefficient:
 def coefficients(predictor: Predictor) -> list[Coefficient]:
     """The intercepts, then the features that move the score most. It is empty unless the model is linear."""
     parts = linear_parts(predictor)
+    stored = predictor.explanation.standard_errors if predictor.explanation else None
     values: dict[str, Floats] = defaultdict(lambda: np.zeros(len(predictor.target.labels)))
     sizes: dict[str, float] = defaultdict(float)
     for member, model in parts:
         names = _feature_names(member.preprocessor)
-        centre, spread = _units(member.preprocessor)
-        weights = model.weights / spread[:, None]
-        theta = np.vstack([model.intercept - centre @ weights, weights])
+        in_units = _in_units(model, member.preprocessor, contrasts=stored is not None)
+        theta = np.vstack([in_units.intercept, in_units.weights])
         for name, row, size in zip(names, theta, _sizes(model), strict=True):
             values[name] = values[name] + member.weight * row
             sizes[name] += member.weight * size
-    stored = predictor.explanation and predictor.explanation.standard_errors
     errors = {} if stored is None else dict(zip(names, stored.tolist(), strict=True))
     has_odds = predictor.target.task in ("binary", "multilabel")
     return [
@@ -122,12 +122,10 @@ def standard_errors(predictor: Predictor, dataset: Dataset, rows: Ints) -> Float
     if not _is_unpenalised(model, X, Y, weights):
         return None
     centre, spread = _units(preprocessor)
-    in_units = LinearModel(
-        model.weights / spread[:, None], model.intercept - centre / spread @ model.weights, model.output
-    )
-    covariance = coefficient_covariance(
-        in_units, X * spread + centre, Y, weights, fit_intercept=bool(model.intercept.any())
-    )
+    X, has_intercept = X * spread + centre, bool(model.intercept.any())
+    X[:, [flags[0] for flags in _flag_sets(preprocessor) if has_intercept]] = 0
+    in_units = _in_units(model, preprocessor, contrasts=True)
+    covariance = coefficient_covariance(in_units, X, Y, weights, fit_intercept=has_intercept)
     slopes = predictor.calibration.slopes if predictor.calibration and not model.output.one_vs_all else 1
     errors: Floats = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2)).T * slopes
     return errors
@@ -161,6 +159,27 @@ def _folded(predictor: Predictor, member: Member) -> LinearModel | None:
 
 def _stretched(model: LinearModel, slopes: Floats, offsets: Floats) -> LinearModel:
     return replace(model, weights=model.weights * slopes, intercept=model.intercept * slopes + offsets)
+
+
+def _in_units(model: LinearModel, preprocessor: Preprocessor, *, contrasts: bool) -> LinearModel:
+    """With `contrasts`, each category is set against its column's commonest, whose weight becomes 0.
+
+    A column's flags add up to 1, so without a penalty only their differences are determined.
+    """
+    centre, spread = _units(preprocessor)
+    weights = model.weights / spread[:, None]
+    intercept = model.intercept - centre @ weights
+    for flags in _flag_sets(preprocessor) if contrasts and model.intercept.any() else []:
+        intercept = intercept + weights[flags[0]]
+        weights[flags] = weights[flags] - weights[flags[0]]
+    return replace(model, weights=weights, intercept=intercept)
+
+
+def _flag_sets(preprocessor: Preprocessor) -> list[list[int]]:
+    """For each column with a flag for every category, the positions of those, the commonest first."""
+    positions = {feature: at for at, feature in enumerate(preprocessor.features)}
+    encoders = [each for each in preprocessor.encoding.encoders if isinstance(each, CategoryEncoder)]
+    return [[positions[flag] for flag in encoder.flag_features()] for encoder in encoders]
 
 
 def _units(preprocessor: Preprocessor) -> tuple[Floats, Floats]:

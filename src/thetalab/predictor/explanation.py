@@ -33,7 +33,7 @@ class Effect:
     values: list[float] | list[str]
     """Rising numbers, rising ISO dates, or the commonest categories."""
     curves: dict[str, list[float]]
-    """By target, label or class: its value or probability at each of `values`. The sentence is on the first."""
+    """By target, label or class, its answer at each of `values`. The sentence is about the first."""
     sentence: str
 
 

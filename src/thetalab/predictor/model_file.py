@@ -11,8 +11,10 @@ from thetalab.data.target import Target
 from thetalab.predictor.calibration import Calibration
 from thetalab.predictor.explanation import Explanation
 from thetalab.predictor.floor import Floor
+from thetalab.predictor.intervals import Intervals
 from thetalab.predictor.member import Member
 from thetalab.predictor.predictor import Predictor
+from thetalab.predictor.profile import Profile
 
 MODEL_FILE = "model.npz"
 FORMAT = "thetalab-model"
@@ -23,6 +25,8 @@ _OPTIONAL_PARTS = {
     "calibration": Calibration,
     "trained_rows": TrainedRows,
     "explanation": Explanation,
+    "intervals": Intervals,
+    "profile": Profile,
 }
 
 

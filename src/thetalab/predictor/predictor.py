@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from thetalab.base.arrays import Floats, State
+from thetalab.base.errors import UserError
 from thetalab.data.columns.formats import ColumnFormat, Layout
 from thetalab.data.splits.trained_rows import TrainedRows
 from thetalab.data.target import Target
@@ -14,7 +15,10 @@ from thetalab.evaluation.decisions import decide
 from thetalab.predictor.calibration import Calibration
 from thetalab.predictor.explanation import Explanation
 from thetalab.predictor.floor import Floor
+from thetalab.predictor.intervals import Intervals, check_level
 from thetalab.predictor.member import Member
+from thetalab.predictor.profile import Profile
+from thetalab.predictor.surprises import Surprises
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,7 +32,9 @@ class Predictor:
     thresholds: Floats | None = None
     trained_rows: TrainedRows | None = None
     explanation: Explanation | None = None
-    """Only a finished model has one."""
+    intervals: Intervals | None = None
+    """Only a finished model has these two."""
+    profile: Profile | None = None
     summary: State = field(default_factory=dict)
     """What it is and how it scored, as plain values for people."""
 
@@ -64,9 +70,7 @@ class Predictor:
 
     def notes(self, frame: pd.DataFrame) -> list[str]:
         """Sentences on what these rows hold that training never saw."""
-        # What one fold's rows lack, another's had, so only what every member says is true of the whole.
-        first, *others = (member.preprocessor.unseen_notes(frame) for member in self._one_member_a_fold)
-        return [note for note in first if all(note in notes for notes in others)]
+        return self._surprises.notes(frame)
 
     def example_row(self) -> pd.DataFrame:
         """A made-up raw row, with every column that is needed."""
@@ -87,6 +91,29 @@ class Predictor:
             columns |= {f"probability_{name}": values for name, values in zip(names, outputs.T, strict=True)}
         return columns
 
+    def range_columns(self, outputs: Floats, frame: pd.DataFrame, level: float) -> dict[str, Floats]:
+        """`low` and `high`, between which this share of true values lies. With several targets, as above."""
+        check_level(level)
+        if self.target.task != "regression":
+            raise UserError(
+                "Ranges are for models that predict a number. For classes, read the probabilities."
+            )
+        if self.intervals is None:
+            cause = (
+                "is a trial that was never finished"
+                if self.profile
+                else "was saved in format 1, by thetalab 0.1"
+            )
+            raise UserError(f"This model has no ranges, since it {cause}. Train it again to get them.")
+        margins = self.intervals.margins(frame, outputs, level)
+        ends = {"low": self.adjust(outputs - margins, frame), "high": outputs + margins}
+        targets = self.target.columns
+        return {
+            f"{end}_{name}" if len(targets) > 1 else end: values[:, at]
+            for at, name in enumerate(targets)
+            for end, values in ends.items()
+        }
+
     @cached_property
-    def _one_member_a_fold(self) -> list[Member]:
-        return list({member.fold: member for member in self.members}.values())
+    def _surprises(self) -> Surprises:
+        return Surprises.of([member.preprocessor for member in self.members], self.columns, self.profile)

@@ -21,6 +21,7 @@ from thetalab.evaluation.thresholds import threshold_notes
 from thetalab.models.families import find_family
 from thetalab.predictor.predictor import Predictor
 from thetalab.trial.combining import Combination, average, combine
+from thetalab.trial.finishing import profile_of
 from thetalab.trial.result import BlendMember, Failure, Result, Trial
 from thetalab.trial.training import Training, is_bagged
 from thetalab.trial.workbench import Workbench
@@ -81,7 +82,8 @@ def _finished(predictor: Predictor, config: Config, result: Result, bench: Workb
         ("trained", parts, *predictor.columns),
         lambda: TrainedRows.of(bench.dataset, bench.dataset.rows(*parts), predictor.columns),
     )
-    return replace(predictor, trained_rows=trained_rows, summary=result.summary())
+    profile = profile_of(predictor, bench.dataset, bench.dataset.rows(*parts), bench.once)
+    return replace(predictor, trained_rows=trained_rows, profile=profile, summary=result.summary())
 
 
 def _train_scores(

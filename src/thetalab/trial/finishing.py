@@ -1,16 +1,30 @@
 """What only a model that people will use is given, since it takes longer than a trial is worth."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
 
 from thetalab.base.arrays import Ints
 from thetalab.data.dataset import Dataset
-from thetalab.data.splits.parts import VAL
+from thetalab.data.splits.parts import TEST, TRAIN, VAL
 from thetalab.evaluation.answers import Answers
+from thetalab.evaluation.options import cost_metric
+from thetalab.explain.coefficients import standard_errors
+from thetalab.explain.effects import MOST_EFFECTS, measure_effects
+from thetalab.explain.importance import Unseen, measure_importance
+from thetalab.explain.words import pushing_words, text_columns
+from thetalab.predictor.columns import as_numbers, is_categorical
+from thetalab.predictor.explanation import Explanation
+from thetalab.predictor.intervals import Intervals
 from thetalab.predictor.predictor import Predictor
+from thetalab.predictor.profile import ColumnProfile, Kind, Profile
 from thetalab.trial.result import Result
+from thetalab.trial.threads import threads_for
 
-Unseen = Sequence[tuple[Predictor, Ints]]
-"""Predictors, each with rows that it did not learn from. Together they stand for one model."""
+Once = Callable[[Hashable, Callable[[], ColumnProfile]], ColumnProfile]
 
 
 def unseen_rows(predictor: Predictor, result: Result, dataset: Dataset) -> Unseen:
@@ -22,5 +36,63 @@ def unseen_rows(predictor: Predictor, result: Result, dataset: Dataset) -> Unsee
 
 
 def finish(predictor: Predictor, dataset: Dataset, unseen: Unseen, answers: Answers) -> Predictor:
-    """`answers` are the model's own, out of fold."""
-    return predictor
+    """With its explanation, its ranges and a profile of its answers. `answers` are its own, out of fold."""
+    if predictor.explanation:
+        return predictor
+    # Only a trial comes with a profile. The other models were refitted on all rows.
+    rows = dataset.rows(TRAIN) if predictor.profile else dataset.rows(TRAIN, VAL, TEST)
+    profile = predictor.profile or profile_of(predictor, dataset, rows)
+    with threads_for(answers.Y), np.errstate(over="ignore", invalid="ignore"):
+        outputs = [
+            ColumnProfile.of(pd.Series(each), "number", each[:, None], answers.groups)
+            for each in answers.outputs.T
+        ]
+        intervals = None
+        if dataset.target.task == "regression":
+            intervals = Intervals.fit(dataset.frame[predictor.columns], answers, dataset.times)
+        return replace(
+            predictor,
+            profile=replace(profile, answers=outputs),
+            intervals=intervals,
+            explanation=_explanation(predictor, dataset, unseen, rows),
+        )
+
+
+def profile_of(
+    predictor: Predictor, dataset: Dataset, rows: Ints, once: Once = lambda key, compute: compute()
+) -> Profile:
+    """Of the rows that it learned from. `once` lets trials on the same rows share their columns' profiles."""
+    texts, Y, groups = text_columns(predictor), dataset.Y[rows], dataset.groups_of(rows)
+
+    def of_column(name: str) -> ColumnProfile:
+        column = dataset.frame[name].iloc[rows]
+        kind: Kind = "text" if name in texts else "category" if is_categorical(column) else "number"
+        if dataset.formats[name].storage == "date":
+            kind = "date"
+        elif (
+            kind == "number"
+            and dataset.times is not None
+            and np.array_equal(as_numbers(column), dataset.times[rows])
+        ):
+            kind = "counter"
+        return ColumnProfile.of(column, kind, Y, groups)
+
+    columns = {
+        name: once(("profile", len(rows), name, name in texts), partial(of_column, name))
+        for name in predictor.columns
+    }
+    return Profile(columns, [], Y.std(axis=0).tolist())
+
+
+def _explanation(predictor: Predictor, dataset: Dataset, unseen: Unseen, trained_on: Ints) -> Explanation:
+    importance, rows = measure_importance(predictor.columns, dataset, unseen)
+    texts = text_columns(predictor)
+    leading = [each.column for each in importance if each.matters and each.column not in texts]
+    return Explanation(
+        cost_metric(dataset.target.task),
+        rows,
+        importance,
+        measure_effects(predictor, dataset, leading[:MOST_EFFECTS]),
+        [words for column in texts for words in pushing_words(predictor, column)],
+        standard_errors(predictor, dataset, trained_on),
+    )

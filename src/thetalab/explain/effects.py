@@ -1,0 +1,110 @@
+"""How the answer changes along a column (its partial dependence), and a sentence on the direction."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from thetalab.base.arrays import Floats
+from thetalab.base.wording import quoted
+from thetalab.data.dataset import Dataset
+from thetalab.data.splits.parts import TRAIN, VAL
+from thetalab.data.target import Target
+from thetalab.explain.mixing import Mixer, fold_parts, followed_by, nanoseconds_per_row, sample_of
+from thetalab.predictor.columns import Column, as_numbers, commonest, date_text, is_categorical, value_text
+from thetalab.predictor.explanation import Effect
+from thetalab.predictor.predictor import Predictor
+
+MOST_EFFECTS = 6
+_POINTS, _MOST_CURVES = 13, 4
+_NANOSECONDS, _FEWEST_ROWS, _MOST_ROWS, _ROWS_FOR_THE_POINTS = 1.5e8, 20, 400, 5000
+# A curve that goes back by less than this share of its height is said to go one way.
+_WIGGLE = 0.25
+
+
+def measure_effects(predictor: Predictor, dataset: Dataset, columns: Sequence[str]) -> list[Effect]:
+    frame, parts = dataset.frame[predictor.columns], fold_parts(predictor)
+    shuffled = np.random.default_rng(0).permutation(dataset.rows(TRAIN, VAL))
+    points = {name: _points(frame[name].iloc[shuffled[:_ROWS_FOR_THE_POINTS]]) for name in columns}
+    points = {name: values for name, values in points.items() if len(values) > 1}
+    if not points:
+        return []
+    affordable = _NANOSECONDS / nanoseconds_per_row(parts[0]) / (len(points) * _POINTS)
+    sample = shuffled[: int(np.clip(affordable, _FEWEST_ROWS, _MOST_ROWS))]
+    # Made-up donors follow the sample. The first has each column's first point, and so on.
+    donors = {name: [*points.get(name, []), *[None] * _POINTS][:_POINTS] for name in frame.columns}
+    patterns = np.array(list(points))[:, None] == np.array(predictor.columns)
+    total = np.zeros((len(points), _POINTS, dataset.Y.shape[1]))
+    for at, part in enumerate(parts[: len(sample)]):
+        own = sample[at :: len(parts)]
+        mixer = Mixer(part, followed_by(sample_of(frame, own), donors))
+        given, rows = np.divmod(np.arange(_POINTS * len(own)), len(own))
+        outputs = mixer.outputs(rows, len(own) + given, patterns)
+        total += outputs.reshape(len(points), _POINTS, len(own), -1).sum(axis=2)
+    scales = dataset.Y[shuffled].std(axis=0) if dataset.target.task == "regression" else np.ones(1)
+    return [
+        _effect(frame[name], values, answers[: len(values)] / len(sample), dataset.target, scales)
+        for (name, values), answers in zip(points.items(), total, strict=True)
+    ]
+
+
+def _points(column: Column) -> list[Any]:
+    if is_categorical(column):
+        return commonest(column, _POINTS)
+    numbers = as_numbers(column.dropna())
+    if len(values := np.unique(numbers)) > _POINTS:
+        shares = np.linspace(0.025, 0.975, _POINTS)
+        # Where one value fills nearly all rows, the other values get the points.
+        common = np.unique(np.quantile(numbers, shares, method="nearest"))
+        values = (
+            common
+            if len(common) > 2
+            else np.union1d(common, np.quantile(values, shares[1:-1], method="nearest"))
+        )
+    return list(values.tolist())
+
+
+def _effect(column: Column, values: list[Any], answers: Floats, target: Target, scales: Floats) -> Effect:
+    """The output that changes most comes first."""
+    order = np.argsort(-np.ptp(answers, axis=0) / np.where(scales > 0, scales, 1), kind="stable")[
+        :_MOST_CURVES
+    ]
+    name, label, curve = str(column.name), target.labels[order[0]], answers[:, order[0]]
+    if target.task == "regression":
+        subject, heights = f"the predicted {label}", list(map(value_text, curve))
+    else:
+        subject, heights = f"the probability of {quoted([label])}", [f"{each:.1%}" for each in curve]
+    kind: Literal["number", "date", "category"]
+    if is_categorical(column):
+        kind, top, bottom = "category", curve.argmax(), curve.argmin()
+        sentence = (
+            f"By {name}, {subject} is highest for {quoted([values[top]])} ({heights[top]}) "
+            f"and lowest for {quoted([values[bottom]])} ({heights[bottom]})."
+        )
+    else:
+        kind = "date" if column.dtype.kind == "M" else "number"
+        places = list(map(date_text if kind == "date" else value_text, values))
+        values = places if kind == "date" else values
+        sentence = (
+            f"As {name} goes from {places[0]} to {places[-1]}, {subject} {_course(curve, places, heights)}."
+        )
+    return Effect(name, kind, values, {target.labels[at]: answers[:, at].tolist() for at in order}, sentence)
+
+
+def _course(curve: Floats, places: list[str], heights: list[str]) -> str:
+    if len(set(heights)) == 1:
+        return f"stays near {heights[0]} on average"
+
+    def climbs(stretch: Floats) -> bool:
+        return bool((np.maximum.accumulate(stretch) - stretch).max() <= _WIGGLE * np.ptp(curve))
+
+    ways = [(curve, "rises", "falls"), (-curve, "falls", "rises")]
+    for way, verb, _ in ways:
+        if climbs(way):
+            return f"{verb} from {heights[0]} to {heights[-1]}"
+    for way, verb, opposite in ways:
+        turn = int(way.argmax())
+        if climbs(way[: turn + 1]) and climbs(-way[turn:]):
+            at_first = f"{verb} from {heights[0]} to {heights[turn]} at {places[turn]}"
+            return f"{at_first}, and then {opposite} to {heights[-1]}"
+    return f"goes up and down between {heights[curve.argmin()]} and {heights[curve.argmax()]}"

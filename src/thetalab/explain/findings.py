@@ -1,0 +1,194 @@
+"""What `explain` and `drift` find, as plain values for programs and as text for people."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from thetalab.base.arrays import State
+from thetalab.base.messages import printable
+from thetalab.base.wording import counted, number, quoted
+from thetalab.evaluation.options import metric_label
+from thetalab.explain.coefficients import Coefficient, coefficients, score_name
+from thetalab.explain.drift import ColumnDrift, Drift, ScoreCheck
+from thetalab.predictor.explanation import Explanation
+from thetalab.predictor.predictor import Predictor
+
+_MOST_LINES, _LONGEST_CELL, _LINE = 30, 60, 100
+_NO_IMPORTANCE = "This model has no stored importance. Train it again to get one."
+
+
+class Findings(dict[str, Any]):
+    """The dict that `--json` prints, which shows itself as the text that the command prints."""
+
+    text = ""
+
+    @classmethod
+    def of(cls, values: State, paragraphs: Iterator[str]) -> "Findings":
+        findings = cls(values)
+        findings.text = printable("\n\n".join(paragraphs))
+        return findings
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def model_findings(predictor: Predictor) -> Findings:
+    stored, theta, score = predictor.explanation, coefficients(predictor), score_name(predictor)
+    values = {
+        "metric": stored and stored.metric,
+        "importance": [asdict(each) | {"matters": each.matters} for each in stored.importance]
+        if stored
+        else [],
+        "effects": list(map(asdict, stored.effects)) if stored else [],
+        "words": list(map(asdict, stored.words)) if stored else [],
+        "score": score,
+        "coefficients": [
+            {key: value for key, value in vars(each).items() if value is not None} for each in theta
+        ],
+    }
+
+    def paragraphs() -> Iterator[str]:
+        yield from _explanation_text(stored) if stored else [_NO_IMPORTANCE]
+        if theta:
+            yield f"Coefficients: {score} = intercept + Σ coefficient × feature\n{_coefficient_table(theta)}"
+
+    return Findings.of(values, paragraphs())
+
+
+def drift_findings(drift: Drift) -> Findings:
+    def entry(each: ColumnDrift) -> State:
+        return {"drifted": each.drifted, "size": each.size, "change": each.change}
+
+    values = {
+        "drifted": drift.drifted,
+        "alarm": drift.alarm,
+        "rows": drift.rows,
+        "columns": [
+            {"column": each.name, "kind": each.profile.kind, **entry(each), "reliance": each.reliance}
+            for each in drift.columns
+        ],
+        "answers": [{"output": each.name, **entry(each)} for each in drift.answers],
+        "score": drift.score and asdict(drift.score) | {"worse": drift.score.worse},
+    }
+
+    def paragraphs() -> Iterator[str]:
+        yield drift_headline(drift)
+        if moved := [each for each in drift.columns if each.drifted]:
+            rows = [[each.name, f"{each.size:.0%}", reliance_text(each), each.change] for each in moved]
+            yield _table(["Column", "Rows moved", "Model's reliance", "Training → now"], rows)
+        yield "\n".join(drift_sentences(drift))
+
+    return Findings.of(values, paragraphs())
+
+
+def drift_headline(drift: Drift) -> str:
+    found = [
+        *([f"{len(drift.drifted):,} of {counted(len(drift.columns), 'column')}"] if drift.drifted else []),
+        *(["the answers"] if drift.answers_drifted else []),
+        *(["the score"] if drift.score and drift.score.worse else []),
+    ]
+    rows = counted(drift.rows, "row")
+    return f"Drift found in {' and in '.join(found)}, on {rows}." if found else f"No drift found, on {rows}."
+
+
+def drift_sentences(drift: Drift) -> list[str]:
+    """On the answers and the score."""
+    sentences = []
+    if drift.answers:
+        most = max(drift.answers, key=lambda each: (each.drifted, each.size))
+        verdict = "has moved" if most.drifted else "has not clearly moved"
+        sentences.append(f"The average answer for {quoted([most.name])} {verdict}: {most.change}.")
+    return [*sentences, _score_sentence(drift.score)] if drift.score else sentences
+
+
+def reliance_text(column: ColumnDrift) -> str:
+    return "unknown" if column.reliance is None else f"{column.reliance:.0%}"
+
+
+def _score_sentence(check: ScoreCheck) -> str:
+    now, promised = (
+        f"{number(score)} ({number(low)} to {number(high)})"
+        for score, (low, high) in (
+            (check.score, check.interval),
+            (check.promised["score"], check.promised["interval"]),
+        )
+    )
+    verdict = "clearly worse" if check.worse else "not clearly worse"
+    return (
+        f"On {counted(check.rows, 'unseen row')}, {metric_label(check.metric)} is {now}. That is "
+        f"{verdict} than the {promised} of its {check.promised['part']} rows."
+    )
+
+
+def _explanation_text(explanation: Explanation) -> Iterator[str]:
+    rows = [
+        [
+            each.column,
+            number(each.value),
+            f"{number(each.low)} to {number(each.high)}",
+            ", ".join(each.stand_ins),
+        ]
+        for each in explanation.importance
+        if each.matters
+    ]
+    if rows:
+        metric = metric_label(explanation.metric)
+        yield (
+            f"Importance: the rise in {metric} on unseen rows when a column is shuffled\n"
+            + _table(["Column", "Rise", "95% interval", "Says much the same as"], rows)
+        )
+    if idle := [each for each in explanation.importance if not each.matters]:
+        yield _wrapped(f"Cannot be told from nothing: {quoted([each.column for each in idle], _MOST_LINES)}.")
+    if covered := [
+        f"{quoted([each.column])} (like {quoted(each.stand_ins, 2)})" for each in idle if each.stand_ins
+    ]:
+        yield _wrapped(f"Of those, another column may be standing in for {', '.join(covered[:10])}.")
+    if explanation.effects:
+        yield "\n".join(
+            [
+                "Effects, with the other columns as they are",
+                *(f"  {each.sentence}" for each in explanation.effects),
+            ]
+        )
+    for words in explanation.words:
+        lines = (
+            _wrapped(f"  {way}: {', '.join(found)}")
+            for way, found in (("up", words.up), ("down", words.down))
+        )
+        yield "\n".join([f"Words of {quoted([words.column])} that push {quoted([words.output])}", *lines])
+
+
+def _coefficient_table(theta: Sequence[Coefficient]) -> str:
+    def text(value: float | None) -> str:
+        return "" if value is None else f"{value:.6g}"
+
+    several = len({each.output for each in theta}) > 1
+    rows = [
+        [
+            each.feature,
+            each.output * several,
+            text(each.value),
+            text(each.standard_error),
+            text(each.odds_ratio),
+        ]
+        for each in theta
+    ]
+    return _table(["Feature", "For", "Coefficient", "Standard error", "Odds ratio"], rows)
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    """Aligned lines, without the columns that are empty."""
+    shown = [
+        [cell if len(cell) <= _LONGEST_CELL else cell[:_LONGEST_CELL] + "…" for cell in row]
+        for row in rows[:_MOST_LINES]
+    ]
+    columns = [column for column in zip(header, *shown, strict=True) if any(column[1:])]
+    padded = [[cell.replace("\n", " ").ljust(max(map(len, column))) for cell in column] for column in columns]
+    lines = [f"  {'  '.join(cells)}".rstrip() for cells in zip(*padded, strict=True)]
+    more = [f"  and {len(rows) - len(shown):,} more, which --json lists"] if len(rows) > len(shown) else []
+    return "\n".join(lines + more)
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, _LINE, subsequent_indent="    ")

@@ -1,0 +1,144 @@
+"""Why a row got its answer: a baseline, and what each column adds to it.
+
+The contributions are Shapley values. A walk starts at a made-up reference row and takes over the row's cells
+one by one, and each column is credited with the change at its step. Many walks, in different orders and from
+different reference rows, are averaged. A linear model needs none: it adds weight × (feature − its centre).
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from thetalab.base.arrays import Floats, Ints
+from thetalab.base.messages import progress
+from thetalab.data.matching import read_like
+from thetalab.data.options import ReadOptions
+from thetalab.explain.coefficients import is_plain_regression, linear_parts
+from thetalab.explain.mixing import (
+    Mixer,
+    cells_of,
+    feature_owners,
+    fold_parts,
+    followed_by,
+    nanoseconds_per_row,
+    partial_scores,
+    sample_of,
+)
+from thetalab.predictor.predictor import Predictor
+from thetalab.predictor.profile import REFERENCE_ROWS
+
+_NANOSECONDS_A_ROW, _MOST_WALKS = 4e6, 160
+_CELLS_AT_ONCE, _MOST_ROWS_AT_ONCE = 1_000_000, 1000
+_SMALLEST_PROBABILITY = 1e-300
+
+
+def reason_columns(predictor: Predictor, frame: pd.DataFrame) -> dict[str, Floats]:
+    """`baseline` and `contribution_<column>`. With several targets, each name ends in its target."""
+    names = ["baseline", *(f"contribution_{column}" for column in predictor.columns)]
+    targets = predictor.target.columns
+    endings = [f"_{target}" for target in targets] if len(targets) > 1 else [""]
+    step = int(np.clip(_CELLS_AT_ONCE // (len(names) * len(predictor.target.labels)), 1, _MOST_ROWS_AT_ONCE))
+    frame, reference = frame[predictor.columns], reference_rows(predictor)
+    blocks = [np.empty((len(names), 0, len(endings)))]
+    with progress("Finding reasons") as advance:
+        for start in range(0, len(frame), step):
+            rows = np.arange(start, min(start + step, len(frame)))
+            blocks.append(_reasons(predictor, followed_by(sample_of(frame, rows), reference), len(rows)))
+            advance(start + step, len(frame))
+    reasons = np.concatenate(blocks, axis=1)
+    return {
+        name + ending: reasons[term, :, at]
+        for at, ending in enumerate(endings)
+        for term, name in enumerate(names)
+    }
+
+
+def reference_rows(predictor: Predictor) -> Mapping[str, Sequence[Any]]:
+    """By column. A model without a profile has one such row, of medians and commonest categories."""
+    if predictor.profile is None:
+        return cells_of(
+            read_like(predictor.example_row(), predictor.formats, predictor.layout, ReadOptions()).frame
+        )
+    return {
+        name: each.reference or [None] * REFERENCE_ROWS for name, each in predictor.profile.columns.items()
+    }
+
+
+def _reasons(predictor: Predictor, frame: pd.DataFrame, count: int) -> Floats:
+    """(1 + columns, rows, targets), with the baseline first. The reference rows follow the `count` rows."""
+    if (exact := _linear_reasons(predictor, frame, count)) is not None:
+        return exact
+    outputs = predictor.outputs(frame)
+    classes = predictor.decide(outputs[:count]).argmax(axis=1)
+    of_references = np.repeat(outputs[count:, None], count, axis=1)
+    baseline = _scores(predictor, of_references, classes).mean(axis=0)
+    contributions = _shapley_values(predictor, frame, classes)
+    return _adding_up(baseline, contributions, _scores(predictor, outputs[None, :count], classes)[0])
+
+
+def _linear_reasons(predictor: Predictor, frame: pd.DataFrame, count: int) -> Floats | None:
+    """None unless what is to be explained is a sum of terms that each come from one column."""
+    parts, task = linear_parts(predictor), predictor.target.task
+    if not parts or task == "multiclass" or (task == "regression" and not is_plain_regression(parts[0][0])):
+        return None
+    reasons = np.zeros((1 + frame.shape[1], count, len(predictor.target.labels)))
+    for member, model in parts:
+        if (owners := feature_owners(member, predictor.columns)) is None:
+            return None
+        X = member.preprocessor.transform(frame)
+        terms = partial_scores(X, model.weights, owners, np.eye(frame.shape[1], dtype=bool))
+        # Scaling has put the training rows' centre at 0, or else the reference rows stand in for it.
+        centre = (not member.preprocessor.centre.any()) * terms[:, count:].mean(axis=1, keepdims=True)
+        reasons[0] += member.weight * (model.intercept + centre.sum(axis=0))
+        reasons[1:] += member.weight * (terms[:, :count] - centre)
+    if predictor.floor:
+        return _adding_up(reasons[0], reasons[1:], predictor.floor.apply(reasons.sum(axis=0), frame[:count]))
+    return reasons
+
+
+def _shapley_values(predictor: Predictor, frame: pd.DataFrame, classes: Ints) -> Floats:
+    """Every row takes the same walks, so its reasons do not depend on the other rows."""
+    count, width = len(classes), frame.shape[1]
+    references, parts = len(frame) - count, [predictor]
+    if _affordable_walks(predictor, width) < 2 * references:
+        parts = fold_parts(predictor)  # Each reference row then asks only one fold's models.
+    # A walk and its reverse are exact together wherever columns act at most in pairs.
+    walks_each = max(1, min(_affordable_walks(parts[0], width), _MOST_WALKS) // references // 2 * 2)
+    mixers, random = [Mixer(part, frame) for part in parts[:references]], np.random.default_rng(0)
+    total = np.zeros((width, count, len(predictor.target.columns)))
+    steps = np.arange(width)
+    for walk in range(references * walks_each):
+        steps = width - 1 - steps if walk % 2 else random.permutation(width)
+        reference = walk // walks_each
+        still_given = steps >= np.arange(width + 1)[:, None]
+        outputs = mixers[reference % len(mixers)].outputs(
+            np.arange(count), np.full(count, count + reference), still_given
+        )
+        total += np.diff(_scores(predictor, outputs, classes), axis=0)[steps]
+    return total / (references * walks_each)
+
+
+def _affordable_walks(predictor: Predictor, width: int) -> int:
+    return int(_NANOSECONDS_A_ROW / nanoseconds_per_row(predictor) / (width + 1))
+
+
+def _scores(predictor: Predictor, outputs: Floats, classes: Ints) -> Floats:
+    """What is explained, from outputs shaped (any, rows, outputs): the values, or log-odds."""
+    if predictor.target.task == "regression":
+        return outputs
+    if predictor.target.task == "multiclass":
+        is_chosen = classes[:, None] == np.arange(outputs.shape[2])
+        chance, rest = ((outputs * mask).sum(axis=2, keepdims=True) for mask in (is_chosen, ~is_chosen))
+    else:
+        chance, rest = outputs, np.maximum(1 - outputs, np.finfo(float).epsneg)
+    return np.log(np.maximum(chance, _SMALLEST_PROBABILITY)) - np.log(np.maximum(rest, _SMALLEST_PROBABILITY))
+
+
+def _adding_up(baseline: Floats, contributions: Floats, scores: Floats) -> Floats:
+    """Share out what a floor or the use of single folds has left over, by the size of the contributions."""
+    sizes = np.abs(contributions)
+    sizes += ~sizes.any(axis=0)
+    left_over = scores - baseline - contributions.sum(axis=0)
+    return np.concatenate([baseline[None], contributions + left_over * sizes / sizes.sum(axis=0)])
