@@ -48,7 +48,7 @@ def positions_among(column: Column, names: list[str]) -> Ints:
     places = {name: at for at, name in enumerate(names)}
     values = pd.Categorical(column.array, copy=False)
     by_code = [places.get(name, len(names)) for name in values.categories.tolist()]
-    return np.array([*by_code, -1])[values.codes]
+    return np.array([*by_code, -1]).take(values.codes)
 
 
 def design_effect(values: Floats, groups: Ints | None) -> float:

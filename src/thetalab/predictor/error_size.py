@@ -83,7 +83,7 @@ class ErrorSize:
         logs = np.full(rows, self.intercept)
         for term, weight in zip(self.terms, self.weights, strict=True):
             logs += weight * term.of(values[term.source])
-        return np.exp(logs)
+        return np.asarray(np.exp(logs))
 
     def to_state(self) -> State:
         return {"intercept": self.intercept, "terms": self.terms, "weights": self.weights}

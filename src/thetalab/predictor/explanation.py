@@ -66,4 +66,5 @@ class Explanation:
     @classmethod
     def from_state(cls, state: State) -> Self:
         lists = {"importance": Importance, "effects": Effect, "words": Words}
-        return cls(**state | {key: [kind(**each) for each in state[key]] for key, kind in lists.items()})
+        restored: State = {key: [kind(**each) for each in state[key]] for key, kind in lists.items()}
+        return cls(**state | restored)

@@ -50,8 +50,8 @@ class ColumnProfile:
     @classmethod
     def of(cls, column: Column, kind: Kind, Y: Floats, groups: Ints | None) -> Self:
         """`Y` and `groups` are those of the column's rows."""
-        shuffled = np.random.default_rng(0).permutation(len(column))
-        counted = shuffled[: _MOST_TEXTS if kind == "text" else _MOST_ROWS]
+        most = min(len(column), _MOST_TEXTS if kind == "text" else _MOST_ROWS)
+        counted: Ints = np.random.default_rng(0).choice(len(column), most, replace=False)
         if not is_categorical(column):
             bins, facts = _number_bins(as_numbers(column), counted)
         else:
