@@ -69,7 +69,7 @@ def test_the_direct_reader_lists_what_mlflow_lists(filled):
             assert [run.tags[tags.KEY] for run in direct.runs(query)] == keys
             assert direct.runs(query) == tracker._ask("runs", query)
         (run,) = tracker.runs({tags.KEY: "linear"})
-        assert run.metrics["cost"] == 1 / 3
+        assert (run.metrics["cost"], run.params) == (1 / 3, {"data.path": "t.csv"})
         assert tracker.run(run.run_id[:8]) == run
         assert tracker._ask("runs", RunQuery(id_prefix=run.run_id[:8])) == [run]
         with pytest.raises(UserError, match="No run has"):
@@ -152,3 +152,11 @@ def test_a_script_without_a_main_guard_is_left_as_it_was(project):
     )
     done = call(project.home, sys.executable, "script.py")
     assert (done.stdout, done.stderr) == ("1 True False\n", "")
+
+
+def test_a_tracker_that_logs_nothing_leaves_nothing(project):
+    with Tracker(project) as tracker:
+        assert tracker.runs({}) == []
+        tracker._process._child.stdin.close()  # The process ends once it has done all that it does unasked.
+        tracker._process._child.wait()
+    assert not list(project.home.iterdir())

@@ -7,7 +7,6 @@ import argparse
 from typing import TYPE_CHECKING
 
 from thetalab.base.errors import UserError
-from thetalab.base.project import Project
 from thetalab.cli.options import add_engine_options, add_problem_options
 
 if TYPE_CHECKING:
@@ -31,13 +30,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from thetalab.tracking.workspace import open_workspace
+
+    with open_workspace() as workspace:  # First, so that MLflow is imported while Hydra composes.
+        _compose_and_run(args, workspace)
+
+
+def _compose_and_run(args: argparse.Namespace, workspace: "Workspace") -> None:
     from thetalab.config import hydra_app
     from thetalab.config.composition import Composer
     from thetalab.config.flags import flag_overrides
     from thetalab.config.overrides import grid, parse_sweep
-    from thetalab.tracking.workspace import open_workspace
 
-    composer = Composer(Project.find(), use_params=not args.ignore_params)
+    composer = workspace.composer = Composer(workspace.project, use_params=not args.ignore_params)
     ours = [word for word in args.rest if "=" in word and not word.lstrip("+").startswith(("-", "hydra"))]
     hydras = [word for word in args.rest if word not in ours] + ["--help"] * bool(args.help)
     flags = {key: [value] for key, value in flag_overrides(vars(args), composer.project).items()}
@@ -62,12 +67,10 @@ def run(args: argparse.Namespace) -> None:
     for config in configs:
         config.check()
     launcher = hydra_app.launcher(composer, hydras) if args.multirun or recipe else None
-    with open_workspace() as workspace:
-        workspace.composer = composer
-        if args.multirun or recipe:
-            _sweep(args, workspace, configs, varied, launcher)
-        else:
-            _single(workspace, configs[0])
+    if args.multirun or recipe:
+        _sweep(args, workspace, configs, varied, launcher)
+    else:
+        _single(workspace, configs[0])
 
 
 def _single(workspace: "Workspace", config: "Config") -> None:

@@ -1,5 +1,6 @@
 """The embedded store, read without waiting seconds for MLflow to be imported. All raw SQL is here."""
 
+import json
 import math
 import sqlite3
 from collections import defaultdict
@@ -53,22 +54,29 @@ class EmbeddedStore:
     def runs(self, query: RunQuery) -> list[StoredRun]:
         if not self.exists:
             return []
-        run_tags: dict[str, dict[str, str]] = defaultdict(dict)
         metrics: dict[str, dict[str, float]] = defaultdict(dict)
         with self.connect() as store:
             selection, values = _select_runs(query)
             store.execute(f"CREATE TEMP TABLE found AS {selection}", values)
-            for run_id, name, text in store.execute(
-                "SELECT run_uuid, key, value FROM found CROSS JOIN tags USING (run_uuid)"
-            ):
-                run_tags[run_id][name] = text
+            # These do not come as JSON, in which SQLite would round them.
             for run_id, name, value, is_nan in store.execute(
                 "SELECT run_uuid, key, value, is_nan FROM found CROSS JOIN latest_metrics USING (run_uuid)"
             ):
                 metrics[run_id][name] = math.nan if is_nan else value
+            rows = store.execute(
+                f"SELECT *, {_as_json('tags')}, {_as_json('params')} FROM found ORDER BY rowid"
+            )
             return [
-                StoredRun(run_id, name, RunStatus(status), run_tags[run_id], metrics[run_id], str(experiment))
-                for run_id, name, status, experiment in store.execute("SELECT * FROM found ORDER BY rowid")
+                StoredRun(
+                    run_id,
+                    name,
+                    RunStatus(status),
+                    json.loads(run_tags),
+                    metrics[run_id],
+                    json.loads(params),
+                    str(experiment),
+                )
+                for run_id, name, status, experiment, run_tags, params in rows
             ]
 
     def artifact_uris(self, run_ids: set[str]) -> dict[str, str]:
@@ -162,6 +170,11 @@ class EmbeddedStore:
 
 def is_intact(database: sqlite3.Connection) -> bool:
     return bool(database.execute("PRAGMA quick_check").fetchone() == ("ok",))
+
+
+def _as_json(table: str) -> str:
+    """The subquery for a found run's keys and values in this table."""
+    return f"(SELECT json_group_object(key, value) FROM {table} WHERE run_uuid = found.run_uuid)"
 
 
 def _version_tags(store: sqlite3.Connection, name: str, version: int) -> dict[str, str]:

@@ -80,6 +80,7 @@ class StoredRun:
     status: RunStatus
     tags: dict[str, str]
     metrics: dict[str, float]
+    params: dict[str, str] = field(default_factory=dict)
     experiment_id: str = ""
 
 

@@ -60,6 +60,7 @@ class Store:
                 RunStatus(run.info.status),
                 run.data.tags,
                 run.data.metrics,
+                run.data.params,
                 run.info.experiment_id,
             )
             for run in found

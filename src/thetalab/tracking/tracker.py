@@ -60,7 +60,7 @@ class Tracker:
         self._process: StoreProcess | None = None
         self._queue = ThreadPoolExecutor(1)
         if not reading or not self._embedded:
-            self.connect()
+            self._start_process()  # It imports MLflow, and touches no file until it is asked something.
 
     @property
     def failed(self) -> bool:
@@ -84,7 +84,7 @@ class Tracker:
                 self._process.end()
 
     def connect(self) -> None:
-        """Open the store in the background. A `reading` command that will also write calls this early."""
+        """Open the store in the background. A `reading` command that will write calls this early."""
         self._start_process()
         self._queue.submit(self._flush_unless_failed)
 

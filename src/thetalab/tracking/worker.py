@@ -75,27 +75,26 @@ class StoreProcess:
 
 @cache
 def _open(project: Project) -> "Store":
-    gc.disable()  # The import makes a million objects and frees none.
-    try:
-        _import_mlflow_lightly()
-        from thetalab.tracking.store import Store
+    from thetalab.tracking.store import Store
 
-        return Store(project)
-    finally:
-        gc.freeze()
-        gc.enable()
+    return Store(project)
 
 
-def _import_mlflow_lightly() -> None:
-    """MLflow imports the libraries for tables if it finds them, though it can log without. So hide them."""
+def _import_ahead() -> None:
+    """Do the slow imports while the command prepares. If one fails, it fails again where it is needed."""
+    uri = location.chosen_uri()
+    gc.disable()  # The imports make a million objects and free none.
+    # MLflow imports the libraries for tables if it finds them, though it logs without them.
     hidden: dict[str, Any] = {name: None for name in _TABLE_LIBRARIES if name not in sys.modules}
     sys.modules.update(hidden)
-    try:
-        with suppress(ImportError):  # An MLflow that needs one of them is imported in full afterwards.
-            import_module("mlflow")
-    finally:
-        for name in hidden:
-            del sys.modules[name]
+    with suppress(Exception):
+        import_module("thetalab.tracking.store")
+        if uri is None or location.is_database(uri):
+            import_module("mlflow.store.tracking.sqlalchemy_store")
+    for name in hidden:
+        del sys.modules[name]
+    gc.freeze()
+    gc.enable()
 
 
 def _answer(project: Project, method: str, arguments: tuple[object, ...]) -> object:
@@ -112,6 +111,7 @@ def _serve() -> None:
     follow_parent(int(sys.argv[1]))
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not get among the answers.
+    _import_ahead()
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:
             pickle.dump(_answer(*pickle.load(sys.stdin.buffer)), answers)
