@@ -119,7 +119,7 @@ def track() -> None:
                 seconds = json.loads(_SECONDS.read_bytes())[file_digest(FIT)]
                 trial = replace(trial, outcome=replace(trial.outcome, seconds=seconds))
         workspace.cache.put(trial)
-        terminal.print_trial(trial, workspace.composer)
+        terminal.print_trial(trial)
         published = publish(workspace, trial, _dataset())
     terminal.print_published(trial, published.report, published.path, published.run_id)
 

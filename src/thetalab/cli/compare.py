@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> None:
 
     with open_workspace(reading=True) as workspace:
         from thetalab.report import terminal
-        from thetalab.selection.leaderboard import SHORT_ID
+        from thetalab.report.words import short_id
         from thetalab.workflows.compare import stored_leaderboard, with_champion
 
         compared = stored_leaderboard(workspace, args.metric, args.like, every_run=args.all or args.json)
@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
     if champion:
         terminal.say(
             f"\nThe champion is version {champion.version} of {champion.name}, "
-            f"from the run {(champion.run_id or '–')[:SHORT_ID]}."
+            f"from the run {short_id(champion.run_id or '–')}."
         )
     if compared.contest:
         terminal.say("\n".join(compared.contest.sentences()))

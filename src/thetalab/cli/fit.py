@@ -39,13 +39,12 @@ def run(args: argparse.Namespace) -> None:
     request = FitRequest(flags=vars(args), **{name: getattr(args, name) for name in SEARCH_OPTIONS})
     with open_workspace() as workspace:
         from thetalab.report import terminal
+        from thetalab.report.files import REPORT_FILE
         from thetalab.workflows.fit import fit_table
 
         fitted = fit_table(request, workspace)
         terminal.print_notes(note for note in fitted.report.data_notes if note not in fitted.said)
-        terminal.print_fit(
-            fitted.board, fitted.report, fitted.predictor, fitted.test_note, fitted.failures, args.out
-        )
+        terminal.print_fit(fitted.board, fitted.report, fitted.test_note, args.out / REPORT_FILE)
 
 
 def _names(text: str) -> list[str]:

@@ -80,7 +80,7 @@ def _single(workspace: "Workspace", config: "Config") -> None:
 
     dataset = ingest(config, workspace.project)
     trial = train_unless_done(workspace, config, dataset)
-    terminal.print_trial(trial, workspace.composer)
+    terminal.print_trial(trial)
     trial = complete(workspace, config, trial, dataset)
     published = publish(workspace, trial, dataset)
     terminal.print_published(trial, published.report, published.path, published.run_id)

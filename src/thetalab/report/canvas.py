@@ -5,6 +5,7 @@ There is no pyplot, and `rcParams` change only within `house_style`.
 
 import io
 import warnings
+from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
@@ -17,18 +18,23 @@ from matplotlib.figure import Figure
 BLUE, ORANGE, GREEN, PINK, SKY, AMBER = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00"
 INK, GREY = "#1f2933", "#66717e"
 
-_INCHES = 4.8, 3.4
+_INCHES = 4.2, 2.9
 _STYLE: dict[Any, Any] = {
-    "font.size": 9.5,
+    "font.size": 10.5,
     "text.color": INK,
     "text.parse_math": False,  # a column may be called "$ in, $ out"
     "axes.edgecolor": "#b8c0c9",
     "axes.labelcolor": INK,
+    "axes.titley": 1.0,  # or else every tick is measured, to find a place for no title
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
     "grid.color": "#e9ecf0",
+    "xtick.bottom": False,
+    "ytick.left": False,
+    "xtick.major.pad": 1,
+    "ytick.major.pad": 0,
     "xtick.color": GREY,
     "ytick.color": GREY,
     "legend.frameon": False,
@@ -51,17 +57,23 @@ def house_style() -> Iterator[None]:
 
 def new_axes(x_label: str, y_label: str) -> Axes:
     # Fixed margins: a layout engine would draw everything twice.
-    axes = Figure(figsize=_INCHES).add_axes((0.16, 0.145, 0.805, 0.755))
-    axes.set_xlabel(shortened(x_label, 50))
-    axes.set_ylabel(shortened(y_label, 38))
+    axes = Figure(figsize=_INCHES).add_axes((0.17, 0.17, 0.78, 0.8))
+    axes.xaxis.set_label_coords(0.5, -0.125)
+    axes.yaxis.set_label_coords(-0.16, 0.5)
+    label_axes(axes, x_label, y_label)
     axes.locator_params(nbins=5)
     axes.xaxis.set_major_formatter(tick_label)
     axes.yaxis.set_major_formatter(tick_label)
     return axes
 
 
+def label_axes(axes: Axes, x_label: str, y_label: str) -> None:
+    axes.set_xlabel(shortened(x_label, 42))
+    axes.set_ylabel(shortened(y_label, 30))
+
+
 def new_axes_3d(x_label: str, y_label: str, z_label: str) -> Axes:
-    axes = Figure(figsize=_INCHES).add_axes((0, 0.07, 0.95, 0.97), projection="3d")
+    axes = Figure(figsize=_INCHES).add_axes((0, 0.11, 0.92, 0.93), projection="3d")
     axes.set(xlabel=shortened(x_label, 24), ylabel=shortened(y_label, 24), zlabel=z_label)
     axes.locator_params(nbins=4)
     return axes
@@ -78,7 +90,8 @@ def tick_label(value: float, _position: object = None) -> str:
 def shortened(text: str, most: int) -> str:
     """One line of at most so many characters, without the control characters that XML forbids."""
     line = "".join(character if character.isprintable() else " " for character in text)
-    return line if len(line) <= most else line[: most - 1] + "…"
+    # Long names often differ only at their ends, so the middle goes.
+    return line if len(line) <= most else f"{line[: most // 2]}…{line[len(line) - (most - 1) // 2 :]}"
 
 
 def export(axes: Axes, file_format: Literal["svg", "png"]) -> bytes:
@@ -88,3 +101,8 @@ def export(axes: Axes, file_format: Literal["svg", "png"]) -> bytes:
     assert isinstance(axes.figure, Figure)
     axes.figure.savefig(file, format=file_format, dpi=150, metadata=dict.fromkeys(stamps))
     return file.getvalue()
+
+
+def data_uri(axes: Axes) -> str:
+    """As an image, an SVG keeps its ids and styles to itself, and can run nothing."""
+    return "data:image/svg+xml;base64," + b64encode(export(axes, "svg")).decode()

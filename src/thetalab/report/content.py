@@ -4,21 +4,39 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.evaluation.diagnosis import Diagnosis, LearningCurve
 from thetalab.evaluation.metrics import PerClass
 from thetalab.evaluation.options import Metric
 from thetalab.evaluation.thresholds import ThresholdCurve
+from thetalab.predictor.explanation import Explanation
 
-Mark = Literal["best", "tied", "recommended"]
+Mark = Literal["best", "tied", "recommended", "chosen"]
+
+
+class Step(NamedTuple):
+    why: str
+    command: str
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    note: str = ""
+    """How to read it."""
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """Which model this is, in words."""
+
+    name: str
+    shares: Sequence[tuple[str, float]] = ()
+    """Of a blend: each kind of model in it with its weight, the heaviest first."""
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -41,13 +59,19 @@ class Scores:
     test: Mapping[str, float] | None = None
     per_class: PerClass | None = None
     """In the order of the report's `classes`."""
+    meaning: str = ""
+    """What the first headline's rows show, in a plain sentence."""
 
 
 @dataclass(frozen=True)
-class Leaderboard:
-    table: Table
+class Standings:
+    """The top of a leaderboard, ready to be shown."""
+
+    table: TextTable
     marks: Sequence[Sequence[Mark]]
     """For each row of the table."""
+    alternatives: Sequence[str] = ()
+    """What else `fit` could have chosen, and how."""
     failures: Sequence[tuple[str, str]] = ()
     """Each failed trial, and why it failed."""
 
@@ -58,6 +82,19 @@ class ValidationCurve:
     values: Sequence[float] | Sequence[str]
     train: Sequence[float]
     val: Sequence[float]
+    metric: Metric
+    held_at: str = ""
+    """The run whose other settings every point shares."""
+
+
+@dataclass(frozen=True)
+class TrainingCurves:
+    costs: Floats | None = None
+    learning: LearningCurve | None = None
+    metric: Metric = "log_loss"
+    """That of the learning curve."""
+    caveat: str = ""
+    """Whose curves they are, if not the whole model's."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +104,27 @@ class Thresholds:
     label: str
     curve: ThresholdCurve
     chosen: float
+
+
+@dataclass(frozen=True)
+class Reliability:
+    """For bins of rows with like probabilities: their mean probability, and how often it came true."""
+
+    said: Floats
+    seen: Floats
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """How a classifier goes from probabilities to answers, judged on rows that it did not learn from."""
+
+    rows: int
+    reliability: Reliability
+    thresholds: Sequence[Thresholds] = ()
+    costs: tuple[float, float] | None = None
+    """Of a false alarm and of a miss."""
+    rule: str = ""
+    savings: str = ""
 
 
 @dataclass(frozen=True)
@@ -123,32 +181,35 @@ class Report:
     title: str
     subtitle: str = ""
     metric: Metric = "f1"
-    """That of the headlines, the learning and validation curves, and the importances."""
+    """That of the headlines."""
     classes: Sequence[str] = ()
     """The names of the classes or labels. A binary task has two: negative, then positive."""
 
     warnings: Sequence[str] = ()
+    """Only what changes the conclusion. Anything else is a note."""
+    model: ModelCard | None = None
+    scores: Scores | None = None
+    next_steps: Sequence[Step] = ()
     verdict: Diagnosis
     advice: Sequence[tuple[str, str]] = ()
     """A sentence, and the command that acts on it (or "")."""
-    scores: Scores | None = None
-    procedure: Sequence[str] = ()
-    leaderboard: Leaderboard | None = None
-    cost_history: Floats | None = None
-    learning_curve: LearningCurve | None = None
-    validation_curves: Sequence[ValidationCurve] = ()
-    thresholds: Sequence[Thresholds] = ()
+    explanation: Explanation | None = None
+    coefficients: TextTable | None = None
+    decisions: Decisions | None = None
+    fitted_curve: FittedCurve | None = None
+    decision_boundary: DecisionBoundary | None = None
+    cost_surface: CostSurface | None = None
     confusion: Ints | None = None
     """As `evaluation.metrics.confusion` returns it."""
     residuals: Sequence[Residuals] = ()
     """One for each target."""
-    importances: Mapping[str, float] = field(default_factory=dict)
-    importance_label: str = "Importance"
-    """What the importances measure, such as "F1 lost when the column is shuffled"."""
-    mistakes: Table | None = None
-    fitted_curve: FittedCurve | None = None
-    decision_boundary: DecisionBoundary | None = None
-    cost_surface: CostSurface | None = None
+    mistakes: TextTable | None = None
+    standings: Standings | None = None
+    members: TextTable | None = None
+    """Of a blend."""
+    curves: TrainingCurves = TrainingCurves()
+    validation_curves: Sequence[ValidationCurve] = ()
+    procedure: Sequence[str] = ()
     data_notes: Sequence[str] = ()
-    commands: Sequence[str] = ()
+    reproduction: Sequence[Step] = ()
     settings: Mapping[str, str] = field(default_factory=dict)

@@ -1,244 +1,168 @@
-"""Gathering what a run's HTML report says."""
+"""Putting a run's report together: the trial, then whichever of a leaderboard, a test and a refit it has."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from thetalab.base.files import replacing, write_text
-from thetalab.base.project import Project
-from thetalab.base.wording import counted, number
 from thetalab.config.commands import params_of, run_command
 from thetalab.config.composition import Composer
 from thetalab.data.dataset import Dataset
-from thetalab.evaluation.answers import Scorecard
+from thetalab.evaluation.answers import Answers, Scorecard
 from thetalab.evaluation.diagnosis import Diagnosis
-from thetalab.evaluation.metrics import confusion, per_class
-from thetalab.evaluation.options import Metric, merit, metric_label
-from thetalab.evaluation.thresholds import threshold_curve
+from thetalab.evaluation.metrics import confusion
+from thetalab.evaluation.options import cost_metric
 from thetalab.predictor.model_file import MODEL_FILE
 from thetalab.predictor.predictor import Predictor
-from thetalab.report import content, pictures
-from thetalab.report.content import Report
+from thetalab.report import pictures
+from thetalab.report.commands import next_steps
+from thetalab.report.content import Report, Residuals, Step, TrainingCurves
+from thetalab.report.decisions import decisions_of
 from thetalab.report.mistakes import worst_mistakes
+from thetalab.report.model_card import coefficients_table, members_table, model_card
+from thetalab.report.procedure import SEALED, curves_caveat, procedure_of, training_remarks
+from thetalab.report.scores import scores_of, surprises
+from thetalab.report.standings import standings_of
 from thetalab.report.validation_curves import validation_curves
+from thetalab.report.words import task_in_words, title_of
+from thetalab.search.final import FinalModel
+from thetalab.search.refit import OUT_OF_TIME
 from thetalab.selection.advice import advise
-from thetalab.selection.leaderboard import SHORT_ID, Leaderboard, Standing
-from thetalab.selection.naming import describe, describe_task, model_label, run_name, slug
-from thetalab.trial.result import Failure, Result, Trial
+from thetalab.selection.leaderboard import Leaderboard
+from thetalab.selection.naming import run_name
+from thetalab.trial.result import Failure, Outcome, Result, Trial
 
-REPORT_FILE = "report.html"
-
-_MOST_STANDINGS = 25
-_SEALED = "The test rows were not scored."
+_MOST_STANDINGS = 15
 
 
 def trial_report(composer: Composer, trial: Trial, diagnosis: Diagnosis, dataset: Dataset | None) -> Report:
     """Without the data set, the parts that need its rows are left out."""
     outcome, config = trial.outcome, trial.outcome.config
+    retrain = "To train and score this very config, whatever params.yaml comes to hold"
     report = Report(
         title=run_name(outcome, composer),
         verdict=diagnosis,
         advice=advise(outcome, diagnosis, composer),
-        cost_history=outcome.evidence.cost_history if outcome.evidence else None,
-        commands=[run_command(config, composer)],
+        curves=TrainingCurves(outcome.evidence.cost_history if outcome.evidence else None),
+        reproduction=[Step(retrain, run_command(config, composer))],
         settings=params_of(config) | {f"{name} hash": value for name, value in config.hashes.items()},
     )
     if isinstance(outcome, Failure):
         return replace(report, warnings=[outcome.message])
-    title, subtitle = titles(outcome, composer)
-    report = _with_scores(replace(report, title=title, subtitle=subtitle), outcome)
-    return _with_rows(report, outcome, trial.predictor, dataset) if dataset and trial.predictor else report
+    report = _with_result(report, outcome)
+    if not trial.predictor:
+        return report
+    report = _with_predictor(report, outcome, trial.predictor, outcome.val.answers, dataset)
+    surface = pictures.cost_surface(outcome, trial.predictor, dataset) if dataset else None
+    return replace(report, cost_surface=surface)
 
 
-def titles(result: Result, composer: Composer) -> tuple[str, str]:
-    data = result.config.data_name
-    model = run_name(result, composer).removeprefix(data).strip()
-    return (
-        f"Predicting {', '.join(result.target.columns)} in {data}",
-        f"{model} · {describe_task(result.target)}",
-    )
+def with_notes(report: Report, notes: Sequence[str]) -> Report:
+    return replace(report, data_notes=[*report.data_notes, *notes])
 
 
-def scores_of(result: Result) -> content.Scores:
-    return content.Scores(
-        [headline("validation", result.val, result.metric)], result.train, result.val.scores
-    )
-
-
-def marks_of(board: Leaderboard, standing: Standing) -> list[content.Mark]:
-    marks: list[content.Mark] = ["best"] if standing is board.best else ["tied"] if standing.tied else []
-    return [*marks, "recommended"] if standing is board.pick else marks
-
-
-def standings_table(board: Leaderboard, standings: Sequence[Standing]) -> content.Table:
-    label, also = metric_label(board.metric), [board.ranked_by] * (board.ranked_by != board.metric)
-    header = [
-        "#",
-        "run",
-        "settings",
-        f"train {label}",
-        f"val {label}",
-        *(f"val {metric_label(m)}" for m in also),
-    ]
-
-    def row(standing: Standing) -> list[str]:
-        result = standing.result
-        # What is off or unset goes without saying, and would double the width of a search's table.
-        settings = {
-            key: value
-            for key, value in standing.settings.items()
-            if key not in ("model", "training.bagging")
-            and value is not False
-            and value not in (None, [], {}, "plain", "zscore")
-        }
-        scores = [result.train.get(board.metric), *(result.val.scores.get(m) for m in (board.metric, *also))]
-        return [
-            str(standing.rank),
-            (standing.run_id or "–")[:SHORT_ID],
-            f"{model_label(result)} {describe(settings).replace('features=', '')}".strip(),
-            *("–" if score is None else number(score) for score in scores),
-            "–" if result.seconds is None else _duration(result.seconds),
-            "leak" if result.leaks else standing.diagnosis.verdict.replace("_", " "),
-        ]
-
-    return content.Table([*header, "fit time", "verdict"], [row(standing) for standing in standings])
-
-
-def _duration(seconds: float) -> str:
-    return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.0f} ms" if seconds >= 0.001 else "<1 ms"
+def with_next_steps(report: Report, outcome: Outcome, run_id: str | None, model: str | None = None) -> Report:
+    """`model` is the path of the model's file, where the user has one."""
+    if isinstance(outcome, Failure):
+        return report
+    return replace(report, next_steps=next_steps(outcome.target, model, run_id))
 
 
 def with_leaderboard(report: Report, board: Leaderboard, failures: Sequence[tuple[str, str]]) -> Report:
-    shown = board.top(_MOST_STANDINGS)
-    note = (
-        f"This page is about the {board.pick_name} one of {len(board.standings):,} runs. Being picked from many "
-        "flatters its validation score a little, which only the test rows can correct."
-    )
-    marks = [marks_of(board, standing) for standing in shown]
-    return replace(
-        report,
-        leaderboard=content.Leaderboard(standings_table(board, shown), marks, failures),
-        validation_curves=validation_curves(board),
-        procedure=[note, *report.procedure] if len(board.standings) > 1 else report.procedure,
-    )
-
-
-def with_final_model(report: Report, predictor: Predictor, dataset: Dataset, problem: str | None) -> Report:
-    """For `fit`. `problem` says why `predictor` is the judged model, and not one refitted on all rows."""
-    if problem:
-        return replace(
-            report, warnings=[*report.warnings, f"{problem} {MODEL_FILE} holds the model as it was tested."]
-        )
-    note = (
-        f"{MODEL_FILE} holds the same config, refitted on all {len(dataset.Y):,} rows. The scores here are "
-        "those of the model before that refit, since no unseen rows are left to score it on."
-    )
-    return replace(report, procedure=[*report.procedure, note])
-
-
-def write_validation_curve(report: Report, folder: Path) -> list[Path]:
-    """The first one as a picture, for MLflow's UI."""
-    from thetalab.report.plots import validation_curve_image
-
-    path = folder / "validation_curve.png"
-    for curve in report.validation_curves[:1]:
-        with replacing(path) as scratch:
-            scratch.write_bytes(validation_curve_image(curve, report.metric))
-    return [path] if report.validation_curves else []
-
-
-def with_test(report: Report, test: Scorecard, procedure: Sequence[str]) -> Report:
-    assert report.scores
-    headlines = [headline("test", test, report.metric), *report.scores.headlines]
-    scores = replace(report.scores, headlines=headlines, test=test.scores)
-    notes = [*(note for note in report.procedure if note != _SEALED), *procedure]
-    return replace(
-        report, scores=scores, procedure=notes, warnings=[*report.warnings, *_surprise(report, test)]
-    )
-
-
-def _surprise(report: Report, test: Scorecard) -> list[str]:
-    assert report.scores
-    tested, validated = (
-        [merit(report.metric, end) for end in ends]
-        for ends in (test.interval, report.scores.headlines[0].interval)
-    )
-    if max(tested) >= min(validated):
-        return []
-    return [
-        "The test score is far worse than the validation score, on which the verdict rests. Trust the test "
-        "score: those rows may differ in kind, as later ones often do, or the choice was a lucky one."
-    ]
-
-
-def write_report(report: Report, *paths: Path) -> None:
-    from thetalab.report.page import render  # Matplotlib is slow to import.
-
-    page = render(report)
-    for path in paths:
-        write_text(path, page)
-
-
-def report_path(project: Project, name: str, key: str) -> Path:
-    return project.home / "reports" / f"{slug(name)}-{key[:6]}.html"
-
-
-def headline(part: str, card: Scorecard, metric: Metric) -> content.Headline:
-    return content.Headline(part, card.scores[metric], card.interval, card.baseline, len(card.answers.Y))
-
-
-def _with_scores(report: Report, result: Result) -> Report:
-    target, answers = result.target, result.val.answers
     report = replace(
-        report,
-        metric=result.metric,
-        warnings=[*result.leaks, *result.warnings, *result.evidence.notes],
-        scores=scores_of(result),
-        procedure=_procedure(result),
-        learning_curve=result.curves.get(result.metric),
-        data_notes=result.notes,
+        with_next_steps(report, board.pick.result, board.pick.run_id),
+        standings=standings_of(board, _MOST_STANDINGS, failures),
+        validation_curves=validation_curves(board),
     )
-    panels = list(enumerate(target.labels))
-    if target.task == "regression":
-        residuals = [content.Residuals(name, answers.Y[:, at], answers.outputs[:, at]) for at, name in panels]
-        return replace(report, residuals=residuals)
-    assert report.scores
+    if len(board.standings) == 1 or not report.model:
+        return report
+    place = f"It is the {board.pick_name} run, ranked {board.pick.rank} of {len(board.standings):,}."
+    luck = (
+        "Being picked from many flatters a validation score a little, which only the test rows can correct."
+    )
     return replace(
         report,
-        classes=target.classes or target.labels,
-        scores=replace(report.scores, per_class=per_class(target.task, answers.Y, answers.decisions)),
-        confusion=confusion(target.task, answers.Y, answers.decisions),
-        thresholds=[
-            content.Thresholds(name, threshold_curve(answers.Y[:, [at]], answers.outputs[:, [at]]), chosen)
-            for (at, name), chosen in zip(panels, result.thresholds, strict=False)
-            if target.task != "multiclass"
+        model=replace(report.model, notes=[place, *report.model.notes]),
+        procedure=[*report.procedure, luck],
+    )
+
+
+def with_test(report: Report, result: Result, test: Scorecard, notes: Sequence[str]) -> Report:
+    return replace(
+        report,
+        scores=scores_of(result.target, result.metric, result.train, result.val, test),
+        procedure=[*(note for note in report.procedure if note != SEALED), *notes],
+        warnings=[*report.warnings, *surprises(result.metric, result.val, test)],
+    )
+
+
+def with_final_model(
+    report: Report, result: Result, final: FinalModel, dataset: Dataset, command: str
+) -> Report:
+    """For `fit`, whose `command` made it: the page describes the model that is in the file."""
+    report = _with_predictor(report, result, final.predictor, final.answers, dataset)
+    assert report.model
+    if final.problem:
+        held = f"{final.problem} {MODEL_FILE} holds the model as it was tested."
+    else:
+        held = (
+            f"{MODEL_FILE} holds it refitted on all {len(dataset.Y):,} rows. The weights, drivers and any "
+            "threshold shown are that final model's. The scores are from before the refit, which left no row "
+            "unseen."
+        )
+    # Running out of time leaves a sound model. A refit that goes wrong casts doubt on the test rows.
+    doubts = [held] if final.problem not in (None, OUT_OF_TIME) else []
+    return replace(
+        report,
+        model=replace(report.model, notes=[*report.model.notes, *([] if doubts else [held])]),
+        warnings=[*report.warnings, *doubts],
+        reproduction=[
+            Step(f"To search again and write {MODEL_FILE}", command),
+            *report.reproduction,
         ],
     )
 
 
-def _with_rows(report: Report, result: Result, predictor: Predictor, dataset: Dataset) -> Report:
+def _with_result(report: Report, result: Result) -> Report:
+    target, answers = result.target, result.val.answers
+    alarms, remarks = training_remarks(result, report.verdict)
+    # The verdict goes by log loss or RMSE, which a run from an earlier release may have no curve of.
+    curve_metric = cost_metric(target.task) if cost_metric(target.task) in result.curves else result.metric
+    report = replace(
+        report,
+        title=title_of(target, result.config),
+        subtitle=task_in_words(target),
+        metric=result.metric,
+        warnings=[*result.leaks, *result.warnings, *alarms],
+        scores=scores_of(target, result.metric, result.train, result.val),
+        members=members_table(result),
+        curves=TrainingCurves(
+            result.evidence.cost_history, result.curves.get(curve_metric), curve_metric, curves_caveat(result)
+        ),
+        procedure=procedure_of(result),
+        data_notes=[*result.notes, *remarks],
+    )
+    if target.task == "regression":
+        by_target = zip(target.labels, answers.Y.T, answers.outputs.T, strict=True)
+        return replace(report, residuals=[Residuals(*each) for each in by_target])
+    matrix = confusion(target.task, answers.Y, answers.decisions)
+    return replace(report, classes=target.classes or target.labels, confusion=matrix)
+
+
+def _with_predictor(
+    report: Report, result: Result, predictor: Predictor, answers: Answers, dataset: Dataset | None
+) -> Report:
+    """`answers` are the predictor's own, on rows that it did not learn from."""
+    report = replace(
+        report,
+        model=model_card(result, predictor),
+        explanation=predictor.explanation,
+        coefficients=coefficients_table(predictor),
+        decisions=decisions_of(predictor, result.config, answers),
+    )
+    if not dataset:
+        return report
     return replace(
         report,
-        mistakes=worst_mistakes(predictor, dataset, result.val.answers, predictor.columns),
+        mistakes=worst_mistakes(predictor, dataset, result.val.answers),
         fitted_curve=pictures.fitted_curve(predictor, dataset),
         decision_boundary=pictures.decision_boundary(predictor, dataset),
-        cost_surface=pictures.cost_surface(result, predictor, dataset),
     )
-
-
-def _procedure(result: Result) -> list[str]:
-    evidence, folds = result.evidence, result.config.get("evaluation.folds")
-    figures = "".join(f", {name.replace('_', ' ')} {value:.4g}" for name, value in evidence.figures.items())
-    steps = counted(evidence.iterations, "iteration")
-    notes = [
-        f"Trained on {result.train_rows:,} rows and {counted(result.features, 'feature')} by "
-        f"{evidence.optimizer}: {evidence.status.replace('_', ' ')} after {steps}{figures}."
-    ]
-    if folds:
-        notes.append(
-            f"Validation scores come from {folds}-fold cross-validation over the non-test rows, with the "
-            "preprocessing learned anew in each fold."
-        )
-    if result.thresholds and result.config.get("evaluation.threshold") == "f1":
-        notes.append("Each validation row was scored with a threshold that was tuned on the other rows.")
-    return [*notes, _SEALED]

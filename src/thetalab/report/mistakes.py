@@ -3,28 +3,31 @@
 import numpy as np
 import pandas as pd
 
+from thetalab.data.columns.kinds import kind_of
 from thetalab.data.dataset import Dataset
 from thetalab.evaluation.answers import Answers
 from thetalab.predictor.predictor import Predictor
-from thetalab.report.content import Table
+from thetalab.report.content import TextTable
 
 _MISTAKES = 10
-_SHOWN_COLUMNS = 5
+_SHOWN_COLUMNS, _LONGEST_CELL = 5, 120
+_HOW_TO_READ = (
+    "“Row” is the row's number as a spreadsheet shows it, where a header is row 1. In a Parquet file or a "
+    "DataFrame, the first row of data is 1. A sure mistake is often a wrong entry in the table."
+)
 
 
-def worst_mistakes(
-    predictor: Predictor, dataset: Dataset, answers: Answers, columns: list[str]
-) -> Table | None:
-    """The rows that were missed by most, with their values in the first of these columns."""
-    target = predictor.target
+def worst_mistakes(predictor: Predictor, dataset: Dataset, answers: Answers) -> TextTable | None:
+    """The rows that were missed by most, with their values in the columns that matter most."""
+    target, decisions = predictor.target, answers.decisions
     misses = np.abs(answers.Y - answers.outputs)
-    decisions = predictor.decide(answers.outputs)
     wrong = np.flatnonzero((decisions != answers.Y).any(axis=1))
     worst = wrong[np.argsort(-misses[wrong].sum(axis=1), kind="stable")][:_MISTAKES]
     if not len(worst):
         return None
     frame = dataset.frame.iloc[answers.rows[worst]]
     shown: list[tuple[str, object]] = [("row", frame.index)]
+    shown += [(name, frame[name]) for name in _identifier(predictor, dataset)]
     if target.task == "multilabel":
         for title, flags in (("actual", answers.Y), ("predicted", decisions)):
             shown.append((title, [", ".join(np.array(target.labels)[row == 1]) for row in flags[worst]]))
@@ -37,14 +40,26 @@ def worst_mistakes(
             answers.Y == 1, answers.outputs, 1 - answers.outputs if target.task == "binary" else 0
         )
         shown.append(("probability of the truth", truth[worst].sum(axis=1)))
+    explanation = predictor.explanation
+    columns = [each.column for each in explanation.importance] if explanation else predictor.columns
     shown += [(name, frame[name]) for name in columns if name in frame.columns][:_SHOWN_COLUMNS]
     cells = [[_cell(value) for value in values] for _, values in shown]  # type: ignore[attr-defined]
-    return Table([title for title, _ in shown], list(zip(*cells, strict=True)))
+    return TextTable([title for title, _ in shown], list(zip(*cells, strict=True)), _HOW_TO_READ)
+
+
+def _identifier(predictor: Predictor, dataset: Dataset) -> list[str]:
+    """The first column that names the rows, if any does. Only those that the model leaves out can."""
+    used = {*predictor.columns, *predictor.target.columns}
+    for name in dataset.frame.columns:
+        if name not in used and kind_of(name, dataset.frame[name], dataset.formats[name]) == "identifier":
+            return [name]
+    return []
 
 
 def _cell(value: object) -> str:
     if value is pd.NaT or value != value:
         return ""
     if isinstance(value, float):
-        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
-    return str(value).removesuffix(" 00:00:00")
+        return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
+    text = str(value).removesuffix(" 00:00:00")
+    return text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - 1] + "…"

@@ -1,30 +1,33 @@
 """A report as one HTML page that needs no script, no network and no other file."""
 
-from base64 import b64encode
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
-from matplotlib.axes import Axes
 
-from thetalab.base.wording import number
+from thetalab.base.wording import number, quoted
 from thetalab.evaluation.options import higher_is_better, metric_label
-from thetalab.report import plots, tables
-from thetalab.report.canvas import export, house_style
+from thetalab.report import tables
+from thetalab.report.canvas import data_uri
 from thetalab.report.content import Report
+from thetalab.report.figures import MOST_OF_A_KIND, Figures, figures_of
 
 
-def render(report: Report) -> str:
+def render(report: Report, figures: Figures | None = None) -> str:
     """The same report gives the same text."""
-    with house_style():
-        return _template().render(
-            report=report,
-            metric=metric_label(report.metric),
-            better="higher" if higher_is_better(report.metric) else "lower",
-        )
+    return template("page.html").render(
+        report=report,
+        figures=figures or figures_of(report),
+        most_plots=MOST_OF_A_KIND,
+        better="higher" if higher_is_better(report.metric) else "lower",
+    )
+
+
+def template(name: str) -> Template:
+    return _environment().get_template(name)
 
 
 @cache
-def _template() -> Template:
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("thetalab.report"),
         autoescape=True,
@@ -32,11 +35,14 @@ def _template() -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(plots=plots, tables=tables)
-    environment.filters.update(number=number, data_uri=_data_uri, thousands="{:,}".format)
-    return environment.get_template("page.html")
-
-
-def _data_uri(axes: Axes) -> str:
-    """As an image, an SVG keeps its ids and styles to itself, and can run nothing."""
-    return "data:image/svg+xml;base64," + b64encode(export(axes, "svg")).decode()
+    environment.globals.update(tables=tables)
+    environment.filters.update(
+        number=number,
+        quoted=quoted,
+        metric_label=metric_label,
+        data_uri=data_uri,
+        thousands="{:,}".format,
+        percent="{:.1%}".format,
+        sentence_case=lambda text: text[:1].upper() + text[1:],
+    )
+    return environment

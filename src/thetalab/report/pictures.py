@@ -8,6 +8,7 @@ from thetalab.config.sections import PenaltyOptions
 from thetalab.data.dataset import Dataset
 from thetalab.data.splits.parts import TRAIN
 from thetalab.models.linear import LinearObjective
+from thetalab.models.specs import PenaltySpec
 from thetalab.objectives.examples import Examples
 from thetalab.objectives.loss import find_loss
 from thetalab.predictor.predictor import Predictor
@@ -15,7 +16,7 @@ from thetalab.report.content import CostSurface, DecisionBoundary, FittedCurve, 
 from thetalab.trial.result import Result
 
 _STEPS = 100
-_SURFACE_STEPS, _SURFACE_ROWS = 50, 5000
+_SURFACE_STEPS, _SURFACE_ROWS = 36, 5000
 _MARGIN = 0.05
 
 
@@ -62,9 +63,13 @@ def cost_surface(result: Result, predictor: Predictor, dataset: Dataset) -> Cost
         np.linspace(end - 1.3 * far, end + 1.3 * far, _SURFACE_STEPS)
         for end, far in zip(path[-1], reach, strict=True)
     )
-    penalty = PenaltyOptions(**result.config.settings["regularization"]).build()
-    sample = Examples(X, Y).take(slice(None, None, 1 + len(rows) // _SURFACE_ROWS))
-    objective = LinearObjective(Examples(X, Y), find_loss("squared"), penalty)
+    # A row's weight counts as that many rows, as it does in training.
+    weights, spec = dataset.weights_of(rows), PenaltyOptions(**result.config.settings["regularization"])
+    mean = 1.0 if weights is None else float(weights.mean())
+    examples = Examples(X, Y, None if weights is None else weights[:, None] / mean)
+    penalty = PenaltySpec(spec.name, spec.strength / mean, spec.l1_ratio).build()
+    sample = examples.take(slice(None, None, 1 + len(rows) // _SURFACE_ROWS))
+    objective = LinearObjective(examples, find_loss("squared"), penalty)
     J = np.array([[objective.evaluate(np.array([b, w]), sample)[0] for b in intercepts] for w in slopes])
     return CostSurface(Grid("intercept θ₀", "slope θ₁", intercepts, slopes, J), path)
 

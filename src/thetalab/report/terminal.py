@@ -1,10 +1,15 @@
-"""Results on standard output. Users' text is printed as it is, never as markup."""
+"""Results on standard output. Users' text is printed as it is, never as markup.
+
+`evaluate` and `compare` print too, so what only a training run needs is imported when one is printed.
+"""
+
+from __future__ import annotations
 
 import os
-import shlex
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.table import Column, Table
@@ -12,24 +17,24 @@ from rich.text import Text
 
 from thetalab.base.errors import UserError
 from thetalab.base.messages import log, printable
-from thetalab.base.wording import counted, number
-from thetalab.config.composition import Composer
-from thetalab.data.target import Target
-from thetalab.evaluation.answers import Scorecard
+from thetalab.base.wording import counted, number, quoted
 from thetalab.evaluation.metrics import per_class
 from thetalab.evaluation.options import Metric, metric_label
-from thetalab.predictor.model_file import MODEL_FILE
-from thetalab.predictor.predictor import Predictor
-from thetalab.report import content
-from thetalab.report.gathering import REPORT_FILE, headline, marks_of, scores_of, standings_table, titles
-from thetalab.selection.leaderboard import SHORT_ID, Leaderboard
-from thetalab.selection.naming import describe, model_label
-from thetalab.trial.result import Failure, Result, Trial
+from thetalab.report.scores import headline, scores_of
+from thetalab.report.standings import standings_of
+from thetalab.report.words import config_in_words, settings_in_words, short_id, task_in_words, title_of
+
+if TYPE_CHECKING:
+    from thetalab.data.target import Target
+    from thetalab.evaluation.answers import Scorecard
+    from thetalab.report.content import Headline, Report, Scores
+    from thetalab.selection.leaderboard import Leaderboard
+    from thetalab.trial.result import Trial
 
 STANDINGS_SHOWN = 15
 
-_STANDINGS_AFTER_FIT = 10
-_SIGNS = {"best": "*", "tied": "=", "recommended": "<"}
+_STANDINGS_AFTER_FIT, _DRIVERS, _EFFECTS = 8, 5, 2
+_SIGNS = {"best": "*", "tied": "=", "recommended": "<", "chosen": "<"}
 
 
 def say(text: str = "") -> None:
@@ -47,27 +52,6 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], wrapping: 
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
-def print_leaderboard(
-    board: Leaderboard, most: int | None = STANDINGS_SHOWN, runs: int | None = None
-) -> None:
-    standings = board.top(most)
-    table = standings_table(board, standings)
-    signs = ("".join(_SIGNS[mark] for mark in marks_of(board, standing)) for standing in standings)
-    print_table(
-        ["", *table.header], ([sign, *row] for sign, row in zip(signs, table.rows, strict=True)), "settings"
-    )
-    if hidden := (runs or len(board.standings)) - len(standings):
-        say(f"… and {hidden} more; `thetalab compare --all` lists them.")
-    rows = len(board.best.result.val.answers.Y)
-    pick = "chosen" if board.chosen else "recommended: the simplest close to the best"
-    say(f"* best   = tied with it on these {rows:,} rows   < {pick}")
-
-
-def print_recommendation(board: Leaderboard) -> None:
-    if run_id := board.pick.run_id:
-        say(f"\nTo adopt the {board.pick_name} run: thetalab promote {run_id[:SHORT_ID]}")
-
-
 def print_warnings(warnings: Iterable[str]) -> None:
     for warning in warnings:
         log.warning("Warning: %s", warning)
@@ -78,36 +62,34 @@ def print_notes(notes: Iterable[str]) -> None:
         log.info(note)
 
 
-def print_headline(line: content.Headline, metric: Metric) -> None:
-    low, high = map(number, line.interval)
-    say(
-        f"{line.part.capitalize()} {metric_label(metric)}: {number(line.score)} "
-        f"(95% interval {low} to {high} on {counted(line.rows, 'row')}; "
-        f"a constant answer gets {number(line.baseline)})"
+def print_leaderboard(
+    board: Leaderboard, most: int | None = STANDINGS_SHOWN, runs: int | None = None
+) -> None:
+    """`runs` is how many there are, where the board holds only the leading ones."""
+    standings = standings_of(board, most)
+    table, signs = standings.table, ("".join(_SIGNS[mark] for mark in marks) for marks in standings.marks)
+    print_table(
+        ["", *table.header], ([sign, *row] for sign, row in zip(signs, table.rows, strict=True)), "model"
     )
+    if hidden := (runs or len(board.standings)) - len(table.rows):
+        say(f"… and {hidden} more; `thetalab compare --all` lists them.")
+    rows = len(board.best.result.val.answers.Y)
+    pick = "chosen" if board.chosen else "recommended: the simplest close to the best"
+    say(f"* best by {metric_label(board.ranked_by)}   = tied with it on these {rows:,} rows   < {pick}")
 
 
-def print_scores(report: content.Report) -> None:
+def print_recommendation(board: Leaderboard) -> None:
+    if run_id := board.pick.run_id:
+        say(f"\nTo adopt the {board.pick_name} run: thetalab promote {short_id(run_id)}")
+
+
+def print_scores(report: Report) -> None:
     if report.scores:
         _print_scores(report.scores, report.metric)
 
 
-def _print_scores(scores: content.Scores, metric: Metric) -> None:
-    parts = {"train": scores.train, "validation": scores.val} | ({"test": scores.test} if scores.test else {})
-    names = [name for name in scores.val if name not in ("f1_macro", "f1_micro") or name == metric]
-    rows = (
-        [part, *(number(found[name]) if name in found else "–" for name in names)]
-        for part, found in parts.items()
-    )
-    print_table(["", *names], rows)
-    say()
-    for line in scores.headlines:
-        print_headline(line, metric)
-
-
 def print_scorecard(card: Scorecard, metric: Metric, target: Target) -> None:
-    print_headline(headline("new rows'", card, metric), metric)
-    say()
+    say(_headline(headline("new rows'", card, metric), metric) + "\n")
     print_table(list(card.scores), [[number(value) for value in card.scores.values()]])
     if target.task != "regression":
         by_class = zip(
@@ -120,7 +102,7 @@ def print_scorecard(card: Scorecard, metric: Metric, target: Target) -> None:
         print_table(["class", "precision", "recall", "f1", "rows"], rows)
 
 
-def print_verdict(report: content.Report) -> None:
+def print_verdict(report: Report) -> None:
     verdict = report.verdict
     say(f"\nVerdict: {verdict.headline}")
     more_data = {
@@ -131,72 +113,128 @@ def print_verdict(report: content.Report) -> None:
     for reason in (*verdict.reasons, *more_data[verdict.more_data_helps]):
         say(f"  {reason}")
     for why, command in report.advice:
-        say(f"Next: {why}\n  {command}")
+        say(f"Next: {why}" + f"\n  {command}" * bool(command))
 
 
-def print_trial(trial: Trial, composer: Composer) -> None:
+def print_trial(trial: Trial) -> None:
     """What is known as soon as a single run is trained."""
-    if isinstance(result := trial.outcome, Result):
-        print_notes(result.notes)
-        print_warnings([*result.leaks, *result.warnings, *result.evidence.notes])
-        say("{}: {}\n".format(*titles(result, composer)))
-        _print_scores(scores_of(result), result.metric)
-        print_threshold(trial.predictor)
+    from thetalab.explain.coefficients import short_theta
+    from thetalab.report.decisions import savings_of, threshold_rule
+    from thetalab.report.procedure import training_sentences
+    from thetalab.trial.result import Result
+
+    result, predictor = trial.outcome, trial.predictor
+    if not (isinstance(result, Result) and predictor):
+        return
+    target, config = result.target, result.config
+    print_notes(result.notes)
+    print_warnings([*result.leaks, *result.warnings])
+    say(f"{title_of(target, config)}: {task_in_words(target)}")
+    say(f"Model: {config_in_words(result.model_name, config)}")
+    theta = short_theta(predictor)
+    _say_under([*training_sentences(result), f"θ in the table's units: {theta}" if theta else ""])
+    say()
+    _print_scores(scores_of(target, result.metric, result.train, result.val), result.metric)
+    rule = threshold_rule(predictor, config)
+    for line in filter(None, [rule and f"Threshold: {rule}", savings_of(config, result.val.answers)]):
+        say(line)
 
 
-def print_published(trial: Trial, report: content.Report, path: Path, run_id: str | None) -> None:
+def print_published(trial: Trial, report: Report, path: Path, run_id: str | None) -> None:
     """The rest, once it is judged and logged."""
+    from thetalab.trial.result import Failure
+
     outcome = trial.outcome
     if isinstance(outcome, Failure):
         raise UserError(outcome.message + "".join(f"\n{why}\n  {command}" for why, command in report.advice))
-    said = (*outcome.leaks, *outcome.warnings, *outcome.evidence.notes)
+    said = (*outcome.notes, *outcome.leaks, *outcome.warnings)
+    print_notes(note for note in report.data_notes if note not in said)
     print_warnings(warning for warning in report.warnings if warning not in said)
+    _print_drivers(report)
     print_verdict(report)
+    _print_next_steps(report)
     say(f"\nRun: {run_id or 'not logged yet'}\nReport: {shown(path)}")
 
 
-def print_threshold(predictor: Predictor | None) -> None:
-    if predictor and predictor.thresholds is not None and predictor.target.task == "binary":
-        say(
-            f"Threshold: it says {predictor.target.labels[0]!r} from a probability of {predictor.thresholds[0]:.3f}."
-        )
-
-
-def print_fit(
-    board: Leaderboard,
-    report: content.Report,
-    predictor: Predictor,
-    test_note: str,
-    failures: Sequence[tuple[str, str]],
-    out: Path,
-) -> None:
-    print_warnings([*report.warnings, *(f"{name} failed. {why}" for name, why in failures)])
-    print_leaderboard(board, _STANDINGS_AFTER_FIT)
-    say(f"\nChosen: {report.subtitle}")
-    for line in report.scores.headlines if report.scores else ():
-        print_headline(line, report.metric)
-    print_threshold(predictor)
-    say(test_note)
-    print_verdict(report)
-    others = {
-        "single": ("best single model", board.best_single),
-        "simplest": ("simplest that ties", board.simplest),
-    }
+def print_fit(board: Leaderboard, report: Report, test_note: str, path: Path) -> None:
+    """It ends with the report's first screen, since the end is what stays in sight."""
+    model, scores, standings, decisions = report.model, report.scores, report.standings, report.decisions
+    assert model
+    assert scores
+    assert standings
+    print_notes(f"The trial {name} failed, and is left out. {why}" for name, why in standings.failures)
     say()
-    for flag, (what, standing) in others.items():
-        if standing is not board.pick:
-            say(
-                f"The {what} is number {standing.rank}, {model_label(standing.result)}. --choose {flag} takes it."
-            )
-    model = shlex.quote(str(out / MODEL_FILE))
-    say(f"The model is in {model}. The evidence: {out / REPORT_FILE}")
-    say(f"To predict:\n  thetalab predict {model} NEW_ROWS.csv -o predictions.csv")
+    print_leaderboard(board, _STANDINGS_AFTER_FIT)
+    for offer in standings.alternatives:
+        say(offer)
+    print_verdict(report)
+    print_warnings(report.warnings)
+
+    say(f"\nChosen: {model.name}")
+    _say_under([", ".join(f"{share:.0%} {kind}" for kind, share in model.shares), *model.notes])
+    if decisions and decisions.rule:
+        say(f"  Threshold: {decisions.rule}")
+    test, *others = (_headline(line, report.metric) for line in scores.headlines)
+    say(f"\n{test}")
+    _say_under([scores.meaning, test_note, *others, decisions.savings if decisions else ""])
+    _print_drivers(report)
+    _print_next_steps(report)
+    say(f"\nReport: {path}")
 
 
 def rows_of(board: Leaderboard) -> str:
+    """What sets these runs' rows apart from those of another leaderboard."""
     config = board.pick.result.config
-    return f"{config.data_name}, split {describe(config.settings['split'])}"
+    split = {f"split.{key}": value for key, value in config.settings["split"].items()}
+    split["evaluation.folds"] = config.get("evaluation.folds") or None
+    return f"{config.data_name} ({settings_in_words(split)})"
 
 
 def shown(path: Path) -> str:
     return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
+
+
+def _say_under(lines: Iterable[str]) -> None:
+    for line in filter(None, lines):
+        say(f"  {line}")
+
+
+def _headline(line: Headline, metric: Metric) -> str:
+    low, high = map(number, line.interval)
+    return (
+        f"{line.part.capitalize()} {metric_label(metric)}: {number(line.score)} "
+        f"(95% interval {low} to {high} on {counted(line.rows, 'row')}; "
+        f"a constant answer gets {number(line.baseline)})"
+    )
+
+
+def _print_scores(scores: Scores, metric: Metric) -> None:
+    parts = {"train": scores.train, "validation": scores.val} | ({"test": scores.test} if scores.test else {})
+    names = [name for name in scores.val if name not in ("f1_macro", "f1_micro") or name == metric]
+    rows = (
+        [part, *(number(found[name]) if name in found else "–" for name in names)]
+        for part, found in parts.items()
+    )
+    print_table(["", *names], rows)
+    say()
+    for line in scores.headlines:
+        say(_headline(line, metric))
+
+
+def _print_drivers(report: Report) -> None:
+    if not (explanation := report.explanation):
+        return
+    columns = [each.column for each in explanation.importance if each.matters]
+    say(f"\nWhat drives it: {quoted(columns, _DRIVERS) or 'no column can be told from nothing'}")
+    _say_under(effect.sentence for effect in explanation.effects[:_EFFECTS] if columns)
+    _say_under(
+        f"In {each.column!r}, these words point most to {each.output!r}: {', '.join(each.up[:_DRIVERS])}."
+        for each in explanation.words[:1]
+        if each.up
+    )
+
+
+def _print_next_steps(report: Report) -> None:
+    if report.next_steps:
+        say("\nWhat to type next:")
+        _say_under(step.command for step in report.next_steps)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from thetalab.base.messages import progress
 from thetalab.config.schema import Config
+from thetalab.evaluation.answers import Answers
 from thetalab.predictor.predictor import Predictor
 from thetalab.search.batches import Deadline, OutOfTimeError
 from thetalab.search.plan import Plan
@@ -23,6 +24,8 @@ _LEAST_SECONDS = 2
 @dataclass(frozen=True)
 class FinalModel:
     predictor: Predictor
+    answers: Answers
+    """Its own, out of fold."""
     problem: str | None = None
     """Why it is the judged model, and not one that learned from every row."""
 
@@ -66,6 +69,7 @@ def final_model(plan: Plan, config: Config, runner: Runner, deadline: Deadline) 
         refit = assemble(config, judged, dataset, fits)
     except RefitError as error:
         unseen = unseen_rows(trial.predictor, judged, dataset)
-        return trial, FinalModel(finish(trial.predictor, dataset, unseen, judged.val.answers), str(error))
+        predictor = finish(trial.predictor, dataset, unseen, judged.val.answers)
+        return trial, FinalModel(predictor, judged.val.answers, str(error))
     predictor = finish(refit.predictor, dataset, refit.unseen, refit.answers)
-    return trial, FinalModel(predictor)
+    return trial, FinalModel(predictor, refit.answers)

@@ -26,6 +26,8 @@ from thetalab.trial.scoring import answer_rows
 from thetalab.trial.training import Outputs, answer, fit_members, is_bagged, pooled
 from thetalab.trial.workbench import Cut, Workbench
 
+OUT_OF_TIME = "The budget ran out before the refit on all rows."
+
 _EVERY_PART = (TRAIN, VAL, TEST)
 # A table too long to cross-validate gets two models, each of which leaves out another tenth of the rows.
 _FOLDS_OF_A_LONG_TABLE, _MODELS_OF_A_LONG_TABLE = 10, 2
@@ -72,7 +74,7 @@ class FoldJob:
                 [self.config], task, fold.preprocessor, fold.train, self.deadline.check, self.place[1]
             )
         except OutOfTimeError:
-            return RefitError("The budget ran out before the refit on all rows.")
+            return RefitError(OUT_OF_TIME)
         except UserError as error:
             return RefitError(f"The refit on all rows failed. {error}")
         if evidence.status == "diverged":

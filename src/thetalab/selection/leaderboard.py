@@ -13,8 +13,6 @@ from thetalab.evaluation.options import Metric, check_metric
 from thetalab.selection.review import review_all
 from thetalab.trial.result import Result
 
-SHORT_ID = 8
-
 # The rows are the same however the file was named, and the curve is drawn after the fit.
 _NO_DIFFERENCE = ("data.path", "evaluation.curve_points", "model.members")
 
@@ -71,6 +69,7 @@ class Leaderboard:
             "validation_rows": len(self.best.result.val.answers.Y),
             "best": self.best.run_id,
             "recommended": self.pick.run_id,
+            "chosen": self.chosen and self.chosen.run_id,
             "best_single": self.best_single.run_id,
             "simplest": self.simplest.run_id,
             "runs": [self._entry(standing) for standing in self.standings],

@@ -10,11 +10,11 @@ from thetalab.config.commands import overrides_of
 from thetalab.config.composition import Composer
 from thetalab.config.overrides import section_of, spell
 from thetalab.config.record import Overrides
-from thetalab.data.target import Target
 from thetalab.trial.result import Outcome, Result
 
 _LONGEST = 120
 _NOT_IN_A_NAME = ("model", "model.members", "training.bagging")
+_SHARED_IN_FIT = ("features.drop", "model.seed", "split", "split.column", "split.seed")
 
 
 def model_label(outcome: Outcome) -> str:
@@ -37,15 +37,19 @@ def run_name(outcome: Outcome, composer: Composer) -> str:
 
 
 def child_name(outcome: Outcome, composer: Composer, varied: Sequence[str]) -> str:
-    """What sets a trial apart within its sweep. MLflow's lists show few letters, so the values come first."""
+    """What sets a trial apart within its sweep. MLflow shows few letters, so what differs comes first."""
     settings = outcome.config.flat()
-    if not varied or not settings.keys() >= set(varied):
-        settings = {"model": model_label(outcome)} | _unusual(outcome, composer)
-        varied = [key for key in settings if not key.startswith("features.drop")]
-    numbers = [key for key in varied if "." in key]
-    values = (_short(settings[key]) if "." in key else str(settings[key]) for key in varied)
-    keys = f" ({', '.join(key.rpartition('.')[2] for key in numbers)})" if numbers else ""
-    return (" ".join(values) + keys)[:_LONGEST]
+    if varied and settings.keys() >= set(varied):
+        numbers = [key.rpartition(".")[2] for key in varied if "." in key]
+        values = " ".join(_short(settings[key]) if "." in key else str(settings[key]) for key in varied)
+        return f"{values} ({', '.join(numbers)})"[:_LONGEST] if numbers else values[:_LONGEST]
+    # The trials of `fit` differ in their model and, within a model, most often in λ.
+    unusual = {key: value for key, value in _unusual(outcome, composer).items() if key not in _SHARED_IN_FIT}
+    strength = unusual.pop("regularization.strength", settings.get("regularization.strength"))
+    choices = [str(unusual.pop(key)) for key in list(unusual) if "." not in key]
+    is_blend = outcome.config.get("model.members")
+    penalty = "" if is_blend or strength is None else f"λ={_short(strength)}"
+    return " ".join(filter(None, [model_label(outcome), penalty, *choices, describe(unusual)]))[:_LONGEST]
 
 
 def describe(settings: Overrides) -> str:
@@ -53,18 +57,6 @@ def describe(settings: Overrides) -> str:
     short = [key.rpartition(".")[2] for key in settings]
     names = [name if short.count(name) == 1 else key for name, key in zip(short, settings, strict=True)]
     return " ".join(f"{name}={_short(value)}" for name, value in zip(names, settings.values(), strict=True))
-
-
-def describe_task(target: Target) -> str:
-    match target.task:
-        case "regression":
-            return "regression"
-        case "binary":
-            return f"binary classification, with {target.labels[0]!r} as the positive class"
-        case "multiclass":
-            return f"classification into {len(target.classes)} classes"
-        case "multilabel":
-            return f"multi-label classification with {len(target.labels)} labels"
 
 
 def slug(text: str) -> str:

@@ -15,15 +15,16 @@ from thetalab.evaluation.answers import Scorecard
 from thetalab.evaluation.options import cost_metric
 from thetalab.predictor.model_file import MODEL_FILE, save_predictor
 from thetalab.predictor.predictor import Predictor
+from thetalab.report.commands import fit_command
 from thetalab.report.content import Report
+from thetalab.report.files import REPORT_FILE, write_report, write_validation_curve
 from thetalab.report.gathering import (
-    REPORT_FILE,
     trial_report,
     with_final_model,
     with_leaderboard,
+    with_next_steps,
+    with_notes,
     with_test,
-    write_report,
-    write_validation_curve,
 )
 from thetalab.search.batches import Deadline
 from thetalab.search.choice import choose
@@ -42,7 +43,7 @@ from thetalab.trial.result import Result, Trial
 from thetalab.trial.scoring import score_test_rows
 from thetalab.trial.workbench import clear_workbench
 from thetalab.workflows.fit_plan import make_plan
-from thetalab.workflows.fit_request import FitRequest
+from thetalab.workflows.fit_request import SEARCH_OPTIONS, FitRequest
 from thetalab.workflows.outputs import require_harmless
 
 SUMMARY_FILE = "summary.json"
@@ -58,7 +59,6 @@ class Fitted:
     board: Leaderboard
     report: Report
     test_note: str
-    failures: list[tuple[str, str]]
     said: tuple[str, ...]
     """The notes that the user was given as the search began."""
 
@@ -94,7 +94,7 @@ def fit_table(request: FitRequest, workspace: Workspace | None) -> Fitted:
 
 def _fit_untracked(request: FitRequest, plan: Plan, notes: list[str]) -> Fitted:
     searched = _search(request, plan, lambda engine: Runner(MemoryCache(), engine, for_blend=True))
-    fitted = _present(plan, searched, {}, notes, "", [])
+    fitted = _present(request, plan, searched, {}, notes, "", [])
     if request.out:
         _write(request.out, plan, searched, fitted)
     return fitted
@@ -116,7 +116,7 @@ def _fit_tracked(request: FitRequest, plan: Plan, workspace: Workspace, notes: l
         )
         result, folder = searched.result, sweep.folder
         uses = count_test_uses(workspace, result, dataset)
-        fitted = _present(plan, searched, sweep.run_ids(), notes, uses.note, uses.warnings)
+        fitted = _present(request, plan, searched, sweep.run_ids(), notes, uses.note, uses.warnings)
 
         sweep.add(result, again=True)
         sweep.revise_verdicts(fitted.board)
@@ -155,6 +155,7 @@ def _search(request: FitRequest, plan: Plan, make_runner: Callable[..., Runner])
 
 
 def _present(
+    request: FitRequest,
     plan: Plan,
     searched: _Searched,
     run_ids: dict[str, str],
@@ -166,11 +167,11 @@ def _present(
     by = plan.base.evaluation.metric or cost_metric(result.target.task)
     board = rank(searched.results, run_ids, by=by, chosen=result.config.identity)
     report = trial_report(plan.composer, searched.judged, board.pick.diagnosis, plan.dataset)
-    report = replace(report, warnings=[*report.warnings, *warnings], data_notes=[*report.data_notes, *notes])
-    report = with_test(
-        with_leaderboard(report, board, searched.failures), searched.test, [test_note] if test_note else []
-    )
-    report = with_final_model(report, final.predictor, plan.dataset, final.problem)
+    command = fit_command(request.flags, {name: getattr(request, name) for name in SEARCH_OPTIONS})
+    report = with_final_model(with_notes(report, [*notes, *warnings]), result, final, plan.dataset, command)
+    report = with_leaderboard(report, board, searched.failures)
+    report = with_test(report, result, searched.test, [test_note] if test_note else [])
+    report = with_next_steps(report, result, board.pick.run_id, request.out and str(request.out / MODEL_FILE))
     # Ids and times stay out of the model file, so that one seed gives one file.
     runs = [
         {k: v for k, v in run.items() if k not in ("run_id", "fit_seconds")}
@@ -182,9 +183,7 @@ def _present(
         | {"test": searched.test.summary(result.metric), "leaderboard": runs}
     )
     said = (*plan.dataset.notes, *notes)
-    return Fitted(
-        replace(final.predictor, summary=summary), board, report, test_note, searched.failures, said
-    )
+    return Fitted(replace(final.predictor, summary=summary), board, report, test_note, said)
 
 
 def _write(folder: Path, plan: Plan, searched: _Searched, fitted: Fitted, *, with_model: bool = True) -> None:
@@ -199,12 +198,14 @@ def _write(folder: Path, plan: Plan, searched: _Searched, fitted: Fitted, *, wit
 
 def _summary(plan: Plan, searched: _Searched, fitted: Fitted) -> State:
     result, report, predictor = searched.result, fitted.report, fitted.predictor
+    assert report.model
     return {
         "task": result.target.task,
         "target": result.target.columns,
         "classes": result.target.classes,
         "metric": result.metric,
         "model": result.model_name,
+        "description": report.model.name,
         "members": predictor.summary["members"],
         "run_id": fitted.board.pick.run_id,
         "config": overrides_of(result.config, plan.composer),
@@ -214,7 +215,7 @@ def _summary(plan: Plan, searched: _Searched, fitted: Fitted) -> State:
         "thresholds": [] if predictor.thresholds is None else predictor.thresholds.tolist(),
         "verdict": report.verdict.verdict,
         "warnings": report.warnings,
-        "notes": [*report.data_notes, *report.procedure],
+        "notes": [*report.data_notes, *report.procedure, *report.model.notes],
         "leaderboard": fitted.board.to_json(),
-        "failures": dict(fitted.failures),
+        "failures": dict(searched.failures),
     }

@@ -7,8 +7,8 @@ from thetalab.config.flags import flag_overrides
 from thetalab.config.record import Overrides
 from thetalab.data.dataset import Dataset
 from thetalab.data.files.sources import table_digest
+from thetalab.report.words import task_in_words
 from thetalab.search.plan import Plan
-from thetalab.selection.naming import describe_task
 from thetalab.trial.scoring import require_test_rows
 from thetalab.trial.steps import ingest
 from thetalab.workflows.fit_request import FitRequest
@@ -44,6 +44,6 @@ def _announce(plan: Plan, notes: list[str]) -> None:
     judge = f"{plan.folds}-fold cross-validation" if plan.folds else "the validation rows"
     for note in (*plan.dataset.notes, *notes):
         log.info(note)
-    log.info(f"The task is {describe_task(plan.dataset.target)}.")
+    log.info(f"The task is {task_in_words(plan.dataset.target)}.")
     features = shape.features + shape.text
     log.info(f"With {shape.rows:,} rows and {features:,} features: trying {', '.join(models)}, by {judge}.")

@@ -1,13 +1,11 @@
 """The verdict on a lone run, in the light of the runs that the store holds."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from thetalab.data.dataset import Dataset
 from thetalab.evaluation.diagnosis import Reference
 from thetalab.report.content import Report
-from thetalab.report.gathering import trial_report
+from thetalab.report.gathering import trial_report, with_notes
 from thetalab.selection.review import BEST_OTHER_RUN, review
 from thetalab.tracking import tags
 from thetalab.tracking.records import StoredRun
@@ -24,7 +22,7 @@ def judge(workspace: Workspace, trial: Trial, dataset: Dataset | None) -> Report
         return trial_report(workspace.composer, trial, review(result), dataset)
     others = _references(result, workspace.tracker.runs_if_reachable(comparable_tags(result)))
     report = trial_report(workspace.composer, trial, review(result, others), dataset)
-    return replace(report, warnings=[*report.warnings, *count_test_uses(workspace, result, dataset).warnings])
+    return with_notes(report, count_test_uses(workspace, result, dataset).warnings)
 
 
 def _references(result: Result, runs: list[StoredRun]) -> list[Reference]:

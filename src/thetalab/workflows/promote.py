@@ -16,7 +16,8 @@ from thetalab.data.dataset import Dataset
 from thetalab.evaluation.answers import Answers
 from thetalab.evaluation.options import metric_label
 from thetalab.report.content import Report
-from thetalab.report.gathering import REPORT_FILE, report_path, with_test
+from thetalab.report.files import REPORT_FILE, report_path
+from thetalab.report.gathering import with_test
 from thetalab.selection.naming import run_name
 from thetalab.tracking import tags
 from thetalab.tracking.history import fetch_outcome, fetch_predictor, fit_that_chose, trial_run
@@ -79,7 +80,7 @@ def _promote_trial(workspace: Workspace, chosen: Result, name: str | None, force
     published = publish(workspace, trial, dataset)
     test = score_test_rows(predictor, dataset, result.metric)
     record_test_use(workspace, run, result, dataset, test, "promote")
-    report = with_test(published.report, test, [uses.note])
+    report = with_test(published.report, result, test, [uses.note])
     republish_tested(workspace, run, report, published.path)
 
     contest = _contest(

@@ -1,13 +1,13 @@
 """The report of a run that is in the store."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from thetalab.base.errors import UserError
 from thetalab.base.messages import log
 from thetalab.data.dataset import Dataset
 from thetalab.predictor.predictor import Predictor
-from thetalab.report.gathering import REPORT_FILE, report_path, write_report
+from thetalab.report.files import REPORT_FILE, report_path, write_report
+from thetalab.report.gathering import with_next_steps, with_notes
 from thetalab.tracking import tags
 from thetalab.tracking.history import fetch_outcome, fetch_predictor, trial_run
 from thetalab.tracking.workspace import Workspace
@@ -41,8 +41,8 @@ def write_stored_report(workspace: Workspace, run_id: str, path: Path | None) ->
         note = f"What needs the table's rows is left out. {error}"
         log.warning(note)
         report = judge(workspace, Trial(outcome, predictor), None)
-        report = replace(report, data_notes=[*report.data_notes, note])
-    write_report(report, path)
+        report = with_notes(report, [note])
+    write_report(with_next_steps(report, outcome, run.run_id), path)
     return path
 
 

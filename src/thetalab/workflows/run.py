@@ -10,7 +10,8 @@ from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.predictor.model_file import MODEL_FILE
 from thetalab.report.content import Report
-from thetalab.report.gathering import REPORT_FILE, report_path, write_report
+from thetalab.report.files import REPORT_FILE, draw, report_path, write_report
+from thetalab.report.gathering import with_next_steps
 from thetalab.selection.naming import run_name
 from thetalab.tracking import tags
 from thetalab.tracking.records import Record
@@ -65,7 +66,10 @@ def publish(workspace: Workspace, trial: Trial, dataset: Dataset) -> Published:
     if isinstance(outcome, Result):
         workspace.remember(Latest(outcome.comparable))
         record = replace(record, model=workspace.relative(folder / MODEL_FILE))
-    tracker.log(record)  # The store takes it while the page is drawn.
+    tracker.log(record)  # The store takes it while the plots are drawn.
+    figures = draw(report)
+    run_id = next((run.run_id for run in tracker.runs_if_reachable({tags.KEY: key}, limit=1)), None)
+    report = with_next_steps(report, outcome, run_id)
 
     # The page that `promote` wrote has the test scores, and stays.
     if tested:
@@ -73,10 +77,9 @@ def publish(workspace: Workspace, trial: Trial, dataset: Dataset) -> Published:
     elif (folder / _TESTED_REPORT).exists():
         copy_together({path: folder / _TESTED_REPORT})
     else:
-        write_report(report, folder / REPORT_FILE, path)
+        write_report(report, folder / REPORT_FILE, path, figures=figures)
         tracker.log(Record(key, name, record.status, files=[workspace.relative(folder / REPORT_FILE)]))
-    logged = tracker.runs_if_reachable({tags.KEY: key}, limit=1)
-    return Published(report, path, logged[0].run_id if logged else None)
+    return Published(report, path, run_id)
 
 
 def republish_tested(workspace: Workspace, run: Record, report: Report, path: Path) -> None:

@@ -1,7 +1,7 @@
 """A sweep over configs that the user has listed: `thetalab run -m`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -14,14 +14,8 @@ from thetalab.base.wording import counted
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.report.content import Report
-from thetalab.report.gathering import (
-    REPORT_FILE,
-    report_path,
-    trial_report,
-    with_leaderboard,
-    write_report,
-    write_validation_curve,
-)
+from thetalab.report.files import REPORT_FILE, report_path, write_report, write_validation_curve
+from thetalab.report.gathering import trial_report, with_leaderboard, with_notes
 from thetalab.search.batches import Batch, batches_of
 from thetalab.search.engines import Engine
 from thetalab.search.runner import Runner
@@ -129,8 +123,8 @@ def _report(
     sweep.add(trial.outcome, again=True)
     sweep.revise_verdicts(board)
     report = trial_report(workspace.composer, trial, board.pick.diagnosis, dataset)
-    warnings = [*report.warnings, *count_test_uses(workspace, board.pick.result, dataset).warnings]
-    return with_leaderboard(replace(report, warnings=warnings), board, failures)
+    report = with_notes(report, count_test_uses(workspace, board.pick.result, dataset).warnings)
+    return with_leaderboard(report, board, failures)
 
 
 def _fill_cache(project: Project, configs: Sequence[Config], dataset: Dataset) -> None:

@@ -1,0 +1,45 @@
+"""Where reports go, and writing them. Matplotlib is slow to import, so that waits until a page is drawn."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from thetalab.base.files import replacing, write_text
+from thetalab.base.project import Project
+from thetalab.report.content import Report
+from thetalab.selection.naming import slug
+
+if TYPE_CHECKING:
+    from thetalab.report.figures import Figures
+
+REPORT_FILE = "report.html"
+
+
+def report_path(project: Project, name: str, key: str) -> Path:
+    return project.home / "reports" / f"{slug(name)}-{key[:6]}.html"
+
+
+def draw(report: Report) -> "Figures":
+    """The slow part of a page, for a caller who has time for it before the report's text is complete."""
+    from thetalab.report.figures import figures_of
+
+    return figures_of(report)
+
+
+def write_report(report: Report, *paths: Path, figures: "Figures | None" = None) -> None:
+    from thetalab.report.page import render
+
+    page = render(report, figures)
+    for path in paths:
+        write_text(path, page)
+
+
+def write_validation_curve(report: Report, folder: Path) -> list[Path]:
+    """The first one as a picture, for MLflow's UI."""
+    from thetalab.report.charts import chart_image
+    from thetalab.report.plots import validation_curve
+
+    path = folder / "validation_curve.png"
+    for curve in report.validation_curves[:1]:
+        with replacing(path) as scratch:
+            scratch.write_bytes(chart_image(validation_curve(curve)))
+    return [path] if report.validation_curves else []

@@ -1,0 +1,149 @@
+"""Models and their settings in an analyst's words. `selection.naming` has MLflow's short forms."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from thetalab.config.record import ConfigRecord, Overrides
+from thetalab.config.sections import BLEND, defaults_of
+from thetalab.data.target import Target
+
+_SHORT_ID = 8
+_MOST_ITEMS = 3
+
+_MODELS = {
+    "linear": "linear regression",
+    "logistic": "logistic regression",
+    "softmax": "softmax regression",
+    "one_vs_all": "one-vs-all logistic regression",
+    "svm_linear": "linear SVM",
+    "svm_gaussian": "Gaussian SVM",
+    "kernel_ridge": "kernel ridge regression",
+    "network": "neural network",
+}
+_OF_A_MODEL = ("model", "features", "scaling", "regularization", "optimizer", "training")
+_ALWAYS_SAID = ("regularization.strength", "model.hidden", "features.degree")
+_NEVER_SAID = ("model", "model.members", "model.check_gradient", "features.sparse", "training.bagging")
+
+# A setting has a phrase for any value, or one for each value. An empty phrase goes without saying.
+_PHRASES: dict[str, str | dict[object, str]] = {
+    "features": {"plain": "", "polynomial": "polynomial features", "piecewise": "piecewise-linear features"},
+    "features.knots": "{} knots",
+    "features.drop": "without {}",
+    "features.keep": "only {}",
+    "features.engineered": "with {}",
+    "features.interactions": {True: "", False: "no products of columns"},
+    "features.keep_raw": {True: "raw columns kept"},
+    "scaling": {"zscore": "", "none": "unscaled"},
+    "scaling.soften": {True: "outliers pulled in"},
+    "model.hidden": "{} hidden units",
+    "model.average": "average of {}",
+    "model.sigma_factor": "kernel width × {}",
+    "model.sigma": "kernel width {}",
+    "model.loss": "{} loss",
+    "model.class_weight": {"balanced": "rare classes weighted up"},
+    "model.fit_intercept": {True: "", False: "no intercept"},
+    "model.early_stopping": {True: "", False: "no early stopping"},
+    "model.scale_target": {True: "", False: "unscaled target"},
+    "optimizer": {"auto": ""},
+    "optimizer.max_iter": "at most {} iterations",
+    "optimizer.tol": "tolerance {}",
+    "regularization": {
+        "l2": "",
+        "l2_c": "",
+        "l1": "L1 penalty",
+        "elastic_net": "elastic net",
+        "none": "no penalty",
+    },
+    "regularization.strength": "λ = {}",
+    "regularization.C": "C = {}",
+    "training.log_target": {True: "on the target's logarithm"},
+    "training.ordinal": {True: "classes in order"},
+    "split.name": "{} split",
+    "split.column": "by {}",
+    "split.val": "validation share {}",
+    "split.test": "test share {}",
+    "split.stratify": {True: "", False: "not stratified"},
+    "evaluation.folds": "{} folds",
+}
+
+
+def kind_in_words(model_name: str) -> str:
+    return _MODELS.get(model_name, model_name.replace("_", " "))
+
+
+def model_in_words(model_name: str, settings: Overrides) -> str:
+    """As in `logistic regression, L1 penalty, λ = 3`."""
+    return ", ".join(filter(None, [kind_in_words(model_name), settings_in_words(settings)]))
+
+
+def config_in_words(model_name: str, config: ConfigRecord) -> str:
+    """The model, with its main settings and any that are not the defaults."""
+    settings: Overrides = {}
+    for section in () if model_name == BLEND else _OF_A_MODEL:
+        given = config.settings.get(section, {})
+        defaults = defaults_of(section, given)
+        for name, value in given.items():
+            key = section if name == "name" else f"{section}.{name}"
+            if name == "name" or key in _ALWAYS_SAID or value != defaults.get(name):
+                settings[key] = value
+    return model_in_words(model_name, settings)
+
+
+def settings_in_words(settings: Overrides) -> str:
+    phrases = (_phrase(key, value) for key, value in settings.items() if key not in _NEVER_SAID)
+    return ", ".join(filter(None, phrases))
+
+
+def setting_name(key: str) -> str:
+    """For the axis of a plot."""
+    known = {"regularization.strength": "penalty λ", "model.sigma_factor": "kernel width", "model": "model"}
+    return known.get(key, key.rpartition(".")[2].replace("_", " "))
+
+
+def shares_by_kind(weights: Iterable[tuple[str, float]]) -> list[tuple[str, float]]:
+    """From each member's model name and weight to each kind's total, the heaviest first."""
+    totals: dict[str, float] = defaultdict(float)
+    for name, weight in weights:
+        totals[kind_in_words(name)] += weight
+    return sorted(((kind, total) for kind, total in totals.items() if total), key=lambda each: -each[1])
+
+
+def title_of(target: Target, config: ConfigRecord) -> str:
+    return f"Predicting {_value(list(target.columns))} in {config.data_name}"
+
+
+def task_in_words(target: Target) -> str:
+    match target.task:
+        case "regression":
+            return "regression"
+        case "binary":
+            return f"binary classification, with {target.labels[0]!r} as the positive class"
+        case "multiclass":
+            return f"classification into {len(target.classes)} classes"
+        case "multilabel":
+            return f"multi-label classification with {len(target.labels)} labels"
+
+
+def short_id(run_id: str) -> str:
+    """Every command takes the start of an id for the whole."""
+    return run_id[:_SHORT_ID]
+
+
+def _phrase(key: str, value: object) -> str:
+    phrase = _PHRASES.get(key, {})
+    if isinstance(phrase, dict) and isinstance(value, str | bool) and value in phrase:
+        return phrase[value]
+    if value is None or value is False or value in ([], {}):
+        return ""
+    if isinstance(phrase, str):
+        return phrase.format(_value(value))
+    return setting_name(key) if value is True else f"{setting_name(key)} {_value(value)}"
+
+
+def _value(value: object) -> str:
+    if isinstance(value, list | dict):
+        items = [_value(item) for item in value]
+        if len(items) > _MOST_ITEMS + 1:
+            items[_MOST_ITEMS:] = [f"{len(items) - _MOST_ITEMS:,} more"]
+        return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
