@@ -120,7 +120,7 @@ class Model:
 
     @property
     def scores(self) -> State:
-        """For `validation` and, after `fit`, `test`: the `metric`, its `score` and `interval`, and all `scores`."""
+        """For `validation` and, after `fit`, `test`: the `metric`, `score`, `interval` and all `scores`."""
         summary = self.predictor.summary
         return {part: summary[part] for part in ("validation", "test") if part in summary}
 
@@ -139,7 +139,8 @@ class Model:
             for name, text in self._facts().items()
         )
         # The class keeps Jupyter from typesetting a column name that holds dollar signs.
-        return f"<table class='tex2jax_ignore mathjax_ignore'><caption>thetalab.Model</caption>{''.join(rows)}</table>"
+        table = "<table class='tex2jax_ignore mathjax_ignore'>"
+        return f"{table}<caption>thetalab.Model</caption>{''.join(rows)}</table>"
 
     def _facts(self) -> dict[str, str]:
         predictor = self.predictor
@@ -158,9 +159,8 @@ class Model:
         }
         for part, card in self.scores.items():
             low, high = map(number, card["interval"])
-            facts[part] = (
-                f"{metric_label(card['metric'])} {number(card['score'])} ({low} to {high}) on {counted(card['rows'], 'row')}"
-            )
+            score = f"{metric_label(card['metric'])} {number(card['score'])}"
+            facts[part] = f"{score} ({low} to {high}) on {counted(card['rows'], 'row')}"
         return facts
 
     def _read(self, rows: Rows, options: ReadOptions | None, keep: Sequence[str] = ()) -> Table:

@@ -38,8 +38,9 @@ class ColumnDrift:
     """The share of rows that would have to change. For an output, the move in deviations of its target."""
     change: str
     profile: ColumnProfile
+    rows: int
     counts: Ints
-    """The new rows in the profile's bins."""
+    """The new rows that were counted, and those in each of the profile's bins."""
     gaps: int = 0
     reliance: float | None = None
     """Its share of the importance of all columns."""
@@ -155,7 +156,14 @@ def _column_drift(column: Column, known: ColumnProfile, level: float) -> ColumnD
         changes.append(f"gaps {known.gaps / (known.gaps + known.filled):.0%} → {gaps / len(column):.0%}")
     size = max([gap_shift.size, *(shift.size for shift, _, _ in shifts)])
     return ColumnDrift(
-        str(column.name), bool(moved or gaps_moved), size, "; ".join(changes), known, counts, gaps
+        str(column.name),
+        bool(moved or gaps_moved),
+        size,
+        "; ".join(changes),
+        known,
+        len(column),
+        counts,
+        gaps,
     )
 
 
@@ -221,5 +229,11 @@ def _answer_drifts(predictor: Predictor, profile: Profile, outputs: Floats) -> I
         drifted = chance < _FALSE_ALARMS_OF_ANSWERS / len(profile.answers) and size >= _LEAST_ANSWER_SHIFT
         text = number if predictor.target.task == "regression" else "{:.1%}".format
         yield ColumnDrift(
-            name, drifted, size, f"{text(known.mean)} → {text(mean)}", known, known.count(pd.Series(answers))
+            name,
+            drifted,
+            size,
+            f"{text(known.mean)} → {text(mean)}",
+            known,
+            len(answers),
+            known.count(pd.Series(answers)),
         )

@@ -67,7 +67,7 @@ def sample_of(frame: pd.DataFrame, rows: Ints) -> pd.DataFrame:
     sample = frame.iloc[rows]
     large = [
         name
-        for name in frame
+        for name in frame.columns
         if is_categorical(sample[name]) and len(sample[name].cat.categories) > len(rows)
     ]
     return sample.assign(**{name: sample[name].cat.remove_unused_categories() for name in large})
@@ -85,7 +85,7 @@ def followed_by(frame: pd.DataFrame, cells: Mapping[str, Sequence[Any]]) -> pd.D
             )
         known = column.cat.categories
         new = sorted({cell for cell in cells[name] if cell is not None and cell not in known})
-        dtype = pd.CategoricalDtype(known.append(pd.Index(new))) if new else column.dtype
+        dtype: Any = pd.CategoricalDtype(known.append(pd.Index(new))) if new else column.dtype
         codes = [-1 if cell is None else dtype.categories.get_loc(cell) for cell in cells[name]]
         return pd.Categorical.from_codes(np.concatenate([column.cat.codes, codes]), dtype=dtype)
 

@@ -41,7 +41,7 @@ def reason_columns(predictor: Predictor, frame: pd.DataFrame) -> dict[str, Float
     endings = [f"_{target}" for target in targets] if len(targets) > 1 else [""]
     step = int(np.clip(_CELLS_AT_ONCE // (len(names) * len(predictor.target.labels)), 1, _MOST_ROWS_AT_ONCE))
     frame, reference = frame[predictor.columns], reference_rows(predictor)
-    blocks = [np.empty((len(names), 0, len(endings)))]
+    blocks: list[Floats] = [np.empty((len(names), 0, len(endings)))]
     with progress("Finding reasons") as advance:
         for start in range(0, len(frame), step):
             rows = np.arange(start, min(start + step, len(frame)))
@@ -133,7 +133,7 @@ def _scores(predictor: Predictor, outputs: Floats, classes: Ints) -> Floats:
         chance, rest = ((outputs * mask).sum(axis=2, keepdims=True) for mask in (is_chosen, ~is_chosen))
     else:
         chance, rest = outputs, np.maximum(1 - outputs, np.finfo(float).epsneg)
-    return np.log(np.maximum(chance, _SMALLEST_PROBABILITY)) - np.log(np.maximum(rest, _SMALLEST_PROBABILITY))
+    return np.asarray(np.log(chance + _SMALLEST_PROBABILITY) - np.log(rest + _SMALLEST_PROBABILITY))
 
 
 def _adding_up(baseline: Floats, contributions: Floats, scores: Floats) -> Floats:

@@ -1,0 +1,81 @@
+"""The page of `thetalab drift`: every column's change, and plots of those that matter most."""
+
+from pathlib import Path
+
+import numpy as np
+
+from thetalab.base.files import write_text
+from thetalab.explain.drift import ColumnDrift, Drift
+from thetalab.explain.findings import drift_headline, drift_sentences, reliance_text
+from thetalab.predictor.columns import value_text
+from thetalab.report.canvas import GREY, ORANGE, data_uri, house_style, new_axes, shortened
+from thetalab.report.content import TextTable
+from thetalab.report.figures import Figure
+from thetalab.report.page import template
+
+_MOST_COLUMNS, _MOST_OUTPUTS, _MOST_BARS = 12, 3, 7
+_LEGEND = [("training", GREY, "dots"), ("this table", ORANGE, "dots")]
+
+Bars = list[tuple[str, float, float]]
+"""Each label with its share of the training rows, and of the new ones."""
+
+
+def write_drift_page(drift: Drift, table_name: str, path: Path) -> None:
+    compared = [
+        each for each in drift.columns if each.drifted or each.profile.kind not in ("date", "counter")
+    ]
+    answers = sorted(drift.answers, key=lambda each: (not each.drifted, -each.size))
+    rows = [
+        [each.name, "drifted" * each.drifted, f"{each.size:.0%}", reliance_text(each), each.change]
+        for each in drift.columns
+    ]
+    with house_style():
+        page = template("drift.html").render(
+            title=f"Drift in {table_name}",
+            alarm=drift.alarm,
+            headline=drift_headline(drift),
+            sentences=drift_sentences(drift),
+            columns=TextTable(
+                ["Column", "Verdict", "Rows moved", "Model's reliance", "Training → now"], rows
+            ),
+            column_figures=[_figure(each, each.name) for each in compared[:_MOST_COLUMNS]],
+            answer_figures=[_figure(each, f"Answers for {each.name}") for each in answers[:_MOST_OUTPUTS]],
+        )
+    write_text(path, page)
+
+
+def _figure(column: ColumnDrift, title: str) -> Figure:
+    labels, before, after = zip(*_bars(column), strict=True)
+    axes, places = new_axes("share of rows", ""), np.arange(len(labels))
+    axes.set_position((0.38, 0.17, 0.57, 0.8))
+    axes.barh(places - 0.19, before, 0.36, color=GREY)
+    axes.barh(places + 0.19, after, 0.36, color=ORANGE)
+    axes.set_yticks(places, [shortened(label, 19) for label in labels])
+    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    axes.invert_yaxis()
+    axes.grid(visible=False, axis="y")
+    caption = f"{'Drifted' if column.drifted else 'No drift'}: {column.change}."
+    return Figure(title, caption, data_uri(axes), legend=_LEGEND)
+
+
+def _bars(column: ColumnDrift) -> Bars:
+    known = column.profile
+    before, after = np.array(known.counts) / (known.filled + known.gaps), column.counts / column.rows
+    gaps = [("gaps", known.gaps / (known.filled + known.gaps), column.gaps / column.rows)]
+    bars: Bars = []
+    if known.kind in ("category", "text"):
+        labels = [*known.bins, "no common word" if known.kind == "text" else "rare or new"]
+        changed_most = np.sort(np.argsort(-np.abs(after - before), kind="stable")[:_MOST_BARS])
+        bars = [(labels[at], before[at], after[at]) for at in changed_most if before[at] or after[at]]
+    elif known.kind == "number" and known.bins:
+        starts = np.unique(
+            np.linspace(0, len(before), _MOST_BARS, endpoint=False)
+            .round()
+            .clip(max=len(before) - 1)
+            .astype(int)
+        )
+        ends = [value_text(known.bins[start - 1]) for start in starts[1:]]
+        labels = [*(f"up to {end}" for end in ends), f"above {ends[-1]}"]
+        merged = zip(labels, np.add.reduceat(before, starts), np.add.reduceat(after, starts), strict=True)
+        bars = [bar for bar in merged if any(bar[1:])]
+    return bars + gaps if known.gaps or column.gaps or not bars else bars
