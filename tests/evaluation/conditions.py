@@ -1,89 +1,129 @@
-"""Fits by scikit-learn that are known, by construction, to underfit, to overfit or to be right."""
+"""Tables and runs that are known, by construction, to underfit, to overfit, to be right or to be hopeless."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.preprocessing import PolynomialFeatures
+import pandas as pd
+from trials import COMPOSER, configure, saved
 
-from thetalab.evaluation.diagnosis import Figures, Reference, diagnose
-from thetalab.evaluation.intervals import interval
-from thetalab.evaluation.metrics import baseline, score
-from thetalab.evaluation.options import default_metric, higher_is_better
+from thetalab.selection.advice import remedies
+from thetalab.selection.review import review, review_all
+from thetalab.trial.steps import ingest, run_trials
+from thetalab.trial.workbench import Workbench
 
 TASKS = ("regression", "binary", "multiclass")
-NOISE_LEVELS = {"clean": 0.2, "noisy": 1.0}
-_RIVALS = 5
+DESCENT = "optimizer=gradient_descent optimizer.max_iter=60 optimizer.learning_rate="
+STRENGTH = "regularization.strength="
 
 
-def figures_of(task, model, train, val, metric=None):
-    """Fit a scikit-learn model on `train` = (X, y), and gather what a diagnosis reads."""
-    metric = metric or default_metric(task)
-    model.fit(*train)
-
-    def matrix(y):
-        return np.eye(train[1].max() + 1)[y] if task == "multiclass" else y[:, None].astype(float)
-
-    def answers(X, y):
-        predicted = matrix(model.predict(X))
-        return matrix(y), predicted, predicted
-
-    on_val = answers(*val)
-    return Figures(
-        metric=metric,
-        status="converged",
-        cost_history=np.array([1.0, 0.5]),
-        stochastic=False,
-        train=score(metric, task, *answers(*train)),
-        val=score(metric, task, *on_val),
-        val_interval=interval(metric, task, *on_val),
-        baseline=baseline(metric, task, matrix(train[1]), on_val[0]),
-        train_rows=len(train[1]),
-        val_rows=len(val[1]),
-    )
+def line(X):
+    return 2 * X[:, 0] - X[:, 1]
 
 
-def beside_the_best(runs):
-    """Give every run but the best the best one's score as its reference."""
-    best = max(runs, key=lambda run: run.val if higher_is_better(run.metric) else -run.val)
-    reference = Reference(best.val, "the best run", best.train)
-    return [run if run is best else replace(run, reference=reference) for run in runs]
+def parabola(X):
+    return X[:, 0] ** 2 + 0.6 * X[:, 0]
 
 
-def verdicts(task, noise, seed):
-    """(case, true condition, verdict) for several models of a random quadratic problem."""
-    rng = np.random.default_rng(seed)
-    rows = int(rng.choice([300, 600, 1200]))
-    X = rng.normal(size=(rows, 3))
-    signal = X[:, 0] * X[:, 1] + rng.uniform(0.5, 1) * (X[:, 2] ** 2 - 1) + rng.uniform(0.3, 0.8) * X[:, 0]
-    y = signal / signal.std() + noise * rng.normal(size=rows)
+def product(X):
+    return X[:, 0] * X[:, 1] + 0.5 * X[:, 2]
+
+
+def wave(X):
+    return np.sin(2.5 * X[:, 0]) + 0.3 * X[:, 1]
+
+
+def nothing(X):
+    return np.zeros(len(X))
+
+
+class Case(NamedTuple):
+    truth: str
+    signal: Callable
+    columns: int
+    words: str
+    """The run to judge."""
+    rival: str
+    """Another run on the same rows, which is sound if any is."""
+    rows: tuple[int, ...] = (300, 600, 1200)
+    noise: tuple[float, float] = (0.2, 0.8)
+
+
+CASES = {
+    "a line through a line": Case("fine", line, 4, "", STRENGTH + "0.1"),
+    "a line through a line, in folds": Case(
+        "fine", line, 4, "evaluation.folds=5", "evaluation.folds=5 features=polynomial"
+    ),
+    "a line through a faint line": Case("fine", line, 4, "", STRENGTH + "10", noise=(1.2, 2)),
+    "a quadratic through a product": Case("fine", product, 3, "features=polynomial", "model={kernel}"),
+    "a line through a parabola": Case("high_bias", parabola, 3, "", "features=polynomial"),
+    "a line through a product": Case(
+        "high_bias", product, 10, "", "features=polynomial features.keep=[x0,x1,x2]"
+    ),
+    "a line through a wave": Case("high_bias", wave, 3, "", "features=piecewise features.knots=8"),
+    "far too large a λ": Case("high_bias", line, 4, STRENGTH + "1e5", ""),
+    "far too wide a kernel": Case(
+        "high_bias", parabola, 2, "model={kernel} model.sigma=100", "model={kernel}", (400,)
+    ),
+    "many useless columns": Case(
+        "high_variance", line, 90, STRENGTH + "1e-3", "features.keep=[x0,x1]", (200, 300)
+    ),
+    "too high a degree": Case(
+        "high_variance", line, 4, f"features=polynomial features.degree=5 {STRENGTH}1e-3", "", (200, 300)
+    ),
+    "far too narrow a kernel": Case(
+        "high_variance", line, 4, f"model={{kernel}} model.sigma=0.15 {STRENGTH}0.01", "", (300,)
+    ),
+    "too small a learning rate": Case("not_converged", line, 4, DESCENT + "0.001", ""),
+    "pure noise": Case("no_signal", nothing, 6, "", "features=polynomial features.keep=[x0,x1]"),
+}
+
+
+def table_of(signal, task, rows, columns, noise, random):
+    """`noise` is a multiple of the signal's spread."""
+    X = random.normal(size=(rows, columns))
+    y = signal(X) + noise * (signal(X).std() or 1) * random.normal(size=rows)
     if task != "regression":
-        y = np.digitize(y, np.quantile(y, [0.6] if task == "binary" else [1 / 3, 2 / 3]))
-    quadratic = PolynomialFeatures(2, include_bias=False).fit_transform(X)
-    cut = rows * 3 // 4
-    with_junk = np.hstack([quadratic, rng.normal(size=(rows, min(cut * 2 // 3, 300)))])
+        y = np.array(["a", "b", "c"])[
+            np.digitize(y, np.quantile(y, [0.6] if task == "binary" else [1 / 3, 2 / 3]))
+        ]
+    return pd.DataFrame(X).add_prefix("x").assign(y=y)
 
-    def linear(strength):
-        return Ridge(strength) if task == "regression" else LogisticRegression(C=1 / strength, tol=1e-2)
 
-    memoriser = KNeighborsRegressor(1) if task == "regression" else KNeighborsClassifier(1)
-    cases = {
-        "the right model": ("fine", linear(1), quadratic),
-        "too few features": ("high_bias", linear(1), X),
-        "too much penalty": ("high_bias", linear(1e5), quadratic),
-        "many junk features": ("high_variance", linear(0.01), with_junk),
-        "one nearest neighbour": ("high_variance", memoriser, with_junk[:, :14]),
-    }
-    runs = [figures_of(task, model, (Z[:cut], y[:cut]), (Z[cut:], y[cut:])) for _, model, Z in cases.values()]
-    # Rivals as good as the right model, so that luck picks the best run, as it does in a real sweep.
-    spares = [np.column_stack([quadratic, rng.normal(size=(rows, 2))]) for _ in range(_RIVALS)]
-    rivals = [figures_of(task, linear(1), (Z[:cut], y[:cut]), (Z[cut:], y[cut:])) for Z in spares]
-    in_sweep = beside_the_best(runs + rivals)[: len(runs)]
-    found = []
-    for (case, (truth, *_)), alone, compared in zip(cases.items(), runs, in_sweep, strict=True):
-        found.append((f"{case}, in a sweep", truth, diagnose(compared).verdict))
-        # Alone, a model that lacks features cannot be told from a good one on a noisier problem.
-        if case != "too few features":
-            found.append((f"{case}, alone", truth, diagnose(alone).verdict))
-    return found
+def results_of(table, *runs):
+    """The product's own trials of the table's `y`, each given as words of the command line."""
+    with TemporaryDirectory() as folder:
+        return _results(saved(table, Path(folder)), runs)
+
+
+def _results(path, runs):
+    configs = [configure(words, path, "y") for words in runs]
+    bench = Workbench(ingest(configs[0], COMPOSER.project))
+    return [run_trials([config], bench)[0].outcome for config in configs]
+
+
+class Judged(NamedTuple):
+    alone: str
+    in_sweep: str
+    advice_helps: bool | None
+    """Whether the first remedy for the lone run lowers its cost. None if it should get none."""
+
+
+def judged(name, task, seed):
+    case, random = CASES[name], np.random.default_rng([seed, TASKS.index(task), list(CASES).index(name)])
+    rows, noise = random.choice(case.rows), random.uniform(*case.noise)
+    kernel = "kernel_ridge" if task == "regression" else "svm_gaussian"
+    runs = [f"{words.format(kernel=kernel)} evaluation.curve_points=0" for words in (case.words, case.rival)]
+    with TemporaryDirectory() as folder:
+        path = saved(table_of(case.signal, task, rows, case.columns, noise, random), Path(folder))
+        result, rival = _results(path, runs)
+        alone, helps = review(result), None
+        if case.truth not in ("fine", "no_signal"):
+            helps = any(
+                run_trials([config], Workbench(ingest(config, COMPOSER.project)))[0].outcome.val_error
+                < result.val_error
+                for _, config in remedies(result, alone, COMPOSER)[:1]
+            )
+    return Judged(alone.verdict, review_all([result, rival])[0].verdict, helps)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 
 from thetalab.base.errors import UserError
 from thetalab.config.commands import overrides_of, run_command, vary
@@ -10,14 +11,18 @@ from thetalab.config.record import Overrides
 from thetalab.config.schema import Config
 from thetalab.config.sections import BLEND
 from thetalab.evaluation.diagnosis import Diagnosis
-from thetalab.models.families import find_family
+from thetalab.models.families import Family, family_names, find_family
+from thetalab.models.specs import PenaltySpec
+from thetalab.models.support.kernel_model import WithKernelWidth
+from thetalab.selection.tried import has_lost
 from thetalab.trial.result import Outcome, Result
 
 Remedy = tuple[str, Overrides]
 
 _MOST_REMEDIES = 3
-_KERNELS = ("svm_gaussian", "kernel_ridge")
-_MOST_KERNEL_ROWS = 20_000
+_MOST_KERNEL_ROWS = 10_000
+_KERNEL_STRENGTH = 0.3
+_PIECEWISE: Remedy = "Let each numeric column bend on its own.", {"features": "piecewise"}
 _AUTOMATIC: Overrides = {"optimizer": "auto"} | dict.fromkeys(
     f"optimizer.{key}" for key in ("learning_rate", "max_iter", "tol", "batch_size")
 )
@@ -31,6 +36,7 @@ def advise(outcome: Outcome, diagnosis: Diagnosis, composer: Composer) -> list[t
 
 
 def remedies(outcome: Outcome, diagnosis: Diagnosis, composer: Composer) -> list[tuple[str, Config]]:
+    """The changes that this model can take, less those that other runs have made and lost with."""
     found: list[tuple[str, Config]] = []
     try:
         own = Config.validate(
@@ -44,7 +50,9 @@ def remedies(outcome: Outcome, diagnosis: Diagnosis, composer: Composer) -> list
             config = vary(outcome.config, changes, composer)
             if isinstance(outcome, Result):
                 config.check(outcome.target.task)
-            if config.identity != outcome.config.identity:
+                if has_lost(config.record, outcome, diagnosis.tried):
+                    continue
+            if config.identity not in (outcome.config.identity, *(each.identity for _, each in found)):
                 found.append((why, config))
         if len(found) == _MOST_REMEDIES:
             break
@@ -99,41 +107,58 @@ def _for_bias(config: Config, result: Result) -> Iterator[Remedy]:
 
 
 def _more_capacity(config: Config, result: Result) -> Iterator[Remedy]:
+    own = find_family(result.model_name)
     yield from _of_family(config, result, "high_bias")
-    if find_family(result.model_name).linear:
-        kernel = "kernel_ridge" if result.target.task == "regression" else "svm_gaussian"
+    bends = [_PIECEWISE] if config.features.name == "plain" else []
+    if own.linear and getattr(result, "quick_fit", None) and not result.quick_fit.polynomial:
+        yield from bends
+    if own.linear:
         if config.features.name == "polynomial" and result.features**2 < 20 * result.train_rows:
             yield "Raise the polynomial's degree.", {"features.degree": config.features.degree + 1}
-        if config.features.name == "plain" and result.features**2 < 2 * result.train_rows:
+        if config.features.name == "plain" and 2 * result.features**2 < result.train_rows:
             degree = 3 if result.features <= 2 else 2
             yield "Add polynomial features.", {"features": "polynomial", "features.degree": degree}
-        if result.train_rows <= _MOST_KERNEL_ROWS:
-            yield "Try a Gaussian kernel.", {"model": kernel, **_AUTOMATIC, **_with_strength(config, 0.3)}
-    if config.features.name == "plain":
-        yield "Let each numeric column bend on its own.", {"features": "piecewise"}
-    if result.model_name != "network":
-        yield "Try a network.", {"model": "network", **_AUTOMATIC}
+    flexible = _more_flexible(config, result, own)
+    yield from islice(flexible, 1)
+    yield from bends
+    yield from flexible
+
+
+def _more_flexible(config: Config, result: Result, own: Family) -> Iterator[Remedy]:
+    for name in family_names():
+        family = find_family(name)
+        suits = not family.linear and result.target.task in family.tasks
+        too_slow = _is_kernel(family) and result.train_rows > _MOST_KERNEL_ROWS
+        if family.flexibility > own.flexibility and suits and not too_slow:
+            strength = _KERNEL_STRENGTH if _is_kernel(family) else PenaltySpec.strength
+            yield f"Try a more flexible model: {name.replace('_', ' ')}.", _with_model(name, strength)
 
 
 def _for_variance(config: Config, result: Result) -> Iterator[Remedy]:
-    strength = config.regularization.strength_in_force
+    family, strength = find_family(result.model_name), config.regularization.strength_in_force
     own = _of_family(config, result, "high_variance")
-    averaging = [remedy for remedy in own if "model.average" in remedy[1]]
-    yield from (remedy for remedy in own if remedy not in averaging)
+    yield from own[:1]
     # The more features for each row, the more penalty it takes to matter.
-    crowded = result.model_name not in _KERNELS and 3 * result.features > result.train_rows
+    crowded = not _is_kernel(family) and 3 * result.features > result.train_rows
     least = max(1, result.features / 8) if crowded else 1
     yield "Raise λ, to keep the weights small.", _with_strength(config, max(10 * strength, least))
     if config.features.name == "polynomial" and config.features.degree > 1:
         yield "Lower the polynomial's degree.", {"features.degree": (config.features.degree + 1) // 2}
     elif config.features.name == "piecewise":
         yield "Use fewer knots.", {"features.knots": max(2, config.features.knots // 2)}
-    if result.model_name == "network":
-        yield from averaging
-    elif result.model_name in _KERNELS:
-        yield "Try a linear model.", {"model": "auto", **_AUTOMATIC}
-    else:
+    yield from own[1:]
+    if family.linear:
         yield "Let an L1 penalty drop features.", {"regularization": "l1", **_AUTOMATIC}
+    else:
+        yield "Try a linear model.", _with_model("auto", PenaltySpec.strength)
+
+
+def _is_kernel(family: Family) -> bool:
+    return issubclass(family.spec, WithKernelWidth)
+
+
+def _with_model(name: str, strength: float) -> Overrides:
+    return {"model": name, **_AUTOMATIC, "regularization": "l2", "regularization.strength": strength}
 
 
 def _with_strength(config: Config, strength: float) -> Overrides:

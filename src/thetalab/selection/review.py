@@ -1,56 +1,122 @@
-"""A run's diagnosis, judged against the user's target or the best comparable run."""
+"""The diagnosis of each run, in the light of the other runs on the same rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from thetalab.evaluation.diagnosis import Diagnosis, Figures, Reference, diagnose
-from thetalab.evaluation.options import merit
+from thetalab.base.wording import counted, number
+from thetalab.config.commands import params_of
+from thetalab.evaluation.bias_variance import Figures, Reference, Target, diagnose_fit, is_thin
+from thetalab.evaluation.cost_history import diagnose_training
+from thetalab.evaluation.costs import row_costs
+from thetalab.evaluation.diagnosis import Diagnosis, TriedRun
+from thetalab.evaluation.learning_curves import describe_doubling, last_doubling, more_rows_help
+from thetalab.evaluation.options import cost_metric
+from thetalab.models.families import find_family
+from thetalab.selection.paths import in_order_of_strength
 from thetalab.trial.result import Failure, Outcome, Result
 
-BEST_OTHER_RUN = "the best other run on these rows"
+# A model whose training cost is below this share of other rows' has all but memorised its own.
+_MEMORISED = 0.15
 
 
-def review(outcome: Outcome, others: Iterable[Reference] = ()) -> Diagnosis:
-    """Of a trial that was trained, be it only until it diverged."""
-    evidence = outcome.evidence
-    assert evidence
-    training = (evidence.cost_history, evidence.stochastic)
+def review(outcome: Outcome) -> Diagnosis:
+    """Of a trial on its own that was trained, be it only until it diverged."""
     if isinstance(outcome, Failure):
-        return diagnose(Figures("f1", "diverged", *training, np.nan, np.nan, (np.nan, np.nan), np.nan, 0, 0))
-    figures = Figures(
-        outcome.metric,
-        evidence.status,
-        *training,
-        train=outcome.train.get(outcome.metric, np.nan),
-        val=outcome.score,
-        val_interval=outcome.val.interval,
-        baseline=outcome.val.baseline,
-        train_rows=outcome.train_rows,
-        val_rows=len(outcome.val.answers.Y),
-        curve=outcome.curves.get(outcome.metric),
-        reference=_reference(outcome, others),
-    )
-    return diagnose(figures)
+        assert outcome.evidence
+        diverged = diagnose_training(outcome.evidence)
+        assert diverged
+        return diverged
+    return review_all([outcome])[0]
 
 
 def review_all(results: Sequence[Result]) -> list[Diagnosis]:
-    """Each against the best of the others. A run that sees a leak which another does not sets it no fair mark."""
-    best_first = sorted(results, key=lambda result: -merit(result.metric, result.score))
+    """Each against its quick fit and the best of the others. They share their validation rows."""
+    alone = [_figures(result) for result in results]
+    best_first = sorted(range(len(results)), key=lambda at: alone[at].val_cost)
 
-    def references(result: Result) -> list[Reference]:
-        fair = (other for other in best_first if other is not result and other.leaks == result.leaks)
-        other = next((other for other in fair if result.metric in other.val.scores), None)
-        if other is None:
-            return []
-        return [
-            Reference(other.val.scores[result.metric], BEST_OTHER_RUN, other.train.get(result.metric, np.nan))
-        ]
+    def with_best_other(at: int) -> Figures:
+        # A run that sees a leak which another does not sets it no fair mark.
+        fair = (other for other in best_first if other != at and results[other].leaks == results[at].leaks)
+        if (other := next(fair, None)) is None:
+            return alone[at]
+        return replace(
+            alone[at], references=[*alone[at].references, _as_reference(results[other], alone[other])]
+        )
 
-    return [review(result, references(result)) for result in results]
+    found = [diagnose_fit(with_best_other(at)) for at in range(len(results))]
+    found = in_order_of_strength(results, [each.val_cost for each in alone], found)
+    tried = [TriedRun(params_of(result.config), result.val.scores) for result in results]
+    return [replace(_completed(*each), tried=tried) for each in zip(results, alone, found, strict=True)]
 
 
-def _reference(result: Result, others: Iterable[Reference]) -> Reference | None:
-    if (target := result.config.get("evaluation.target_score")) is not None:
-        return Reference(target, "your target", enough=True)
-    return max(others, key=lambda other: merit(result.metric, other.score), default=None)
+def _figures(result: Result) -> Figures:
+    answers, train_cost = result.val.answers, result.train.get(cost_metric(result.target.task), np.nan)
+    if getattr(result, "before_costs", None):
+        answers, train_cost = (
+            replace(answers, outputs=result.before_costs.outputs),
+            result.before_costs.train_cost,
+        )
+    constant, references = answers.Y.mean(axis=0), []
+    if quick := getattr(result, "quick_fit", None):
+        order = np.argsort(answers.rows)
+        positions = order[np.searchsorted(answers.rows, quick.rows, sorter=order)]
+        constant = quick.constant
+        references = [Reference("A quick flexible fit", positions, quick.row_costs, quick.train_cost)]
+    linear = not result.members and find_family(result.model_name).linear
+    memorised = result.train["cost"] < _MEMORISED * result.val.scores["cost"]
+    return Figures(answers, train_cost, constant, linear, memorised, references, _target(result))
+
+
+def _target(result: Result) -> Target | None:
+    if (wanted := result.config.get("evaluation.target_score")) is None:
+        return None
+    return Target(
+        result.metric, wanted, result.train.get(result.metric, np.nan), result.score, result.val.interval
+    )
+
+
+def _as_reference(result: Result, figures: Figures) -> Reference:
+    answers, train_cost = figures.answers, figures.train_cost
+    # Trees and kernels fit their own rows closely by design. The quick fit shows what an ordinary gap is.
+    if (quick := getattr(result, "quick_fit", None)) and (quick_cost := quick.row_costs.mean()):
+        train_cost = max(train_cost, figures.val_cost * quick.train_cost / quick_cost)
+    costs = row_costs(answers.task, answers.Y, answers.outputs, answers.weights)
+    return Reference("The best other run", np.arange(len(costs)), costs, train_cost)
+
+
+def _completed(result: Result, figures: Figures, found: Diagnosis) -> Diagnosis:
+    """Trouble in training comes first: until the cost is at its minimum, the scores say little."""
+    if found.verdict == "too_few_rows":
+        return replace(found, more_data_helps=True)
+    if trouble := diagnose_training(result.evidence):
+        if trouble.verdict != "not_converged" or not _past_mending(figures, found):
+            return trouble
+        found = replace(found, reasons=(*found.reasons, trouble.reasons[0]))
+    doubling = last_doubling(result.curves.get(cost_metric(result.target.task)))
+    curve = [describe_doubling(doubling, figures.cost_name)] if doubling else []
+    thin = is_thin(figures.answers)
+    helps = more_rows_help(found.verdict, figures, doubling)
+    return replace(
+        found,
+        reasons=(_describe_costs(result, figures), *found.reasons, *curve),
+        more_data_helps=None if thin and found.verdict == "fine" and not helps else helps,
+        thin_evidence=found.thin_evidence or thin,
+    )
+
+
+def _past_mending(figures: Figures, found: Diagnosis) -> bool:
+    """Training longer cannot save a model that has memorised its rows, or is useless on any others."""
+    useless = figures.train_cost < figures.constant_cost < figures.val_cost / 2
+    return found.verdict == "high_variance" and (figures.memorised or useless)
+
+
+def _describe_costs(result: Result, figures: Figures) -> str:
+    rows, folds = counted(len(figures.answers.Y), "row"), result.config.get("evaluation.folds")
+    unseen = f"unseen ones (by {folds}-fold cross-validation)" if folds else f"{rows} that it had not seen"
+    return (
+        f"The {figures.cost_name}, where less is better, is {number(figures.train_cost)} on the rows "
+        f"that the model learned from and {number(figures.val_cost)} on {unseen}. Always giving the "
+        f"average answer would score {number(figures.constant_cost)}."
+    )

@@ -1,13 +1,17 @@
 """The verdict on a lone run, in the light of the runs that the store holds."""
 
-import numpy as np
+from contextlib import suppress
+from dataclasses import replace
 
+from thetalab.base.errors import UserError
 from thetalab.data.dataset import Dataset
-from thetalab.evaluation.diagnosis import Reference
+from thetalab.evaluation.diagnosis import Diagnosis, TriedRun
+from thetalab.evaluation.options import cost_metric
 from thetalab.report.content import Report
 from thetalab.report.gathering import trial_report, with_notes
-from thetalab.selection.review import BEST_OTHER_RUN, review
+from thetalab.selection.review import review, review_all
 from thetalab.tracking import tags
+from thetalab.tracking.history import fetch_outcome
 from thetalab.tracking.records import StoredRun
 from thetalab.tracking.test_uses import count_test_uses
 from thetalab.tracking.trial_records import comparable_tags
@@ -16,19 +20,31 @@ from thetalab.trial.result import Result, Trial
 
 
 def judge(workspace: Workspace, trial: Trial, dataset: Dataset | None) -> Report:
-    """The report, with the store's comparable runs as the reference."""
+    """The report, with a verdict that takes account of the store's runs on the same rows."""
     result = trial.outcome
     if not isinstance(result, Result):
         return trial_report(workspace.composer, trial, review(result), dataset)
-    others = _references(result, workspace.tracker.runs_if_reachable(comparable_tags(result)))
-    report = trial_report(workspace.composer, trial, review(result, others), dataset)
+    report = trial_report(workspace.composer, trial, _review_in_store(workspace, result), dataset)
     return with_notes(report, count_test_uses(workspace, result, dataset).warnings)
 
 
-def _references(result: Result, runs: list[StoredRun]) -> list[Reference]:
-    name = f"val_{result.metric}"
-    return [
-        Reference(run.metrics[name], BEST_OTHER_RUN, run.metrics.get(f"train_{result.metric}", np.nan))
-        for run in runs
-        if name in run.metrics and run.tags.get(tags.IDENTITY) != result.config.identity
+def _review_in_store(workspace: Workspace, result: Result) -> Diagnosis:
+    cost = f"val_{cost_metric(result.target.task)}"
+    others = [
+        run
+        for run in workspace.tracker.runs_if_reachable(comparable_tags(result))
+        if cost in run.metrics and run.tags.get(tags.IDENTITY) not in (None, result.config.identity)
     ]
+    rivals = []
+    if others:
+        # A run whose result is lost or damaged is only one reference fewer.
+        with suppress(UserError):
+            rivals = [fetch_outcome(workspace, min(others, key=lambda run: run.metrics[cost]))]
+    diagnosis = review_all([result, *(rival for rival in rivals if isinstance(rival, Result))])[0]
+    return replace(diagnosis, tried=[TriedRun(run.params, _val_scores(run)) for run in others])
+
+
+def _val_scores(run: StoredRun) -> dict[str, float]:
+    return {
+        name.removeprefix("val_"): value for name, value in run.metrics.items() if name.startswith("val_")
+    }

@@ -1,0 +1,66 @@
+"""A model's cost row by row, so that two models can be compared on the same rows in a moment."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from thetalab.base.arrays import Floats, Ints, Task
+from thetalab.evaluation.answers import Answers
+from thetalab.evaluation.tallies import log_losses
+
+
+class Excess(NamedTuple):
+    """How much more one model costs than another."""
+
+    amount: float
+    standard_error: float
+
+
+def row_costs(task: Task, Y: Floats, outputs: Floats, weights: Floats | None = None) -> Floats:
+    """A value for each row, whose mean is the log loss or the RMSE."""
+    if task != "regression":
+        return log_losses(task, Y, np.broadcast_to(outputs, Y.shape))[:, 0]
+    squares = np.square(outputs - Y)
+    rmse = np.maximum(np.sqrt(np.average(squares, axis=0, weights=weights)), np.finfo(float).tiny)
+    # The tangent of the square root at the mean square gives each row's part in the RMSE.
+    costs: Floats = (squares / rmse + rmse).mean(axis=1) / 2
+    return costs
+
+
+def mean_cost(answers: Answers, outputs: Floats) -> float:
+    """The log loss or RMSE of these outputs, or of one constant row of them, on the rows of `answers`."""
+    return float(
+        np.average(row_costs(answers.task, answers.Y, outputs, answers.weights), weights=answers.weights)
+    )
+
+
+def excess(answers: Answers, outputs: Floats, other_costs: Floats) -> Excess:
+    """The cost of these outputs less that of another model. A group's rows are one piece of evidence."""
+    differences = row_costs(answers.task, answers.Y, outputs, answers.weights) - other_costs
+    weights = np.ones(len(differences)) if answers.weights is None else answers.weights
+    amount = float(np.average(differences, weights=weights))
+    deviations = np.bincount(_units(answers), (differences - amount) * weights / weights.sum())
+    return Excess(amount, math.sqrt(np.square(deviations).sum()))
+
+
+def _units(answers: Answers) -> Ints:
+    if answers.groups is None or not np.ptp(answers.groups):
+        return np.arange(len(answers.Y))
+    return np.unique(answers.groups, return_inverse=True)[1]
+
+
+def stretched(answers: Answers, factor: float) -> Floats:
+    """The outputs, this many times as far from their mean. For classes, it is the log-odds that stretch."""
+    task, outputs = answers.task, answers.outputs
+    if task == "regression":
+        centre = np.average(outputs, axis=0, weights=answers.weights)
+        return np.asarray(centre + factor * (outputs - centre))
+    # The classes go on the last axis, and a label has two.
+    shares = outputs if task == "multiclass" else np.stack([1 - outputs, outputs], axis=-1)
+    mean = np.average(shares, axis=0, weights=answers.weights)
+    logs, centre = (np.log(np.maximum(each, np.finfo(float).eps)) for each in (shares, mean))
+    scores = centre + factor * (logs - centre)
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    shares = odds / odds.sum(axis=-1, keepdims=True)
+    return np.asarray(shares if task == "multiclass" else shares[..., 1])
