@@ -10,6 +10,7 @@ from thetalab.data.files.sources import table_digest
 from thetalab.report.words import task_in_words
 from thetalab.search.plan import Plan
 from thetalab.trial.scoring import require_test_rows
+from thetalab.trial.split_checks import check_split
 from thetalab.trial.steps import ingest
 from thetalab.workflows.fit_request import FitRequest
 
@@ -31,8 +32,14 @@ def make_plan(request: FitRequest, project: Project) -> tuple[Plan, list[str]]:
     problem, dataset = read(
         {"split": "group" if request.group else "time", "split.column": column} if column else {}
     )
-    require_test_rows(dataset)
     notes: list[str] = []
+    if not column:
+        found = check_split(dataset, composer.compose(problem).features)
+        notes = found.notes
+        if found.time_column and request.split == "auto":
+            problem, dataset = read({"split": "time", "split.column": found.time_column})
+            notes = found.notes_if_split_by_time
+    require_test_rows(dataset)
     plan = Plan(composer, problem, dataset, tuple(request.models), request.seed)
     _announce(plan, notes)
     return plan, notes

@@ -7,6 +7,7 @@ from thetalab.base.errors import UserError
 from thetalab.data.dataset import Dataset
 from thetalab.evaluation.diagnosis import Diagnosis, TriedRun
 from thetalab.evaluation.options import cost_metric
+from thetalab.features.options import FeatureOptions
 from thetalab.report.content import Report
 from thetalab.report.gathering import trial_report, with_notes
 from thetalab.selection.review import review, review_all
@@ -17,6 +18,7 @@ from thetalab.tracking.test_uses import count_test_uses
 from thetalab.tracking.trial_records import comparable_tags
 from thetalab.tracking.workspace import Workspace
 from thetalab.trial.result import Result, Trial
+from thetalab.trial.split_checks import check_split
 
 
 def judge(workspace: Workspace, trial: Trial, dataset: Dataset | None) -> Report:
@@ -25,6 +27,16 @@ def judge(workspace: Workspace, trial: Trial, dataset: Dataset | None) -> Report
     if not isinstance(result, Result):
         return trial_report(workspace.composer, trial, review(result), dataset)
     report = trial_report(workspace.composer, trial, _review_in_store(workspace, result), dataset)
+    return with_cautions(workspace, report, result, dataset)
+
+
+def with_cautions(workspace: Workspace, report: Report, result: Result, dataset: Dataset | None) -> Report:
+    """Add whether the split flatters the scores, and whether another split's test rows have been seen."""
+    if dataset and result.config.get("split.name") == "random":
+        columns = FeatureOptions(
+            keep=result.config.get("features.keep"), drop=result.config.get("features.drop")
+        )
+        report = replace(report, warnings=[*report.warnings, *check_split(dataset, columns).notes])
     return with_notes(report, count_test_uses(workspace, result, dataset).warnings)
 
 

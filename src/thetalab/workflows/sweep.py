@@ -15,19 +15,19 @@ from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.report.content import Report
 from thetalab.report.files import REPORT_FILE, report_path, write_report, write_validation_curve
-from thetalab.report.gathering import trial_report, with_leaderboard, with_notes
+from thetalab.report.gathering import trial_report, with_leaderboard
 from thetalab.search.batches import Batch, batches_of
 from thetalab.search.engines import Engine
 from thetalab.search.runner import Runner
 from thetalab.selection.leaderboard import Leaderboard, rank
 from thetalab.selection.naming import run_name
 from thetalab.tracking.sweep_log import SweepLog
-from thetalab.tracking.test_uses import count_test_uses
 from thetalab.tracking.workspace import Workspace
 from thetalab.trial.cache import DiskCache
 from thetalab.trial.result import Result
 from thetalab.trial.steps import finished, ingest
 from thetalab.trial.workbench import Workbench, dataset_key, workbench_for
+from thetalab.workflows.judging import with_cautions
 
 Launcher = Callable[[Sequence[Callable[[], None]]], None]
 
@@ -123,7 +123,7 @@ def _report(
     sweep.add(trial.outcome, again=True)
     sweep.revise_verdicts(board)
     report = trial_report(workspace.composer, trial, board.pick.diagnosis, dataset)
-    report = with_notes(report, count_test_uses(workspace, board.pick.result, dataset).warnings)
+    report = with_cautions(workspace, report, board.pick.result, dataset)
     return with_leaderboard(report, board, failures)
 
 
