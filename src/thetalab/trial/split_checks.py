@@ -17,7 +17,7 @@ from thetalab.data.splits.copies import earlier_equals
 from thetalab.data.splits.parts import TRAIN, VAL
 from thetalab.features.options import FeatureOptions, ScalingOptions
 from thetalab.features.preprocessor import Preprocessor
-from thetalab.models.families import model_spec
+from thetalab.models.boosted_trees import BoostedTreesSpec
 from thetalab.models.fitting import fit_path
 from thetalab.models.specs import OptimizerSpec, PenaltySpec
 
@@ -28,6 +28,7 @@ _HELD_SHARE = 0.25
 _FOLDS = 3
 _CLEARLY_HARDER = 1.15  # times the squared error
 _STANDARD_ERRORS = 3
+_QUICK_MODEL = BoostedTreesSpec(rounds=30, learning_rate=0.15, depth=4, row_share=1, column_share=1, holdout=0)
 
 
 @dataclass(frozen=True)
@@ -125,20 +126,15 @@ def _scores_if_harder(dataset: Dataset, features: FeatureOptions, rows: Ints, he
     if not (is_certain and apart.mean() > _CLEARLY_HARDER * mixed.mean()):
         return None
     if dataset.target.task == "regression":
-        return f"a quick model has an RMSE of {number(apart.mean() ** 0.5)} against {number(mixed.mean() ** 0.5)}"
-    return (
-        f"a quick model's Brier score is {number(apart.mean())} against {number(mixed.mean())}, and 0 is best"
-    )
+        return f"a quick model's RMSE is {number(apart.mean() ** 0.5)} against {number(mixed.mean() ** 0.5)}"
+    return f"a quick model's Brier score is {number(apart.mean())} against {number(mixed.mean())}"
 
 
 def _squared_errors(dataset: Dataset, features: FeatureOptions, train: Ints, scored: Ints) -> Floats:
-    """Each scored row's error under a Gaussian kernel, which takes classes as 0 and 1."""
-    frame, Y = dataset.frame.iloc[train], dataset.Y[train]
-    scaling = ScalingOptions(soften=True)
-    preprocessor = Preprocessor.fit(frame, dataset.formats, features, scaling, task=dataset.target.task, Y=Y)
+    """Each scored row's error under a few boosted trees. Classes count as 0 and 1."""
+    frame, Y, task = dataset.frame.iloc[train], dataset.Y[train], dataset.target.task
+    preprocessor = Preprocessor.fit(frame, dataset.formats, features, ScalingOptions(), task=task, Y=Y)
     X = preprocessor.transform_training(frame, Y)
-    [fit] = fit_path(
-        "regression", X, Y, model_spec("kernel_ridge"), OptimizerSpec(), [PenaltySpec(strength=0.3)]
-    )
+    [fit] = fit_path(task, X, Y, _QUICK_MODEL, OptimizerSpec(), [PenaltySpec()])
     errors = fit.model.predict(preprocessor.transform(dataset.frame.iloc[scored])) - dataset.Y[scored]
     return np.asarray((errors**2).mean(axis=1))
