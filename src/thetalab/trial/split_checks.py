@@ -2,12 +2,12 @@
 
 import shlex
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats, Ints, Mask
+from thetalab.base.arrays import Floats, Ints
 from thetalab.base.errors import UserError
 from thetalab.base.wording import number
 from thetalab.data.columns.formats import ColumnFormat
@@ -21,14 +21,16 @@ from thetalab.models.boosted_trees import BoostedTreesSpec
 from thetalab.models.fitting import fit_path
 from thetalab.models.specs import OptimizerSpec, PenaltySpec
 
-_MOST_ROWS, _FEWEST_ROWS = 1_200, 60
+Cut: TypeAlias = tuple[Ints, Ints]  # the rows to train on and those held out, each in random order
+
+_MOST_ROWS, _FEWEST_ROWS = 2_400, 15
 _MOST_GROUP_COLUMNS = 2
 _MOST_ROWS_PER_GROUP = 40
-_HELD_SHARE = 0.25
-_FOLDS = 3
-_CLEARLY_HARDER = 1.15  # times the squared error
+_CLEARLY_HARDER = 1.25  # times the squared error
 _STANDARD_ERRORS = 3
-_QUICK_MODEL = BoostedTreesSpec(rounds=30, learning_rate=0.15, depth=4, row_share=1, column_share=1, holdout=0)
+_QUICK_MODEL = BoostedTreesSpec(
+    rounds=30, learning_rate=0.15, depth=5, row_share=1, column_share=1, max_columns=48, holdout=0
+)
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ def check_split(dataset: Dataset, features: FeatureOptions) -> SplitFindings:
     features = replace(features, name="plain", text="never")
     notes = _group_notes(dataset, features, rows)
     for name in time_columns(dataset.frame, dataset.formats, rows)[:1]:
-        if scores := _scores_if_harder(dataset, features, *_latest(dataset.frame[name], rows)):
+        if scores := _scores_if_harder(dataset, features, _later_rows(dataset.frame[name], rows)):
             found = f"By {name!r}, later rows are harder to predict than random ones: {scores}."
             if_kept = (
                 f"{found} So this split flatters a model that will predict the future. "
@@ -68,7 +70,7 @@ def _group_notes(dataset: Dataset, features: FeatureOptions, rows: Ints) -> list
     notes = []
     for name in group_columns(dataset.frame, dataset.formats, rows)[:_MOST_GROUP_COLUMNS]:
         labelled = _with_categories(dataset, name)
-        if scores := _scores_if_harder(labelled, features, *_new_groups(dataset.frame[name], rows)):
+        if scores := _scores_if_harder(labelled, features, _new_groups(dataset.frame[name], rows)):
             notes.append(
                 f"New values of {name!r} are harder to predict than known ones: {scores}. If the model will "
                 f"meet new ones, judge it on those with --group {shlex.quote(name)} (split=group)."
@@ -85,40 +87,43 @@ def _with_categories(dataset: Dataset, name: str) -> Dataset:
     return replace(dataset, frame=frame, formats=dataset.formats | {name: ColumnFormat("text")})
 
 
-def _latest(moments: "pd.Series[Any]", rows: Ints) -> tuple[Ints, Mask]:
-    """A sample of the rows, and which of them are the latest."""
+def _later_rows(moments: "pd.Series[Any]", rows: Ints) -> list[Cut]:
+    """The third and the last quarter of a sample, each with the rows before it."""
     rows = np.random.default_rng(0).permutation(rows)[:_MOST_ROWS]
     sample = moments.iloc[rows]
-    return rows, (sample > sample.quantile(1 - _HELD_SHARE)).to_numpy()
+    half, three_quarters = (sample <= sample.quantile(share) for share in (0.5, 0.75))
+    return [(rows[half], rows[three_quarters & ~half]), (rows[three_quarters], rows[~three_quarters])]
 
 
-def _new_groups(values: "pd.Series[Any]", rows: Ints) -> tuple[Ints, Mask]:
-    """A sample in which groups still recur, and the rows of some of its groups."""
+def _new_groups(values: "pd.Series[Any]", rows: Ints) -> list[Cut]:
+    """Two quarters of the groups, each with the other rows, in a sample where groups still recur."""
     rng = np.random.default_rng(0)
     rows = rng.permutation(rows)
     codes = pd.factorize(values.iloc[rows])[0]
     rows, groups = rows[codes >= 0], rng.permutation(codes.max() + 1)[codes[codes >= 0]]
     chosen = np.flatnonzero(earlier_equals(groups) < _MOST_ROWS_PER_GROUP)
-    chosen = chosen[np.argsort(groups[chosen], kind="stable")[:_MOST_ROWS]]
-    return rows[chosen], groups[chosen] % round(1 / _HELD_SHARE) == 0
+    chosen = np.sort(chosen[np.argsort(groups[chosen], kind="stable")[:_MOST_ROWS]])
+    rows, quarters = rows[chosen], groups[chosen] % 4
+    return [(rows[quarters != quarter], rows[quarters == quarter]) for quarter in (0, 1)]
 
 
-def _scores_if_harder(dataset: Dataset, features: FeatureOptions, rows: Ints, held: Mask) -> str | None:
-    """The scores of the held rows, predicted from the others and from a mix, if the first is clearly worse.
+def _scores_if_harder(dataset: Dataset, features: FeatureOptions, cuts: list[Cut]) -> str | None:
+    """The held rows' scores, predicted apart and among their like, if the first is clearly worse.
 
     Both ways score the same rows, and train on as many.
     """
-    rng = np.random.default_rng(0)
-    scored, others = rng.permutation(rows[held]), rng.permutation(rows[~held])
-    if min(len(scored) / _HELD_SHARE, len(others)) < _FEWEST_ROWS:
+    cuts = [(train, held) for train, held in cuts if min(len(train), len(held)) >= _FEWEST_ROWS]
+    if not cuts:
         return None
-    mixes = (
-        (np.concatenate([np.setdiff1d(scored, fold), others])[: len(others)], fold)
-        for fold in np.array_split(scored, _FOLDS)
-    )
+    mixes = [
+        (np.concatenate([np.setdiff1d(held, half), train])[: len(train)], half)
+        for train, held in cuts
+        for half in np.array_split(held, 2)
+    ]
     try:
-        apart = _squared_errors(dataset, features, others, scored)
-        mixed = np.concatenate([_squared_errors(dataset, features, *mix) for mix in mixes])
+        apart, mixed = (
+            np.concatenate([_squared_errors(dataset, features, *cut) for cut in way]) for way in (cuts, mixes)
+        )
     except UserError:
         return None  # A sample may have no usable column. Training names any fault of the whole table.
     excess = apart - mixed
