@@ -1,103 +1,102 @@
 import re
-from base64 import b64decode
 from dataclasses import replace
-from html.parser import HTMLParser
-from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
 import pytest
-from report import examples
+from report.reading import BARE, Page, report_of
+from trials import TARGETS, configure, parts_table, saved
 
 from thetalab.evaluation.diagnosis import Diagnosis
+from thetalab.predictor.explanation import Explanation, Importance, Words
 from thetalab.report import content
 from thetalab.report.page import render
 
 pytestmark = pytest.mark.filterwarnings("error")
-BARE = content.Report(title="A run", verdict=Diagnosis("diverged", "Training diverged.", ()))
-
-
-class Page(HTMLParser):
-    """A rendered report as a browser reads it."""
-
-    def __init__(self, report):
-        super().__init__()
-        self.tags, self.texts, self.plots = set(), [], {}
-        self.html = render(report)
-        self.feed(self.html)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        if tag == "img":
-            named = dict(attributes)
-            svg = ElementTree.fromstring(b64decode(named["src"].removeprefix("data:image/svg+xml;base64,")))
-            self.plots[named["alt"].removeprefix("Plot: ")] = [
-                text.text for text in svg.iterfind(".//{*}text")
-            ]
-
-    def handle_data(self, data):
-        if data.strip():
-            self.texts.append(data.strip())
-
-    def after(self, text, count):
-        start = self.texts.index(text) + 1
-        return self.texts[start : start + count]
+QUESTIONS = ["Which model is it?", "How good is it on unseen rows?", "What drives it?", "What to type next"]
 
 
 @pytest.mark.parametrize(
-    ("example", "plots"),
+    ("task", "plots"),
     [
-        (examples.binary, {"Threshold for “left”", "Decision boundary"}),
-        (examples.multiclass, set()),
-        (examples.multilabel, {"Threshold for “mood 0”", "Threshold for “mood 2”"}),
-        (examples.regression, {"Residuals of price", "Fitted curve", "Cost surface", "The path of descent"}),
+        ("binary", {"Threshold for “yes”", "Gains", "Calibration"}),
+        ("multiclass", {"Calibration"}),
+        ("multilabel", {"Threshold for “large”", "Threshold for “shiny”", "Calibration"}),
+        ("regression", {"Residuals of price", "Actual against predicted"}),
+        ("several targets", {"Residuals of price", "Residuals of cost"}),
     ],
 )
-def test_each_task_gets_its_plots_in_a_page_that_needs_nothing_else(example, plots):
-    page = Page(example())
-    assert page.plots.keys() >= plots | {"Cost by iteration", "Learning curve", "Validation curve: model"}
+def test_each_task_opens_with_four_answers_in_a_page_that_needs_nothing_else(task, plots, tmp_path):
+    report = report_of(configure("", saved(parts_table(task), tmp_path), TARGETS[task]))
+    page = Page(replace(report, warnings=["A leak."]))
+    order = [report.title, "A leak.", *QUESTIONS, "The columns that matter", "Coefficients"]
+    places = list(map(page.texts.index, order))
+    assert places == sorted(places)
+    assert "thetalab promote 01234567" in page.texts
+    assert page.plots.keys() >= plots | {"length", "weight", "Learning curve"}
     assert not page.tags & {"script", "link", "a", "iframe"}
     assert not re.search(r"https?://|url\(|@import", page.html)
 
 
-def test_warnings_come_first_then_the_verdict_then_the_scores():
-    report = examples.binary()
-    order = [report.title, report.warnings[0], report.verdict.headline, "Scores", "Leaderboard"]
-    places = list(map(Page(report).texts.index, order))
-    assert places == sorted(places)
+@pytest.mark.parametrize("name", ["<script>1</script>", r"_$\nosuch{$ & $", '顧客 ग्राहक "{{ 7 }}"'])
+def test_names_are_shown_as_typed_in_text_and_plots(name, tmp_path):
+    table = parts_table("binary")[["length", "weight", "sold"]].replace({"yes": name})
+    report = report_of(configure("", saved(table.rename(columns={"length": name}), tmp_path), ["sold"]))
+    standings = content.Standings(
+        content.TextTable([name] * 7, [[name] * 7]), [["best"]], [name], [(name, name)]
+    )
+    page = Page(replace(report, title=name, warnings=[name], advice=[(name, name)], standings=standings))
+    assert "script" not in page.tags
+    assert name in page.plots["Decision boundary"]
+    assert page.after("Decision boundary", 2) == ["no", name]
+
+
+def test_importance_comes_with_intervals_idle_columns_and_stand_ins():
+    columns = [
+        Importance("area", 5200, 4000, 6400, ["rooms"]),
+        Importance("rooms", 12.4, 2, 23, ["area"]),
+        Importance("colour", -0.2, -9, 9, []),
+    ]
+    words = [Words("advert", "price", ["sunny", "quiet"], ["cosy"])]
+    page = Page(replace(BARE, explanation=Explanation("rmse", 300, columns, [], words)))
+    assert page.after("area", 5) == ["5,200", "(4,000 to 6,400)", "rooms", "12", "(2 to 23)"]
+    assert page.after("Cannot be told from nothing:", 1) == ["'colour'."]
+    assert page.texts.count("Stand in for each other:") == 1
+    assert page.after("advert", 3) == ["price", "sunny, quiet", "cosy"]
+
+
+def test_long_class_names_are_written_in_full():
+    classes = [f"{'A complaint about the delivery, ' * 5}{end}" for end in ("early", "late")]
+    page = Page(replace(BARE, classes=classes, confusion=np.array([[5, 2], [0, 7]])))
+    assert page.after("(2)", 4) == [f"{classes[0]}\xa0(1)", "5", "2", f"{classes[1]}\xa0(2)"]
+
+
+def test_a_mistake_is_found_again_by_its_row_and_its_identifier(tmp_path):
+    table = parts_table("regression").assign(part_id=lambda parts: [f"P{at:04}" for at in parts.index])
+    path = saved(table, tmp_path)
+    mistakes = report_of(configure("", path, ["price"])).mistakes
+    assert mistakes.header[:3] == ["row", "part_id", "price"]
+    lines = path.read_text().splitlines()
+    assert all(lines[int(row) - 1].endswith(identifier) for row, identifier, *_ in mistakes.rows)
+    assert "a header is row 1" in mistakes.note
 
 
 def test_a_diverged_run_has_only_its_cost_curve():
     costs = np.array([0.7, 1e3, 1e308, np.inf, np.nan])
-    page = Page(replace(BARE, cost_history=costs, warnings=["The rate is too large."]))
+    page = Page(replace(BARE, curves=content.TrainingCurves(costs), warnings=["The rate is too large."]))
     assert page.after("Training diverged.", 1) == ["The rate is too large."]
     assert list(page.plots) == ["Cost by iteration"]
     assert "table" not in page.tags
 
 
-@pytest.mark.parametrize(
-    "name", ["<script>1</script>", r"$\nosuch{$ & $", "_hidden", "顧客 ग्राहक", '"{{ 7 }}"']
-)
-def test_names_are_shown_as_typed_in_text_and_plots(name):
-    report = examples.binary(classes=("other", name), feature=name)
-    parts = {"validation_curves": (), "learning_curve": None, "cost_history": None}
-    table = content.Table([name], [[name]])
-    parts |= {"warnings": [name], "advice": [(name, name)], "mistakes": table, "settings": {name: name}}
-    parts |= {"leaderboard": content.Leaderboard(table, [["best"]], [(name, name)]), "data_notes": [name]}
-    page = Page(replace(report, title=name, importances={name: 1}, commands=[name], **parts))
-    assert "script" not in page.tags
-    assert page.after("How to reproduce it", 1) == [name]
-    assert page.plots["Decision boundary"].count(name) == 2  # an axis and the legend
-
-
 def test_a_header_may_wrap_at_underscores_and_is_still_escaped():
-    page = Page(replace(BARE, mistakes=content.Table(["<b>_& a long name"], [["1"]])))
+    page = Page(replace(BARE, mistakes=content.TextTable(["<b>_& a long name"], [["1"]])))
     assert "<th>&lt;b&gt;_<wbr>&amp; a long name</th>" in page.html
 
 
 def test_a_solution_in_one_step_has_no_cost_curve():
     fine = Diagnosis("fine", "Fine.", ())
-    assert not Page(replace(BARE, verdict=fine, cost_history=np.array([9.0, 1.0]))).plots
+    assert not Page(replace(BARE, verdict=fine, curves=content.TrainingCurves(np.array([9.0, 1.0])))).plots
 
 
 def test_several_targets_are_scored_one_by_one():
@@ -110,11 +109,11 @@ def test_several_targets_are_scored_one_by_one():
 def test_long_names_and_control_characters_do_not_break_a_plot():
     values = np.arange(3.0)
     page = Page(replace(BARE, fitted_curve=content.FittedCurve("a\x00\nb", "y" * 500, *[values] * 4)))
-    assert {"a  b", "y" * 37 + "…"} <= set(page.plots["Fitted curve"])
+    assert {"a  b", "y" * 15 + "…" + "y" * 14} <= set(page.plots["Fitted curve"])
 
 
 def test_the_page_is_the_same_whatever_matplotlibs_settings_and_leaves_them_alone():
-    report = replace(BARE, cost_history=np.geomspace(1, 1e-4, 50))
+    report = replace(BARE, curves=content.TrainingCurves(np.geomspace(1, 1e-4, 50)))
     first = render(report)
     with matplotlib.rc_context({"lines.linewidth": 9, "text.usetex": True}):
         assert render(report) == first
@@ -144,11 +143,6 @@ def test_a_metric_that_is_undefined_on_one_part_shows_a_dash():
     scores = content.Scores([], {"f1": 0.9, "roc_auc": 0.95}, {"f1": 0.8}, {"f1": 0.7, "roc_auc": 0.75})
     page = Page(replace(BARE, scores=scores))
     assert page.after("F1", 7) == ["0.900", "0.800", "0.700", "ROC AUC", "0.950", "–", "0.750"]
-
-
-def test_features_are_listed_by_importance():
-    page = Page(replace(BARE, importances={"small": 12.4, "harmful": -0.2, "large": 5200.0}))
-    assert page.after("Importance", 6) == ["large", "5,200", "small", "12", "harmful", "0"]
 
 
 def test_the_page_does_not_grow_with_the_rows():

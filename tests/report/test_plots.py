@@ -1,55 +1,81 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
+from report.reading import trial_and_report
+from trials import configure, parts_table, saved
 
 from thetalab.evaluation.thresholds import threshold_curve
-from thetalab.report import plots
-from thetalab.report.canvas import house_style
+from thetalab.predictor.explanation import Effect
+from thetalab.report import plots, surfaces
+from thetalab.report.canvas import export, house_style, new_axes
+from thetalab.report.charts import chart_image, draw_chart
 from thetalab.report.content import DecisionBoundary, Grid, Residuals, Thresholds, ValidationCurve
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-@pytest.mark.parametrize(("file_format", "signature"), [("png", b"\x89PNG"), ("svg", b"<?xml")])
 @pytest.mark.parametrize("values", [[1.0], np.geomspace(1e-4, 1e4, 20), range(12), ["a", "日本語" * 9]])
-def test_a_validation_curve_is_a_file_of_its_own(values, file_format, signature):
+def test_a_validation_curve_is_a_file_of_its_own(values):
     errors = np.geomspace(1, 1000, len(values)).tolist()
-    curve = ValidationCurve("λ", list(values), errors, errors)
-    assert plots.validation_curve_image(curve, "rmse", file_format).startswith(signature)
+    chart = plots.validation_curve(ValidationCurve("λ", list(values), errors, errors, "rmse"))
+    assert chart_image(chart).startswith(b"\x89PNG")
+
+
+def test_shared_axes_keep_nothing_of_the_chart_before():
+    rows = Residuals("y", np.array([-5.0, 0, 9]), np.array([-4.0, 1, 7]))
+    charts = [
+        plots.cost_by_iteration(np.geomspace(1e6, 1e-3, 40)),
+        plots.residuals(rows),
+        plots.validation_curve(ValidationCurve("model", ["a", "b"], [1, 1], [0.5, 0.7], "f1")),
+        plots.cost_by_iteration(np.geomspace(50, 1, 4)),
+    ]
+    with house_style():
+        shared = new_axes("", "")
+        for chart in charts:
+            assert export(draw_chart(chart, shared), "png") == export(
+                draw_chart(chart, new_axes("", "")), "png"
+            )
 
 
 @pytest.mark.parametrize(("metric", "best"), [("rmse", "0"), ("f1", "10")])
 def test_the_ring_is_on_the_best_setting(metric, best):
-    with house_style():
-        axes = plots.validation_curve(ValidationCurve("λ", [10, 0, 0.1], [1, 1, 1], [0.9, 0.2, 0.5]), metric)
-    names = [label.get_text() for label in axes.get_xticklabels()]
-    assert names == ["0", "0.1", "10"]
-    assert names[axes.lines[-1].get_xdata()[0]] == best
+    chart = plots.validation_curve(ValidationCurve("λ", [0, 0.1, 10], [1, 1, 1], [0.2, 0.5, 0.9], metric))
+    assert list(chart.x.ticks.values()) == ["0", "0.1", "10"]
+    assert chart.x.ticks[chart.series[-1].x[0]] == best
 
 
 def test_equally_good_settings_each_get_a_ring_on_an_axis_that_stops_near_1():
-    with house_style():
-        axes = plots.validation_curve(ValidationCurve("λ", [1, 2], [1, 1], [1, 1]), "f1")
-    assert axes.lines[-1].get_xdata().tolist() == [0, 1]
-    assert 1 < axes.get_ylim()[1] < 1.01
+    chart = plots.validation_curve(ValidationCurve("λ", [1, 2], [1, 1], [1, 1], "f1"))
+    assert chart.series[-1].x.tolist() == [0, 1]
+    assert 1 < chart.y.limits[1] < 1.01
 
 
 def test_a_training_error_of_0_does_not_flatten_the_curves():
-    with house_style():
-        axes = plots.validation_curve(ValidationCurve("degree", [1, 9], [3, 1e-15], [3, 500]), "rmse")
-    low, high = axes.get_ylim()
-    assert axes.get_yscale() == "log"
+    scale = plots.validation_curve(ValidationCurve("degree", [1, 9], [3, 1e-15], [3, 500], "rmse")).y
+    low, high = scale.limits
+    assert scale.kind == "log"
     assert 0.01 < low < 3 < 500 < high < 1000
+
+
+def test_effects_share_a_scale_and_classes_keep_their_colours():
+    strong = Effect("age", "number", [1, 2], {"a": [0.1, 0.9], "b": [0.9, 0.1]}, "")
+    weak = Effect("day", "date", ["2024-01-01", "2024-03-01"], {"b": [0.5, 0.51], "a": [0.5, 0.49]}, "")
+    first, second = (plots.effect_on_classes(each, [strong, weak], "abc") for each in (strong, weak))
+    assert first.y.limits == second.y.limits
+    assert [each.colour for each in first.series] == [each.colour for each in second.series][::-1]
+    assert list(second.x.ticks.values()) == weak.values
+
+
+def test_the_cost_runs_from_flagging_no_one_to_flagging_everyone():
+    curve = threshold_curve(np.array([1.0, 0, 1, 0, 0]), np.array([0.9, 0.7, 0.4, 0.2, 0.1]))
+    cost, without_model, _ = plots.threshold_costs(Thresholds("left", curve, 0.3), 20, 180).series
+    assert cost.y.tolist() == [360, 180, 200, 20, 40, 60, 60]
+    assert without_model.y == [60, 60]
 
 
 def test_thinning_keeps_the_thresholds_of_a_rare_label():
     probabilities = np.r_[np.linspace(0.2, 1, 30), np.linspace(0, 0.1, 100_000)]
     curve = threshold_curve(1.0 * (probabilities > 0.15), probabilities)
-    with house_style():
-        drawn = plots.threshold_curves(Thresholds("fraud", curve, 0.15)).lines[0].get_xdata()
-    assert np.sum(drawn > 0.12) == 30
+    assert np.sum(plots.threshold_scores(Thresholds("fraud", curve, 0.15)).series[0].x > 0.12) == 30
 
 
 def test_thinning_keeps_the_worst_residual_and_a_rare_class():
@@ -57,12 +83,15 @@ def test_thinning_keeps_the_worst_residual_and_a_rare_class():
     axis, rare = np.linspace(-4, 4, 2), (np.arange(len(points)) < 5).astype(int)
     boundary = DecisionBoundary(Grid("a", "b", axis, axis, np.eye(2)), points, rare)
     with house_style():
-        residuals = plots.residuals(Residuals("y", *points.T)).lines[0].get_ydata()
-        assert len(plots.decision_boundary(boundary, ["common", "rare"]).lines[1].get_xdata()) == 5
-    assert residuals.max() == np.max(points[:, 0] - points[:, 1])
+        assert len(surfaces.decision_boundary(boundary, 2).lines[1].get_xdata()) == 5
+    assert plots.residuals(Residuals("y", *points.T)).series[0].y.max() == np.max(points[:, 0] - points[:, 1])
 
 
-def test_filling_a_report_imports_nothing_heavy():
-    code = "import sys, thetalab.report.content; print(*sys.modules)"
-    imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    assert not {"matplotlib", "jinja2", "pandas", "scipy", "sklearn"} & set(imported.stdout.split())
+@pytest.mark.parametrize("weight", ["", "data.weight=count"])
+def test_the_cost_surface_is_the_objective_that_training_lowered(weight, tmp_path):
+    table = parts_table("regression")[["length", "price"]]
+    table = table.assign(count=1 + 9 * (table.price > 110)) if weight else table
+    words = f"optimizer=gradient_descent regularization.strength=80 {weight}"
+    trial, report = trial_and_report(configure(words, saved(table, tmp_path), ["price"]))
+    J = report.cost_surface.grid.values
+    assert J[len(J) // 2, len(J) // 2] == pytest.approx(trial.outcome.evidence.cost_history[-1], rel=1e-9)

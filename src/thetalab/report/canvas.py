@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 BLUE, ORANGE, GREEN, PINK, SKY, AMBER = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00"
 INK, GREY = "#1f2933", "#66717e"
+CLASS_COLOURS = (BLUE, ORANGE, GREEN, PINK, AMBER, SKY, INK, "#8c6d31", "#6a3d9a", GREY)
 
 _INCHES = 4.2, 2.9
 _STYLE: dict[Any, Any] = {

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
 from thetalab.report.canvas import export, house_style, label_axes, new_axes, tick_label
@@ -19,7 +19,7 @@ _STYLES: dict[Style, dict[str, Any]] = {
     "dashed": {"linestyle": "--", "linewidth": 1},
     "marked": {"marker": "o"},
     "squares": {"marker": "s", "markersize": 6, "markerfacecolor": "white"},
-    "dots": {"marker": "o", "linestyle": "", "markeredgewidth": 0, "alpha": 0.8},
+    "dots": {"marker": "o", "linestyle": "", "markersize": 5, "markeredgewidth": 0, "alpha": 0.8},
     "cloud": {"marker": "o", "linestyle": "", "markeredgewidth": 0, "alpha": 0.4},
     "ring": {"marker": "o", "linestyle": "", "markersize": 11, "markerfacecolor": "none"},
 }
@@ -62,7 +62,7 @@ def draw_chart(chart: Chart, axes: Axes) -> Axes:
     for each in chart.series:
         axes.plot(each.x, each.y, color=each.colour, label=each.name, **_STYLES[each.style])
     axes.relim()
-    axes.margins(x=0.08 if chart.x.ticks else 0.04)
+    axes.margins(x=0.1 if chart.x.ticks else 0.04)
     axes.autoscale()
     _set_ticks(axes.xaxis, chart.x, axes.set_xlim(chart.x.limits or axes.get_xlim()))
     _set_ticks(axes.yaxis, chart.y, axes.set_ylim(chart.y.limits or axes.get_ylim()))
@@ -77,9 +77,13 @@ def chart_image(chart: Chart) -> bytes:
         return export(axes, "png")
 
 
+def _percent_label(share: float, _position: object) -> str:
+    return f"{100 * share:g}%"
+
+
 def _set_ticks(axis: Axis, scale: Scale, limits: tuple[float, float]) -> None:
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(PercentFormatter(1) if scale.kind == "percent" else tick_label)
+    axis.set_major_formatter(_percent_label if scale.kind == "percent" else tick_label)
     if scale.ticks:
         axis.set_major_locator(FixedLocator(list(scale.ticks)))
         axis.set_major_formatter(lambda place, _: scale.ticks[place])

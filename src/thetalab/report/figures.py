@@ -8,10 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from thetalab.base.wording import number
-from thetalab.predictor.explanation import Effect
 from thetalab.report import plots, surfaces
-from thetalab.report.canvas import data_uri, house_style, new_axes
-from thetalab.report.charts import Chart, Scale, draw_chart
+from thetalab.report.canvas import CLASS_COLOURS, data_uri, house_style, new_axes
+from thetalab.report.charts import Chart, draw_chart
 from thetalab.report.content import Report, Thresholds
 from thetalab.report.tables import LARGEST_MATRIX, Bar, category_bars
 from thetalab.report.words import setting_name
@@ -73,22 +72,14 @@ def _effects(report: Report) -> Iterator[_Plot]:
     effects = report.explanation.effects if report.explanation else []
     for effect in effects:
         if effect.kind == "category":
+            bars = category_bars(effect, as_percent=bool(report.classes))
+            yield _Plot(effect.column, bars, effect.sentence)
+        elif report.classes:
             yield _Plot(
-                effect.column, category_bars(effect, as_percent=bool(report.classes)), effect.sentence
+                effect.column, plots.effect_on_classes(effect, effects, report.classes), effect.sentence
             )
         else:
-            yield _Plot(effect.column, plots.effect(effect, _answers(report, effects)), effect.sentence)
-
-
-def _answers(report: Report, effects: Sequence[Effect]) -> Scale:
-    """One scale for every effect, so that a weak one looks weak."""
-    values = np.concatenate([curve for effect in effects for curve in effect.curves.values()])
-    name, *others = {name for effect in effects for name in effect.curves}
-    if report.classes:
-        label = "probability" if others else f"probability of {name}"
-        return Scale(label, "percent", (0, min(1.02, 1.08 * values.max() or 1)))
-    margin = 0.06 * np.ptp(values) or 1
-    return Scale("prediction" if others else name, limits=(values.min() - margin, values.max() + margin))
+            yield _Plot(effect.column, plots.effect_on_target(effect, effects), effect.sentence)
 
 
 def _decisions(report: Report) -> Iterator[_Plot]:
@@ -128,7 +119,7 @@ def _model(report: Report) -> Iterator[_Plot]:
         yield _Plot("Fitted curve", plots.fitted_curve(fit), caption)
     if boundary := report.decision_boundary:
         caption = f"The points are rows, and the shading is the predicted class.{_sampled(boundary.points)}"
-        classes, colours = report.classes, surfaces.CLASS_COLOURS
+        classes, colours = report.classes, CLASS_COLOURS
         legend = [
             (*each, "dots") for each in zip(classes, colours, strict=False) if len(classes) <= len(colours)
         ]

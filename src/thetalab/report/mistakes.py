@@ -1,5 +1,7 @@
 """Where a model goes most wrong, in the user's own columns."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -26,7 +28,7 @@ def worst_mistakes(predictor: Predictor, dataset: Dataset, answers: Answers) -> 
     if not len(worst):
         return None
     frame = dataset.frame.iloc[answers.rows[worst]]
-    shown: list[tuple[str, object]] = [("row", frame.index)]
+    shown: list[tuple[str, Iterable[object]]] = [("row", frame.index)]
     shown += [(name, frame[name]) for name in _identifier(predictor, dataset)]
     if target.task == "multilabel":
         for title, flags in (("actual", answers.Y), ("predicted", decisions)):
@@ -42,8 +44,8 @@ def worst_mistakes(predictor: Predictor, dataset: Dataset, answers: Answers) -> 
         shown.append(("probability of the truth", truth[worst].sum(axis=1)))
     explanation = predictor.explanation
     columns = [each.column for each in explanation.importance] if explanation else predictor.columns
-    shown += [(name, frame[name]) for name in columns if name in frame.columns][:_SHOWN_COLUMNS]
-    cells = [[_cell(value) for value in values] for _, values in shown]  # type: ignore[attr-defined]
+    shown += [(name, map(_cut, frame[name])) for name in columns[:_SHOWN_COLUMNS]]
+    cells = [[_cell(value) for value in values] for _, values in shown]
     return TextTable([title for title, _ in shown], list(zip(*cells, strict=True)), _HOW_TO_READ)
 
 
@@ -61,5 +63,9 @@ def _cell(value: object) -> str:
         return ""
     if isinstance(value, float):
         return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
-    text = str(value).removesuffix(" 00:00:00")
-    return text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - 1] + "…"
+    return str(value).removesuffix(" 00:00:00")
+
+
+def _cut(value: object) -> object:
+    """Free text is cut short. A class is not, since two may differ only at their ends."""
+    return f"{value[:_LONGEST_CELL]}…" if isinstance(value, str) and len(value) > _LONGEST_CELL else value

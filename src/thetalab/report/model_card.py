@@ -1,6 +1,6 @@
 """What a predictor is made of: its kind, a blend's members, and a linear model's coefficients."""
 
-from thetalab.base.wording import number
+from thetalab.base.wording import counted, number
 from thetalab.explain.coefficients import Coefficient, coefficients, score_name
 from thetalab.predictor.predictor import Predictor
 from thetalab.report.content import ModelCard, TextTable
@@ -13,11 +13,13 @@ _MOST_FEATURES, _MOST_OUTPUTS = 20, 6
 def model_card(result: Result, predictor: Predictor) -> ModelCard:
     """The weights are the predictor's own, which a refit learns anew."""
     folds = len({member.fold for member in predictor.members})
-    notes = [f"It averages {folds} fits, each of which left out other rows."] if folds > 1 else []
-    if not result.members:
-        return ModelCard(config_in_words(result.model_name, result.config), notes=notes)
+    averaged = f", and averages {folds} fits that each left out other rows" if folds > 1 else ""
     shares = shares_by_kind((member.name, member.weight) for member in predictor.members)
-    return ModelCard("blend", shares, notes)
+    return ModelCard(
+        config_in_words(result.model_name, result.config),
+        shares if result.members else (),
+        [f"It reads {counted(len(predictor.columns), 'column')}{averaged}."],
+    )
 
 
 def members_table(result: Result) -> TextTable | None:
@@ -26,7 +28,10 @@ def members_table(result: Result) -> TextTable | None:
         [model_in_words(each.model_name, each.settings), f"{each.weight:.0%}", number(each.val_cost)]
         for each in members
     ]
-    note = "These are the weights that were scored. Cost is the member's own mean loss, and lower is better."
+    note = (
+        "These are the weights of the blend that was scored; a refit on all rows learns them anew. "
+        "The cost is each member's own mean loss, and lower is better."
+    )
     return TextTable(["Member", "Weight", "Validation cost"], rows, note) if rows else None
 
 
@@ -42,7 +47,8 @@ def coefficients_table(predictor: Predictor) -> TextTable | None:
         f"{score_name(predictor)}. The features that move it most come first."
     )
     if len(shown) < len(by_feature) or len(outputs) > _MOST_OUTPUTS:
-        note += f" `thetalab explain MODEL --json` gives all {len(found):,}."
+        count = len(shown) * min(len(outputs), _MOST_OUTPUTS)
+        note += f" These are {count} of {len(found):,}; “thetalab explain MODEL --json” gives them all."
     if len(outputs) == 1:
         return _of_one_output([own for (own,) in shown], note)
     rows = [[own[0].feature, *(_figure(each.value) for each in own[:_MOST_OUTPUTS])] for own in shown]

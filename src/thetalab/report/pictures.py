@@ -16,7 +16,7 @@ from thetalab.report.content import CostSurface, DecisionBoundary, FittedCurve, 
 from thetalab.trial.result import Result
 
 _STEPS = 100
-_SURFACE_STEPS, _SURFACE_ROWS = 36, 5000
+_SURFACE_STEPS, _SURFACE_ROWS = 37, 5000
 _MARGIN = 0.05
 
 

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ from thetalab.base.arrays import Floats, Ints
 from thetalab.evaluation.diagnosis import LearningCurve
 from thetalab.evaluation.options import Metric, higher_is_better, metric_label
 from thetalab.predictor.explanation import Effect
-from thetalab.report.canvas import BLUE, GREEN, GREY, INK, ORANGE, PINK, tick_label
+from thetalab.report.canvas import BLUE, CLASS_COLOURS, GREEN, GREY, INK, ORANGE, tick_label
 from thetalab.report.charts import Chart, Scale, Series
 from thetalab.report.content import FittedCurve, Reliability, Residuals, Thresholds, ValidationCurve
 from thetalab.report.words import setting_name
@@ -26,21 +27,40 @@ _SHARES = 0, 1.02
 # What drives the answer
 
 
-def effect(found: Effect, answer: Scale) -> Chart:
-    """Of a column of numbers or dates."""
-    if found.kind == "date":
-        x = np.array(found.values, "datetime64[s]").astype(float)
-        ends = np.linspace(x[0], x[-1], 7)[1::2]
-        days = np.datetime_as_string(ends.astype("datetime64[s]"), "D")
-        along = Scale(found.column, ticks=dict(zip(ends.tolist(), days.tolist(), strict=True)))
-    else:
-        x = np.array(found.values, float)
-        along = Scale(found.column, "linear" if (x % 1).any() else "whole")
+def effect_on_target(found: Effect, every_effect: Sequence[Effect]) -> Chart:
+    """Targets have units of their own, so only the one that the effect's sentence is about is drawn."""
+    (x, along), (target, curve) = _along(found), next(iter(found.curves.items()))
+    # All effects share a scale, so that a weak one looks weak.
+    limits = _padded(np.concatenate([each.curves.get(target, []) for each in every_effect]))
+    return Chart(along, Scale(f"predicted {target}", limits=limits), [Series(x, curve, BLUE, "marked")])
+
+
+def effect_on_classes(found: Effect, every_effect: Sequence[Effect], classes: Sequence[str]) -> Chart:
+    """A class keeps its colour from plot to plot, if there are colours enough."""
+    x, along = _along(found)
+    highest = max(max(curve) for each in every_effect for curve in each.curves.values())
+    limits = 0, min(_SHARES[1], 1.08 * highest or 1)
+    if len(found.curves) == 1:
+        ((name, curve),) = found.curves.items()
+        return Chart(
+            along, Scale(f"probability of {name}", "percent", limits), [Series(x, curve, BLUE, "marked")]
+        )
+    order = list(classes if len(classes) <= len(CLASS_COLOURS) else found.curves)
     series = [
-        Series(x, curve, colour, "marked", name if len(found.curves) > 1 else "")
-        for (name, curve), colour in zip(found.curves.items(), (BLUE, ORANGE, GREEN, PINK), strict=False)
+        Series(x, curve, CLASS_COLOURS[order.index(name)], "marked", name)
+        for name, curve in found.curves.items()
     ]
-    return Chart(along, answer, series)
+    return Chart(along, Scale("probability", "percent", limits), series)
+
+
+def _along(found: Effect) -> tuple[Floats, Scale]:
+    """The places of a column's numbers or dates."""
+    if found.kind == "number":
+        x = np.array(found.values, float)
+        return x, Scale(found.column, "linear" if (x % 1).any() else "whole")
+    seconds = np.array(found.values, "datetime64[s]").astype(float)
+    named = (len(seconds) // 8, -1 - len(seconds) // 8)
+    return seconds, Scale(found.column, ticks={seconds[at]: str(found.values[at])[:16] for at in named})
 
 
 def fitted_curve(fit: FittedCurve) -> Chart:
@@ -142,6 +162,8 @@ def validation_curve(curve: ValidationCurve) -> Chart:
     else:
         x, along = values, Scale(name, _kind(values))
     series = _train_and_validation(x, train, val)
+    if not along.label:  # Nothing lies between two choices, so no line joins them.
+        series = [replace(each, style="dots") for each in series]
     if np.isfinite(val).any():
         best = val == (np.nanmax(val) if higher_is_better(curve.metric) else np.nanmin(val))
         series.append(Series(x[best], val[best], INK, "ring"))

@@ -9,9 +9,8 @@ SEALED = "The test rows were not scored."
 
 _TROUBLED = ("diverged", "oscillating", "not_converged")
 _ENDINGS = {
-    "stopped_early": "stopped once more training no longer helped,",
+    "stopped_early": "stopped improving",
     "out_of_iterations": "ended",
-    "stalled": "stalled",
 }
 _SPLITS = {
     "random": "The rows were shared out at random.",
@@ -35,20 +34,20 @@ def procedure_of(result: Result) -> list[str]:
         )
     if result.thresholds and config.get("evaluation.threshold") == "f1":
         notes.append("Each validation row was decided by a threshold that was tuned on the other rows.")
-    return [*filter(None, notes), *training_sentences(result), SEALED]
+    return [*filter(None, notes), " ".join(training_sentences(result)), SEALED]
 
 
 def training_sentences(result: Result) -> list[str]:
     """How the optimizer ended, and the gradient check if one was asked for."""
     evidence, figures = result.evidence, dict(result.evidence.figures)
     error = figures.pop("gradient_check_error", None)
-    whose = f" of the heaviest member, {heaviest(result)}," if result.members else ""
+    whose = f" of the heaviest member, {_heaviest(result)}," if result.members else ""
+    method = f"{evidence.optimizer.replace('_', ' ')}, {counted(result.features, 'feature')}"
     ending = _ENDINGS.get(evidence.status, evidence.status)
     details = "".join(f", {name.replace('_', ' ')} {value:.4g}" for name, value in figures.items())
     sentences = [
-        f"Training{whose} on {counted(result.features, 'feature')} by {evidence.optimizer.replace('_', ' ')} "
-        f"{ending} after {counted(evidence.iterations, 'iteration')}: "
-        f"final cost J = {evidence.cost_history[-1]:.6g}{details}."
+        f"Training{whose} {ending} after {counted(evidence.iterations, 'iteration')} ({method}{details}).",
+        f"The final cost J is {evidence.cost_history[-1]:.6g}.",
     ]
     if error is not None:
         sentences.append(f"The gradient check passed: it differs from finite differences by {error:.1e}.")
@@ -66,10 +65,10 @@ def training_remarks(result: Result, diagnosis: Diagnosis) -> tuple[list[str], l
 
 def curves_caveat(result: Result) -> str:
     if result.members:
-        return f"This is of the blend's heaviest member alone, {heaviest(result)}."
+        return f"This is of the blend's heaviest member alone, {_heaviest(result)}."
     bagged = result.config.get("training.bagging") and result.config.get("evaluation.folds")
     return "This is of one fold's model." if bagged else ""
 
 
-def heaviest(result: Result) -> str:
+def _heaviest(result: Result) -> str:
     return kind_in_words(max(result.members, key=lambda member: member.weight).model_name)

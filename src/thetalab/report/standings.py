@@ -42,10 +42,9 @@ def standings_of(board: Leaderboard, most: int | None, failures: Sequence[tuple[
 
 
 def _model(standing: Standing) -> str:
+    """A blend's settings are only those that its members start from."""
     result = standing.result
-    if count := sum(bool(member.weight) for member in result.members):
-        return f"blend of {count} models"
-    return model_in_words(result.model_name, standing.settings)
+    return model_in_words(result.model_name, {} if result.members else standing.settings)
 
 
 def _marks(board: Leaderboard, standing: Standing) -> list[Mark]:
@@ -74,12 +73,10 @@ def _offers(alternatives: dict[str, Standing]) -> list[str]:
     names = {"best": "best model", "single": "best single model", "simplest": "simplest that ties"}
     offers = []
     for standing in {each.rank: each for each in alternatives.values()}.values():
-        flags = [flag for flag, each in alternatives.items() if each is standing]
+        flag, *also = (flag for flag, each in alternatives.items() if each is standing)
+        role = names[flag] + "".join(f", which is also the {names[each]}," for each in also[:1])
         what = config_in_words(standing.result.model_name, standing.result.config)
-        offers.append(
-            f"The {' and the '.join(names[flag] for flag in flags)} is number {standing.rank} ({what}): "
-            f"--choose {flags[0]} takes it."
-        )
+        offers.append(f"The {role} is number {standing.rank} ({what}): --choose {flag} takes it.")
     return offers
 
 

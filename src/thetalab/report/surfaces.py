@@ -5,11 +5,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
 from thetalab.base.arrays import Ints
-from thetalab.report.canvas import AMBER, BLUE, GREEN, GREY, INK, ORANGE, PINK, SKY, new_axes, new_axes_3d
+from thetalab.report.canvas import BLUE, CLASS_COLOURS, INK, ORANGE, new_axes, new_axes_3d
 from thetalab.report.content import CostSurface, DecisionBoundary
 from thetalab.report.plots import MOST_MARKERS, MOST_POINTS, sample
 
-CLASS_COLOURS = (BLUE, ORANGE, GREEN, PINK, AMBER, SKY, INK, "#8c6d31", "#6a3d9a", GREY)
 _CLASS_MARKERS = "o^sDvPX"
 _FEWEST_OF_A_CLASS = 20
 

@@ -21,6 +21,7 @@ class Bar(NamedTuple):
     text: str
     share: float
     """Of the room that the bars have."""
+    interval: str = ""
     whisker: tuple[float, float] | None = None
     """The ends of its interval, as such shares."""
     faint: bool = False
@@ -87,7 +88,7 @@ def importance_bars(columns: Sequence[Importance]) -> list[Bar]:
     def bar(each: Importance) -> Bar:
         value, low, high = (f"{figure:z,.{decimals}f}" for figure in (each.value, each.low, each.high))
         share, *ends = (figure / reach if figure > 0 else 0 for figure in (each.value, each.low, each.high))
-        return Bar(each.column, f"{value} ({low} to {high})", share, (ends[0], ends[1]), not each.matters)
+        return Bar(each.column, value, share, f"({low} to {high})", (ends[0], ends[1]), not each.matters)
 
     return list(map(bar, columns))
 

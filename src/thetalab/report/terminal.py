@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 STANDINGS_SHOWN = 15
 
 _STANDINGS_AFTER_FIT, _DRIVERS, _EFFECTS = 8, 5, 2
+_WIDE = 110
 _SIGNS = {"best": "*", "tied": "=", "recommended": "<", "chosen": "<"}
 
 
@@ -68,14 +69,16 @@ def print_leaderboard(
     """`runs` is how many there are, where the board holds only the leading ones."""
     standings = standings_of(board, most)
     table, signs = standings.table, ("".join(_SIGNS[mark] for mark in marks) for marks in standings.marks)
-    print_table(
-        ["", *table.header], ([sign, *row] for sign, row in zip(signs, table.rows, strict=True)), "model"
-    )
+    # In a narrow window the model's description needs the room of the training score and the time.
+    narrow = sys.stdout.isatty() and Console().width < _WIDE
+    kept = [at for at, name in enumerate(table.header) if not (narrow and name.startswith(("train", "fit")))]
+    header, *rows = ([row[at] for at in kept] for row in (table.header, *table.rows))
+    print_table(["", *header], ([sign, *row] for sign, row in zip(signs, rows, strict=True)), "model")
     if hidden := (runs or len(board.standings)) - len(table.rows):
         say(f"… and {hidden} more; `thetalab compare --all` lists them.")
-    rows = len(board.best.result.val.answers.Y)
+    count = len(board.best.result.val.answers.Y)
     pick = "chosen" if board.chosen else "recommended: the simplest close to the best"
-    say(f"* best by {metric_label(board.ranked_by)}   = tied with it on these {rows:,} rows   < {pick}")
+    say(f"* best by {metric_label(board.ranked_by)}   = tied with it on these {count:,} rows   < {pick}")
 
 
 def print_recommendation(board: Leaderboard) -> None:

@@ -96,7 +96,7 @@ def settings_in_words(settings: Overrides) -> str:
 
 def setting_name(key: str) -> str:
     """For the axis of a plot."""
-    known = {"regularization.strength": "penalty λ", "model.sigma_factor": "kernel width", "model": "model"}
+    known = {"regularization.strength": "penalty λ", "model.sigma_factor": "kernel width"}
     return known.get(key, key.rpartition(".")[2].replace("_", " "))
 
 
@@ -137,7 +137,10 @@ def _phrase(key: str, value: object) -> str:
         return ""
     if isinstance(phrase, str):
         return phrase.format(_value(value))
-    return setting_name(key) if value is True else f"{setting_name(key)} {_value(value)}"
+    name, text = setting_name(key), _value(value)
+    if key == "optimizer":
+        return f"by {text.replace('_', ' ')}"
+    return name if value is True else f"{name} {text}"
 
 
 def _value(value: object) -> str:

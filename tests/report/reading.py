@@ -1,0 +1,54 @@
+"""Reports of real trials, and a rendered one as a browser reads it."""
+
+from base64 import b64decode
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+from trials import COMPOSER, run_trial
+
+from thetalab.evaluation.diagnosis import Diagnosis
+from thetalab.report.content import Report
+from thetalab.report.gathering import trial_report, with_next_steps
+from thetalab.report.page import render
+from thetalab.selection.review import review
+from thetalab.trial.steps import finished, ingest
+from thetalab.trial.workbench import Workbench
+
+BARE = Report(title="A run", verdict=Diagnosis("diverged", "Training diverged.", ()))
+RUN_ID = "0123456789abcdef"
+
+
+def trial_and_report(config):
+    dataset = ingest(config, COMPOSER.project)
+    trial = finished(config, run_trial(config), Workbench(dataset))
+    report = trial_report(COMPOSER, trial, review(trial.outcome), dataset)
+    return trial, with_next_steps(report, trial.outcome, RUN_ID)
+
+
+def report_of(config):
+    return trial_and_report(config)[1]
+
+
+class Page(HTMLParser):
+    def __init__(self, report):
+        super().__init__()
+        self.tags, self.texts, self.plots = set(), [], {}
+        self.html = render(report)
+        self.feed(self.html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        if tag == "img":
+            named = dict(attributes)
+            svg = ElementTree.fromstring(b64decode(named["src"].removeprefix("data:image/svg+xml;base64,")))
+            self.plots[named["alt"].removeprefix("Plot: ")] = [
+                text.text for text in svg.iterfind(".//{*}text")
+            ]
+
+    def handle_data(self, data):
+        if data.strip():
+            self.texts.append(data.strip())
+
+    def after(self, text, count):
+        start = self.texts.index(text) + 1
+        return self.texts[start : start + count]
