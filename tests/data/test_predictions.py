@@ -68,9 +68,11 @@ IN_MEMORY = {
 
 def predictor(dataset):
     """Least squares on the usual features, as a function of raw rows."""
-    rows = dataset.rows(TRAIN)
-    features = Preprocessor.fit(dataset.frame.iloc[rows], dataset.formats, FeatureOptions(), ScalingOptions())
-    theta = np.linalg.lstsq(features.transform(dataset.frame.iloc[rows]), dataset.Y[rows], rcond=1e-8)[0]
+    frame, Y = dataset.frame[dataset.parts == TRAIN], dataset.Y[dataset.parts == TRAIN]
+    features = Preprocessor.fit(
+        frame, dataset.formats, FeatureOptions(), ScalingOptions(), task="regression", Y=Y
+    )
+    theta = np.linalg.lstsq(features.transform(frame), Y, rcond=1e-8)[0]
     return lambda new: (
         features.transform(read_like(new, features.formats, dataset.layout, ReadOptions()).frame) @ theta
     )

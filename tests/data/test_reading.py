@@ -268,6 +268,7 @@ def test_bad_options_are_named(options):
         ReadOptions(**options)
 
 
+@pytest.mark.slow
 def test_real_tables_need_no_options():
     specs = json.loads(outside("tables/index.json").read_text())
     assert len(specs) == 12

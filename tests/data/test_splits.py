@@ -124,6 +124,7 @@ def memoriser_flattery(dataset, frame, fresh):
     return error(fresh) - error(frame[dataset.parts != TRAIN])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("draw", "times"),
     [(measured, 5), (categories, 1), (products, 1), (lambda *given: categories(*given, (4, 4, 4, 4)), 1)],
@@ -169,6 +170,7 @@ def test_a_few_trained_rows_are_found_among_fresh_ones(split_up, tmp_path):
     assert found.tolist() == [*trained[:10], *[False] * 300]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("draw", [categories, products, lambda *given: categories(*given, (4,) * 6)])
 def test_fresh_rows_that_repeat_by_nature_are_not_called_trained(split_up, tmp_path, draw):
     frame = draw(600, 0)
