@@ -133,6 +133,11 @@ def trained(folder):
     }
 
 
+def assert_not_trained_again(folder, kept):
+    """`kept` is what `trained` gave earlier. Only the winner is written again, with its explanation."""
+    assert len(kept.items() - trained(folder).items()) <= 1
+
+
 def copy_of_checkout(folder):
     """A new repository with this one's files as they are now, committed or not."""
     folder.mkdir(exist_ok=True)

@@ -2,7 +2,17 @@ import os
 import signal
 
 import pytest
-from driving import call, client_of, family_in, finish, runs_in, start, trained, wait_for
+from driving import (
+    assert_not_trained_again,
+    call,
+    client_of,
+    family_in,
+    finish,
+    runs_in,
+    start,
+    trained,
+    wait_for,
+)
 from trials import parts_table, saved
 
 pytestmark = pytest.mark.slow
@@ -39,7 +49,7 @@ def test_a_sweep_killed_again_and_again_is_finished_by_the_same_command(tmp_path
     kept |= interrupt(tmp_path, SWEEP, (tmp_path / "mlflow.db").exists, signal.SIGKILL, **no_cache)
     kept |= interrupt(tmp_path, SWEEP, lambda: any(tmp_path.glob("mlartifacts/*")), signal.SIGKILL)
     call(tmp_path, SWEEP)
-    assert kept.items() <= trained(tmp_path).items()
+    assert_not_trained_again(tmp_path, kept)
     assert len(assert_whole(tmp_path)) == TRIALS
 
 
@@ -53,8 +63,7 @@ def test_ctrl_c_keeps_the_trials_of_a_fit_and_leaves_no_run_running(tmp_path):
     assert not (tmp_path / "result").exists()
 
     call(tmp_path, command)
-    # The winner alone is written again, with its learning curve.
-    assert len(kept.items() - trained(tmp_path).items()) <= 1
+    assert_not_trained_again(tmp_path, kept)
     assert len(assert_whole(tmp_path)) == len(trained(tmp_path))
 
 

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 from driving import (
+    assert_not_trained_again,
     call,
     client_of,
     end,
@@ -48,7 +49,7 @@ def test_a_team_works_by_the_tracking_uri_alone_and_outlives_an_outage(tmp_path)
 
     with tracking_server(server, port):
         outputs.append(call(mine, sweep, **uri))
-        assert trained(mine) == kept
+        assert_not_trained_again(mine, kept)
         parent, children = family_in(f"http://127.0.0.1:{port}")
         assert [run.info.status for run in [parent, *children]] == ["FINISHED"] * 21
 

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from driving import STORED, call, free_port, released_project, serving
-from trials import configure, model_of
 
 import thetalab
 from thetalab.base.project import Project
@@ -46,10 +45,8 @@ def home(tmp_path_factory):
     home = tmp_path_factory.mktemp("serving")
     houses().to_csv(home / "houses.csv", index=False)
     (home / "rows.csv").write_text(ROWS)
-    config = configure(
-        "model=linear", home / "houses.csv", ["price"], data={"kinds": {"code": "categorical"}}
-    )
-    model_of(config).save(home / "model.npz")
+    options = {"models": ["linear"], "kinds": {"code": "categorical"}, "track": False}
+    thetalab.fit(home / "houses.csv", "price", **options).save(home / "model.npz")
     with Tracker(Project(home, home)) as tracker:
         tracker.log(Record("key", "houses", model="model.npz"))
     (folder,) = home.glob("mlartifacts/models/*/artifacts")
@@ -94,6 +91,14 @@ def test_csv_and_json_get_the_files_answers(home, ask):
         status, answer = ask(body)
         assert status == 200, answer
         assert [row["prediction"] for row in answer["predictions"]] == pytest.approx(expected.tolist())
+
+
+def test_the_interval_param_adds_a_range(home, ask):
+    expected = thetalab.load(home / "model.npz").predict(home / "rows.csv", interval=0.8)
+    _, answer = ask({"dataframe_records": records(), "params": {"interval": 0.8}})
+    assert list(expected) == ["prediction", "low", "high"]
+    pd.testing.assert_frame_equal(pd.DataFrame(answer["predictions"]), expected)
+    assert ask({"dataframe_records": records(), "params": {"interval": 80}})[0] == 400
 
 
 def test_a_bad_value_is_named_and_a_far_one_is_logged(home, ask):

@@ -17,7 +17,7 @@ from thetalab.tracking.artifacts import MODEL_FILE
 from thetalab.tracking.bundle import bundled_name, write_bundle
 from thetalab.tracking.model_interface import INTERVAL, NO_INTERVAL, ModelInterface
 
-REQUIREMENTS = ("mlflow", "numpy", "pandas", "psutil", "pyarrow", "pydantic", "python-dateutil", "scipy")
+REQUIREMENTS = ("mlflow", "numpy", "pandas", "psutil", "pyarrow", "pydantic", "scipy")
 """The packages that predicting imports."""
 
 
