@@ -16,7 +16,7 @@ _NEAR_ENOUGH = 1e-4
 # About this many arrays of θ's length are held at once.
 _VECTORS = 20
 # With fewer entries than this, more digits cost next to nothing.
-_SMALL_TABLE, _FURTHER = 100_000, 1e-5
+_SMALL_TABLE, _FURTHER = 100_000, 1e-6
 
 
 def _hessian(objective: Objective, theta: Floats) -> ImplicitHessian:
@@ -49,7 +49,7 @@ def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[I
 OPTIMIZER = Optimizer(
     steps,
     "hessian",
-    Settings(max_iter=200, tol=1e-7),
+    Settings(max_iter=200, tol=1e-6),
     near_enough=_NEAR_ENOUGH,
     warm_starts=True,
     takes_sparse=True,
