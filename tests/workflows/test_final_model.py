@@ -41,7 +41,7 @@ def test_a_rare_class_is_flagged_about_as_often_as_it_occurs(seed):
     table, fresh = people(12_000, seed, offset=-8.3), people(100_000, seed=9, offset=-8.3)
     answers = thetalab.fit(table, "buys", models=["network"], **QUICK).predict(fresh)
     assert answers.probability_1.mean() == pytest.approx(fresh.buys.mean(), rel=0.4)
-    assert answers.prediction.mean() < 6 * fresh.buys.mean()
+    assert fresh.buys.mean() / 6 < answers.prediction.mean() < 6 * fresh.buys.mean()
 
 
 def test_costs_set_a_threshold_that_beats_both_the_default_and_flagging_everyone():

@@ -20,6 +20,7 @@ from thetalab.evaluation.paired import paired_difference
 from thetalab.predictor.member import Member
 from thetalab.predictor.predictor import Predictor
 from thetalab.search.batches import Deadline, OutOfTimeError
+from thetalab.search.rare_thresholds import carried_over
 from thetalab.trial.combining import combine
 from thetalab.trial.result import Result
 from thetalab.trial.scoring import answer_rows
@@ -118,6 +119,8 @@ def assemble(config: Config, judged: Result, dataset: Dataset, done: Sequence[Fo
         predictor = replace(
             predictor, members=tuple(replace(fit.member, weight=share, fold=None) for fit, share in shares)
         )
+    if config.evaluation.threshold == "f1" and not config.evaluation.costs:
+        predictor = replace(predictor, thresholds=carried_over(predictor, combination.answers, dataset))
     predictor = replace(
         predictor,
         trained_rows=TrainedRows.of(dataset, dataset.rows(*_EVERY_PART), predictor.columns),
