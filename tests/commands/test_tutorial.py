@@ -23,7 +23,9 @@ def test_the_tutorial_from_a_csv_to_a_served_model(tmp_path):
 
     swept = call(tmp_path, "bash -ec", "\n".join(steps))
     assert len(pd.read_csv(tmp_path / "predictions.csv")) == 1200
-    assert re.search(r"logistic strength=1 .* high bias", swept.stdout)
+    assert len(pd.read_csv(tmp_path / "reasons.csv").filter(like="contribution_").columns) == 6
+    assert "less than flagging everyone" in swept.stdout
+    assert re.search(r"logistic regression, λ = 1 .* high bias", swept.stdout)
     with serving(project, ui, port), urlopen(f"http://127.0.0.1:{port}/health") as page:
         assert page.status == 200
 
