@@ -15,7 +15,7 @@ from thetalab.report.gathering import with_final_model
 from thetalab.report.scores import surprises
 from thetalab.report.standings import standings_of
 from thetalab.report.validation_curves import validation_curves
-from thetalab.report.words import config_in_words
+from thetalab.report.words import config_in_words, models_told_apart
 from thetalab.search.final import FinalModel
 from thetalab.search.refit import OUT_OF_TIME
 from thetalab.selection.leaderboard import rank
@@ -47,6 +47,18 @@ def results_of(*runs):
 )
 def test_settings_are_put_in_words(words, name, said):
     assert config_in_words(name, configure(words).record) == said
+
+
+def test_a_search_names_only_the_settings_that_tell_its_trials_apart():
+    bent = {"features": "piecewise", "features.knots": 8}
+    models = [("logistic", bent | {"regularization.strength": each}) for each in (1, 3)]
+    models += [("logistic", {"features": "plain", "regularization.strength": 1}), ("boosted_trees", bent)]
+    assert models_told_apart(models) == [
+        "logistic regression, piecewise-linear features, λ = 1",
+        "logistic regression, piecewise-linear features, λ = 3",
+        "logistic regression",
+        "boosted trees",
+    ]
 
 
 def test_the_trials_of_a_search_differ_within_the_first_letters_of_their_names():

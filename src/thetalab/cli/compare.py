@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
         compared = stored_leaderboard(workspace, args.metric, args.like, every_run=args.all or args.json)
         compared = with_champion(workspace, compared)
     board, champion = compared.board, compared.champion and compared.champion.version
-    terminal.print_warnings([*board.best.result.leaks, *board.best.result.warnings])
+    terminal.print_warnings([*board.pick.result.leaks, *board.pick.result.warnings])
     if args.json:
         about = champion and {"name": champion.name, "version": champion.version, "run_id": champion.run_id}
         print(json.dumps(board.to_json() | {"champion": about}, indent=2))

@@ -101,12 +101,8 @@ def _sweep(
         swept = run_sweep(workspace, configs, varied, engine, launcher)
     for table in swept.tables:
         terminal.print_notes(table.report.data_notes)
-        terminal.print_warnings(table.report.warnings)
         if len(swept.tables) > 1:
             terminal.say(f"\nOn the rows of {terminal.rows_of(table.board)}:")
-        terminal.print_leaderboard(table.board)
-        terminal.print_verdict(table.report)
-        terminal.print_recommendation(table.board)
-        terminal.say(f"Report: {terminal.shown(table.path)}")
+        terminal.print_search(table.board, table.report, table.path)
     if swept.failures:
         raise failure_error(swept.failures, len(configs))

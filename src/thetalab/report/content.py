@@ -74,6 +74,7 @@ class Standings:
     """What else `fit` could have chosen, and how."""
     failures: Sequence[tuple[str, str]] = ()
     """Each failed trial, and why it failed."""
+    glossary: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

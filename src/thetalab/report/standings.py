@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from thetalab.base.wording import number
 from thetalab.evaluation.options import metric_label
 from thetalab.report.content import Mark, Standings, TextTable
-from thetalab.report.words import config_in_words, model_in_words, short_id
+from thetalab.report.words import glossary, model_in_words, models_told_apart, short_id
 
 if TYPE_CHECKING:
     from thetalab.selection.leaderboard import Leaderboard, Standing
@@ -18,7 +18,7 @@ _VERDICTS = {"no_signal": "no pattern"}
 
 def standings_of(board: Leaderboard, most: int | None, failures: Sequence[tuple[str, str]] = ()) -> Standings:
     """The first few runs, and wherever they stand the pick and the alternatives to it."""
-    others = _alternatives(board)
+    others, models = _alternatives(board), _models(board)
     ranks = {each.rank for each in (*board.top(most), *others.values())}
     shown = [each for each in board.standings if each.rank in ranks]
     metrics = list(dict.fromkeys([board.metric, board.ranked_by]))
@@ -30,7 +30,7 @@ def standings_of(board: Leaderboard, most: int | None, failures: Sequence[tuple[
         return [
             str(standing.rank),
             short_id(standing.run_id or "–"),
-            _model(standing),
+            models[standing.rank],
             *("–" if score is None else number(score) for score in found),
             "–" if result.seconds is None else _duration(result.seconds),
             "leak" if result.leaks else _VERDICTS.get(verdict, verdict.replace("_", " ")),
@@ -38,13 +38,17 @@ def standings_of(board: Leaderboard, most: int | None, failures: Sequence[tuple[
 
     header = ["#", "run", "model", *scores, "fit time", "verdict"]
     table = TextTable(header, [row(each) for each in shown], _how_to_read(board))
-    return Standings(table, [_marks(board, each) for each in shown], _offers(others), failures)
+    marks, kinds = [_marks(board, each) for each in shown], glossary(each.result.model_name for each in shown)
+    return Standings(table, marks, _offers(others, models), failures, kinds)
 
 
-def _model(standing: Standing) -> str:
-    """A blend's settings are only those that its members start from."""
-    result = standing.result
-    return model_in_words(result.model_name, {} if result.members else standing.settings)
+def _models(board: Leaderboard) -> dict[int, str]:
+    """By rank. A sweep shows every setting that the user varied, and `fit` as few of its own as will do."""
+    models = [
+        (each.result.model_name, {} if each.result.members else each.settings) for each in board.standings
+    ]
+    described = models_told_apart(models) if board.chosen else [model_in_words(*each) for each in models]
+    return dict(enumerate(described, start=1))
 
 
 def _marks(board: Leaderboard, standing: Standing) -> list[Mark]:
@@ -69,14 +73,13 @@ def _alternatives(board: Leaderboard) -> dict[str, Standing]:
     return {flag: each for flag, each in found.items() if board.chosen and each is not board.pick}
 
 
-def _offers(alternatives: dict[str, Standing]) -> list[str]:
+def _offers(alternatives: dict[str, Standing], models: dict[int, str]) -> list[str]:
     names = {"best": "best model", "single": "best single model", "simplest": "simplest that ties"}
     offers = []
-    for standing in {each.rank: each for each in alternatives.values()}.values():
-        flag, *also = (flag for flag, each in alternatives.items() if each is standing)
+    for rank in dict.fromkeys(each.rank for each in alternatives.values()):
+        flag, *also = (flag for flag, each in alternatives.items() if each.rank == rank)
         role = names[flag] + "".join(f", which is also the {names[each]}," for each in also[:1])
-        what = config_in_words(standing.result.model_name, standing.result.config)
-        offers.append(f"The {role} is number {standing.rank} ({what}): --choose {flag} takes it.")
+        offers.append(f"The {role} is number {rank} ({models[rank]}): --choose {flag} takes it.")
     return offers
 
 

@@ -105,20 +105,6 @@ def print_scorecard(card: Scorecard, metric: Metric, target: Target) -> None:
         print_table(["class", "precision", "recall", "f1", "rows"], rows)
 
 
-def print_verdict(report: Report) -> None:
-    verdict = report.verdict
-    say(f"\nVerdict: {verdict.headline}")
-    more_data = {
-        True: ["More rows would probably help."],
-        False: ["More rows would not help much."],
-        None: [],
-    }
-    for reason in (*verdict.reasons, *more_data[verdict.more_data_helps]):
-        say(f"  {reason}")
-    for why, command in report.advice:
-        say(f"Next: {why}" + f"\n  {command}" * bool(command))
-
-
 def print_trial(trial: Trial) -> None:
     """What is known as soon as a single run is trained."""
     from thetalab.explain.coefficients import short_theta
@@ -154,35 +140,33 @@ def print_published(trial: Trial, report: Report, path: Path, run_id: str | None
     print_notes(note for note in report.data_notes if note not in said)
     print_warnings(warning for warning in report.warnings if warning not in said)
     _print_drivers(report)
-    print_verdict(report)
+    _print_verdict(report)
     _print_next_steps(report)
     say(f"\nRun: {run_id or 'not logged yet'}\nReport: {shown(path)}")
 
 
-def print_fit(board: Leaderboard, report: Report, test_note: str, path: Path) -> None:
-    """It ends with the report's first screen, since the end is what stays in sight."""
+def print_search(board: Leaderboard, report: Report, path: Path, test_note: str = "") -> None:
+    """After a sweep or a `fit`. It ends with the report's first screen, since the end stays in sight."""
     model, scores, standings, decisions = report.model, report.scores, report.standings, report.decisions
     assert model
     assert scores
     assert standings
-    print_notes(f"The trial {name} failed, and is left out. {why}" for name, why in standings.failures)
-    say()
-    print_leaderboard(board, _STANDINGS_AFTER_FIT)
+    print_leaderboard(board, _STANDINGS_AFTER_FIT if board.chosen else STANDINGS_SHOWN)
     for offer in standings.alternatives:
         say(offer)
-    print_verdict(report)
+    _print_verdict(report)
     print_warnings(report.warnings)
 
-    say(f"\nChosen: {model.name}")
+    say(f"\n{board.pick_name.capitalize()}: {model.name}")
     _say_under([", ".join(f"{share:.0%} {kind}" for kind, share in model.shares), *model.notes])
     if decisions and decisions.rule:
         say(f"  Threshold: {decisions.rule}")
-    test, *others = (_headline(line, report.metric) for line in scores.headlines)
-    say(f"\n{test}")
+    first, *others = (_headline(line, report.metric) for line in scores.headlines)
+    say(f"\n{first}")
     _say_under([scores.meaning, test_note, *others, decisions.savings if decisions else ""])
     _print_drivers(report)
     _print_next_steps(report)
-    say(f"\nReport: {path}")
+    say(f"\nReport: {shown(path)}")
 
 
 def rows_of(board: Leaderboard) -> str:
@@ -222,6 +206,20 @@ def _print_scores(scores: Scores, metric: Metric) -> None:
     say()
     for line in scores.headlines:
         say(_headline(line, metric))
+
+
+def _print_verdict(report: Report) -> None:
+    verdict = report.verdict
+    say(f"\nVerdict: {verdict.headline}")
+    more_data = {
+        True: ["More rows would probably help."],
+        False: ["More rows would not help much."],
+        None: [],
+    }
+    for reason in (*verdict.reasons, *more_data[verdict.more_data_helps]):
+        say(f"  {reason}")
+    for why, command in report.advice:
+        say(f"Next: {why}" + f"\n  {command}" * bool(command))
 
 
 def _print_drivers(report: Report) -> None:

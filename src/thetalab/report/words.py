@@ -1,7 +1,7 @@
 """Models and their settings in an analyst's words. `selection.naming` has MLflow's short forms."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from thetalab.config.record import ConfigRecord, Overrides
 from thetalab.config.sections import BLEND, defaults_of
@@ -20,6 +20,14 @@ _MODELS = {
     "kernel_ridge": "kernel ridge regression",
     "network": "neural network",
 }
+_GLOSSARY = {
+    "blend": "a weighted average of several models' answers",
+    "boosted_trees": "many small decision trees, each of which corrects those before it",
+    "feature_machine": "answers by similar rows, and learns which columns make rows similar",
+    "tabular_network": "a neural network that is built for tables",
+    "svm_gaussian": "draws a curved boundary between the classes",
+    "kernel_ridge": "fits a smooth surface through similar rows",
+}
 _OF_A_MODEL = ("model", "features", "scaling", "regularization", "optimizer", "training")
 _ALWAYS_SAID = ("regularization.strength", "model.hidden", "features.degree")
 _NEVER_SAID = ("model", "model.members", "model.check_gradient", "features.sparse", "training.bagging")
@@ -33,7 +41,7 @@ _PHRASES: dict[str, str | dict[object, str]] = {
     "features.engineered": "with {}",
     "features.interactions": {True: "", False: "no products of columns"},
     "features.keep_raw": {True: "raw columns kept"},
-    "scaling": {"zscore": "", "none": "unscaled"},
+    "scaling": {"zscore": "", "none": "unscaled", "robust": "robust scaling"},
     "scaling.soften": {True: "outliers pulled in"},
     "model.hidden": "{} hidden units",
     "model.average": "average of {}",
@@ -74,6 +82,28 @@ def kind_in_words(model_name: str) -> str:
 def model_in_words(model_name: str, settings: Overrides) -> str:
     """As in `logistic regression, L1 penalty, λ = 3`."""
     return ", ".join(filter(None, [kind_in_words(model_name), settings_in_words(settings)]))
+
+
+def models_told_apart(models: Sequence[tuple[str, Overrides]]) -> list[str]:
+    """Each name and settings in words, with only the settings that it takes to tell it from its kind."""
+    described = []
+    for name, settings in models:
+        alike, telling = [other for kind, other in models if kind == name], {}
+        for key, value in settings.items():
+            same = [other for other in alike if other.get(key) == value]
+            if len(same) < len(alike) and key not in _NEVER_SAID:
+                alike, telling[key] = same, value
+        described.append(model_in_words(name, telling))
+    return described
+
+
+def glossary(model_names: Iterable[str]) -> list[str]:
+    """What the less familiar of these models are."""
+    return [
+        f"{kind_in_words(name)}: {_GLOSSARY[name]}"
+        for name in dict.fromkeys(model_names)
+        if name in _GLOSSARY
+    ]
 
 
 def config_in_words(model_name: str, config: ConfigRecord) -> str:

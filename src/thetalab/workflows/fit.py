@@ -59,6 +59,7 @@ class Fitted:
     board: Leaderboard
     report: Report
     test_note: str
+    failures: list[tuple[str, str]]
     said: tuple[str, ...]
     """The notes that the user was given as the search began."""
 
@@ -183,7 +184,9 @@ def _present(
         | {"test": searched.test.summary(result.metric), "leaderboard": runs}
     )
     said = (*plan.dataset.notes, *notes)
-    return Fitted(replace(final.predictor, summary=summary), board, report, test_note, said)
+    return Fitted(
+        replace(final.predictor, summary=summary), board, report, test_note, searched.failures, said
+    )
 
 
 def _write(folder: Path, plan: Plan, searched: _Searched, fitted: Fitted, *, with_model: bool = True) -> None:
