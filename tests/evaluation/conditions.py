@@ -108,10 +108,10 @@ class Judged(NamedTuple):
     alone: str
     in_sweep: str
     advice_helps: bool | None
-    """Whether the first remedy for the lone run lowers its cost. None if it should get none."""
+    """Whether the first remedy for the lone run lowers its cost. A missing remedy does not."""
 
 
-def judged(name, task, seed):
+def judged(name, task, seed, *, advice=True):
     case, random = CASES[name], np.random.default_rng([seed, TASKS.index(task), list(CASES).index(name)])
     rows, noise = random.choice(case.rows), random.uniform(*case.noise)
     kernel = "kernel_ridge" if task == "regression" else "svm_gaussian"
@@ -120,7 +120,7 @@ def judged(name, task, seed):
         path = saved(table_of(case.signal, task, rows, case.columns, noise, random), Path(folder))
         result, rival = _results(path, runs)
         alone, helps = review(result), None
-        if case.truth not in ("fine", "no_signal"):
+        if advice and case.truth not in ("fine", "no_signal"):
             helps = any(
                 run_trials([config], Workbench(ingest(config, COMPOSER.project)))[0].outcome.val_error
                 < result.val_error

@@ -1,6 +1,6 @@
 """Prints the tables of docs/statistics.md: `PYTHONPATH=tests uv run python -m evaluation.measure`."""
 
-from collections import defaultdict
+import sys
 
 import numpy as np
 from evaluation import conditions, simulations
@@ -51,19 +51,16 @@ def ties():
             row(f"`{metric}`", rows, *(f"{rate:.1%}" for rate in rates))
 
 
-def diagnoses():
-    right = defaultdict(lambda: defaultdict(list))
-    for task in conditions.TASKS:
-        for level, noise in conditions.NOISE_LEVELS.items():
-            for seed in range(200, 240):
-                for case, truth, verdict in conditions.verdicts(task, noise, seed):
-                    right[case][task, level].append(verdict == truth)
-    for case, cells in right.items():
-        row(case, *(f"{np.mean(cell):.0%}" for cell in cells.values()))
-    row("all", f"{np.mean([list(cells.values()) for cells in right.values()]):.1%}")
+def verdicts():
+    for name, case in conditions.CASES.items():
+        found = [conditions.judged(name, task, seed) for task in conditions.TASKS for seed in range(200, 220)]
+        alone, in_sweep, helps = zip(*found, strict=True)
+        right = [f"{each.count(case.truth) / len(each):.0%}" for each in (alone, in_sweep)]
+        row(name, f"`{case.truth}`", *right, "" if None in helps else f"{np.mean(helps):.0%}")
 
 
 if __name__ == "__main__":
-    for table in (intervals, thresholds, ties, diagnoses):
-        print(f"\n{table.__name__}")
-        table()
+    for table in (intervals, thresholds, ties, verdicts):
+        if table.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            print(f"\n{table.__name__}")
+            table()

@@ -12,12 +12,16 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("metric", "task", "worse_by"), [("f1", "binary", 2.5), ("rmse", "regression", 1.5)])
-def test_fifty_equal_runs_tie_and_a_worse_one_does_not(metric, task, worse_by):
+@pytest.mark.parametrize(
+    ("metric", "task", "worse_by", "stated_power"),
+    [("f1", "binary", 2, 0.718), ("rmse", "regression", 1.5, 0.988)],
+)
+def test_fifty_equal_runs_tie_and_a_worse_one_does_not(metric, task, worse_by, stated_power):
+    """The effects and powers are those of docs/statistics.md, less two standard errors of so few repeats."""
     repeats = 80
     false_alarms, power = false_alarms_and_power(metric, task, 114, repeats, worse_by=worse_by)
     assert false_alarms <= 0.05 + 2 * np.sqrt(0.05 * 0.95 / repeats)
-    assert power >= 0.8
+    assert power >= stated_power - 2 * np.sqrt(stated_power * (1 - stated_power) / repeats)
 
 
 @pytest.mark.parametrize("problem", ONE_OF_EACH, ids=lambda problem: problem.task)

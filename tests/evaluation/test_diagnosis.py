@@ -1,122 +1,156 @@
+"""Verdicts on the product's own trials, of tables whose condition is known."""
+
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
-from evaluation.conditions import NOISE_LEVELS, TASKS, beside_the_best, figures_of, verdicts
-from outside import outside
-from sklearn import datasets
-from sklearn.linear_model import LinearRegression, Ridge
-from sklearn.model_selection import train_test_split
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures, StandardScaler
-from sklearn.svm import SVC
+from evaluation.conditions import CASES, STRENGTH, TASKS, judged, line, parabola, results_of, table_of
+from outside import ROOT
+from sklearn.metrics import log_loss, root_mean_squared_error
+from trials import configure, run_trial
 
-from thetalab.evaluation.diagnosis import Figures, LearningCurve, Reference, diagnose
-from thetalab.evaluation.intervals import interval
-from thetalab.evaluation.metrics import score
+from thetalab.evaluation.cost_history import diagnose_training
+from thetalab.evaluation.costs import row_costs
+from thetalab.evaluation.diagnosis import LearningCurve
+from thetalab.models.fitting import Evidence
+from thetalab.selection.review import review, review_all
+from thetalab.trial.result_file import load_outcome, save_outcome
 
-HEALTHY = Figures(
-    metric="f1",
-    status="converged",
-    cost_history=np.array([0.7, 0.3]),
-    stochastic=False,
-    train=0.84,
-    val=0.8,
-    val_interval=(0.77, 0.83),
-    baseline=0.5,
-    train_rows=3000,
-    val_rows=1000,
-)
+ORDER = ["high_variance", "fine", "high_bias"]
+
+
+def table(signal, task, rows=400, columns=3, noise=0.5, seed=0):
+    return table_of(signal, task, rows, columns, noise, np.random.default_rng(seed))
+
+
+def said(diagnosis):
+    return " ".join(diagnosis.reasons)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("task", TASKS)
-def test_problems_of_known_condition_get_the_right_verdict(task):
-    cases = [
-        case for noise in NOISE_LEVELS.values() for seed in range(8) for case in verdicts(task, noise, seed)
-    ]
-    assert np.mean([verdict == truth for _, truth, verdict in cases]) >= 0.9
+@pytest.mark.parametrize("name", CASES)
+def test_each_kind_of_case_gets_the_right_verdict_alone_and_in_a_sweep(name):
+    found = [judged(name, task, seed, advice=False) for task in TASKS for seed in range(4)]
+    assert np.mean([each.alone == CASES[name].truth for each in found]) >= 0.9
+    assert np.mean([each.in_sweep == CASES[name].truth for each in found]) >= 0.9
 
 
-def exercise_5(metric, models):
-    """The figures of each (degree, model), on the course's own training and validation rows."""
-    tables = [
-        np.loadtxt(outside(f"course/ex5_{part}.csv"), delimiter=",", skiprows=1) for part in ("train", "val")
-    ]
-    parts = [(table[:, :1], table[:, 1]) for table in tables]
-    return [
-        figures_of(
-            "regression", make_pipeline(PolynomialFeatures(degree), StandardScaler(), model), *parts, metric
-        )
-        for degree, model in models
-    ]
+def test_a_sweep_whose_runs_all_miss_the_parabola_underfits_even_when_read_from_a_file(tmp_path):
+    results = results_of(table(parabola, "regression"), STRENGTH + "0.1", STRENGTH + "10")
+    save_outcome(results[0], tmp_path)
+    assert [each.verdict for each in review_all([load_outcome(tmp_path), results[1]])] == ["high_bias"] * 2
 
 
-@pytest.mark.parametrize("metric", ["rmse", "r2"])
-def test_in_exercise_5_a_line_underfits_and_degree_8_overfits(metric):
-    runs = exercise_5(metric, [(1, LinearRegression()), (8, LinearRegression()), (8, Ridge(3))])
-    found = [diagnose(run) for run in beside_the_best(runs)]
-    assert [diagnosis.verdict for diagnosis in found] == ["high_bias", "high_variance", "fine"]
-    assert [diagnosis.more_data_helps for diagnosis in found[:2]] == [False, True]
-    assert all(diagnosis.thin_evidence for diagnosis in found)
-    assert diagnose(runs[1]).verdict == "high_variance"
+def test_the_reference_does_not_see_a_column_that_the_run_leaves_out():
+    leaky = table(line, "regression").assign(copy=lambda frame: frame.y)
+    (result,) = results_of(leaky, "features.drop=[copy]")
+    assert review(result).verdict == "fine"
 
 
-def test_in_exercise_5_the_best_strength_is_3():
-    grid = [0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10]
-    runs = exercise_5("rmse", [(8, Ridge(strength)) for strength in grid])
-    assert grid[np.argmin([run.val for run in runs])] == 3
+def test_the_reference_of_a_large_table_is_a_sample_and_still_sees_the_parabola():
+    (result,) = results_of(table(parabola, "binary", rows=15_000), "evaluation.curve_points=0")
+    assert len(result.quick_fit.rows) < len(result.val.answers.rows)
+    assert review(result).verdict == "high_bias"
 
 
-@pytest.mark.parametrize(("rows_lost", "verdict"), [(1, "fine"), (2, "fine"), (12, "high_bias")])
-def test_a_row_or_two_behind_a_flawless_run_is_no_fault(rows_lost, verdict):
-    Y = np.arange(114)[:, None] % 2.0
-    decisions = np.where(np.arange(114)[:, None] < rows_lost, 1 - Y, Y)
-    val, ends = (measure("f1", "binary", Y, decisions, decisions) for measure in (score, interval))
-    figures = replace(HEALTHY, train=val, val=val, val_interval=ends, reference=Reference(1, "the best run"))
-    assert diagnose(figures).verdict == verdict
+@pytest.mark.parametrize(("strength", "verdict"), [(1, "fine"), (1e4, "high_bias")])
+def test_no_threshold_setting_changes_the_verdict(strength, verdict):
+    rules = ["", "threshold=0.1", "threshold=0.95", "min_recall=0.99", "cost_fp=20 evaluation.cost_fn=180"]
+    runs = [f"{STRENGTH}{strength} {rule and 'evaluation.' + rule}" for rule in rules]
+    results = results_of(table(line, "binary"), *runs)
+    assert {each.verdict for each in (*map(review, results), *review_all(results))} == {verdict}
 
 
-def test_a_run_whose_training_score_is_near_the_reference_is_not_called_underfit():
-    close = replace(HEALTHY, train=0.86, val_interval=(0.72, 0.87), reference=Reference(0.87, "your target"))
-    assert diagnose(close).verdict == "high_variance"
+@pytest.mark.slow
+@pytest.mark.parametrize("data", ["breast_cancer", "wine", "diabetes features=polynomial"])
+def test_verdicts_go_from_overfitting_to_underfitting_as_the_penalty_grows(data):
+    words = f"data={data} evaluation.curve_points=0 {STRENGTH}"
+    results = [run_trial(configure(f"{words}{10.0**power}")).outcome for power in range(-3, 6)]
+    for diagnoses in (review_all(results), map(review, results)):
+        places = [ORDER.index(each.verdict) for each in diagnoses]
+        assert places == sorted(places)
+        assert {1, 2} <= set(places)
 
 
-@pytest.mark.parametrize(("its_train", "verdict"), [(0.82, "high_variance"), (0.95, "high_bias")])
-def test_a_run_that_fits_more_closely_than_a_better_one_does_not_underfit(its_train, verdict):
-    assert diagnose(replace(HEALTHY, reference=Reference(0.92, "the best run", its_train))).verdict == verdict
+def test_three_positives_are_too_few_to_judge_and_more_would_help():
+    found = review(run_trial(configure("", ROOT / "tests/faults/three_positives.csv", "fraud")).outcome)
+    assert (found.verdict, found.more_data_helps) == ("too_few_rows", True)
+    assert "positive" in said(found)
 
 
-def test_an_unfinished_fit_that_is_useless_on_new_rows_is_overfit():
-    wild = replace(HEALTHY, metric="rmse", train=3, val=100, val_interval=(20, 300), baseline=5)
-    assert diagnose(replace(wild, status="stalled")).verdict == "high_variance"
+def test_one_rare_class_among_several_does_not_prevent_a_verdict():
+    rows = table(line, "multiclass")
+    rows.loc[:5, "y"] = "rare"
+    assert review(*results_of(rows, "")).verdict == "fine"
 
 
-def test_two_all_but_exact_fits_are_both_fine():
-    exact = replace(HEALTHY, metric="rmse", train=1e-9, val=1e-9, val_interval=(9e-10, 11e-10), baseline=50)
-    assert diagnose(replace(exact, reference=Reference(1e-12, "the best run"))).verdict == "fine"
+def test_a_close_fit_to_the_training_rows_is_no_fault_when_nothing_does_better():
+    rows = table(lambda X: np.sin(2 * X.prod(axis=1)), "regression", rows=600, noise=0.05)
+    (result,) = results_of(rows, f"model=kernel_ridge model.sigma=0.7 {STRENGTH}0.003")
+    assert result.train["rmse"] < 0.3 * result.val_error
+    assert review(result).verdict == "fine"
+    assert "does no harm" in said(review(result))
 
 
-def test_a_sure_but_mild_gap_is_mentioned():
-    mild = diagnose(replace(HEALTHY, train=0.76, val=0.64, val_interval=(0.6, 0.68)))
-    assert mild.verdict == "fine"
-    assert "overfit a little" in " ".join(mild.reasons)
-    assert "overfit a little" not in " ".join(diagnose(HEALTHY).reasons)
+def test_an_all_but_exact_fit_is_fine():
+    assert review(*results_of(table(line, "regression", noise=0), "")).verdict == "fine"
 
 
-def test_few_rows_cannot_say_whether_more_would_help():
-    assert diagnose(replace(HEALTHY, train=0.8, val_rows=20)).more_data_helps is None
+@pytest.mark.parametrize(
+    ("signal", "target", "verdict"), [(parabola, 5, "fine"), (line, 0.1, "high_bias"), (line, 5, "fine")]
+)
+def test_a_target_that_is_met_is_enough_and_one_that_is_missed_is_a_fault(signal, target, verdict):
+    found = review(*results_of(table(signal, "regression"), f"evaluation.target_score={target}"))
+    assert found.verdict == verdict
+    assert "your target" in said(found)
 
 
-@pytest.mark.parametrize(("name", "task"), [("breast_cancer", "binary"), ("digits", "multiclass")])
-def test_a_harmless_gap_is_not_cried_up(name, task):
-    X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
-    X_train, X_val, y_train, y_val = train_test_split(X, y, random_state=0)
-    figures = figures_of(
-        task, make_pipeline(StandardScaler(), SVC(C=100)), (X_train, y_train), (X_val, y_val)
+@pytest.mark.parametrize(
+    ("words", "columns", "at_half", "helps"),
+    [
+        ("", 3, 1.3, True),
+        ("", 3, 1.0, False),
+        ("", 3, 0.9, False),
+        (STRENGTH + "1e-3", 150, 1.3, True),
+        (STRENGTH + "1e-3", 150, 0.9, None),
+    ],
+)
+def test_the_word_on_more_rows_follows_the_learning_curve(words, columns, at_half, helps):
+    (result,) = results_of(table(line, "regression", columns=columns), f"{words} evaluation.curve_points=0")
+    curve = LearningCurve(np.array([120, 240]), np.zeros(2), result.val_error * np.array([at_half, 1]))
+    assert review(replace(result, curves={"rmse": curve})).more_data_helps is helps
+
+
+def test_cross_validation_is_named_and_its_rows_are_not_counted_twice():
+    reasons = said(review(*results_of(table(line, "regression", rows=1000), "evaluation.folds=4")))
+    assert "4-fold cross-validation" in reasons
+    assert " 600 " not in reasons
+    assert " 800 " not in reasons
+
+
+def test_rows_of_no_weight_and_several_labels_are_judged_too():
+    rows = table(parabola, "regression", rows=600)
+    labels = pd.DataFrame({"y": rows.y > 1, "z": rows.x1 > 0, "w": np.arange(600) % 3}).astype(int)
+    (result,) = results_of(rows.assign(**labels), "data.target=[y,z] data.weight=w")
+    assert review(result).verdict == "high_bias"
+
+
+def test_the_rows_costs_average_to_the_log_loss_or_rmse():
+    random = np.random.default_rng(0)
+    Y, outputs, weights = random.integers(2, size=(50, 2)), random.random((50, 2)), random.random(50)
+    for task, wide, truth in (("regression", 2, root_mean_squared_error), ("binary", 1, log_loss)):
+        pair = Y[:, :wide], outputs[:, :wide]
+        found = np.average(row_costs(task, *pair, weights), weights=weights)
+        assert found == pytest.approx(truth(*pair, sample_weight=weights))
+
+
+def test_an_unfinished_fit_that_has_memorised_its_rows_is_overfit():
+    (result,) = results_of(table(line, "binary", rows=200, columns=90), STRENGTH + "1e-3")
+    assert (
+        review(replace(result, evidence=replace(result.evidence, status="stalled"))).verdict
+        == "high_variance"
     )
-    assert figures.train == 1 > figures.val
-    assert diagnose(figures).verdict == "fine"
 
 
 def descent(learning_rate, iterations, batch):
@@ -138,47 +172,18 @@ def descent(learning_rate, iterations, batch):
         (0.01, 400, "not_converged"),
         (30, 400, "oscillating"),
         (1e-5, 20, "not_converged"),
-        (0.2, 20, "fine"),
+        (0.2, 20, None),
         (10, 20, "oscillating"),
     ],
 )
 def test_the_cost_history_tells_slow_from_overshooting(learning_rate, batch, verdict):
     costs = descent(learning_rate, 60, batch)
-    figures = replace(HEALTHY, status="out_of_iterations", cost_history=costs, stochastic=batch < 400)
-    assert diagnose(figures).verdict == verdict
-
-
-def test_an_unfinished_fit_is_not_called_underfit():
-    underfit = replace(HEALTHY, reference=Reference(0.95, "your target"))
-    assert diagnose(underfit).verdict == "high_bias"
-    assert "your target (0.950)" in " ".join(diagnose(underfit).reasons)
-    assert diagnose(replace(underfit, status="stalled")).verdict == "not_converged"
-
-
-def test_an_unfinished_fit_that_has_memorised_its_rows_is_overfit():
-    assert diagnose(replace(HEALTHY, status="out_of_iterations", train=1.0)).verdict == "high_variance"
-
-
-def test_a_target_that_is_met_is_fine_whatever_the_gap():
-    overfit = replace(HEALTHY, train=1.0)
-    assert diagnose(replace(overfit, reference=Reference(0.7, "your target", enough=True))).verdict == "fine"
-    assert diagnose(replace(overfit, reference=Reference(0.7, "the next run"))).verdict == "high_variance"
+    found = diagnose_training(Evidence("out_of_iterations", "sgd", 60, costs, stochastic=batch < 400))
+    assert (found and found.verdict) == verdict
 
 
 @pytest.mark.parametrize("costs", [[], [0.7, 50.0, np.inf], [0.7, np.nan]])
 def test_a_diverged_fit_needs_no_scores(costs):
-    found = diagnose(
-        replace(HEALTHY, status="diverged", cost_history=np.array(costs), train=np.nan, val=np.nan)
-    )
+    found = diagnose_training(Evidence("diverged", "sgd", len(costs), np.array(costs)))
     assert found.verdict == "diverged"
-    assert "nan" not in " ".join(found.reasons)
-
-
-@pytest.mark.parametrize(
-    ("train", "at_half", "helps"), [(0.84, 0.75, True), (0.84, 0.8, None), (0.8, 0.8, False)]
-)
-def test_more_data_helps_a_fine_model_while_its_curve_climbs(train, at_half, helps):
-    curve = LearningCurve(
-        np.array([750, 1500, 3000]), np.array([0.9, 0.86, train]), np.array([0.6, at_half, 0.8])
-    )
-    assert diagnose(replace(HEALTHY, train=train, curve=curve)).more_data_helps is helps
+    assert "nan" not in said(found)

@@ -1,81 +1,64 @@
-"""Problems whose condition is known by construction: is the verdict right, and does the advice help?"""
-
-from pathlib import Path
-from tempfile import TemporaryDirectory
+"""Does the advice help, and does it leave out what has been tried and lost?"""
 
 import numpy as np
-import pandas as pd
 import pytest
+from evaluation.conditions import CASES, DESCENT, STRENGTH, TASKS, judged, line, parabola, table_of
 from trials import COMPOSER, configure, run_trial, saved
 
+from thetalab.models.families import find_family
 from thetalab.selection.advice import remedies
 from thetalab.selection.review import review, review_all
 
-DESCENT = "optimizer=gradient_descent optimizer.max_iter=60 optimizer.learning_rate="
-# The condition, the table's rows, columns and bend, the run to judge, and a sound run to judge it by.
-PROBLEMS = [
-    ("high_bias", (500, 2, True), "", "features=polynomial"),
-    ("high_bias", (500, 4, False), "regularization.strength=1e5", ""),
-    ("high_bias", (500, 2, True), "model={kernel} model.sigma=100", "model={kernel}"),
-    ("high_variance", (200, 90, False), "regularization.strength=1e-3", "features.keep=[x0,x1]"),
-    (
-        "high_variance",
-        (200, 4, False),
-        "features=polynomial features.degree=5 regularization.strength=1e-3",
-        "",
-    ),
-    ("high_variance", (300, 4, False), "model={kernel} model.sigma=0.15 regularization.strength=0.01", ""),
-    ("not_converged", (300, 4, False), DESCENT + "0.001", ""),
-    ("fine", (500, 4, False), "", "regularization.strength=0.1"),
-    ("fine", (500, 2, True), "features=polynomial", "model={kernel}"),
-]
 
+@pytest.fixture
+def advised(tmp_path):
+    """The configs that are advised for the first of some runs on a table."""
 
-def problem(rows, columns, bent, classes, seed):
-    random = np.random.default_rng(seed)
-    X = random.normal(size=(rows, columns))
-    signal = X[:, 0] ** 2 - X[:, 1] ** 2 + 0.5 * X[:, 0] if bent else 2 * X[:, 0] - X[:, 1]
-    y = signal + random.normal(0, 0.6, rows)
-    return pd.DataFrame(X).add_prefix("x").assign(y=(y > 0.3).astype(int) if classes else y)
+    def advised(signal, *runs, columns=3):
+        path = saved(table_of(signal, "regression", 300, columns, 0.3, np.random.default_rng(0)), tmp_path)
+        results = [run_trial(configure(words, path, "y")).outcome for words in runs]
+        return [config for _, config in remedies(results[0], review_all(results)[0], COMPOSER)]
 
-
-def judged(folder, seeds):
-    """For each problem: whether the verdict was right, and whether its first advice helped, if it had any."""
-    for seed in seeds:
-        for classes in (False, True):
-            kernel, merit = ("svm_gaussian", 1) if classes else ("kernel_ridge", -1)
-            for number, (condition, shape, *runs) in enumerate(PROBLEMS):
-                path = saved(problem(*shape, classes, seed), folder, f"{seed}-{classes}-{number}.csv")
-                result, sound = (
-                    run_trial(configure(w.format(kernel=kernel), path, "y")).outcome for w in runs
-                )
-                diagnosis = review_all([result, sound])[0]
-                advised = [
-                    run_trial(config).outcome for _, config in remedies(result, diagnosis, COMPOSER)[:1]
-                ]
-                yield diagnosis.verdict == condition, [merit * (a.score - result.score) > 0 for a in advised]
-
-
-def shares(folder, seeds):
-    right, helped = zip(*judged(folder, seeds), strict=True)
-    return np.mean(right), np.concatenate(helped).mean()
+    return advised
 
 
 @pytest.mark.slow
-def test_verdicts_are_right_and_advice_helps(tmp_path):
-    right, helped = shares(tmp_path, range(3))
-    assert right >= 0.9
-    assert helped >= 0.8
+def test_every_fault_gets_a_first_remedy_that_mostly_lowers_the_cost():
+    faults = [name for name, case in CASES.items() if case.truth not in ("fine", "no_signal")]
+    assert np.mean([judged(name, task, 0).advice_helps for name in faults for task in TASKS]) >= 0.8
 
 
 def test_the_advice_for_divergence_converges():
     failure = run_trial(configure(f"data=diabetes {DESCENT}5")).outcome
     diagnosis = review(failure)
     assert diagnosis.verdict == "diverged"
-    for _, config in remedies(failure, diagnosis, COMPOSER):
+    found = remedies(failure, diagnosis, COMPOSER)
+    assert found
+    for _, config in found:
         assert run_trial(config).outcome.val.scores["r2"] > 0.3
 
 
-if __name__ == "__main__":
-    with TemporaryDirectory() as folder:
-        print(*shares(Path(folder), range(200, 220)))
+def test_a_fine_run_gets_no_advice(advised):
+    assert advised(line, "") == []
+
+
+def test_a_change_that_has_lost_is_not_advised_and_one_that_has_won_is(advised):
+    assert advised(parabola, "")[0].features.name == "polynomial"
+    assert advised(parabola, "", "features=polynomial")[0].features.name == "polynomial"
+    after_a_loss = advised(parabola, "", f"features=polynomial {STRENGTH}1e6", "features=piecewise")
+    assert after_a_loss
+    assert all(config.features.name != "polynomial" for config in after_a_loss)
+
+
+def test_a_penalty_that_overshot_does_not_rule_out_a_milder_one(advised):
+    first, *_ = advised(line, STRENGTH + "1e-3", STRENGTH + "1e6", columns=120)
+    assert 1e-3 < first.regularization.strength < 1e6
+
+
+def test_an_underfit_model_is_sent_to_more_flexible_families_only(advised):
+    found = advised(parabola, "model=kernel_ridge model.sigma=100")
+    assert found[0].model.sigma < 100
+    assert (
+        min(find_family(config.model.name).flexibility for config in found)
+        == found[0].family("regression").flexibility
+    )

@@ -4,6 +4,7 @@ from trials import COMPOSER, configure, run_trial
 
 from thetalab.config.commands import vary
 from thetalab.selection.leaderboard import rank
+from thetalab.selection.review import review
 from thetalab.trial.scoring import score_test_rows
 from thetalab.trial.steps import ingest
 
@@ -28,6 +29,12 @@ def test_the_line_underfits_degree_8_overfits_and_lambda_3_is_best(trials):
     assert verdicts[trials["line"].outcome.config.identity] == "high_bias"
     assert verdicts[trials[0].outcome.config.identity] == "high_variance"
     assert board.best.result is trials[3].outcome
+
+
+def test_each_gets_the_courses_verdict_on_its_own_too(trials):
+    found = [review(trials[name].outcome) for name in ("line", 0, 3)]
+    assert [each.verdict for each in found] == ["high_bias", "high_variance", "fine"]
+    assert all(each.thin_evidence for each in found)
 
 
 def test_the_published_test_error(trials):

@@ -17,7 +17,7 @@ from thetalab.evaluation.options import Metric, cost_metric, merit, metric_label
 # A difference counts if it is this many standard errors, or this share of the cost however unsure it is,
 _SURE, _GLARING = 1.5, 0.5
 # and is worth acting on: above these shares of the model's cost and of the constant answer's.
-_MATERIAL = {"rmse": (0.05, 0.02), "log_loss": (0.08, 0.05)}
+_MATERIAL = {"rmse": (0.05, 0.02), "log_loss": (0.08, 0.08)}
 # Where there is little to learn, it is enough to miss this share of it.
 _MUCH_OF_THE_SIGNAL = 0.5
 # Even where there is nothing to learn, costing this many times as much as a constant is overfitting.

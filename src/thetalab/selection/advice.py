@@ -110,7 +110,7 @@ def _more_capacity(config: Config, result: Result) -> Iterator[Remedy]:
     own = find_family(result.model_name)
     yield from _of_family(config, result, "high_bias")
     bends = [_PIECEWISE] if config.features.name == "plain" else []
-    if own.linear and getattr(result, "quick_fit", None) and not result.quick_fit.polynomial:
+    if own.linear and result.quick_fit and not result.quick_fit.polynomial:
         yield from bends
     if own.linear:
         if config.features.name == "polynomial" and result.features**2 < 20 * result.train_rows:

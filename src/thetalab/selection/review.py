@@ -53,13 +53,13 @@ def review_all(results: Sequence[Result]) -> list[Diagnosis]:
 
 def _figures(result: Result) -> Figures:
     answers, train_cost = result.val.answers, result.train.get(cost_metric(result.target.task), np.nan)
-    if getattr(result, "before_costs", None):
+    if result.before_costs:
         answers, train_cost = (
             replace(answers, outputs=result.before_costs.outputs),
             result.before_costs.train_cost,
         )
     constant, references = answers.Y.mean(axis=0), []
-    if quick := getattr(result, "quick_fit", None):
+    if quick := result.quick_fit:
         order = np.argsort(answers.rows)
         positions = order[np.searchsorted(answers.rows, quick.rows, sorter=order)]
         constant = quick.constant
@@ -80,7 +80,7 @@ def _target(result: Result) -> Target | None:
 def _as_reference(result: Result, figures: Figures) -> Reference:
     answers, train_cost = figures.answers, figures.train_cost
     # Trees and kernels fit their own rows closely by design. The quick fit shows what an ordinary gap is.
-    if (quick := getattr(result, "quick_fit", None)) and (quick_cost := quick.row_costs.mean()):
+    if (quick := result.quick_fit) and (quick_cost := quick.row_costs.mean()):
         train_cost = max(train_cost, figures.val_cost * quick.train_cost / quick_cost)
     costs = row_costs(answers.task, answers.Y, answers.outputs, answers.weights)
     return Reference("The best other run", np.arange(len(costs)), costs, train_cost)

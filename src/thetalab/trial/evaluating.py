@@ -22,6 +22,7 @@ from thetalab.models.families import find_family
 from thetalab.predictor.predictor import Predictor
 from thetalab.trial.combining import Combination, average, combine
 from thetalab.trial.finishing import profile_of
+from thetalab.trial.reference import before_costs, quick_fit
 from thetalab.trial.result import BlendMember, Failure, Result, Trial
 from thetalab.trial.training import Training, is_bagged
 from thetalab.trial.workbench import Workbench
@@ -64,6 +65,8 @@ def evaluate(config: Config, trainings: Sequence[Training], bench: Workbench) ->
         train=_train_scores(config, trainings, combination, dataset),
         val=val,
         thresholds=[] if predictor.thresholds is None else predictor.thresholds.tolist(),
+        quick_fit=quick_fit(config, bench),
+        before_costs=before_costs(config, dataset, leader.held_out, leader.seen),
         leaks=_leaks(bench, predictor.columns),
         warnings=[
             *_repeats(config, bench, predictor.columns, val, metric),

@@ -10,6 +10,7 @@ from thetalab.evaluation.diagnosis import LearningCurve
 from thetalab.evaluation.options import Metric, cost_metric
 from thetalab.models.fitting import Evidence
 from thetalab.predictor.predictor import Predictor
+from thetalab.trial.reference import BeforeCosts, QuickFit
 from thetalab.trial.training import Training
 
 
@@ -45,6 +46,8 @@ class Result:
     thresholds: list[float]
     curves: dict[str, LearningCurve] = field(default_factory=dict)
     """Learning curves, by score: `cost`, the headline metric, and log loss or RMSE."""
+    quick_fit: QuickFit | None = None
+    before_costs: BeforeCosts | None = None
     leaks: list[str]
     warnings: list[str]
     notes: list[str]

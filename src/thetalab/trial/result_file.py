@@ -15,6 +15,7 @@ from thetalab.evaluation.diagnosis import LearningCurve
 from thetalab.evaluation.options import default_metric
 from thetalab.models.families import find_family, resolve_model
 from thetalab.models.fitting import Evidence
+from thetalab.trial.reference import BeforeCosts, QuickFit
 from thetalab.trial.result import BlendMember, Failure, Outcome, Result
 
 RESULT_FILE = "result.npz"
@@ -60,6 +61,8 @@ def load_outcome(folder: Path) -> Outcome:
             _answers(target, val["answers"]), val["scores"], tuple(val["interval"]), val["baseline"]
         ),
         curves={name: LearningCurve(c["sizes"], c["train"], c["val"]) for name, c in state["curves"].items()},
+        quick_fit=QuickFit(*state["quick_fit"]) if state.get("quick_fit") else None,
+        before_costs=BeforeCosts(*state["before_costs"]) if state.get("before_costs") else None,
         **{name: state[name] for name in _PLAIN_FIELDS},
     )
 
@@ -69,6 +72,8 @@ def _result_state(result: Result) -> State:
     return {name: getattr(result, name) for name in _PLAIN_FIELDS} | {
         "target": result.target.to_state(),
         "complexity": result.complexity,
+        "quick_fit": result.quick_fit and list(result.quick_fit),
+        "before_costs": result.before_costs and list(result.before_costs),
         "members": [[each.model_name, each.settings, each.weight, each.val_cost] for each in result.members],
         "val": {
             "answers": _answers_state(val.answers),
