@@ -1,0 +1,83 @@
+"""Coverage and width of 90% ranges, in simulation and on the arena's tables. Prints Markdown tables.
+
+`ranges:simulated` and `ranges:arena` run one of the two. `ranges:fit` takes the arena with a whole `fit`.
+"""
+
+import json
+import logging
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import thetalab
+from benchmarks.one_model import ROOT, one_model
+
+LEVEL = 0.9
+ARENA = Path(os.environ.get("THETALAB_TEST_DATA", ROOT.parent / "shared/data")) / "arena"
+NOISES = {
+    "the same everywhere": lambda table: np.ones(len(table)),
+    "five times larger in one category": lambda table: np.where(table.kind == "c", 2.5, 0.5),
+    "five times larger past a step": lambda table: np.where(table.x3 > 0, 2.5, 0.5),
+    "growing along a column": lambda table: 0.3 + 0.6 * (table.x3 + 2),
+    "growing towards both ends": lambda table: 0.3 + table.x3.abs(),
+    "growing with the prediction": lambda table: np.exp(0.2 * signal(table)),
+}
+
+
+def signal(table):
+    return 2 * table.x0 - table.x1 + (table.kind == "a")
+
+
+def draw(random, rows, noise):
+    table = pd.DataFrame(random.uniform(-2, 2, (rows, 8)), columns=[f"x{at}" for at in range(8)])
+    table["kind"] = random.choice(list("abc"), rows)
+    return table.assign(y=signal(table) + noise(table) * random.standard_normal(rows))
+
+
+def covered(model, table, target="y"):
+    ranges = model.predict(table, interval=LEVEL)
+    return table[target].between(ranges.low, ranges.high).to_numpy(), ranges
+
+
+def simulated(repeats=20):
+    print("| Noise | Rows | All rows | Calmest third | Noisiest third |\n|---|---|---|---|---|")
+    for name, noise in NOISES.items():
+        for rows in (1000, 5000):
+            shares = []
+            for seed in range(repeats):
+                random = np.random.default_rng(seed)
+                model, fresh = one_model(draw(random, rows, noise)), draw(random, 6000, noise)
+                inside = covered(model, fresh)[0][np.argsort(np.asarray(noise(fresh)), kind="stable")]
+                shares.append([inside.mean(), inside[:2000].mean(), inside[-2000:].mean()])
+            cells = (f"{each.mean():.1%} ± {each.std():.1%}" for each in np.transpose(shares))
+            print(f"| {name} | {rows:,} | {' | '.join(cells)} |", flush=True)
+
+
+def arena(train=lambda table, target: one_model(table, target, {"model": "boosted_trees"})):
+    """The constant width is the one that covers the same share of the held-out rows, known with hindsight."""
+    print(
+        "| Table | Coverage | Of the widest third | Mean width | Constant: of that third | Constant: width |"
+    )
+    print("|---|---|---|---|---|---|")
+    for name, facts in json.loads((ARENA / "index.json").read_text()).items():
+        if facts["task"] != "regression":
+            continue
+        table, target = pd.read_csv(ARENA / f"{name}.csv.gz").sample(frac=1, random_state=0), facts["target"]
+        cut = len(table) * 3 // 4
+        inside, ranges = covered(train(table[:cut], target), table[cut:], target)
+        errors, widths = (table[cut:][target] - ranges.prediction).abs(), ranges.high - ranges.low
+        margin, widest = errors.quantile(inside.mean()), (widths >= widths.quantile(2 / 3)).to_numpy()
+        ours = f"{inside.mean():.1%} | {inside[widest].mean():.1%} | {widths.mean():.4g}"
+        print(f"| {name} | {ours} | {(errors[widest] <= margin).mean():.1%} | {2 * margin:.4g} |", flush=True)
+
+
+def fit():
+    arena(lambda table, target: thetalab.fit(table, target, track=False))
+
+
+def main(*names):
+    logging.getLogger("thetalab").setLevel(logging.ERROR)
+    for name in names or ("simulated", "arena"):
+        {"simulated": simulated, "arena": arena, "fit": fit}[name]()

@@ -1,0 +1,106 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from finished import BAGGED, finished_model, model_and_dataset
+from scipy.special import expit, softmax
+
+from thetalab.data.splits.parts import TRAIN
+from thetalab.explain.coefficients import short_theta
+
+
+def houses(kind, rows=500):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "area": random.normal(1500, 400, rows),
+            "age": random.uniform(0, 50, rows),
+            "zone": random.choice(["north", "south", "east"], rows, p=[0.6, 0.25, 0.15]),
+        }
+    )
+    score = (table.area - 1500) / 400 - table.age / 25 + (table.zone == "east") + 1
+    noisy = score + random.logistic(size=rows)
+    targets = {
+        "number": 100 + 10 * noisy,
+        "count": random.poisson(np.exp(score / 2 + 1)),
+        "binary": np.where(noisy > 0.5, "yes", "no"),
+        "classes": np.array(["1", "2", "3"])[np.digitize(noisy, [-1, 1])],
+    }
+    return table.assign(y=targets[kind])
+
+
+def feature(table, name):
+    if softened := re.fullmatch(r"asinh\(\((\w+) − (.*)\) / (.*)\)", name):
+        return np.arcsinh((table[softened[1]] - float(softened[2])) / float(softened[3]))
+    column, _, category = name.partition(" = ")
+    return (
+        np.ones(len(table)) if name == "intercept" else table[column] == category if category else table[name]
+    )
+
+
+def by_hand(model, table):
+    scores = {}
+    for each in model.explain()["coefficients"]:
+        term = each["value"] * np.asarray(feature(table, each["feature"]), float)
+        scores[each["output"]] = scores.get(each["output"], 0) + term
+    return np.column_stack(list(scores.values()))
+
+
+@pytest.mark.parametrize(
+    ("kind", "words", "link"),
+    [
+        ("number", "", np.asarray),
+        ("number", "regularization=none scaling=max", np.asarray),
+        ("number", "scaling.soften=true", np.asarray),
+        ("number", BAGGED, np.asarray),
+        ("number", "training.log_target=true", np.exp),
+        ("count", "model.loss=poisson", np.exp),
+        ("binary", "evaluation.calibrate=true", expit),
+        ("binary", "model=svm_linear model.class_weight=balanced", expit),
+        ("classes", "evaluation.calibrate=true", lambda Z: softmax(Z, axis=1)),
+        ("classes", "training.ordinal=true evaluation.calibrate=true", lambda Z: softmax(Z, axis=1)),
+    ],
+)
+def test_coefficients_reproduce_the_predictions(kind, words, link):
+    table = houses(kind)
+    model = finished_model(table, words)
+    names = [f"probability_{label}" for label in model.predictor.target.labels]
+    answers = model.predict(table)[names if kind in ("binary", "classes") else ["prediction"]]
+    np.testing.assert_allclose(link(by_hand(model, table)), answers, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("kind", "words", "theirs"),
+    [
+        ("number", "", sm.OLS),
+        ("binary", "data.positive=yes", sm.Logit),
+        ("count", "model.loss=poisson", sm.Poisson),
+    ],
+)
+def test_an_unpenalised_fit_has_statsmodels_standard_errors(kind, words, theirs):
+    table = houses(kind)
+    model, dataset = model_and_dataset(table, f"regularization=none {words}")
+    names, rows = ["intercept", "area", "age", "zone = south", "zone = east"], dataset.rows(TRAIN)
+    X = np.column_stack([feature(table, name) for name in names]).astype(float)
+    expected = theirs(dataset.Y[rows, 0], X[rows]).fit(disp=0)
+    found = {each["feature"]: each for each in model.explain()["coefficients"]}
+    assert [found[name]["value"] for name in names] == pytest.approx(expected.params, rel=1e-4)
+    assert [found[name]["standard_error"] for name in names] == pytest.approx(expected.bse, rel=1e-4)
+    assert found["zone = north"]["value"] == 0
+    assert found["age"].get("odds_ratio") == (
+        pytest.approx(np.exp(expected.params[2])) if kind == "binary" else None
+    )
+    assert short_theta(model.predictor).startswith(f"intercept {found['intercept']['value']:.5g}, ")
+
+
+def test_a_penalised_fit_has_no_standard_errors():
+    found = finished_model(houses("binary"), "regularization.strength=1").explain()["coefficients"]
+    assert len(found) == 6
+    assert not any("standard_error" in each for each in found)
+
+
+@pytest.mark.parametrize("words", ["model=kernel_ridge", BAGGED])
+def test_a_model_whose_log_odds_are_no_sum_has_no_coefficients(words):
+    assert finished_model(houses("binary"), words).explain()["coefficients"] == []

@@ -1,0 +1,113 @@
+import numpy as np
+import pandas as pd
+import pytest
+from driving import STORED
+from finished import BAGGED, finished_model, normal_table
+from trials import TARGETS, parts_table
+
+import thetalab
+from thetalab.base.errors import UserError
+
+NOISES = {
+    "step": lambda table: np.where(table.x2 > 0, 2.5, 0.5),
+    "category": lambda table: np.where(table.kind == "b", 3, 0.5),
+    "both ends": lambda table: 0.4 + table.x2.abs(),
+    "with the prediction": lambda table: np.exp(0.3 * (2 * table.x0 - table.x1)),
+}
+
+
+def draw(random, rows, noise):
+    table = normal_table(random, rows, 5).assign(kind=random.choice(list("abc"), rows))
+    return table.assign(y=2 * table.x0 - table.x1 + noise(table) * random.standard_normal(rows))
+
+
+def inside(model, table, level=0.9):
+    ranges = model.predict(table, interval=level)
+    return table.y.between(ranges.low, ranges.high).to_numpy()
+
+
+@pytest.mark.parametrize("noise", NOISES.values(), ids=NOISES)
+def test_ranges_cover_calm_and_noisy_rows_alike(noise):
+    shares = []
+    for seed in range(4):
+        random = np.random.default_rng(seed)
+        model, fresh = finished_model(draw(random, 3000, noise)), draw(random, 6000, noise)
+        calmest_first = inside(model, fresh)[np.argsort(np.asarray(noise(fresh)))]
+        shares.append([calmest_first.mean(), calmest_first[:2000].mean(), calmest_first[-2000:].mean()])
+    overall, calm, noisy = np.mean(shares, axis=0)
+    assert 0.88 <= overall <= 0.93
+    assert 0.85 <= calm <= 0.95
+    assert 0.85 <= noisy <= 0.95
+
+
+def test_other_levels_of_a_bagged_model_hold_once_it_is_saved(tmp_path):
+    random = np.random.default_rng(0)
+    finished_model(draw(random, 3000, NOISES["step"]), BAGGED).save(tmp_path / "model.npz")
+    model, fresh = thetalab.load(tmp_path / "model.npz"), draw(random, 10_000, NOISES["step"])
+    for level in (0.5, 0.8, 0.99):
+        assert inside(model, fresh, level).mean() == pytest.approx(
+            level, abs=3 * np.sqrt(level * (1 - level) / 1900)
+        )
+
+
+@pytest.mark.slow
+def test_ranges_hold_for_new_groups_although_a_model_can_recognise_the_old():
+    def patients(random, count):
+        table = normal_table(random, count, 3).assign(own=2 * random.standard_normal(count))
+        table = table.loc[table.index.repeat(8)].rename_axis("patient").reset_index()
+        return table.assign(y=table.x0 + table.pop("own") + random.normal(0, 0.3, len(table)))
+
+    shares, words = [], "model=kernel_ridge split=group split.column=patient split.val=0.4"
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        shares.append(inside(finished_model(patients(random, 150), words), patients(random, 300)).mean())
+    assert 0.87 <= np.mean(shares) <= 0.95
+
+
+def test_ranges_hold_in_a_future_that_is_noisier_than_the_early_past():
+    shares = []
+    for seed in range(5):
+        random = np.random.default_rng(seed)
+        table = normal_table(random, 2500, 2).assign(day=np.arange(2500.0))
+        table["y"] = table.x0 + np.where(table.day > 800, 2, 0.5) * random.standard_normal(2500)
+        model = finished_model(table[:2000], "split=time split.column=day evaluation.folds=4")
+        shares.append(inside(model, table[2000:]).mean())
+    assert 0.87 <= np.mean(shares) <= 0.94
+
+
+def test_each_target_has_its_own_range_and_floor():
+    table = parts_table("several targets").assign(price=lambda table: (table.price - 90).clip(lower=0))
+    ranges = finished_model(table, target=TARGETS["several targets"]).predict(table, interval=0.9)
+    assert list(ranges)[2:] == ["low_price", "high_price", "low_cost", "high_cost"]
+    assert ranges.low_price.min() == 0 > ranges.low_cost.min()
+    for name in ("price", "cost"):
+        assert ranges[f"prediction_{name}"].between(ranges[f"low_{name}"], ranges[f"high_{name}"]).all()
+
+
+def test_an_exact_fit_has_ranges_of_no_width():
+    table = normal_table(np.random.default_rng(0), 200, 2)
+    ranges = finished_model(table.assign(y=table.x0 - table.x1), "regularization=none").predict(
+        table, interval=0.9
+    )
+    assert (ranges.high - ranges.low).between(0, 1e-9).all()
+
+
+@pytest.mark.parametrize(
+    ("task", "level", "message"),
+    [
+        ("binary", 0.9, "read the probabilities"),
+        *(("regression", level, "between 0 and 1") for level in (90, 0, 1, float("nan"), "0.9")),
+        ("regression", 0.999, "needs 999 independent rows"),
+    ],
+)
+def test_a_range_that_cannot_be_given_says_why(task, level, message):
+    table = parts_table(task, 100)
+    with pytest.raises(UserError, match=message):
+        finished_model(table, target=TARGETS[task]).predict(table, interval=level)
+
+
+def test_a_model_of_format_1_has_no_ranges():
+    with pytest.raises(UserError, match="format 1"):
+        thetalab.load(STORED / "models/linear.npz").predict(
+            pd.read_csv(STORED / "models/rows.csv"), interval=0.9
+        )

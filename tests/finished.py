@@ -1,0 +1,44 @@
+"""Finished models of tables in memory, for the tests of what finishing adds."""
+
+import numpy as np
+import pandas as pd
+from outside import ROOT
+from trials import overrides_from
+
+from thetalab.base.project import Project
+from thetalab.config.composition import Composer
+from thetalab.model import Model
+from thetalab.trial.finishing import finish, unseen_rows
+from thetalab.trial.steps import ingest, run_trials
+from thetalab.trial.workbench import Workbench
+
+COMPOSER = Composer(Project(ROOT, ROOT), table_digest="in memory")
+BAGGED = "evaluation.folds=3 training.bagging=true"
+
+
+def model_and_dataset(table, words="", target=("y",)):
+    config = COMPOSER.compose({"data": "file", "data.target": list(target)} | overrides_from(words))
+    dataset = ingest(config, COMPOSER.project, table)
+    (trial,) = run_trials([config], Workbench(dataset), curves=False)
+    unseen = unseen_rows(trial.predictor, trial.outcome, dataset)
+    return Model(finish(trial.predictor, dataset, unseen, trial.outcome.val.answers)), dataset
+
+
+def finished_model(table, words="", target=("y",)):
+    return model_and_dataset(table, words, target)[0]
+
+
+def normal_table(random, rows, columns):
+    return pd.DataFrame(random.standard_normal((rows, columns)), columns=[f"x{at}" for at in range(columns)])
+
+
+def messages(random, rows, common="the a to you we for and at on it is now see call me".split()):
+    """Spam holds `prize` or `winner`, and other messages `lunch` or `meeting`."""
+    is_spam = random.random(rows) < 0.4
+    telling = np.where(
+        is_spam, random.choice(["prize", "winner"], rows), random.choice(["lunch", "meeting"], rows)
+    )
+    texts = [" ".join(random.permutation([*random.choice(common, 8), word])) for word in telling]
+    return pd.DataFrame(
+        {"message": texts, "hour": random.uniform(0, 24, rows), "y": np.where(is_spam, "spam", "ham")}
+    )
