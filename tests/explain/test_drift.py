@@ -139,7 +139,8 @@ def test_a_model_of_format_1_says_that_it_has_no_profile():
 def test_a_wild_cell_is_named_once_with_the_training_range(caplog):
     table = pd.read_csv(ROOT / "tests/faults/out_of_range_train.csv")
     finished_model(table, BAGGED, ["spend"]).predict(ROOT / "tests/faults/out_of_range_new.csv")
-    (note,) = caplog.messages
+    note, on_income = caplog.messages
+    assert "'income' has 2 values far outside" in on_income
     ends = f"{table.age.min()} to {table.age.max()}"
     assert f"'age' has 1 value far outside the training range of {ends}: -999" in note
 

@@ -83,7 +83,7 @@ def test_effects_are_scikit_learns_partial_dependence():
 
 @pytest.mark.parametrize("task", TARGETS)
 def test_the_explanation_is_stored_and_the_same_each_time(task, tmp_path):
-    words = f"model=kernel_ridge {BAGGED}" if task == "binary" else ""
+    words = f"model=svm_gaussian {BAGGED}" if task == "binary" else ""
     files = tmp_path / "first.npz", tmp_path / "second.npz"
     for file in files:
         model, dataset = model_and_dataset(parts_table(task), words, TARGETS[task])
@@ -95,7 +95,7 @@ def test_the_explanation_is_stored_and_the_same_each_time(task, tmp_path):
     assert finish(model.predictor, dataset, [], None) is model.predictor
 
 
-@pytest.mark.parametrize("words", ["", "features.sparse=false", f"model=kernel_ridge {BAGGED}"])
+@pytest.mark.parametrize("words", ["", "features.sparse=false", f"model=svm_gaussian {BAGGED}"])
 def test_the_words_that_push_each_way(words):
     model = finished_model(messages(np.random.default_rng(0), 400), words)
     (found,) = model.explain()["words"]

@@ -101,6 +101,6 @@ def test_a_penalised_fit_has_no_standard_errors():
     assert not any("standard_error" in each for each in found)
 
 
-@pytest.mark.parametrize("words", ["model=kernel_ridge", BAGGED])
+@pytest.mark.parametrize("words", ["model=svm_gaussian", BAGGED])
 def test_a_model_whose_log_odds_are_no_sum_has_no_coefficients(words):
     assert finished_model(houses("binary"), words).explain()["coefficients"] == []

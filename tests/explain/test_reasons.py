@@ -37,7 +37,7 @@ def assert_reasons_add_up(model, rows):
 
 @pytest.mark.parametrize("task", TARGETS)
 @pytest.mark.parametrize(
-    "words", ["", "features=polynomial", f"model=kernel_ridge evaluation.calibrate=true {BAGGED}"]
+    "words", ["", "features=polynomial", f"model=feature_machine evaluation.calibrate=true {BAGGED}"]
 )
 def test_reasons_add_up_and_do_not_depend_on_the_other_rows(task, words):
     model, rows = finished_model(parts_table(task), words, TARGETS[task]), parts_table(task, 12, seed=1)
@@ -96,7 +96,6 @@ def test_sampled_values_are_near_the_exact_ones(words, nanoseconds, tolerance, m
     y = 2 * table.x0 + table.x1**2 + table.x0 * table.x2 + np.sin(table.x1 + table.x2 + table.x3)
     model, rows = finished_model(table.assign(y=y), words), normal_table(random, 20, 5)
     exact, sampled = exact_shapley_values(model, rows), model.explain(rows).to_numpy()[:, 1:]
-    print(np.linalg.norm(sampled - exact) / np.linalg.norm(exact))
     assert np.linalg.norm(sampled - exact) < tolerance * np.linalg.norm(exact)
 
 

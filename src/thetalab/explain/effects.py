@@ -19,7 +19,7 @@ MOST_EFFECTS = 6
 _POINTS, _MOST_CURVES = 13, 4
 _NANOSECONDS, _FEWEST_ROWS, _MOST_ROWS, _ROWS_FOR_THE_POINTS = 1.5e8, 20, 400, 5000
 # A curve that goes back by less than this share of its height is said to go one way.
-_WIGGLE = 0.25
+_WIGGLE = 0.15
 
 
 def measure_effects(predictor: Predictor, dataset: Dataset, columns: Sequence[str]) -> list[Effect]:
@@ -71,7 +71,7 @@ def _effect(column: Column, values: list[Any], answers: Floats, target: Target, 
     ]
     name, label, curve = str(column.name), target.labels[order[0]], answers[:, order[0]]
     if target.task == "regression":
-        subject, heights = f"the predicted {label}", list(map(value_text, curve))
+        subject, heights = f"the prediction of {label}", list(map(value_text, curve))
     else:
         subject, heights = f"the probability of {quoted([label])}", [f"{each:.1%}" for each in curve]
     kind: Literal["number", "date", "category"]

@@ -22,6 +22,7 @@ Unseen = Sequence[tuple[Predictor, Ints]]
 _NANOSECONDS, _LEADERS = 7e8, 8
 _FEWEST_SWAPS, _MOST_SWAPS, _MOST_SWAPS_A_ROW = 30, 5000, 10
 _MOST_CELLS = 500_000
+_WIDEST_MARGIN = 10
 
 
 class Swaps(NamedTuple):
@@ -82,13 +83,14 @@ def measure_importance(columns: list[str], dataset: Dataset, unseen: Unseen) -> 
     more = _joined(
         [swaps._replace(rises=swaps.rises[leaders]), *(fold.swap(leaders, first, last) for fold in folds)]
     )
-    rises = _mean_rises(swaps, dataset)
-    rises[leaders] = _mean_rises(more, dataset)
+    rises, margins = _mean_rises(swaps, dataset)
+    rises[leaders], margins[leaders] = _mean_rises(more, dataset)
 
     rows = np.concatenate([fold.rows for fold in folds])
+    loss = _weights(dataset, rows) @ np.concatenate([fold.losses for fold in folds])
+    rises = _with_ends(rises, margins, loss)
     if dataset.target.task == "regression":
-        error = _weights(dataset, rows) @ np.concatenate([fold.losses for fold in folds])
-        rises = np.sqrt(np.maximum(error + rises, 0)) - np.sqrt(error)
+        rises = np.sqrt(np.maximum(loss + rises, 0)) - np.sqrt(loss)
     order = np.argsort(-rises[:, 0], kind="stable")
     stand_ins = find_stand_ins(dataset, [columns[at] for at in order])
     found = [Importance(columns[at], *rises[at].tolist(), stand_ins=stand_ins[columns[at]]) for at in order]  # type: ignore[misc]
@@ -111,8 +113,8 @@ def _weights(dataset: Dataset, rows: Ints) -> Floats:
     )
 
 
-def _mean_rises(swaps: Swaps, dataset: Dataset) -> Floats:
-    """For each column, the mean and the ends of its 95% interval.
+def _mean_rises(swaps: Swaps, dataset: Dataset) -> tuple[Floats, Floats]:
+    """For each column, the mean and its 95% margin.
 
     Swaps that share a row or a group, as the one that takes or as the donor, are not independent.
     """
@@ -127,5 +129,11 @@ def _mean_rises(swaps: Swaps, dataset: Dataset) -> Floats:
     for shares in (swaps.rises - means[:, None]) * weights:
         taken, given = (np.bincount(own, shares, len(names)) for own in (takers, donors))
         variances.append(max(np.square(taken + given).sum() - shares @ shares, taken @ taken))
-    margins = stdtrit(max(1, len(names) - 1), 0.975) * np.sqrt(variances)
-    return np.column_stack([means, means - margins, means + margins])
+    return means, stdtrit(max(1, len(names) - 1), 0.975) * np.sqrt(variances)
+
+
+def _with_ends(rises: Floats, margins: Floats, loss: float) -> Floats:
+    """(columns, 3). A mean of few losses is skewed, so the margins are laid off on the loss's logarithm."""
+    shuffled = np.maximum(loss + rises, np.finfo(float).tiny)
+    shares = np.minimum(margins, _WIDEST_MARGIN * shuffled) / shuffled
+    return np.column_stack([rises, rises + shuffled * np.expm1(-shares), rises + shuffled * np.expm1(shares)])

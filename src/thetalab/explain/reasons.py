@@ -29,7 +29,10 @@ from thetalab.explain.mixing import (
 from thetalab.predictor.predictor import Predictor
 from thetalab.predictor.profile import REFERENCE_ROWS
 
-_NANOSECONDS_A_ROW, _MOST_WALKS = 4e6, 160
+_NANOSECONDS_A_ROW, _FEWEST_WALKS, _MOST_WALKS = 5.5e6, 4, 160
+# With this many, every reference row starts a walk and its reverse.
+_ENOUGH_WALKS = 2 * REFERENCE_ROWS
+_QUICK_SHARE = 0.25
 _CELLS_AT_ONCE, _MOST_ROWS_AT_ONCE = 1_000_000, 1000
 _SMALLEST_PROBABILITY = 1e-300
 
@@ -71,7 +74,7 @@ def _reasons(predictor: Predictor, frame: pd.DataFrame, count: int) -> Floats:
     if (exact := _linear_reasons(predictor, frame, count)) is not None:
         return exact
     outputs = predictor.outputs(frame)
-    classes = predictor.decide(outputs[:count]).argmax(axis=1)
+    classes = predictor.decide(outputs[:count]).argmax(axis=1) * (predictor.target.task == "multiclass")
     of_references = np.repeat(outputs[count:, None], count, axis=1)
     baseline = _scores(predictor, of_references, classes).mean(axis=0)
     contributions = _shapley_values(predictor, frame, classes)
@@ -99,25 +102,55 @@ def _linear_reasons(predictor: Predictor, frame: pd.DataFrame, count: int) -> Fl
 
 
 def _shapley_values(predictor: Predictor, frame: pd.DataFrame, classes: Ints) -> Floats:
-    """Every row takes the same walks, so its reasons do not depend on the other rows."""
-    count, width = len(classes), frame.shape[1]
-    references, parts = len(frame) - count, [predictor]
-    if _affordable_walks(predictor, width) < 2 * references:
-        parts = fold_parts(predictor)  # Each reference row then asks only one fold's models.
+    """With as many walks as the model's speed allows."""
+    width = frame.shape[1]
+    if (walks := _affordable_walks(predictor, width)) >= _ENOUGH_WALKS:
+        return _walked([predictor], walks, frame, classes)
+    parts = fold_parts(predictor)  # Each walk asks only one fold's models.
+    walks, quick = _affordable_walks(parts[0], width), _quick_members(predictor)
+    if walks >= 2 * _ENOUGH_WALKS or quick is None:
+        return _walked(parts, walks, frame, classes)
+    # The quick members answer much as the blend does. Many walks of theirs show how a few have erred.
+    few, quick_parts = walks // 2, fold_parts(quick)
+    many = _affordable_walks(quick_parts[0], width) // 2
+    error = _walked(quick_parts, few, frame, classes) - _walked(quick_parts, many, frame, classes)
+    return _walked(parts, few, frame, classes) - error
+
+
+def _quick_members(predictor: Predictor) -> Predictor | None:
+    """The blend without its slow families, if it has any others."""
+    names = dict.fromkeys(member.name for member in predictor.members)
+    families = {
+        name: predictor.only([each for each in predictor.members if each.name == name]) for name in names
+    }
+    most = _QUICK_SHARE * nanoseconds_per_row(predictor)
+    quick = {name for name, family in families.items() if nanoseconds_per_row(family) < most}
+    return predictor.only([each for each in predictor.members if each.name in quick]) if quick else None
+
+
+def _walked(parts: Sequence[Predictor], walks: int, frame: pd.DataFrame, classes: Ints) -> Floats:
+    """The parts take turns. Every row takes the same walks, so its reasons do not depend on other rows."""
+    predictor, count, width = parts[0], len(classes), frame.shape[1]
+    references = len(frame) - count
     # A walk and its reverse are exact together wherever columns act at most in pairs.
-    walks_each = max(1, min(_affordable_walks(parts[0], width), _MOST_WALKS) // references // 2 * 2)
-    mixers, random = [Mixer(part, frame) for part in parts[:references]], np.random.default_rng(0)
-    total = np.zeros((width, count, len(predictor.target.columns)))
-    steps = np.arange(width)
-    for walk in range(references * walks_each):
+    pairs = int(np.clip(walks, _FEWEST_WALKS, _MOST_WALKS)) // 2
+    pairs -= pairs % references if pairs > references else 0
+    starts = count + (2 * np.arange(pairs) + 1) * references // (2 * pairs)
+
+    # The reference rows' own contributions should average 0. They take the same walks, once for each class,
+    # and what they do average is the error that comes from the choice of starts.
+    distinct, class_of_row = np.unique(classes, return_inverse=True)
+    rows = np.r_[np.arange(count), np.tile(count + np.arange(references), len(distinct))]
+    classes = np.r_[classes, np.repeat(distinct, references)]
+    mixers, random = [Mixer(part, frame) for part in parts[: 2 * pairs]], np.random.default_rng(0)
+    total, steps = np.zeros((width, len(rows), len(predictor.target.columns))), np.arange(width)
+    for walk, start in enumerate(np.repeat(starts, 2)):
         steps = width - 1 - steps if walk % 2 else random.permutation(width)
-        reference = walk // walks_each
-        still_given = steps >= np.arange(width + 1)[:, None]
-        outputs = mixers[reference % len(mixers)].outputs(
-            np.arange(count), np.full(count, count + reference), still_given
-        )
+        not_yet_own = steps >= np.arange(width + 1)[:, None]
+        outputs = mixers[walk % len(mixers)].outputs(rows, np.full(len(rows), start), not_yet_own)
         total += np.diff(_scores(predictor, outputs, classes), axis=0)[steps]
-    return total / (references * walks_each)
+    errors = total[:, count:].reshape(width, len(distinct), references, -1).mean(axis=2)
+    return np.asarray((total[:, :count] - errors[:, class_of_row]) / (2 * pairs))
 
 
 def _affordable_walks(predictor: Predictor, width: int) -> int:

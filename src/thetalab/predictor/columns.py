@@ -32,7 +32,9 @@ def date_text(days: float) -> str:
 
 def value_text(value: float) -> str:
     """A cell as people write it: about four digits, and no zeros at the end."""
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
+    if 2200 <= abs(value) < 1e15:  # A smaller one may be a year, which takes no comma.
+        return f"{value:,.0f}"
+    return f"{value:.4g}"
 
 
 def commonest(column: Column, most: int, least_rows: int = 1) -> list[str]:

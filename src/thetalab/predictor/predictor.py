@@ -1,5 +1,6 @@
 """From typed rows to answers: the members' weighted average, then calibration, then decisions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -64,7 +65,10 @@ class Predictor:
 
     def of_fold(self, fold: int) -> "Predictor":
         """The part of an average of fold models that did not learn from this fold's rows."""
-        members = [member for member in self.members if member.fold == fold]
+        return self.only([member for member in self.members if member.fold == fold])
+
+    def only(self, members: Sequence[Member]) -> "Predictor":
+        """With these of its members, whose weights then add up to 1."""
         total = sum(member.weight for member in members)
         return replace(self, members=tuple(replace(each, weight=each.weight / total) for each in members))
 
