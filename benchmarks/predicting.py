@@ -43,7 +43,7 @@ def one_row(work, model, table):
     row, model = X[:1].copy(), reloaded(model)
     calls = (lambda: model.predict(row)), (lambda: pipeline.predict_proba(row))
     ours, theirs = map(
-        statistics.median, np.transpose([[cpu_seconds(call, 30) for call in calls] for _ in range(9)])
+        statistics.median, np.transpose([[cpu_seconds(call, 10) for call in calls] for _ in range(41)])
     )
     print(f"| {work} | {ours * 1e3:.2f} ms | {theirs * 1e3:.2f} ms | {theirs / ours:.1f}× |", flush=True)
 

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, overload
@@ -19,6 +20,7 @@ from thetalab.data.names import name_key
 from thetalab.data.options import ReadOptions
 from thetalab.data.reading import Table
 from thetalab.evaluation.options import metric_label
+from thetalab.features.shared_frame import shared
 from thetalab.predictor.model_file import save_predictor
 from thetalab.predictor.predictor import Predictor
 
@@ -167,6 +169,7 @@ class Model:
         """Typed as in training. What training never saw in them is logged."""
         predictor, keep = self.predictor, [keep] if isinstance(keep, str) else keep
         table = read_like(_source(rows), predictor.formats, predictor.layout, options or _STOCK_OPTIONS, keep)
+        table = replace(table, frame=shared(table.frame))
         for note in (*table.notes, *predictor.notes(table.frame)):
             log.warning(note)
         return table

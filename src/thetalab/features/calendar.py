@@ -9,6 +9,7 @@ import pandas as pd
 from thetalab.base.arrays import Floats, State
 from thetalab.features.blocks import Block, Encoder, Feature
 from thetalab.features.gaps import gap_flag, unseen_gaps_note
+from thetalab.features.shared_frame import read_once
 
 _DAYS_PER_YEAR = 365.2425
 
@@ -31,7 +32,7 @@ class DateEncoder(Encoder):
         return cls(column, medians, flags_gaps=len(present) < len(moments))
 
     def encode(self, frame: pd.DataFrame) -> Block:
-        parts = _calendar_parts(frame[self.column])
+        parts = read_once(frame, self.column, lambda: _calendar_parts(frame[self.column]))
         gaps = np.isnan(parts["date"])
         quantities = np.empty((len(frame), len(self.medians)), order="F")
         for position, (name, median) in enumerate(self.medians.items()):

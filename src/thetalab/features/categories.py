@@ -10,6 +10,7 @@ import pandas as pd
 from thetalab.base.arrays import Floats, Ints, State
 from thetalab.base.wording import counted
 from thetalab.features.blocks import Block, Encoder, Feature
+from thetalab.features.shared_frame import read_once
 
 UNSEEN = -1
 _UNSEEN_LISTED = 5
@@ -36,7 +37,7 @@ class Categories:
 
     def ranks(self, frame: pd.DataFrame) -> Ints:
         """Each row's position among the names, or UNSEEN."""
-        names, codes = _names_and_codes(frame[self.column])
+        names, codes = read_once(frame, self.column, lambda: _names_and_codes(frame[self.column]))
         return np.array([self._ranks.get(name, UNSEEN) for name in names])[codes]
 
     def flag_features(self, count: int) -> list[Feature]:
@@ -44,9 +45,9 @@ class Categories:
         return [Feature(f"{self.column} {label}", (self.column,)) for label in labels]
 
     def unseen_notes(self, frame: pd.DataFrame, read_as: str) -> list[str]:
-        unseen = {name: rows for name, rows in _counts(frame[self.column]).items() if name not in self._ranks}
-        if not unseen:
+        if not (self.ranks(frame) == UNSEEN).any():
             return []
+        unseen = {name: rows for name, rows in _counts(frame[self.column]).items() if name not in self._ranks}
         found = [
             f"{repr(name) if name else 'a gap'} in {counted(unseen[name], 'row')}"
             for name in sorted(unseen, key=lambda name: -unseen[name])[:_UNSEEN_LISTED]

@@ -1,6 +1,7 @@
 """All numeric columns, and those engineered from them, as one block."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from thetalab.features.blocks import Block, Encoder, Feature
 from thetalab.features.engineering import engineer, formula_from_state, formula_state, undefined_notes
 from thetalab.features.gaps import gap_flag, unseen_gaps_note
 from thetalab.features.options import Formula
+from thetalab.features.shared_frame import read_once
 from thetalab.features.wild_cells import Fences
 
 _VALUES_LISTED = 3
@@ -46,7 +48,7 @@ class NumberEncoder(Encoder):
         used = {*columns, *formulas}
         needed = used.union(*(formula.of for formula in formulas.values()))
         inputs = [name for name in frame.columns if name in needed]
-        written = _numbers_in(frame, inputs)
+        written = numbers_in(frame, inputs)
         fences = Fences.open(len(inputs)) if keep_wild else Fences.fit(written, amounts)
         wild = fences.find(written)
         numbers = engineer(_blanked(written, wild), inputs, formulas)
@@ -73,7 +75,16 @@ class NumberEncoder(Encoder):
         return [*self.inputs, *self.formulas]
 
     def encode(self, frame: pd.DataFrame) -> Block:
-        written = _numbers_in(frame, self.inputs)
+        return read_once(frame, self._contents, lambda: self._encode(frame))
+
+    @cached_property
+    def _contents(self) -> bytes:
+        """Equal for the encoders of a blend's members that learned from the same rows."""
+        arrays = (*vars(self.fences).values(), self.varying, self.medians, self.flagged)
+        return repr((self.inputs, self.formulas, [array.tobytes() for array in arrays])).encode()
+
+    def _encode(self, frame: pd.DataFrame) -> Block:
+        written = numbers_in(frame, self.inputs)
         numbers = engineer(_blanked(written, self.fences.find(written)), self.inputs, self.formulas)
         flags = np.isnan(numbers[:, self.flagged]).astype(float)
         quantities = numbers if len(self.varying) == numbers.shape[1] else numbers[:, self.varying]
@@ -89,7 +100,7 @@ class NumberEncoder(Encoder):
         return [gap_flag(names[position]) for position in self.flagged]
 
     def unseen_notes(self, frame: pd.DataFrame) -> list[str]:
-        written = _numbers_in(frame, self.inputs)
+        written = numbers_in(frame, self.inputs)
         gaps = np.isnan(written).sum(axis=0)
         notes = [
             unseen_gaps_note(self.inputs[position], gaps[position])
@@ -124,8 +135,12 @@ class NumberEncoder(Encoder):
         )
 
 
-def _numbers_in(frame: pd.DataFrame, columns: list[str]) -> Floats:
+def numbers_in(frame: pd.DataFrame, columns: list[str]) -> Floats:
     """These columns as a matrix, which may be the frame's own memory."""
+    return read_once(frame, tuple(columns), lambda: _matrix(frame, columns))
+
+
+def _matrix(frame: pd.DataFrame, columns: list[str]) -> Floats:
     # For a single row, selecting by label would take longer than all the rest.
     names = frame.columns.to_numpy().tolist()
     if names != columns:

@@ -43,9 +43,11 @@ class Scaler:
     def apply(self, X: Floats) -> None:
         X -= self.centre
         X /= self.spread
+        if not self.softened:
+            return
         soft = X[:, : self.softened]
         if self.softening == "clip":
-            np.clip(soft, -1e100, 1e100, out=soft)  # The square must not overflow.
+            soft.clip(-1e100, 1e100, out=soft)  # The square must not overflow.
             soft /= np.sqrt(1 + (soft / _CLIP) ** 2)
         else:
             np.arcsinh(soft, out=soft)

@@ -13,6 +13,7 @@ from thetalab.data.columns.formats import ColumnFormat, Layout
 from thetalab.data.splits.trained_rows import TrainedRows
 from thetalab.data.target import Target
 from thetalab.evaluation.decisions import decide
+from thetalab.features.shared_frame import shared
 from thetalab.predictor.calibration import Calibration
 from thetalab.predictor.explanation import Explanation
 from thetalab.predictor.floor import Floor
@@ -51,6 +52,7 @@ class Predictor:
 
     def outputs(self, frame: pd.DataFrame) -> Floats:
         """Values or probabilities for rows that are typed as in training."""
+        frame = shared(frame)
         first, *others = (member.weight * member.outputs(frame) for member in self.members)
         return self.adjust(sum(others, first), frame)
 

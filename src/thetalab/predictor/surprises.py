@@ -12,7 +12,7 @@ from thetalab.base.wording import counted
 from thetalab.features.calendar import DateEncoder
 from thetalab.features.categories import Categories, CategoryEncoder
 from thetalab.features.gaps import unseen_gaps_note
-from thetalab.features.numbers import NumberEncoder, _numbers_in
+from thetalab.features.numbers import NumberEncoder, numbers_in
 from thetalab.features.preprocessor import Preprocessor
 from thetalab.features.target_encoding import TargetEncoder
 from thetalab.features.wild_cells import Fences
@@ -59,7 +59,7 @@ class _Numbers:
         return cls(list(positions), ranges, fences, filled_in & ~had_gaps, ordinary)
 
     def notes(self, frame: pd.DataFrame) -> Iterator[str]:
-        numbers = _numbers_in(frame, self.columns)
+        numbers = numbers_in(frame, self.columns)
         is_ordinary = (numbers >= self.ordinary[0]) & (numbers <= self.ordinary[1])
         if is_ordinary.all():
             return
