@@ -29,7 +29,7 @@ from thetalab.explain.mixing import (
 from thetalab.predictor.predictor import Predictor
 from thetalab.predictor.profile import REFERENCE_ROWS
 
-_NANOSECONDS_A_ROW, _FEWEST_WALKS, _MOST_WALKS = 5.5e6, 4, 160
+_NANOSECONDS_A_ROW, _FEWEST_WALKS, _MOST_WALKS = 6.5e6, 4, 160
 # With this many, every reference row starts a walk and its reverse.
 _ENOUGH_WALKS = 2 * REFERENCE_ROWS
 _QUICK_SHARE = 0.25
@@ -112,7 +112,7 @@ def _shapley_values(predictor: Predictor, frame: pd.DataFrame, classes: Ints) ->
         return _walked(parts, walks, frame, classes)
     # The quick members answer much as the blend does. Many walks of theirs show how a few have erred.
     few, quick_parts = walks // 2, fold_parts(quick)
-    many = _affordable_walks(quick_parts[0], width) // 2
+    many = max(_affordable_walks(quick_parts[0], width) // 2, min(4 * walks, _ENOUGH_WALKS))
     error = _walked(quick_parts, few, frame, classes) - _walked(quick_parts, many, frame, classes)
     return _walked(parts, few, frame, classes) - error
 
@@ -132,25 +132,26 @@ def _walked(parts: Sequence[Predictor], walks: int, frame: pd.DataFrame, classes
     """The parts take turns. Every row takes the same walks, so its reasons do not depend on other rows."""
     predictor, count, width = parts[0], len(classes), frame.shape[1]
     references = len(frame) - count
-    # A walk and its reverse are exact together wherever columns act at most in pairs.
-    pairs = int(np.clip(walks, _FEWEST_WALKS, _MOST_WALKS)) // 2
-    pairs -= pairs % references if pairs > references else 0
-    starts = count + (2 * np.arange(pairs) + 1) * references // (2 * pairs)
+    # A walk and its reverse from one start are exact together wherever columns act at most in pairs.
+    walks = int(np.clip(walks, _FEWEST_WALKS, _MOST_WALKS))
+    walks -= walks % (2 * references if walks > 2 * references else 2)
+    walks = references if references < walks < 2 * references else walks
+    starts = count + (2 * np.arange(walks) + 1) * references // (2 * walks)
 
     # The reference rows' own contributions should average 0. They take the same walks, once for each class,
     # and what they do average is the error that comes from the choice of starts.
     distinct, class_of_row = np.unique(classes, return_inverse=True)
     rows = np.r_[np.arange(count), np.tile(count + np.arange(references), len(distinct))]
     classes = np.r_[classes, np.repeat(distinct, references)]
-    mixers, random = [Mixer(part, frame) for part in parts[: 2 * pairs]], np.random.default_rng(0)
+    mixers, random = [Mixer(part, frame) for part in parts[:walks]], np.random.default_rng(0)
     total, steps = np.zeros((width, len(rows), len(predictor.target.columns))), np.arange(width)
-    for walk, start in enumerate(np.repeat(starts, 2)):
+    for walk, start in enumerate(starts):
         steps = width - 1 - steps if walk % 2 else random.permutation(width)
         not_yet_own = steps >= np.arange(width + 1)[:, None]
         outputs = mixers[walk % len(mixers)].outputs(rows, np.full(len(rows), start), not_yet_own)
         total += np.diff(_scores(predictor, outputs, classes), axis=0)[steps]
     errors = total[:, count:].reshape(width, len(distinct), references, -1).mean(axis=2)
-    return np.asarray((total[:, :count] - errors[:, class_of_row]) / (2 * pairs))
+    return np.asarray((total[:, :count] - errors[:, class_of_row]) / walks)
 
 
 def _affordable_walks(predictor: Predictor, width: int) -> int:
