@@ -28,15 +28,26 @@ candidates:
       model.waves: 0
       model.learning_rate: 0.007
       model.sparsity: 0.0002
-    when: {numeric: [1, 60], skew: [-.inf, 1]}
+    when: {<<: &narrow {numeric: [1, 60], rows: [0, 60000]}, skew: [-.inf, 1]}
   - settings: {<<: *bent_network, training.log_target: true}
-    when: {numeric: [1, 60], skew: [1, .inf]}
+    when: {<<: *narrow, skew: [1, .inf]}
+  # A feature machine and trees store numbers for every output, so many outputs would make a large file.
   - settings: {<<: *ramps, model: feature_machine, features.knots: 12}
-    when: {numeric: [1, 40], features: [0, 600], rows: [0, 40000]}
+    when: {numeric: [0, 40], features: [0, 600], outputs: &few [0, 40], rows: [0, 40000]}
   - settings: {model: feature_machine, scaling: robust}
-    when: {numeric: [40, .inf], features: [0, 1000], rows: [0, 40000]}
+    when: {numeric: [40, .inf], features: [0, 1000], outputs: *few, rows: [0, 40000]}
   - settings: {model: tabular_network, scaling: robust}
+  - settings: {model: boosted_trees, model.rounds: 1200, model.learning_rate: 0.08, model.max_rows: 12000}
+    when: {outputs: [0, 10], rows: [40000, .inf]}
   - settings: {model: boosted_trees}
+    when: {outputs: [10, 40], rows: [40000, .inf]}
+  - settings: {model: boosted_trees}
+    when: {outputs: *few, rows: [0, 40000]}
+  # Shallow trees that place each split exactly, for sharp rules.
+  - settings: &exact_trees {model: boosted_trees, model.depth: 4, model.bins: 128, model.learning_rate: 0.08}
+    when: {outputs: [0, 3], rows: [0, 8000], skew: [-.inf, 1], counts: [0, 1]}
+  - settings: {<<: *exact_trees, training.log_target: true}
+    when: {outputs: [0, 3], rows: [0, 8000], skew: [1, .inf], counts: [0, 1]}
   - settings: {model: boosted_trees, model.loss: poisson}
     when: {counts: [1, 2]}
 

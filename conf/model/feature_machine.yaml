@@ -1,8 +1,8 @@
 # Kernel ridge that learns which directions matter. It does best with scaling=robust.
 name: feature_machine
-rounds: 3
+rounds: 4
 max_rows: 4000
 directions: 64
-diagonal: 0.8
+diagonal: 0.9
 width: 3.0
 seed: 0

@@ -2,8 +2,8 @@
 name: tabular_network
 hidden: [128, 128]
 waves: 8
-learning_rate: 0.02
-weight_decay: 0.1
+learning_rate: 0.015
+weight_decay: 0.05
 sparsity: 0.001
 dropout: 0.1
 steps: null

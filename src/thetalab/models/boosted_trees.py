@@ -253,9 +253,11 @@ def fit_boosted_trees(
                 best, best_cost = trees, held_cost
             if trees == booster.rounds or trees > 1.2 * best + _PATIENCE:
                 break
-        figures = {"trees": float(best)}
+        # Once every row is learned from and the folds are averaged, a few more trees are best.
+        kept = min(round(1.2 * best) + 5, trees)
+        figures = {"trees": float(kept)}
         evidence = Evidence("stopped_early", "boosting", trees, np.array(costs), figures, stochastic=True)
-        yield Fit(booster.finish(best), evidence)
+        yield Fit(booster.finish(kept), evidence)
 
 
 def _remedies(spec: BoostedTreesSpec, features: int, z_scored: bool) -> Iterator[Remedy]:

@@ -10,12 +10,12 @@ Classes are fitted as 0/1 targets, and the estimates are then calibrated.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, State
+from thetalab.base.arrays import Floats, State, Task
 from thetalab.base.memory import require_memory
 from thetalab.models.families import EVERY_TASK, Family, Remedy
 from thetalab.models.specs import ModelSpec, PenaltySpec
@@ -24,14 +24,14 @@ from thetalab.models.support.holdout import hold_out
 from thetalab.models.support.model import Model, Output
 from thetalab.models.support.request import FitRequest
 from thetalab.models.support.score_calibration import calibrated_scores, fit_calibration
-from thetalab.models.support.target_scaling import ScaledTargets
 from thetalab.models.support.values import require_positive, require_share, require_whole
 from thetalab.objectives.examples import Examples, row_blocks
 from thetalab.objectives.loss import find_loss
 
 # Added to each squared distance. It rounds off the kernel's peak, where float32 would give noise.
 _ROUNDING = 1e-5
-_RIDGES, _HOLDOUT, _MOST_HELD = (0.03, 0.003, 0.3), 0.2, 1500
+_FIRST_RIDGE, _RIDGE_STEP = 0.03, 6
+_HOLDOUT, _MOST_HELD = 0.2, 1500
 _MOST_GRADIENTS = 6
 
 # The hypothesis
@@ -70,6 +70,8 @@ class FeatureMachineModel(Model):
     landmarks: Floats
     """The training rows, centred and transformed."""
     coefficients: Floats
+    """In units of `factor`."""
+    factor: Floats
     intercept: Floats
     calibration: "Floats | None"
     output: Output
@@ -82,7 +84,7 @@ class FeatureMachineModel(Model):
         Z = np.empty((len(X), len(self.intercept)))
         for rows in row_blocks(len(X), len(self.landmarks), 2**18):
             K = laplace_kernel((X[rows] - self.centre) @ self.transform, self._columns)
-            Z[rows] = K @ self.coefficients + self.intercept
+            Z[rows] = K @ self.coefficients * self.factor + self.intercept
         return Z if self.calibration is None else calibrated_scores(Z, self.calibration)
 
     def to_state(self) -> State:
@@ -94,7 +96,7 @@ class FeatureMachineModel(Model):
         return cls(**{key: state[key] for key in _SAVED}, output=Output.from_state(state))
 
 
-_SAVED = ("centre", "transform", "landmarks", "coefficients", "intercept", "calibration")
+_SAVED = ("centre", "transform", "landmarks", "coefficients", "factor", "intercept", "calibration")
 
 # The cost and its gradient
 
@@ -137,14 +139,14 @@ def gradient_outer_product(X: Floats, transform: Floats, coefficients: Floats) -
 @dataclass(frozen=True)
 class FeatureMachineSpec(ModelSpec):
     name: str = "feature_machine"
-    rounds: int = 3
+    rounds: int = 4
     """How often the distance is learned anew. The round that does best on held-out rows is kept."""
     max_rows: int = 4000
     """The most rows that the model is made of. A longer table is sampled."""
     max_rows_per_round: int = 1500
     directions: int = 64
     """The most directions in which distance is measured."""
-    diagonal: float = 0.8
+    diagonal: float = 0.9
     """How far the mean of ∇h ∇hᵀ is drawn to its diagonal, which weighs columns and does not mix them."""
     width: float = 3.0
     """The kernel's width, in typical distances between two rows."""
@@ -163,51 +165,50 @@ def fit_feature_machine(
 ) -> Iterator[Fit]:
     spec, output = request.spec, Output.for_task(request.task)
     kept, held = hold_out(request.task, request.examples.Y, _HOLDOUT, spec.seed)
-    order, learning = np.concatenate([kept, held]), min(len(kept), spec.max_rows_per_round)
-    sample = request.examples.take(order[: max(spec.max_rows, learning + _MOST_HELD)])
+    learning = min(len(kept), spec.max_rows_per_round)
+    sample = request.examples.take(np.concatenate([kept, held])[: max(spec.max_rows, learning + _MOST_HELD)])
     m, n = min(len(sample), spec.max_rows), sample.X.shape[1]
     require_memory(
-        4 * 4 * (max(m, learning) ** 2 + n * n),
+        4 * 4 * max(m, learning) ** 2 + 4 * 8 * n * n,
         f"A feature machine on {m:,} rows of {n:,} features",
         "Lower model.max_rows, or use model=boosted_trees.",
     )
-    # Least squares serves every task. Classes keep their units, in which an estimate is a probability.
-    targets = ScaledTargets.of("regression", sample, find_loss("squared"))
-    unit = targets.factor if request.task == "regression" else np.ones_like(targets.factor)
-    X, Y = (
-        sample.X - sample.mean,
-        targets.examples.Y if request.task == "regression" else sample.Y - targets.offset,
-    )
-    size = float(np.abs(X).max(initial=0)) or 1  # Brings any units within the range of float32.
-    centred = Examples(X / size, Y, sample.row_weights, repeats=sample.repeats).astype(np.float32)
+    scaled, x_unit, y_unit = _standardized(request.task, sample)
 
     for penalty in penalties:
-        transform, ridge, costs = _learn_distance(request, centred, learning, penalty.strength)
-        landmarks = centred.X[:m] @ transform
+        transform, ridge, costs = _learn_distance(request, scaled, learning, penalty.strength)
+        landmarks = scaled.X[:m] @ transform
         K = laplace_kernel(landmarks, _as_columns(landmarks))
-        coefficients, errors = solve(K, centred.take(slice(m)), ridge)
+        coefficients, errors = solve(K, scaled.take(slice(m)), ridge)
         calibration = None
         if request.task != "regression":
             # The distance was learned from the first rows, so their errors are too small.
             fresh = slice(learning if m > learning else m // 2, m)
-            rows = sample.take(fresh)
-            calibration = fit_calibration(
-                find_loss(output.loss), rows.Y - errors[fresh], rows.Y, rows.row_weights
-            )
+            calibration = fit_calibration(find_loss(output.loss), sample.take(fresh), errors[fresh])
         model = FeatureMachineModel(
-            sample.mean,
-            transform.astype(np.float64) / size,
-            landmarks,
-            coefficients * unit,
-            targets.offset,
-            calibration,
-            output,
+            centre=sample.mean,
+            transform=transform.astype(np.float64) / x_unit,
+            landmarks=landmarks,
+            coefficients=coefficients,
+            factor=y_unit,
+            intercept=sample.target_centre,
+            calibration=calibration,
+            output=output,
         )
         figures = {"ridge": ridge, "landmarks": float(m)}
-        evidence = Evidence(
-            "stopped_early", "agop", len(costs) - 1, np.array(costs), figures, stochastic=True
+        yield Fit(
+            model,
+            Evidence("stopped_early", "agop", len(costs) - 1, np.array(costs), figures, stochastic=True),
         )
-        yield Fit(model, evidence)
+
+
+def _standardized(task: Task, examples: Examples) -> tuple[Examples, float, Floats]:
+    """The examples centred, in float32 and in units that suit it; and those units of X and of Y."""
+    X, Y = examples.X - examples.mean, examples.Y - examples.target_centre
+    x_unit, y_unit = float(np.abs(X).max(initial=0)) or 1.0, np.ones(Y.shape[1])
+    if task == "regression":
+        y_unit = np.where(Y.any(axis=0), np.sqrt(examples.shares @ Y**2), 1)
+    return replace(examples, X=X / x_unit, Y=Y / y_unit).astype(np.float32), x_unit, y_unit
 
 
 def _learn_distance(
@@ -217,26 +218,23 @@ def _learn_distance(
     spec, rng = request.spec, np.random.default_rng(request.spec.seed)
     kept, held = examples.take(slice(learning)), examples.take(slice(learning, learning + _MOST_HELD))
     transform = _transform(np.eye(kept.X.shape[1], dtype=np.float32), kept.X, spec)
-    ridges = [strength * ridge for ridge in _RIDGES]
+    ridge = strength * _FIRST_RIDGE
     if not len(held):
-        return transform, ridges[-1], [float(np.square(kept.Y).sum()) / (2 * len(kept))]
+        return transform, ridge, [float(np.square(kept.Y).sum()) / (2 * len(kept))]
 
     rounds = []
     for number in range(spec.rounds + 1):
         points = kept.X @ transform
         columns = _as_columns(points)
         K, K_held = laplace_kernel(points, columns), laplace_kernel(held.X @ transform, columns)
-        # The ridge is chosen anew in the odd rounds alone, since each value takes a factorization.
-        tried = {
-            ridge: solve(K, kept, ridge)[0]
-            for ridge in (ridges if number % 2 or not spec.rounds else ridges[:1])
-        }
+        # Each ridge takes a factorization, so its neighbours are tried in every other round only.
+        ridges = [ridge] if number % 2 else [ridge, ridge * _RIDGE_STEP, ridge / _RIDGE_STEP]
+        tried = {each: solve(K, kept, each)[0] for each in ridges}
         costs = {
-            ridge: find_loss("squared").mean(K_held @ coefficients, held.Y, held.row_weights)[0]
-            for ridge, coefficients in tried.items()
+            each: find_loss("squared").mean(K_held @ coefficients, held.Y, held.row_weights)[0]
+            for each, coefficients in tried.items()
         }
         ridge = min(costs, key=costs.__getitem__)
-        ridges.sort(key=ridge.__ne__)
         rounds.append((costs[ridge], ridge, transform))
         request.on_step(number, spec.rounds + 1)
         if number < spec.rounds:

@@ -12,7 +12,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -36,11 +36,13 @@ from thetalab.models.support.values import (
 )
 from thetalab.objectives.examples import Examples, row_blocks
 from thetalab.objectives.loss import Loss, find_loss
+from thetalab.optimizers.loop import FitStatus
 
 _MOST_WAVES, _FEWEST_VALUES_FOR_WAVES = 256, 5
 # The scales and the waves learn this many times faster than the layers.
 _INPUT_PACE = 4
-_CHECKS, _UNCHECKED_STEPS = 25, 60
+_STEPS, _UNCHECKED_STEPS, _LARGEST_BATCH = 1000, 60, 512
+_CHECKS, _CHANCE = 25, 0.4
 # A plateau often ends as the learning rate falls, so only a clear and lasting rise in cost stops training.
 _PATIENCE, _OVERFITTED = 5, 1.15
 
@@ -91,7 +93,7 @@ def embed(weights: Weights, quantities: Ints, X: Floats) -> tuple[Floats, Floats
     angles = X.take(quantities, axis=1)[:, None] * weights.frequencies
     angles += weights.phases
     if not angles.size:
-        return X if len(X) else np.empty((0, len(weights.scales))), angles
+        return X, angles
     return np.concatenate([X, np.sin(angles).reshape(len(X), -1)], axis=1), angles
 
 
@@ -152,7 +154,8 @@ class Backpropagation:
         """J on these rows."""
         weights, slopes = self.weights, self.slopes
         embedded, angles = embed(weights, self.quantities, batch.X)
-        inputs, unit_slopes = [embedded * weights.scales], []
+        inputs: list[Floats] = [embedded * weights.scales]
+        unit_slopes = []
         for Theta, bias in weights.layers[:-1]:
             A, slope = self._activate(inputs[-1] @ Theta, bias)
             inputs.append(A)
@@ -171,9 +174,9 @@ class Backpropagation:
         if angles.size:
             first = batch.X.shape[1]
             by_angle = (delta[:, first:] * weights.scales[first:]).reshape(angles.shape) * np.cos(angles)
-            slopes.phases.flat = ones @ by_angle.reshape(len(ones), -1)
+            np.dot(ones, by_angle.reshape(len(ones), -1), out=slopes.phases.ravel())
             by_angle *= batch.X.take(self.quantities, axis=1)[:, None]
-            slopes.frequencies.flat = ones @ by_angle.reshape(len(ones), -1)
+            np.dot(ones, by_angle.reshape(len(ones), -1), out=slopes.frequencies.ravel())
         return cost + self.sparsity * float(np.abs(weights.scales).sum())
 
     def _activate(self, Z: Floats, bias: Floats) -> tuple[Floats, Floats]:
@@ -209,8 +212,8 @@ class TabularNetworkSpec(WithLoss):
     hidden: tuple[int, ...] = (128, 128)
     waves: int = 8
     """How many sine waves of each quantity join the inputs."""
-    learning_rate: float = 0.02
-    weight_decay: float = 0.1
+    learning_rate: float = 0.015
+    weight_decay: float = 0.05
     sparsity: float = 0.001
     """The L1 pull on the inputs' scales. λ multiplies it, and the weight decay too."""
     dropout: float = 0.1
@@ -248,7 +251,7 @@ def fit_tabular_network(
     )
     for penalty in penalties:
         with np.errstate(over="ignore", invalid="ignore"):  # Divergence is reported as a status.
-            theta, evidence = _train(request, architecture, targets, find_loss(output.loss), penalty.strength)
+            theta, evidence = _train(request, architecture, targets, penalty.strength)
         yield Fit(TabularNetworkModel(architecture, theta, targets.factor, targets.offset, output), evidence)
 
 
@@ -290,21 +293,18 @@ def _batches(examples: Examples, rows: Ints, size: int, rng: np.random.Generator
             yield from map(shuffled.take, row_blocks(len(shuffled), 1, size))
 
 
-def _train(
-    request: FitRequest[TabularNetworkSpec],
+def _descend(
+    spec: TabularNetworkSpec,
     architecture: Architecture,
     targets: ScaledTargets,
-    loss: Loss,
+    rows: Ints,
+    steps: int,
     strength: float,
-) -> tuple[Floats, Evidence]:
-    spec, rng = request.spec, np.random.default_rng(request.spec.seed)
-    kept, held = hold_out(request.task, request.examples.Y, spec.holdout, spec.seed)
-    held_out = targets.examples.take(held).astype(np.float32)
-    growth = (len(kept) / 3000) ** (1 / 3)
-    batch_size = min(32 * math.ceil(min(4 * growth, 16)), len(kept))
-    usual_steps = round(1000 * growth) if len(held) else _UNCHECKED_STEPS
-    steps = request.optimizer_spec.max_iter or spec.steps or usual_steps
-
+) -> Iterator[tuple[int, float, Floats]]:
+    """At each check: the steps so far, the batches' mean cost since the last check, and the averaged θ."""
+    rng = np.random.default_rng(spec.seed)
+    batch_size = min(32 * math.ceil(4 * _growth(len(rows))), _LARGEST_BATCH, len(rows))
+    batches = _batches(targets.examples, rows, batch_size, rng)
     theta = _random_start(architecture, targets.constant_scores, rng)
     gradient = np.zeros_like(theta)
     optimizer = _optimizer(architecture, theta, spec.learning_rate, strength * spec.weight_decay, steps)
@@ -312,38 +312,60 @@ def _train(
         architecture.unpack(theta),
         architecture.unpack(gradient),
         architecture.quantities,
-        loss,
+        targets.loss,
         strength * spec.sparsity,
         dropout_masks(spec.dropout, batch_size * max(spec.hidden), rng),
     )
-    batches, average = (
-        _batches(targets.examples, kept, batch_size, rng),
-        architecture.unpack(optimizer.average),
-    )
-
-    costs, best, best_cost, best_check = [], theta.copy(), math.inf, 0
-    for check, stretch in enumerate(np.array_split(range(steps), min(_CHECKS, steps))):
+    for stretch in np.array_split(np.arange(1, steps + 1), min(_CHECKS, steps)):
         total = 0.0
-        for _ in stretch:
-            total += backpropagation.run(next(batches))
+        for batch in islice(batches, len(stretch)):
+            total += backpropagation.run(batch)
             optimizer.step(gradient)
-        costs.append(total / len(stretch))
-        request.on_step(int(stretch[-1]) + 1, steps)
-        if not np.isfinite(optimizer.average).all():
-            advice = "The cost overflowed. Scale the features, or lower model.learning_rate."
-            return best, Evidence(
-                "diverged", "adamw", check, np.array(costs), notes=(advice,), stochastic=True
-            )
-        held_cost = -check
-        if len(held):
-            Z = forward(average, architecture.quantities, held_out.X)
-            held_cost = loss.mean(Z, held_out.Y, held_out.row_weights)[0]
-        if held_cost < best_cost:
-            best, best_cost, best_check = optimizer.average.copy(), held_cost, check
-        if check - best_check >= _PATIENCE and held_cost > _OVERFITTED * best_cost:
+        yield int(stretch[-1]), total / len(stretch), optimizer.average.copy()
+
+
+def _growth(rows: int) -> float:
+    """Both the steps and the batches grow by this, so a longer table is gone through fewer times."""
+    return math.cbrt(rows / 3000)
+
+
+def _train(
+    request: FitRequest[TabularNetworkSpec],
+    architecture: Architecture,
+    targets: ScaledTargets,
+    strength: float,
+) -> tuple[Floats, Evidence]:
+    spec = request.spec
+    kept, held = hold_out(request.task, request.examples.Y, spec.holdout, spec.seed)
+    held_out = targets.examples.take(held).astype(np.float32)
+    usual_steps = round(_STEPS * _growth(len(kept))) if len(held) else _UNCHECKED_STEPS
+    steps = request.optimizer_spec.max_iter or spec.steps or usual_steps
+
+    def held_out_cost(theta: Floats) -> float:
+        Z = forward(architecture.unpack(theta), architecture.quantities, held_out.X)
+        return targets.loss.mean(Z, held_out.Y, held_out.row_weights)[0]
+
+    costs, lowest, checks_since_best = [], math.inf, 0
+    best = np.zeros(architecture.size, np.float32)
+    for taken, cost, theta in _descend(spec, architecture, targets, kept, steps, strength):
+        costs.append(cost)
+        request.on_step(taken, steps)
+        if not (math.isfinite(cost) and np.isfinite(theta).all()):
+            return best, _evidence("diverged", costs, spec)
+        held_cost = held_out_cost(theta) if len(held) else 0
+        lowest, checks_since_best = min(lowest, held_cost), checks_since_best + 1
+        # Later weights are kept unless they do worse by more than chance would explain.
+        if held_cost <= lowest * (1 + _CHANCE / math.sqrt(len(held) + 1)):
+            best, checks_since_best = theta, 0
+        if checks_since_best >= _PATIENCE and held_cost > _OVERFITTED * lowest:
             break
-    figures = {"learning_rate": spec.learning_rate, "steps": float(stretch[-1] + 1)}
-    return best, Evidence("stopped_early", "adamw", len(costs) - 1, np.array(costs), figures, stochastic=True)
+    return best, _evidence("stopped_early", costs, spec)
+
+
+def _evidence(status: FitStatus, costs: list[float], spec: TabularNetworkSpec) -> Evidence:
+    advice = "The cost overflowed. Scale the features, or lower model.learning_rate."
+    notes, figures = (advice,) if status == "diverged" else (), {"learning_rate": spec.learning_rate}
+    return Evidence(status, "adamw", len(costs) - 1, np.array(costs), figures, notes, stochastic=True)
 
 
 def _remedies(spec: TabularNetworkSpec, features: int, z_scored: bool) -> Iterator[Remedy]:

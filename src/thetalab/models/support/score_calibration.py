@@ -7,6 +7,7 @@ with a logit that is rounded off so as to take any p. The outputs share a and b,
 import numpy as np
 
 from thetalab.base.arrays import Floats
+from thetalab.objectives.examples import Examples
 from thetalab.objectives.loss import Loss
 
 _ROUNDING = 0.01
@@ -24,16 +25,16 @@ def calibrated_scores(P: Floats, calibration: Floats) -> Floats:
     return scores
 
 
-def fit_calibration(loss: Loss, P: Floats, Y: Floats, row_weights: "Floats | None") -> Floats:
-    """[a, b, c…] with the least cross-entropy. No estimate in P may have seen its own row's target."""
+def fit_calibration(loss: Loss, examples: Examples, errors: Floats) -> Floats:
+    """[a, b, c…] with the least cross-entropy. The errors are of estimates that never saw their own row."""
     from scipy.optimize import minimize
 
-    m, k = Y.shape
+    P, (m, k) = examples.Y - errors, examples.Y.shape
     logits, prior = _soft_logit(P), np.append([0.0, 1.0], np.zeros(k))
 
     def cost_and_gradient(calibration: Floats) -> tuple[float, Floats]:
         cost, slopes = loss.mean(
-            calibration[0] * P + calibration[1] * logits + calibration[2:], Y, row_weights
+            calibration[0] * P + calibration[1] * logits + calibration[2:], examples.Y, examples.row_weights
         )
         gradient = np.append([np.vdot(slopes, P), np.vdot(slopes, logits)], slopes.sum(axis=0))
         pull = _PRIOR_ROWS / m * (calibration - prior)

@@ -16,6 +16,7 @@ class ScaledTargets:
     """A score z learned on these examples is z · factor + offset in the targets' own units."""
 
     examples: Examples
+    loss: Loss
     factor: Floats
     offset: Floats
     constant_scores: Floats
@@ -28,8 +29,14 @@ class ScaledTargets:
         if task != "regression":
             # Half a row of each kind keeps the score of an absent class finite.
             share = (len(Y) * mean + 0.5) / (len(Y) + 1)
-            return cls(examples, ones, zeros, np.log(share if loss.couples_outputs else share / (1 - share)))
+            return cls(
+                examples, loss, ones, zeros, np.log(share if loss.couples_outputs else share / (1 - share))
+            )
         if loss.log_link:
-            return cls(replace(examples, Y=Y / np.where(mean > 0, mean, 1)), ones, log_counts(mean), zeros)
+            return cls(
+                replace(examples, Y=Y / np.where(mean > 0, mean, 1)), loss, ones, log_counts(mean), zeros
+            )
         spread = np.sqrt(np.average((Y - mean) ** 2, axis=0, weights=examples.repeats))
-        return cls(replace(examples, Y=(Y - mean) / np.where(spread > 0, spread, 1)), spread, mean, zeros)
+        return cls(
+            replace(examples, Y=(Y - mean) / np.where(spread > 0, spread, 1)), loss, spread, mean, zeros
+        )
