@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thetalab.base.wording import number
 from thetalab.evaluation.bias_variance import Figures
 from thetalab.evaluation.diagnosis import LearningCurve, Verdict
 
@@ -28,14 +27,16 @@ def last_doubling(curve: LearningCurve | None) -> Doubling | None:
     sizes = np.asarray(curve.sizes)
     half = np.abs(sizes[:-1] - sizes[-1] / 2).argmin()
     doubling = Doubling(sizes[half] / sizes[-1], float(curve.val[half]), float(curve.val[-1]))
-    return doubling if math.isfinite(doubling.before) else None
+    return doubling if 0 < doubling.before < math.inf else None
 
 
 def describe_doubling(doubling: Doubling, cost_name: str) -> str:
-    return (
-        f"The {cost_name} on unseen rows is {number(doubling.before)} after learning from "
-        f"{doubling.share_of_rows:.0%} of the training rows, and {number(doubling.after)} after all of them."
-    )
+    """Only the change is given, since the curve of a bagged model or a blend is that of one member."""
+    change = doubling.after / doubling.before - 1
+    effect = f"{'raised' if change > 0 else 'lowered'} the {cost_name} on unseen rows by {abs(change):.0%}"
+    if abs(change) < _LEVEL:
+        effect = f"hardly changed the {cost_name} on unseen rows"
+    return f"Going from {doubling.share_of_rows:.0%} of the training rows to all of them {effect}."
 
 
 def more_rows_help(verdict: Verdict, figures: Figures, doubling: Doubling | None) -> bool | None:
