@@ -109,15 +109,15 @@ def diagnose_fit(figures: Figures) -> Diagnosis:
 
     best = max(ahead, key=lambda lead: lead.share)
     shortfall = f"{best.reference.name} has a {best.share:.0%} lower {figures.cost_name} on the same rows."
+    fits_closely = figures.memorised or figures.train_cost < best.reference.train_cost
     # A linear model that overfits gives answers that are too bold, so timid ones rule that out.
-    if stretch > 1 and own.sure and (figures.linear or best is own):
+    if stretch > 1 and own.sure and (best is own or (figures.linear and fits_closely)):
         return diagnosis_of("high_bias", shortfall, "This model's answers stay too close to the average.")
-    if figures.memorised or figures.train_cost < best.reference.train_cost:
+    if fits_closely:
         reason = "This model fits its training rows closely, but in ways that do not hold for other rows."
         return diagnosis_of("high_variance", shortfall, reason)
-    return diagnosis_of(
-        "high_bias", shortfall, "This model falls short even on the rows that it learned from."
-    )
+    reason = "This model falls short even on the rows that it learned from."
+    return diagnosis_of("high_bias", shortfall, reason)
 
 
 def is_thin(answers: Answers) -> bool:
