@@ -1,6 +1,6 @@
 """The words of a text column that push the answer each way."""
 
-from collections import defaultdict
+import re
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from thetalab.features.text.encoder import TextEncoder
 
 _CANDIDATES, _SHOWN, _MOST_OUTPUTS = 2000, 15, 12
+# Numbers may be telephone numbers, and plain punctuation tells a reader nothing.
+_NO_WORD = re.compile(r"[!-/:-@\[-`{-~]|.*\d")
+# Words are ranked by their push, times this power of the share of texts that hold them.
+_FAVOUR_OF_THE_COMMON = 0.25
 
 
 def text_columns(predictor: Predictor) -> list[str]:
@@ -24,24 +28,23 @@ def text_columns(predictor: Predictor) -> list[str]:
 
 
 def pushing_words(predictor: Predictor, column: str) -> list[Words]:
-    """A word's push is the score of a text that holds it alone. Of equal pushes, the commoner word leads."""
-    readers: dict[TextEncoder, Member] = {
-        encoder: member
-        for member in sorted(predictor.members, key=lambda member: member.weight)
+    """A word's push is the score of a text that holds it alone."""
+    # The members of one fold share their summary of the text, so one of them stands for all.
+    readers = {
+        (member.fold, encoder.view is None): (member, encoder)
+        for member in predictor.members
         for encoder in member.preprocessor.text_encoders
         if encoder.column == column
-    }
-    common = next(iter(readers)).vocabulary.words
-    words = common.names[:_CANDIDATES].to_pylist()
-    texts, labels = pd.Series(pd.Categorical(words)), predictor.target.labels
-    # Members of one fold share their view of the text, so one of each form is enough.
-    by_form = defaultdict(list)
-    for encoder, member in {
-        (member.fold, not each.view): (each, member) for each, member in readers.items()
-    }.values():
-        by_form[not encoder.view].append(_pushes(member, encoder, texts, len(labels)))
-    pushes = sum((np.mean(own, axis=0) for own in by_form.values()), np.zeros((len(words), len(labels))))
-    order = np.argsort(-pushes / common.idf[: len(words), None], axis=0, kind="stable")
+    }.values()
+    terms, labels = next(iter(readers))[1].vocabulary.words, predictor.target.labels
+    candidates = zip(terms.names[:_CANDIDATES].to_pylist(), np.exp(1 - terms.idf), strict=False)
+    shares = {word: share for word, share in candidates if not _NO_WORD.match(word)}
+    if not (words := list(shares)):
+        return []
+    texts = pd.Series(pd.Categorical(words))
+    pushes = np.sum([_pushes(member, encoder, texts, len(labels)) for member, encoder in readers], axis=0)
+    favour = np.array(list(shares.values()))[:, None] ** _FAVOUR_OF_THE_COMMON
+    order = np.argsort(-pushes * favour, axis=0, kind="stable")
     return [
         Words(
             column,
@@ -50,6 +53,7 @@ def pushing_words(predictor: Predictor, column: str) -> list[Words]:
             down=[words[word] for word in order[::-1][:_SHOWN, at] if pushes[word, at] < 0],
         )
         for at, label in enumerate(labels[:_MOST_OUTPUTS])
+        if pushes[:, at].any()
     ]
 
 

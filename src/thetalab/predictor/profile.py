@@ -1,7 +1,7 @@
 """A small summary of the training columns and of the answers, which new rows are held against."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -83,8 +83,8 @@ class Profile:
 
     def to_state(self) -> State:
         return {
-            "columns": [[name, asdict(each)] for name, each in self.columns.items()],
-            "answers": list(map(asdict, self.answers)),
+            "columns": [[name, vars(each)] for name, each in self.columns.items()],
+            "answers": list(map(vars, self.answers)),
             "target_deviations": self.target_deviations,
         }
 
