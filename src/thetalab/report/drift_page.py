@@ -1,5 +1,6 @@
 """The page of `thetalab drift`: every column's change, and plots of those that matter most."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -75,7 +76,7 @@ def _bars(column: ColumnDrift) -> Bars:
             .astype(int)
         )
         ends = [value_text(known.bins[start - 1]) for start in starts[1:]]
-        labels = [*(f"up to {end}" for end in ends), f"above {ends[-1]}"]
+        labels = [f"≤ {ends[0]}", *(f"> {low}, ≤ {high}" for low, high in pairwise(ends)), f"> {ends[-1]}"]
         merged = zip(labels, np.add.reduceat(before, starts), np.add.reduceat(after, starts), strict=True)
         bars = [bar for bar in merged if any(bar[1:])]
     return bars + gaps if known.gaps or column.gaps or not bars else bars
