@@ -14,7 +14,15 @@ from thetalab.trial.result import Outcome, Result
 
 _LONGEST = 120
 _NOT_IN_A_NAME = ("model", "model.members", "training.bagging")
-_SHARED_IN_FIT = ("features.drop", "model.seed", "split", "split.column", "split.seed")
+_SHARED_IN_FIT = ("features.drop", "features.sparse", "model.seed", "split", "split.column", "split.seed")
+# MLflow's list of runs has room for some 14 letters of a trial's name.
+_SHORT_MODELS = {
+    "boosted_trees": "trees",
+    "feature_machine": "machine",
+    "kernel_ridge": "kernel",
+    "svm_gaussian": "svm",
+    "tabular_network": "net",
+}
 
 
 def model_label(outcome: Outcome) -> str:
@@ -41,15 +49,16 @@ def child_name(outcome: Outcome, composer: Composer, varied: Sequence[str]) -> s
     settings = outcome.config.flat()
     if varied and settings.keys() >= set(varied):
         numbers = [key.rpartition(".")[2] for key in varied if "." in key]
-        values = " ".join(_short(settings[key]) if "." in key else str(settings[key]) for key in varied)
+        values = ", ".join(_short(settings[key]) if "." in key else str(settings[key]) for key in varied)
         return f"{values} ({', '.join(numbers)})"[:_LONGEST] if numbers else values[:_LONGEST]
     # The trials of `fit` differ in their model and, within a model, most often in λ.
     unusual = {key: value for key, value in _unusual(outcome, composer).items() if key not in _SHARED_IN_FIT}
-    strength = unusual.pop("regularization.strength", settings.get("regularization.strength"))
+    strength = unusual.pop("regularization.strength", None)
     choices = [str(unusual.pop(key)) for key in list(unusual) if "." not in key]
-    is_blend = outcome.config.get("model.members")
-    penalty = "" if is_blend or strength is None else f"λ={_short(strength)}"
-    return " ".join(filter(None, [model_label(outcome), penalty, *choices, describe(unusual)]))[:_LONGEST]
+    model, penalty = model_label(outcome), "" if strength is None else f"λ={_short(strength)}"
+    return " ".join(filter(None, [_SHORT_MODELS.get(model, model), penalty, *choices, describe(unusual)]))[
+        :_LONGEST
+    ]
 
 
 def describe(settings: Overrides) -> str:
