@@ -53,7 +53,7 @@ def ties():
 
 def verdicts():
     for name, case in conditions.CASES.items():
-        found = [conditions.judged(name, task, seed) for task in conditions.TASKS for seed in range(200, 220)]
+        found = [conditions.judged(name, task, seed) for task in conditions.TASKS for seed in range(300, 320)]
         alone, in_sweep, helps = zip(*found, strict=True)
         right = [f"{each.count(case.truth) / len(each):.0%}" for each in (alone, in_sweep)]
         row(name, f"`{case.truth}`", *right, "" if None in helps else f"{np.mean(helps):.0%}")

@@ -93,8 +93,9 @@ def test_a_close_fit_to_the_training_rows_is_no_fault_when_nothing_does_better()
     assert "does no harm" in said(review(result))
 
 
-def test_an_all_but_exact_fit_is_fine():
-    assert review(*results_of(table(line, "regression", noise=0), "")).verdict == "fine"
+@pytest.mark.parametrize("task", ["regression", "binary"])
+def test_an_all_but_exact_fit_is_fine(task):
+    assert review(*results_of(table(line, task, noise=0), "")).verdict == "fine"
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import numpy as np
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.wording import counted, number
 from thetalab.evaluation.answers import Answers
-from thetalab.evaluation.costs import excess, mean_cost, row_costs, stretched
+from thetalab.evaluation.costs import Excess, excess, mean_cost, row_costs, stretched
 from thetalab.evaluation.diagnosis import Diagnosis, diagnosis_of
 from thetalab.evaluation.options import Metric, cost_metric, merit, metric_label
 
@@ -22,6 +22,7 @@ _MATERIAL = {"rmse": (0.05, 0.02), "log_loss": (0.08, 0.08)}
 _MUCH_OF_THE_SIGNAL = 0.5
 # Even where there is nothing to learn, costing this many times as much as a constant is overfitting.
 _FAR_WORSE = 1.25
+_SEPARATED = 0.3
 _WIDE_GAP = 0.15
 _FEWEST_EXAMPLES, _FEWEST_RARE_EXAMPLES, _RARE = 5, 10, 0.1
 _THIN_ROWS = 30
@@ -73,6 +74,7 @@ class Figures:
     """Whether its own loss on the training rows is next to nothing, which calibration can hide."""
     references: Sequence[Reference] = ()
     target: Target | None = None
+    pattern_in_training: bool = False
 
     @cached_property
     def val_cost(self) -> float:
@@ -90,6 +92,10 @@ class Figures:
     def wide_gap(self) -> bool:
         return self.val_cost - self.train_cost > _WIDE_GAP * self.constant_cost
 
+    def is_signal(self, gain: Excess) -> bool:
+        """A few validation rows need not prove again what the training rows show, only agree with it."""
+        return gain.amount > (0 if self.pattern_in_training else _SURE * gain.standard_error)
+
 
 def diagnose_fit(figures: Figures) -> Diagnosis:
     """A fault needs a witness: something that does clearly better on the same rows."""
@@ -104,11 +110,15 @@ def diagnose_fit(figures: Figures) -> Diagnosis:
     own = _lead(figures, rescaled)
     if not (any(lead.beats_constant for lead in (*others, own)) or _beats_constant(figures)):
         return _without_signal(figures)
+    if stretch > 1 and _all_but_separates(figures):
+        own = own._replace(material=False)
     if not (ahead := [lead for lead in (*others, own) if lead.sure and lead.material]):
         return _short_of_target(target) or _fine(figures, others)
 
     best = max(ahead, key=lambda lead: lead.share)
-    shortfall = f"{best.reference.name} has a {best.share:.0%} lower {figures.cost_name} on the same rows."
+    shortfall = (
+        f"{best.reference.name} has a {min(best.share, 0.99):.0%} lower {figures.cost_name} on the same rows."
+    )
     fits_closely = figures.memorised or figures.train_cost < best.reference.train_cost
     # A linear model that overfits gives answers that are too bold, so timid ones rule that out.
     if stretch > 1 and own.sure and (best is own or (figures.linear and fits_closely)):
@@ -171,7 +181,7 @@ def _lead(figures: Figures, reference: Reference) -> Lead:
     )
     of_own, of_constant = _MATERIAL[cost_metric(answers.task)]
     least = max(of_own * own, of_constant * constant)
-    if beats_constant := signal.amount > _SURE * signal.standard_error:
+    if beats_constant := figures.is_signal(signal):
         least = min(least, _MUCH_OF_THE_SIGNAL * signal.amount)
     sure = lead.amount > min(_SURE * lead.standard_error, _GLARING * own)
     return Lead(reference, lead.amount / own if own else 0, sure, lead.amount > least, beats_constant)
@@ -182,7 +192,12 @@ def _beats_constant(figures: Figures) -> bool:
     gain = excess(
         answers, figures.constant, row_costs(answers.task, answers.Y, answers.outputs, answers.weights)
     )
-    return gain.amount > _SURE * gain.standard_error
+    return figures.is_signal(gain)
+
+
+def _all_but_separates(figures: Figures) -> bool:
+    """Where hardly a row is misjudged, bolder answers always cost less, though no pattern is missed."""
+    return figures.answers.task != "regression" and figures.val_cost < _SEPARATED * figures.constant_cost
 
 
 def _without_signal(figures: Figures) -> Diagnosis:

@@ -66,7 +66,16 @@ def _figures(result: Result) -> Figures:
         references = [Reference("A quick flexible fit", positions, quick.row_costs, quick.train_cost)]
     linear = not result.members and find_family(result.model_name).linear
     memorised = result.train["cost"] < _MEMORISED * result.val.scores["cost"]
-    return Figures(answers, train_cost, constant, linear, memorised, references, _target(result))
+    return Figures(
+        answers,
+        train_cost,
+        constant,
+        linear,
+        memorised,
+        references,
+        _target(result),
+        bool(quick and quick.found_pattern),
+    )
 
 
 def _target(result: Result) -> Target | None:

@@ -39,6 +39,8 @@ class QuickFit(NamedTuple):
     """The mean target of the training rows: the answer to beat."""
     polynomial: bool
     """Whether squares and products served it better than other bends did."""
+    found_pattern: bool = False
+    """Whether its training rows show a pattern beyond doubt."""
 
 
 class BeforeCosts(NamedTuple):
@@ -93,7 +95,7 @@ def _cross_fit(config: Config, dataset: Dataset, cuts: list[Cut]) -> QuickFit:
     costs = row_costs(task, dataset.Y[held], np.vstack(outputs), dataset.weights_of(held))
     learned = dataset.rows(TRAIN)
     constant = np.average(dataset.Y[learned], axis=0, weights=dataset.weights_of(learned))
-    return QuickFit(held, costs, float(np.mean(train_costs)), constant, terms.polynomial)
+    return QuickFit(held, costs, float(np.mean(train_costs)), constant, terms.polynomial, terms.beyond_chance)
 
 
 def _sample(dataset: Dataset, rows: Ints) -> Ints:

@@ -13,6 +13,7 @@ _KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)
 _BUMP_WIDTH = 0.6
 # Products are screened roughly, and this many of the best are then weighed exactly.
 _SHORTLIST = 6
+_SURE_WORTH = 3
 _TINY = 1e-9
 
 
@@ -21,6 +22,8 @@ class Terms(NamedTuple):
     """Z-scored, with a column for each term."""
     polynomial: bool
     """Whether squares and products explained more than hinges and bumps did."""
+    beyond_chance: bool
+    """Whether some term explained far more than chance could."""
 
 
 def select_terms(X: Floats, Y: Floats, weights: Floats | None = None) -> Terms:
@@ -42,7 +45,7 @@ def select_terms(X: Floats, Y: Floats, weights: Floats | None = None) -> Terms:
     # A square or a product votes for a polynomial, and a bend against.
     votes = np.repeat([0, 1, -1, 1], [X.shape[1], squares.shape[1], bends.shape[1], _SHORTLIST])
 
-    terms, vote = np.empty((len(X), 0)), 0.0
+    terms, vote, most_worth = np.empty((len(X), 0)), 0.0, 0.0
     while terms.shape[1] < min(_MOST_TERMS, rows // 4) and np.square(residuals).mean() > _TINY:
         products = _likeliest_products(X, terms, root * residuals)
         candidates = np.hstack([spare, _without(basis, root * products[:rows])])
@@ -52,11 +55,13 @@ def select_terms(X: Floats, Y: Floats, weights: Floats | None = None) -> Terms:
             break
         term = curves[:, best] if best < curves.shape[1] else products[:, best - curves.shape[1]]
         terms = np.column_stack([terms, _z_scored(term, rows)])
-        vote += votes[best] * worth[best]
+        vote, most_worth = vote + votes[best] * worth[best], max(most_worth, worth[best])
         direction = candidates[:, [best]] / np.linalg.norm(candidates[:, best])
         basis = np.hstack([basis, direction])
         residuals, spare = _without(direction, residuals), _without(direction, spare)
-    return Terms(terms if terms.size else np.zeros((len(X), 1)), bool(vote >= 0))
+    return Terms(
+        terms if terms.size else np.zeros((len(X), 1)), bool(vote >= 0), bool(most_worth > _SURE_WORTH)
+    )
 
 
 def _likeliest_columns(X: Floats, Y: Floats) -> Floats:
