@@ -21,8 +21,11 @@ def report_path(project: Project, name: str, key: str) -> Path:
 def draw(report: Report) -> "Figures":
     """The slow part of a page, for a caller who has time for it before the report's text is complete."""
     from thetalab.report.figures import figures_of
+    from thetalab.report.page import render
 
-    return figures_of(report)
+    figures = figures_of(report)
+    render(report, figures)  # This compiles the templates, so that the real page takes no time.
+    return figures
 
 
 def write_report(report: Report, *paths: Path, figures: "Figures | None" = None) -> None:

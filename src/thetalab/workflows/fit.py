@@ -172,7 +172,8 @@ def _present(
     report = with_final_model(with_notes(report, [*notes, *warnings]), result, final, plan.dataset, command)
     report = with_leaderboard(report, board, searched.failures)
     report = with_test(report, result, searched.test, [test_note] if test_note else [])
-    report = with_next_steps(report, result, board.pick.run_id, request.out and str(request.out / MODEL_FILE))
+    model = str(request.out / MODEL_FILE) if request.out else None
+    report = with_next_steps(report, result, board.pick.run_id, model)
     # Ids and times stay out of the model file, so that one seed gives one file.
     runs = [
         {k: v for k, v in run.items() if k not in ("run_id", "fit_seconds")}
