@@ -1,10 +1,10 @@
 """What a predictor is made of: its kind, a blend's members, and a linear model's coefficients."""
 
-from thetalab.base.wording import counted, number
+from thetalab.base.wording import counted
 from thetalab.explain.coefficients import Coefficient, coefficients, score_name
 from thetalab.predictor.predictor import Predictor
 from thetalab.report.content import ModelCard, TextTable
-from thetalab.report.words import config_in_words, models_told_apart, shares_by_kind
+from thetalab.report.words import config_in_words, model_in_words, shares_by_kind
 from thetalab.trial.result import Result
 
 _MOST_FEATURES, _MOST_OUTPUTS = 20, 6
@@ -23,16 +23,10 @@ def model_card(result: Result, predictor: Predictor) -> ModelCard:
 
 
 def members_table(result: Result) -> TextTable | None:
-    members = sorted(result.members, key=lambda member: (-member.weight, member.val_cost))
-    names = models_told_apart([(each.model_name, each.settings) for each in members])
-    rows = [
-        [name, f"{each.weight:.0%}", number(each.val_cost)] for name, each in zip(names, members, strict=True)
-    ]
-    note = (
-        "These are the weights of the blend that was scored; a refit on all rows learns them anew. "
-        "The cost is each member's own mean loss, and lower is better."
-    )
-    return TextTable(["Member", "Weight", "Validation cost"], rows, note) if rows else None
+    members = sorted((each for each in result.members if each.weight), key=lambda each: -each.weight)
+    rows = [[model_in_words(each.model_name, each.settings), f"{each.weight:.0%}"] for each in members]
+    note = "These are the weights of the blend that was scored. A refit on all rows learns them anew."
+    return TextTable(["Member", "Weight"], rows, note) if rows else None
 
 
 def coefficients_table(predictor: Predictor) -> TextTable | None:

@@ -172,7 +172,7 @@ def _present(
     report = with_final_model(with_notes(report, [*notes, *warnings]), result, final, plan.dataset, command)
     report = with_leaderboard(report, board, searched.failures)
     report = with_test(report, result, searched.test, [test_note] if test_note else [])
-    model = str(request.out / MODEL_FILE) if request.out else None
+    model = str((request.out or Path()) / MODEL_FILE)
     report = with_next_steps(report, result, board.pick.run_id, model)
     # Ids and times stay out of the model file, so that one seed gives one file.
     runs = [
