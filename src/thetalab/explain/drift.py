@@ -17,14 +17,16 @@ from thetalab.evaluation.answers import Answers
 from thetalab.evaluation.intervals import interval
 from thetalab.evaluation.options import Metric, merit
 from thetalab.explain.shifts import Shift, normal_tails, rank_shift, shape_shift, share_shift
-from thetalab.predictor.columns import Column, as_numbers, commonest, date_text, value_text
+from thetalab.predictor.columns import Column, as_dates, as_numbers, commonest, date_text, value_text
 from thetalab.predictor.predictor import Predictor
 from thetalab.predictor.profile import ColumnProfile, Profile
 
 # The chance of any false alarm on a table, which all columns share, and that of the answers.
-_FALSE_ALARMS, _FALSE_ALARMS_OF_ANSWERS = 0.03, 0.005
+_FALSE_ALARMS, _FALSE_ALARMS_OF_ANSWERS = 0.02, 0.005
 # The least changes that matter: shares of a column's rows, and deviations of the target for the answers.
 _LEAST_SHIFT, _LEAST_SHARE_SHIFT, _LEAST_ANSWER_SHIFT = 0.1, 0.05, 0.1
+# This many 95% margins leave the score a chance of 0.3% of a false alarm.
+_SCORE_MARGINS = 1.4
 _MOST_TEXTS = 20_000
 
 
@@ -57,11 +59,11 @@ class ScoreCheck:
 
     @property
     def worse(self) -> bool:
-        """Whether all of its interval is worse than all of the promised one."""
-        now, before = (
-            [merit(self.metric, end) for end in ends] for ends in (self.interval, self.promised["interval"])
-        )
-        return max(now) < min(before)
+        """Whether it falls short of the promised score by more than the two intervals allow."""
+        now, promised = merit(self.metric, self.score), merit(self.metric, self.promised["score"])
+        room_above = max(merit(self.metric, end) for end in self.interval) - now
+        room_below = promised - min(merit(self.metric, end) for end in self.promised["interval"])
+        return promised - now > _SCORE_MARGINS * math.hypot(room_above, room_below)
 
 
 @dataclass(frozen=True)
@@ -107,9 +109,7 @@ def measure_drift(predictor: Predictor, frame: pd.DataFrame, score: ScoreCheck |
         for name, known in profile.columns.items()
     ]
     columns.sort(key=lambda each: (not each.drifted, -(each.reliance or 0)))
-    return Drift(
-        len(frame), columns, list(_answer_drifts(predictor, profile, predictor.outputs(frame))), score
-    )
+    return Drift(len(frame), columns, _answer_drifts(predictor, profile, frame), score)
 
 
 def check_score(predictor: Predictor, frame: pd.DataFrame, Y: Floats) -> ScoreCheck:
@@ -215,7 +215,25 @@ def _describe(column: Column, known: ColumnProfile, counts: Ints) -> str:
     return " → ".join(f"{text(first)} to {text(last)}" for first, last in spans)
 
 
-def _answer_drifts(predictor: Predictor, profile: Profile, outputs: Floats) -> Iterator[ColumnDrift]:
+def _answer_drifts(predictor: Predictor, profile: Profile, frame: pd.DataFrame) -> list[ColumnDrift]:
+    """A move that vanishes once the dates are set back is the model's own trend, and no drift."""
+    drifts = list(_mean_drifts(predictor, profile, predictor.outputs(frame)))
+    times = {name: each for name, each in profile.columns.items() if each.kind in ("date", "counter")}
+    if not times or not any(each.drifted for each in drifts):
+        return drifts
+    then = frame.copy()
+    for name, known in times.items():
+        moments = np.resize(np.array(known.reference, float), len(frame))
+        then[name] = as_dates(moments) if known.kind == "date" else moments
+    return [
+        replace(now, drifted=False, change=f"{now.change}, as time went on")
+        if now.drifted and not still.drifted
+        else now
+        for now, still in zip(drifts, _mean_drifts(predictor, profile, predictor.outputs(then)), strict=True)
+    ]
+
+
+def _mean_drifts(predictor: Predictor, profile: Profile, outputs: Floats) -> Iterator[ColumnDrift]:
     """By their means alone, since an average of fold models spreads its answers less than each fold's did."""
     named = zip(predictor.target.labels, profile.answers, profile.target_deviations, outputs.T, strict=False)
     for name, known, deviation, answers in named:

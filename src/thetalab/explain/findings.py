@@ -97,7 +97,7 @@ def drift_sentences(drift: Drift) -> list[str]:
     sentences = []
     if drift.answers:
         most = max(drift.answers, key=lambda each: (each.drifted, each.size))
-        verdict = "has moved" if most.drifted else "has not clearly moved"
+        verdict = "has drifted" if most.drifted else "has not drifted"
         sentences.append(f"The average answer for {quoted([most.name])} {verdict}: {most.change}.")
     return [*sentences, _score_sentence(drift.score)] if drift.score else sentences
 

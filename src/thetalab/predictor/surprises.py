@@ -22,8 +22,6 @@ from thetalab.predictor.profile import Profile
 if TYPE_CHECKING:
     from thetalab.features.text.encoder import TextEncoder
 
-# A value is far outside the training range if it lies beyond by this share of the range's length.
-_FAR = 0.5
 # Dates move on, so they get ten years more.
 _DAYS_OF_GRACE = 3653
 
@@ -73,7 +71,7 @@ class _Numbers:
                 found = values[odd[:, at]]
                 ends = None if np.isnan(self.ranges[0, at]) else list(map(value_text, self.ranges[:, at]))
                 yield _far_note(
-                    name, len(found), f"{pd.Series(found).mode()[0]:.15g}", ends, int(wild[:, at].sum())
+                    name, len(found), f"{pd.Series(found).mode()[0]:.10g}", ends, int(wild[:, at].sum())
                 )
 
 
@@ -155,8 +153,9 @@ def _range(profile: Profile | None, column: str) -> list[float]:
 
 
 def _near(ranges: Floats) -> tuple[Floats, Floats]:
+    """A value is far outside a range if it lies beyond by more than the range's length."""
     low, high = ranges
-    return low - _FAR * (high - low), high + _FAR * (high - low)
+    return low - (high - low), high + (high - low)
 
 
 def _far_note(column: str, count: int, example: str, ends: list[str] | None, as_gaps: int) -> str:
