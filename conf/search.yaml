@@ -37,6 +37,9 @@ candidates:
   - settings: {model: feature_machine, scaling: robust}
     when: {numeric: [40, .inf], features: [0, 1000], outputs: *few, rows: [0, 40000]}
   - settings: {model: tabular_network, scaling: robust}
+    when: {rows: [0, 150000]}
+  - settings: {model: tabular_network, scaling: robust, model.hidden: [128, 64], model.waves: 4}
+    when: {rows: [150000, .inf]}
   - settings: {model: boosted_trees, model.rounds: 1200, model.learning_rate: 0.08, model.max_rows: 12000}
     when: {outputs: [0, 10], rows: [40000, .inf]}
   - settings: {model: boosted_trees}
