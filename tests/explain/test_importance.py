@@ -81,6 +81,17 @@ def test_effects_are_scikit_learns_partial_dependence():
     assert "falls" in sentences(model)["x1"]
 
 
+def test_a_time_of_day_is_spoken_of_by_the_clock():
+    random = np.random.default_rng(0)
+    hours = random.integers(8, 18, 300)
+    table = normal_table(random, 300, 1).assign(
+        at=[f"{hour:02}:30" for hour in hours], y=hours + random.random(300)
+    )
+    model = finished_model(table)
+    assert sentences(model)["at"].startswith("As at goes from 08:30 to 17:30, the prediction of y rises")
+    assert model.drift(table.assign(at="22:15"))["columns"][0]["change"].endswith("→ 22:15")
+
+
 @pytest.mark.parametrize("task", TARGETS)
 def test_the_explanation_is_stored_and_the_same_each_time(task, tmp_path):
     words = f"model=svm_gaussian {BAGGED}" if task == "binary" else ""

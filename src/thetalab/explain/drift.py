@@ -17,7 +17,7 @@ from thetalab.evaluation.answers import Answers
 from thetalab.evaluation.intervals import interval
 from thetalab.evaluation.options import Metric, merit
 from thetalab.explain.shifts import Shift, normal_tails, rank_shift, shape_shift, share_shift
-from thetalab.predictor.columns import Column, as_dates, as_numbers, commonest, date_text, value_text
+from thetalab.predictor.columns import Column, as_dates, as_numbers, cell_text, commonest, value_text
 from thetalab.predictor.predictor import Predictor
 from thetalab.predictor.profile import ColumnProfile, Profile
 
@@ -179,8 +179,9 @@ def _value_shifts(
         old, new = before / filled[0], after / filled[1]
         vocabulary = Shift(likeliest, float(np.abs(old - new).sum() / (old + new).sum()))
         return [(vocabulary, 0.8 / len(singly), _LEAST_SHIFT), (singly[-1], 0.2, _LEAST_SHIFT)]
-    whole = [shape_shift(before, after), *([rank_shift(before, after)] if known.kind == "number" else [])]
-    shares = [0.15, 0.65] if known.kind == "number" else [0.8]
+    is_ordered = known.kind != "category"
+    whole = [shape_shift(before, after), *([rank_shift(before, after)] if is_ordered else [])]
+    shares = [0.15, 0.65] if is_ordered else [0.8]
     # A rare category or flag that has become common matters before a tenth of the rows have changed.
     multiplied = np.maximum(before / filled[0], after / filled[1]) > 2.5 * np.minimum(
         before / filled[0], after / filled[1]
@@ -210,9 +211,12 @@ def _describe(column: Column, known: ColumnProfile, counts: Ints) -> str:
         return " → ".join(
             f"{value_text(mean)} ± {value_text(deviation)}" for mean, deviation in (before, after)
         )
-    text = date_text if known.kind == "date" else value_text
+    if known.kind == "time":
+        return f"mean {cell_text('time', known.mean)} → {cell_text('time', numbers.mean())}"
     spans = (known.range or [np.nan, np.nan], [numbers.min(), numbers.max()])
-    return " → ".join(f"{text(first)} to {text(last)}" for first, last in spans)
+    return " → ".join(
+        f"{cell_text(known.kind, first)} to {cell_text(known.kind, last)}" for first, last in spans
+    )
 
 
 def _answer_drifts(predictor: Predictor, profile: Profile, frame: pd.DataFrame) -> list[ColumnDrift]:

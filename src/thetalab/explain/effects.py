@@ -9,9 +9,8 @@ from thetalab.base.arrays import Floats
 from thetalab.base.wording import quoted
 from thetalab.data.dataset import Dataset
 from thetalab.data.splits.parts import TRAIN, VAL
-from thetalab.data.target import Target
 from thetalab.explain.mixing import Mixer, fold_parts, followed_by, nanoseconds_per_row, sample_of
-from thetalab.predictor.columns import Column, as_numbers, commonest, date_text, is_categorical, value_text
+from thetalab.predictor.columns import Column, as_numbers, cell_text, commonest, is_categorical, value_text
 from thetalab.predictor.explanation import Effect
 from thetalab.predictor.predictor import Predictor
 
@@ -43,7 +42,7 @@ def measure_effects(predictor: Predictor, dataset: Dataset, columns: Sequence[st
         total += outputs.reshape(len(points), _POINTS, len(own), -1).sum(axis=2)
     scales = dataset.Y[shuffled].std(axis=0) if dataset.target.task == "regression" else np.ones(1)
     return [
-        _effect(frame[name], values, answers[: len(values)] / len(sample), dataset.target, scales)
+        _effect(name, values, answers[: len(values)] / len(sample), dataset, scales)
         for (name, values), answers in zip(points.items(), total, strict=True)
     ]
 
@@ -64,27 +63,36 @@ def _points(column: Column) -> list[Any]:
     return list(values.tolist())
 
 
-def _effect(column: Column, values: list[Any], answers: Floats, target: Target, scales: Floats) -> Effect:
+def _effect(name: str, values: list[Any], answers: Floats, dataset: Dataset, scales: Floats) -> Effect:
     """The output that changes most comes first."""
     order = np.argsort(-np.ptp(answers, axis=0) / np.where(scales > 0, scales, 1), kind="stable")[
         :_MOST_CURVES
     ]
-    name, label, curve = str(column.name), target.labels[order[0]], answers[:, order[0]]
+    target, storage = dataset.target, dataset.formats[name].storage
+    label, curve = target.labels[order[0]], answers[:, order[0]]
     if target.task == "regression":
         subject, heights = f"the prediction of {label}", list(map(value_text, curve))
     else:
         subject, heights = f"the probability of {quoted([label])}", [f"{each:.1%}" for each in curve]
     kind: Literal["number", "date", "category"]
-    if is_categorical(column):
+    if storage == "text":
         kind, top, bottom = "category", curve.argmax(), curve.argmin()
         sentence = (
             f"By {name}, {subject} is highest for {quoted([values[top]])} ({heights[top]}) "
             f"and lowest for {quoted([values[bottom]])} ({heights[bottom]})."
         )
     else:
-        kind = "date" if column.dtype.kind == "M" else "number"
-        places = list(map(date_text if kind == "date" else value_text, values))
-        values = places if kind == "date" else values
+        kind, places = (
+            "date" if storage == "date" else "number",
+            [cell_text(storage, each) for each in values],
+        )
+        values = (
+            places
+            if storage == "date"
+            else [24 * (each % 1) for each in values]
+            if storage == "time"
+            else values
+        )
         sentence = (
             f"As {name} goes from {places[0]} to {places[-1]}, {subject} {_course(curve, places, heights)}."
         )

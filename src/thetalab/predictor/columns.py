@@ -30,6 +30,15 @@ def date_text(days: float) -> str:
     return str(as_dates(np.array(days)).astype("datetime64[D]"))
 
 
+def clock_text(days: float) -> str:
+    return str(as_dates(np.array(days)).astype("datetime64[m]"))[-5:]
+
+
+def cell_text(kind: str, value: float) -> str:
+    """For what `as_numbers` gives of a date, a time of day or any other kind of column."""
+    return {"date": date_text, "time": clock_text}.get(kind, value_text)(value)
+
+
 def value_text(value: float) -> str:
     """A cell as people write it: about four digits, and no zeros at the end."""
     if 2200 <= abs(value) < 1e15:  # A smaller one may be a year, which takes no comma.

@@ -31,7 +31,7 @@ class Effect:
     column: str
     kind: Literal["number", "date", "category"]
     values: list[float] | list[str]
-    """Rising numbers, rising ISO dates, or the commonest categories."""
+    """Rising numbers (hours, for a time of day), rising ISO dates, or the commonest categories."""
     curves: dict[str, list[float]]
     """By target, label or class, its answer at each of `values`. The sentence is about the first."""
     sentence: str

@@ -18,7 +18,7 @@ from thetalab.predictor.columns import (
     positions_among,
 )
 
-Kind = Literal["number", "date", "counter", "category", "text"]
+Kind = Literal["number", "date", "time", "counter", "category", "text"]
 """A counter is a number that tells the time, such as the week by which the table was split."""
 
 REFERENCE_ROWS = 10

@@ -8,7 +8,7 @@ import numpy as np
 from thetalab.base.files import write_text
 from thetalab.explain.drift import ColumnDrift, Drift
 from thetalab.explain.findings import drift_headline, drift_sentences, reliance_text
-from thetalab.predictor.columns import value_text
+from thetalab.predictor.columns import cell_text
 from thetalab.report.canvas import GREY, ORANGE, data_uri, house_style, new_axes, shortened
 from thetalab.report.content import TextTable
 from thetalab.report.figures import Figure
@@ -68,14 +68,14 @@ def _bars(column: ColumnDrift) -> Bars:
         labels = [*known.bins, "no common word" if known.kind == "text" else "rare or new"]
         changed_most = np.sort(np.argsort(-np.abs(after - before), kind="stable")[:_MOST_BARS])
         bars = [(labels[at], before[at], after[at]) for at in changed_most if before[at] or after[at]]
-    elif known.kind == "number" and known.bins:
+    elif known.kind in ("number", "time") and known.bins:
         starts = np.unique(
             np.linspace(0, len(before), _MOST_BARS, endpoint=False)
             .round()
             .clip(max=len(before) - 1)
             .astype(int)
         )
-        ends = [value_text(known.bins[start - 1]) for start in starts[1:]]
+        ends = [cell_text(known.kind, known.bins[start - 1]) for start in starts[1:]]
         labels = [f"≤ {ends[0]}", *(f"> {low}, ≤ {high}" for low, high in pairwise(ends)), f"> {ends[-1]}"]
         merged = zip(labels, np.add.reduceat(before, starts), np.add.reduceat(after, starts), strict=True)
         bars = [bar for bar in merged if any(bar[1:])]

@@ -16,7 +16,6 @@ from thetalab.explain.coefficients import standard_errors
 from thetalab.explain.effects import MOST_EFFECTS, measure_effects
 from thetalab.explain.importance import Unseen, measure_importance
 from thetalab.explain.words import pushing_words, text_columns
-from thetalab.predictor.columns import as_numbers, is_categorical
 from thetalab.predictor.explanation import Explanation
 from thetalab.predictor.intervals import Intervals
 from thetalab.predictor.predictor import Predictor
@@ -65,23 +64,21 @@ def profile_of(
     texts, Y, groups = text_columns(predictor), dataset.Y[rows], dataset.groups_of(rows)
 
     def of_column(name: str) -> ColumnProfile:
-        column = dataset.frame[name].iloc[rows]
-        kind: Kind = "text" if name in texts else "category" if is_categorical(column) else "number"
-        if dataset.formats[name].storage == "date":
-            kind = "date"
-        elif (
-            kind == "number"
-            and dataset.times is not None
-            and np.array_equal(as_numbers(column), dataset.times[rows])
-        ):
-            kind = "counter"
-        return ColumnProfile.of(column, kind, Y, groups)
+        kind = "text" if name in texts else _kind(dataset, name)
+        return ColumnProfile.of(dataset.frame[name].iloc[rows], kind, Y, groups)
 
     columns = {
         name: once(("profile", len(rows), name, name in texts), partial(of_column, name))
         for name in predictor.columns
     }
     return Profile(columns, [], Y.std(axis=0).tolist())
+
+
+def _kind(dataset: Dataset, column: str) -> Kind:
+    storage = dataset.formats[column].storage
+    if storage == "number" and dataset.times is not None:
+        return "counter" if np.array_equal(dataset.frame[column], dataset.times) else "number"
+    return "category" if storage == "text" else storage
 
 
 def _explanation(predictor: Predictor, dataset: Dataset, unseen: Unseen, trained_on: Ints) -> Explanation:
