@@ -65,6 +65,9 @@ def test_weights_decide_which_rows_are_believed():
         model.scores["validation"]["score"], abs=0.05
     )
     assert model.scores["validation"]["score"] > 0.75
+    in_other_units = table.assign(trust=table.trust * 1024)
+    same = thetalab.fit(in_other_units, "buys", weight="trust", models=["logistic"], positive=1, **QUICK)
+    pd.testing.assert_frame_equal(same.predict(fresh), model.predict(fresh))
 
 
 @pytest.mark.parametrize("words", ["", "evaluation.folds=3", "evaluation.folds=3 training.bagging=true"])

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -12,6 +13,7 @@ from thetalab.base.errors import UserError
 log = logging.getLogger("thetalab")
 
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
+_QUIET_SECONDS = 10
 
 _SECRET_IN_QUERY = re.compile(r"(?i)([?&;]\w*(?:password|passwd|pwd|secret|token|odbc_connect)=)[^&\s]*")
 _SECRET_BEFORE_HOST = re.compile(r"(://[^/\s:@]*):\S*@")
@@ -103,9 +105,17 @@ def _flush_or_discard_output() -> None:
 
 @contextmanager
 def progress(description: str) -> Iterator[Callable[[int, int], None]]:
-    """Yield `update(done, total)`, which moves a bar on a terminal and does nothing in a pipe."""
+    """Yield `update(done, total)`. It moves a bar on a terminal, and in a pipe writes an occasional line."""
     if not sys.stderr.isatty():
-        yield lambda done, total: None
+        said = time.monotonic()
+
+        def say_now_and_then(done: int, total: int) -> None:
+            nonlocal said
+            if time.monotonic() - said > _QUIET_SECONDS:
+                said = time.monotonic()
+                log.info("%s: %d of %d.", description, done, total)
+
+        yield say_now_and_then
         return
     from rich.console import Console
     from rich.progress import Progress

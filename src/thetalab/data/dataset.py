@@ -55,7 +55,11 @@ class Dataset:
         return None if self.groups is None else self.groups[rows]
 
     def weights_of(self, rows: Ints) -> Floats | None:
-        return None if self.weights is None else self.weights[rows]
+        """Scaled to average 1 over these rows, so that λ means the same whatever the weights' unit."""
+        if self.weights is None:
+            return None
+        weights: Floats = self.weights[rows]
+        return weights / weights.mean() if weights.any() else weights
 
     def folds(self, count: int, seed: int, parts: Sequence[int] = (TRAIN, VAL)) -> list[tuple[Ints, Ints]]:
         """(training, held-out) positions over the rows of `parts`. In time, each fold trains on its past."""

@@ -47,12 +47,12 @@ def _review_in_store(workspace: Workspace, result: Result) -> Diagnosis:
         for run in workspace.tracker.runs_if_reachable(comparable_tags(result))
         if cost in run.metrics and run.tags.get(tags.IDENTITY) not in (None, result.config.identity)
     ]
-    rivals = []
+    best_other = []
     if others:
         # A run whose result is lost or damaged is only one reference fewer.
         with suppress(UserError):
-            rivals = [fetch_outcome(workspace, min(others, key=lambda run: run.metrics[cost]))]
-    diagnosis = review_all([result, *(rival for rival in rivals if isinstance(rival, Result))])[0]
+            best_other = [fetch_outcome(workspace, min(others, key=lambda run: run.metrics[cost]))]
+    diagnosis = review_all([result, *(other for other in best_other if isinstance(other, Result))])[0]
     return replace(diagnosis, tried=[TriedRun(run.params, _val_scores(run)) for run in others])
 
 

@@ -125,7 +125,7 @@ def _contest(
         return None
     contest = hold_contest(champion, challenger, dataset, result.metric)
     if contest.challenger_is_worse and not force:
-        refusal = "It was not promoted, and nothing has changed. --force promotes it all the same."
+        refusal = "The champion and params.yaml stay as they are. --force promotes it all the same."
         raise UserError("\n".join([*contest.sentences(), refusal]))
     return contest
 
