@@ -41,6 +41,12 @@ def test_the_cheapest_threshold_is_the_break_even_unless_the_probabilities_are_o
     assert tune("binary", Y, np.sqrt(P), rule) == pytest.approx([np.sqrt(0.1)], abs=0.06)
 
 
+def test_a_lucky_lack_of_dear_misses_does_not_raise_the_threshold():
+    rule, random = ThresholdRule(cost_fp=1, cost_fn=999), np.random.default_rng(0)
+    found = [tune("binary", *drawn(100, random), rule)[0] for _ in range(50)]
+    assert found == pytest.approx([0.001] * 50)
+
+
 def test_a_paired_interval_covers_the_true_difference_and_finds_a_small_one():
     random, found = np.random.default_rng(0), []
     for _ in range(200):

@@ -124,7 +124,10 @@ def _least_cost(y: Floats, probabilities: Floats, cost_fp: float, cost_fn: float
     cheapest = float(curve.thresholds[curve.costs(cost_fp, cost_fn).argmin()])
     moved = (probabilities >= cheapest).astype(int) - (probabilities >= break_even)
     savings = weights * moved * np.where(y == 1, cost_fn, -cost_fp)
-    return cheapest if savings.sum() > _STANDARD_ERRORS * np.linalg.norm(savings) else break_even
+    # A dear mistake may happen not to occur among the moved rows, whose probabilities say that it can.
+    expected = (cost_fp + cost_fn) * weights * moved * np.sqrt(probabilities * (1 - probabilities))
+    chance = max(np.linalg.norm(savings), np.linalg.norm(expected))
+    return cheapest if savings.sum() > _STANDARD_ERRORS * chance else break_even
 
 
 def _tune_classes(Y: Floats, outputs: Floats, weights: Floats) -> Floats:

@@ -16,7 +16,7 @@ T = TypeVar("T")
 Cut = tuple[Ints, Ints]
 """The positions of the rows to learn from, and of those that are held out."""
 
-_KEPT_BYTES = 300e6
+_KEPT_BYTES = 100e6
 
 
 def dataset_key(config: Config) -> str:
