@@ -73,10 +73,19 @@ class HydraFiles:
         }
 
     def _section_in(self, group: str, choice: str) -> State | None:
-        """None for a file that builds on others."""
+        """None for a file that only Hydra can compose."""
         if (group, choice) not in self._sections:
             given = _load(self.path(group, choice))
-            self._sections[group, choice] = None if "defaults" in given else defaults_of(group, given) | given
+            match given.pop("defaults", None):
+                case None:
+                    section = given
+                case [str(sibling), "_self_"] if sibling in self.options(group) and sibling != choice:
+                    base = _load(self.path(group, sibling))
+                    shared_mapping = any(isinstance(given.get(key), dict) for key in base)
+                    section = {} if "defaults" in base or shared_mapping else base | given
+                case _:
+                    section = {}
+            self._sections[group, choice] = defaults_of(group, section) | section if section else None
         return self._sections[group, choice]
 
     @cached_property
