@@ -1,7 +1,7 @@
 """How often `drift` raises an alarm, in seeded simulation, beside Evidently. Prints a Markdown table.
 
 `drifting:N` takes N pairs of tables for each line. Evidently takes part if EVIDENTLY_PYTHON names the
-interpreter of an environment that has it, and then sees the first 20 pairs.
+interpreter of an environment that has it and pandas 2, and then sees the first 20 pairs.
 """
 
 import logging
@@ -32,7 +32,7 @@ CASES = [
 EVIDENTLY = """
 import sys, pathlib, pandas as pd
 from evidently import Report
-from evidently.metrics import DriftedColumnsCount, ValueDrift
+from evidently.metrics import DriftedColumnsCount
 for old in sorted(pathlib.Path(sys.argv[1]).glob("*.old")):
     before, after = pd.read_csv(old), pd.read_csv(old.with_suffix(".new"))
     if float(sys.argv[2]) >= 0.5:
