@@ -15,11 +15,16 @@ from sklearn.preprocessing import StandardScaler
 
 import thetalab
 from benchmarks.one_model import one_model
-from benchmarks.synthetic import curved_classes
 
 
 def table_of(rows, columns):
-    X, y = curved_classes(rows, columns)
+    """Its classes depend on products and steps, so that `fit` needs more than a linear model."""
+    random = np.random.default_rng(0)
+    X = random.standard_normal((rows, columns))
+    y = (
+        X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + (X[:, 3] > 0.5) + X[:, 4:10].mean(axis=1)
+        > random.normal(0.3, 0.4, rows)
+    ).astype(int)
     return pd.DataFrame(X, columns=[f"x{at}" for at in range(columns)]).assign(y=y)
 
 

@@ -3,6 +3,7 @@
 import html
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, overload
@@ -169,7 +170,8 @@ class Model:
         """Typed as in training. What training never saw in them is logged."""
         predictor, keep = self.predictor, [keep] if isinstance(keep, str) else keep
         table = read_like(_source(rows), predictor.formats, predictor.layout, options or _STOCK_OPTIONS, keep)
-        table = replace(table, frame=shared(table.frame))
+        if len(predictor.members) > 1:
+            table = replace(table, frame=shared(table.frame))
         for note in (*table.notes, *predictor.notes(table.frame)):
             log.warning(note)
         return table
@@ -185,5 +187,13 @@ def _source(rows: Rows) -> Rows:
 
 def _beside(kept: pd.DataFrame, columns: dict[str, Any], rows: Rows) -> pd.DataFrame:
     """The kept columns and then these, under the index of the rows if they have one."""
-    answers = pd.DataFrame(columns, index=rows.index if isinstance(rows, pd.DataFrame) else None, copy=False)
+    index = rows.index if isinstance(rows, pd.DataFrame) else None
+    # For one row, making an index of the names anew would take longer than the model does.
+    answers = pd.DataFrame(dict(enumerate(columns.values())), index=index, copy=False)
+    answers.columns = _labels(tuple(columns)).view()
     return pd.concat([kept.set_axis(answers.index), answers], axis=1) if len(kept.columns) else answers
+
+
+@lru_cache(maxsize=16)
+def _labels(names: tuple[str, ...]) -> "pd.Index[str]":
+    return pd.Index(names)

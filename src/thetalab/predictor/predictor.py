@@ -52,7 +52,7 @@ class Predictor:
 
     def outputs(self, frame: pd.DataFrame) -> Floats:
         """Values or probabilities for rows that are typed as in training."""
-        frame = shared(frame)
+        frame = shared(frame) if len(self.members) > 1 else frame
         first, *others = (member.weight * member.outputs(frame) for member in self.members)
         return self.adjust(sum(others, first), frame)
 
