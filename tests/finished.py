@@ -14,6 +14,23 @@ from thetalab.trial.workbench import Workbench
 
 COMPOSER = Composer(Project(ROOT, ROOT), table_digest="in memory")
 BAGGED = "evaluation.folds=3 training.bagging=true"
+COMMON_WORDS = (
+    "the",
+    "a",
+    "to",
+    "you",
+    "we",
+    "for",
+    "and",
+    "at",
+    "on",
+    "it",
+    "is",
+    "now",
+    "see",
+    "call",
+    "me",
+)
 
 
 def model_and_dataset(table, words="", target=("y",)):
@@ -32,7 +49,7 @@ def normal_table(random, rows, columns):
     return pd.DataFrame(random.standard_normal((rows, columns)), columns=[f"x{at}" for at in range(columns)])
 
 
-def messages(random, rows, common="the a to you we for and at on it is now see call me".split()):
+def messages(random, rows, common=COMMON_WORDS):
     """Spam holds `prize` or `winner`, and other messages `lunch` or `meeting`."""
     is_spam = random.random(rows) < 0.4
     telling = np.where(
