@@ -4,7 +4,7 @@ from pathlib import Path
 
 from thetalab.base.project import Project
 from thetalab.config.composition import Composer
-from thetalab.model import Model
+from thetalab.fitted_model import FittedModel
 from thetalab.trial.finishing import finish, unseen_rows
 from thetalab.trial.steps import ingest, run_trials
 from thetalab.trial.workbench import Workbench
@@ -18,4 +18,6 @@ def one_model(table, target="y", settings=None):
     dataset = ingest(config, COMPOSER.project, table)
     (trial,) = run_trials([config], Workbench(dataset), curves=False)
     predictor, result = trial.predictor, trial.outcome
-    return Model(finish(predictor, dataset, unseen_rows(predictor, result, dataset), result.val.answers))
+    return FittedModel(
+        finish(predictor, dataset, unseen_rows(predictor, result, dataset), result.val.answers)
+    )

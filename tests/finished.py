@@ -7,7 +7,7 @@ from trials import overrides_from
 
 from thetalab.base.project import Project
 from thetalab.config.composition import Composer
-from thetalab.model import Model
+from thetalab.fitted_model import FittedModel
 from thetalab.trial.finishing import finish, unseen_rows
 from thetalab.trial.steps import ingest, run_trials
 from thetalab.trial.workbench import Workbench
@@ -38,7 +38,7 @@ def model_and_dataset(table, words="", target=("y",)):
     dataset = ingest(config, COMPOSER.project, table)
     (trial,) = run_trials([config], Workbench(dataset), curves=False)
     unseen = unseen_rows(trial.predictor, trial.outcome, dataset)
-    return Model(finish(trial.predictor, dataset, unseen, trial.outcome.val.answers)), dataset
+    return FittedModel(finish(trial.predictor, dataset, unseen, trial.outcome.val.answers)), dataset
 
 
 def finished_model(table, words="", target=("y",)):

@@ -7,7 +7,7 @@ from outside import ROOT
 from thetalab.base.project import Project
 from thetalab.config.composition import Composer
 from thetalab.config.overrides import grid, parse_sweep
-from thetalab.model import Model
+from thetalab.fitted_model import FittedModel
 from thetalab.trial.steps import ingest, run_trials
 from thetalab.trial.workbench import Workbench
 
@@ -38,7 +38,7 @@ def run_trial(config):
 
 
 def model_of(config):
-    return Model(run_trial(config).predictor)
+    return FittedModel(run_trial(config).predictor)
 
 
 def parts_table(task, rows=240, seed=0):

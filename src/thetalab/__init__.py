@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from thetalab.model import Model, Rows
+    from thetalab.fitted_model import FittedModel, Rows
 
 
-def fit(table: "Rows", target: str | Sequence[str], *, track: bool = True, **flags: Any) -> "Model":
+def fit(table: "Rows", target: str | Sequence[str], *, track: bool = True, **flags: Any) -> "FittedModel":
     """Search for the best model of a pandas, Polars or Arrow table, or of a file.
 
     The keywords are the flags of `thetalab fit`, as in `models=["linear"]`, `drop=["id"]`, `cost_fn=180` or
@@ -23,9 +23,9 @@ def fit(table: "Rows", target: str | Sequence[str], *, track: bool = True, **fla
     return fit_in_python(table, track, flags | {"target": target})
 
 
-def load(path: str | PathLike[str]) -> "Model":
+def load(path: str | PathLike[str]) -> "FittedModel":
     """Open a `model.npz`."""
-    from thetalab.model import Model
+    from thetalab.fitted_model import FittedModel
     from thetalab.predictor.model_file import load_predictor
 
-    return Model(load_predictor(Path(path)))
+    return FittedModel(load_predictor(Path(path)))

@@ -129,7 +129,9 @@ def test_the_bundled_tables_have_no_leak(name):
     ],
 )
 def test_of_the_public_tables_only_the_bike_counts_leak(name, targets, leaks):
-    data = DataOptions(name="file", path=str(outside(f"tables/{name}")), target=tuple(targets), missing=("-200",))
+    data = DataOptions(
+        name="file", path=str(outside(f"tables/{name}")), target=tuple(targets), missing=("-200",)
+    )
     assert leaks_in(data) == leaks
 
 

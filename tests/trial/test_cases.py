@@ -8,7 +8,7 @@ from trials import configure, run_trial
 
 from thetalab.base.errors import UserError
 from thetalab.evaluation.metrics import confusion
-from thetalab.model import Model
+from thetalab.fitted_model import FittedModel
 
 
 def trained(case, target, words=""):
@@ -18,7 +18,7 @@ def trained(case, target, words=""):
 def test_a_class_with_one_row_is_learned_and_named():
     trial = trained("01_single_member_class.csv", "grade")
     assert "scrap" in " ".join(trial.outcome.notes)
-    assert "probability_scrap" in Model(trial.predictor).predict(CASES / "01_single_member_class.csv")
+    assert "probability_scrap" in FittedModel(trial.predictor).predict(CASES / "01_single_member_class.csv")
 
 
 def test_a_class_absent_from_a_part_keeps_its_place():
@@ -29,7 +29,7 @@ def test_a_class_absent_from_a_part_keeps_its_place():
 
 
 def test_an_unseen_category_is_predicted_and_reported(caplog):
-    predictor = Model(trained("03_unseen_category_train.csv", "price").predictor)
+    predictor = FittedModel(trained("03_unseen_category_train.csv", "price").predictor)
     answers = predictor.predict(CASES / "03_unseen_category_predict.csv")
     assert answers.prediction.between(15, 35).tolist() == [True] * 3
     assert "'metal'" in caplog.text
@@ -37,7 +37,7 @@ def test_an_unseen_category_is_predicted_and_reported(caplog):
 
 
 def test_columns_are_matched_by_name():
-    predictor = Model(trained("05_column_order_train.csv", "price").predictor)
+    predictor = FittedModel(trained("05_column_order_train.csv", "price").predictor)
     same, swapped = (
         predictor.predict(CASES / f"05_column_order_predict_{n}.csv") for n in ("same", "swapped")
     )
@@ -47,7 +47,7 @@ def test_columns_are_matched_by_name():
 
 
 def test_labels_are_spelled_as_in_training():
-    answers = Model(trained("06_boolean_labels.csv", "passed").predictor).predict(
+    answers = FittedModel(trained("06_boolean_labels.csv", "passed").predictor).predict(
         CASES / "06_boolean_labels.csv"
     )
     assert set(answers.prediction.astype(str)) == {"True", "False"}
@@ -69,7 +69,9 @@ def test_an_exact_cubic_in_large_units():
 
 def test_separable_classes_without_a_penalty():
     trial = trained("14_separable.csv", "grade", "regularization=none")
-    assert np.isfinite(Model(trial.predictor).predict(CASES / "14_separable.csv").probability_pass).all()
+    assert np.isfinite(
+        FittedModel(trial.predictor).predict(CASES / "14_separable.csv").probability_pass
+    ).all()
     assert "λ > 0" in " ".join(trial.outcome.evidence.notes)
 
 
@@ -79,6 +81,6 @@ def test_titanic_runs_as_it_is():
 
 
 def test_a_gap_where_training_had_none_is_reported(caplog):
-    predictor = Model(trained("05_column_order_train.csv", "price").predictor)
+    predictor = FittedModel(trained("05_column_order_train.csv", "price").predictor)
     assert np.isfinite(predictor.predict(pd.DataFrame({"length": [None], "weight": [5]})).prediction).all()
     assert caplog.messages == ["Column 'length' has 1 gap, and training had none. The median stands in."]

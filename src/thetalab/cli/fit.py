@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import get_args
 
 from thetalab.cli.options import add_engine_options, add_metric_option, add_problem_options
-from thetalab.workflows.fit_request import SEARCH_OPTIONS, FitRequest, Preference, SplitName
+from thetalab.workflows.fit_options import SEARCH_OPTIONS, FitOptions, Preference, SplitName
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,13 +36,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from thetalab.tracking.workspace import open_workspace
 
-    request = FitRequest(flags=vars(args), **{name: getattr(args, name) for name in SEARCH_OPTIONS})
+    options = FitOptions(flags=vars(args), **{name: getattr(args, name) for name in SEARCH_OPTIONS})
     with open_workspace() as workspace:
         from thetalab.report import terminal
         from thetalab.report.files import REPORT_FILE
         from thetalab.workflows.fit import fit_table
 
-        fitted = fit_table(request, workspace)
+        fitted = fit_table(options, workspace)
         terminal.print_notes(note for note in fitted.report.data_notes if note not in fitted.said)
         terminal.print_notes(
             f"The trial {name} failed, and is left out. {why}" for name, why in fitted.failures

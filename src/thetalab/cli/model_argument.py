@@ -18,7 +18,7 @@ from thetalab.workflows.outputs import require_harmless
 if TYPE_CHECKING:
     import pandas as pd
 
-    from thetalab.model import Model
+    from thetalab.fitted_model import FittedModel
     from thetalab.predictor.predictor import Predictor
     from thetalab.tracking.workspace import Workspace
 
@@ -57,7 +57,7 @@ def is_in_store(address: str) -> bool:
     return not Path(address).exists() and bool(re.fullmatch(r"models:/.*|[0-9a-f]{6,32}", address))
 
 
-def open_model(address: str, *, finished: bool = False) -> "Model":
+def open_model(address: str, *, finished: bool = False) -> "FittedModel":
     """With `finished`, a trial that its sweep did not pick is given its explanation and its ranges now."""
     if not is_in_store(address):
         path = Path(address)
@@ -65,13 +65,13 @@ def open_model(address: str, *, finished: bool = False) -> "Model":
     from thetalab.tracking.workspace import open_workspace
 
     with open_workspace(reading=True) as workspace:
-        from thetalab.model import Model
+        from thetalab.fitted_model import FittedModel
         from thetalab.tracking.history import fetch_predictor
 
         predictor = fetch_predictor(workspace, address)
         if finished and predictor.profile and not predictor.explanation:
             predictor = _finished_now(workspace, address, predictor)
-        return Model(predictor)
+        return FittedModel(predictor)
 
 
 def _finished_now(workspace: "Workspace", address: str, predictor: "Predictor") -> "Predictor":
@@ -88,7 +88,7 @@ def _finished_now(workspace: "Workspace", address: str, predictor: "Predictor") 
         return predictor
 
 
-def check_output(out: Path | None, args: argparse.Namespace, model: "Model") -> None:
+def check_output(out: Path | None, args: argparse.Namespace, model: "FittedModel") -> None:
     """Refuse an output that would replace this command's inputs, or the table that the model learned from."""
     if out is None:
         return

@@ -41,7 +41,7 @@ class Reference(NamedTuple):
     """What it costs on the training rows, or would if it did not memorise them."""
 
 
-class Target(NamedTuple):
+class WantedScore(NamedTuple):
     """The score that the user asks for, and the model's own in the same metric."""
 
     metric: Metric
@@ -73,7 +73,7 @@ class Figures:
     memorised: bool = False
     """Whether its own loss on the training rows is next to nothing, which calibration can hide."""
     references: Sequence[Reference] = ()
-    target: Target | None = None
+    target: WantedScore | None = None
     pattern_in_training: bool = False
 
     @cached_property
@@ -207,7 +207,7 @@ def _without_signal(figures: Figures) -> Diagnosis:
     return diagnosis_of("no_signal", nothing, "Look for columns that say more about the target.")
 
 
-def _short_of_target(target: Target | None) -> Diagnosis | None:
+def _short_of_target(target: WantedScore | None) -> Diagnosis | None:
     """Split the shortfall into what training already misses (bias) and the gap beyond it (variance)."""
     if target is None:
         return None
@@ -222,7 +222,7 @@ def _short_of_target(target: Target | None) -> Diagnosis | None:
     return diagnosis_of("high_bias", f"{short}, even on the rows that it learned from.", thin=thin)
 
 
-def _named(target: Target) -> str:
+def _named(target: WantedScore) -> str:
     label = metric_label(target.metric)
     return f"your target ({number(target.wanted)}), with {label} at {number(target.val)}"
 

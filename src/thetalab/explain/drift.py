@@ -17,7 +17,7 @@ from thetalab.evaluation.answers import Answers
 from thetalab.evaluation.intervals import interval
 from thetalab.evaluation.options import Metric, merit
 from thetalab.explain.shifts import Shift, normal_tails, rank_shift, shape_shift, share_shift
-from thetalab.predictor.columns import Column, as_dates, as_numbers, cell_text, commonest, value_text
+from thetalab.predictor.columns import ColumnValues, as_dates, as_numbers, cell_text, commonest, value_text
 from thetalab.predictor.predictor import Predictor
 from thetalab.predictor.profile import ColumnProfile, Profile
 
@@ -130,7 +130,7 @@ def check_score(predictor: Predictor, frame: pd.DataFrame, Y: Floats) -> ScoreCh
     )
 
 
-def _column_drift(column: Column, known: ColumnProfile, level: float) -> ColumnDrift:
+def _column_drift(column: ColumnValues, known: ColumnProfile, level: float) -> ColumnDrift:
     if known.kind == "text":
         column = column.iloc[:: 1 + len(column) // _MOST_TEXTS]
     counts, gaps = known.count(column), int(column.isna().sum())
@@ -192,7 +192,7 @@ def _value_shifts(
     ]
 
 
-def _describe(column: Column, known: ColumnProfile, counts: Ints) -> str:
+def _describe(column: ColumnValues, known: ColumnProfile, counts: Ints) -> str:
     """The largest change, from training to now."""
     if known.kind in ("category", "text"):
         old, new = np.array(known.counts) / known.filled, counts / column.count()

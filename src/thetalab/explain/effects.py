@@ -10,7 +10,14 @@ from thetalab.base.wording import quoted
 from thetalab.data.dataset import Dataset
 from thetalab.data.splits.parts import TRAIN, VAL
 from thetalab.explain.mixing import Mixer, fold_parts, followed_by, nanoseconds_per_row, sample_of
-from thetalab.predictor.columns import Column, as_numbers, cell_text, commonest, is_categorical, value_text
+from thetalab.predictor.columns import (
+    ColumnValues,
+    as_numbers,
+    cell_text,
+    commonest,
+    is_categorical,
+    value_text,
+)
 from thetalab.predictor.explanation import Effect
 from thetalab.predictor.predictor import Predictor
 
@@ -47,7 +54,7 @@ def measure_effects(predictor: Predictor, dataset: Dataset, columns: Sequence[st
     ]
 
 
-def _points(column: Column) -> list[Any]:
+def _points(column: ColumnValues) -> list[Any]:
     if is_categorical(column):
         return commonest(column, _POINTS)
     numbers = as_numbers(column.dropna())

@@ -6,7 +6,7 @@ from thetalab.base.arrays import Floats
 from thetalab.data.dataset import Dataset
 from thetalab.data.splits.parts import TRAIN, VAL
 from thetalab.explain.mixing import sample_of
-from thetalab.predictor.columns import Column, as_numbers, commonest, is_categorical, positions_among
+from thetalab.predictor.columns import ColumnValues, as_numbers, commonest, is_categorical, positions_among
 
 # It is the square of a correlation of 0.8.
 _SHARED_VARIANCE = 0.64
@@ -38,7 +38,7 @@ def find_stand_ins(dataset: Dataset, columns: list[str]) -> dict[str, list[str]]
     }
 
 
-def _basis(column: Column) -> Floats:
+def _basis(column: ColumnValues) -> Floats:
     """Orthonormal columns that span a number's ranks, or a category's flags, once the mean is taken out."""
     if is_categorical(column):
         names = commonest(column, _MOST_CATEGORIES, least_rows=2)

@@ -7,16 +7,16 @@ import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints
 
-Column: TypeAlias = "pd.Series[Any]"
+ColumnValues: TypeAlias = "pd.Series[Any]"
 
 _EPOCH, _DAY = np.datetime64(0, "us"), np.timedelta64(1, "D")
 
 
-def is_categorical(column: Column) -> bool:
+def is_categorical(column: ColumnValues) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype)
 
 
-def as_numbers(column: Column) -> Floats:
+def as_numbers(column: ColumnValues) -> Floats:
     """A column of numbers as it is, and one of dates as days since 1970."""
     values = column.to_numpy()
     return np.asarray((values - _EPOCH) / _DAY if values.dtype.kind == "M" else values, float)
@@ -46,7 +46,7 @@ def value_text(value: float) -> str:
     return f"{value:.4g}"
 
 
-def commonest(column: Column, most: int, least_rows: int = 1) -> list[str]:
+def commonest(column: ColumnValues, most: int, least_rows: int = 1) -> list[str]:
     """The categories with the most rows, in that order."""
     codes = column.cat.codes.to_numpy()
     counts = np.bincount(codes[codes >= 0])
@@ -54,7 +54,7 @@ def commonest(column: Column, most: int, least_rows: int = 1) -> list[str]:
     return [str(name) for name in column.cat.categories[order[counts[order] >= least_rows]]]
 
 
-def positions_among(column: Column, names: list[str]) -> Ints:
+def positions_among(column: ColumnValues, names: list[str]) -> Ints:
     """Each cell's place in `names`: one past the end for any other category, and -1 for a gap."""
     places = {name: at for at, name in enumerate(names)}
     values = pd.Categorical(column.array, copy=False)

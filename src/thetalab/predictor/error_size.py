@@ -23,7 +23,7 @@ _LEAST_EVIDENCE = 4.0
 _SCORING_ROUNDS = 6
 
 
-class Source(NamedTuple):
+class SizeInput(NamedTuple):
     """A column, or with no name the prediction. With a `category`, it is a flag for that."""
 
     column: str | None
@@ -40,7 +40,7 @@ class Source(NamedTuple):
 class Term(NamedTuple):
     """0 up to `start` and 1 beyond `end`. With neither, it is 1 for a gap."""
 
-    source: Source
+    source: SizeInput
     start: float | None = None
     end: float | None = None
 
@@ -59,7 +59,7 @@ class ErrorSize:
     weights: list[float]
 
     @classmethod
-    def fit(cls, sources: dict[Source, Floats], errors: Floats) -> Self:
+    def fit(cls, sources: dict[SizeInput, Floats], errors: Floats) -> Self:
         """By a gamma regression of the errors' square roots, which a few huge errors cannot sway."""
         roots = np.sqrt(errors + max(errors.mean() / 100, np.finfo(float).tiny ** 0.5))
         candidates = [
@@ -78,7 +78,7 @@ class ErrorSize:
             [weight / len(fits) for fit in fits for weight in fit.weights],
         )
 
-    def sizes(self, values_of: Callable[[Source], Floats], rows: int) -> Floats:
+    def sizes(self, values_of: Callable[[SizeInput], Floats], rows: int) -> Floats:
         values = {source: values_of(source) for source in {term.source for term in self.terms}}
         logs = np.full(rows, self.intercept)
         for term, weight in zip(self.terms, self.weights, strict=True):
@@ -90,25 +90,25 @@ class ErrorSize:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        terms = [Term(Source(*source), start, end) for source, start, end in state["terms"]]
+        terms = [Term(SizeInput(*source), start, end) for source, start, end in state["terms"]]
         return cls(state["intercept"], terms, state["weights"])
 
 
-def sources_in(frame: pd.DataFrame) -> list[Source]:
-    sources = [Source(None)]
+def sources_in(frame: pd.DataFrame) -> list[SizeInput]:
+    sources = [SizeInput(None)]
     for name in frame.columns:
         categories = (
             commonest(frame[name], _MOST_CATEGORIES, _LEAST_ROWS) if is_categorical(frame[name]) else [None]
         )
-        sources += [Source(name, category) for category in categories]
+        sources += [SizeInput(name, category) for category in categories]
     return sources
 
 
-def _promising(sources: dict[Source, Floats], roots: Floats) -> list[Source]:
+def _promising(sources: dict[SizeInput, Floats], roots: Floats) -> list[SizeInput]:
     """The prediction, and the sources whose fifths differ most in their errors."""
     centred = roots - roots.mean()
 
-    def between_fifths(source: Source) -> float:
+    def between_fifths(source: SizeInput) -> float:
         values = sources[source]
         ends = np.sort(values)[len(values) * np.arange(1, 5) // 5]
         fifths = np.searchsorted(ends, values) + np.isnan(values)
@@ -120,7 +120,7 @@ def _promising(sources: dict[Source, Floats], roots: Floats) -> list[Source]:
     return [prediction, *sorted(columns, key=between_fifths, reverse=True)[:_MOST_SOURCES]]
 
 
-def _terms(source: Source, values: Floats) -> list[Term]:
+def _terms(source: SizeInput, values: Floats) -> list[Term]:
     known = np.sort(values[~np.isnan(values)])
     terms = [Term(source)] if _LEAST_ROWS <= len(values) - len(known) <= len(values) - _LEAST_ROWS else []
     if len(known) < 2 * _LEAST_ROWS:

@@ -18,7 +18,7 @@ from thetalab.base.wording import counted
 from thetalab.evaluation.answers import Answers
 from thetalab.evaluation.resampling import assign_folds
 from thetalab.predictor.columns import design_effect
-from thetalab.predictor.error_size import ErrorSize, Source, sources_in
+from thetalab.predictor.error_size import ErrorSize, SizeInput, sources_in
 
 _FOLDS = 5
 _MOST_ROWS, _MOST_ROWS_FOR_SIZES, _MOST_STORED_RATIOS = 20_000, 4000, 2000
@@ -40,7 +40,7 @@ class TargetInterval:
         values = {source: source.values(frame, predictions) for source in sources_in(frame)}
         folds = assign_folds(len(errors), groups, _FOLDS)
 
-        def among(rows: Ints) -> dict[Source, Floats]:
+        def among(rows: Ints) -> dict[SizeInput, Floats]:
             return {source: each[rows] for source, each in values.items()}
 
         fits, ratios = [], np.empty(len(errors))

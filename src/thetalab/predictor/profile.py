@@ -10,7 +10,7 @@ import pandas as pd
 from thetalab.base.arrays import Floats, Ints, State
 from thetalab.features.wild_cells import Fences
 from thetalab.predictor.columns import (
-    Column,
+    ColumnValues,
     as_numbers,
     commonest,
     design_effect,
@@ -18,7 +18,7 @@ from thetalab.predictor.columns import (
     positions_among,
 )
 
-Kind = Literal["number", "date", "time", "counter", "category", "text"]
+ProfileKind = Literal["number", "date", "time", "counter", "category", "text"]
 """A counter is a number that tells the time, such as the week by which the table was split."""
 
 REFERENCE_ROWS = 10
@@ -30,7 +30,7 @@ _MOST_ROWS, _MOST_TEXTS = 50_000, 5000
 
 @dataclass(frozen=True)
 class ColumnProfile:
-    kind: Kind
+    kind: ProfileKind
     bins: list[Any]
     """Numbers and dates: the upper ends of the bins. Otherwise the commonest categories or words."""
     counts: list[int]
@@ -48,7 +48,7 @@ class ColumnProfile:
     """This column of the made-up rows that reasons are measured against. A text's is empty."""
 
     @classmethod
-    def of(cls, column: Column, kind: Kind, Y: Floats, groups: Ints | None) -> Self:
+    def of(cls, column: ColumnValues, kind: ProfileKind, Y: Floats, groups: Ints | None) -> Self:
         """`Y` and `groups` are those of the column's rows."""
         most = min(len(column), _MOST_TEXTS if kind == "text" else _MOST_ROWS)
         counted: Ints = np.random.default_rng(0).choice(len(column), most, replace=False)
@@ -68,7 +68,7 @@ class ColumnProfile:
         counts = _counts(sample, kind, bins).tolist()
         return cls(kind, bins, counts, int(filled.sum()), int((~filled).sum()), effect, **facts)
 
-    def count(self, column: Column) -> Ints:
+    def count(self, column: ColumnValues) -> Ints:
         """Like `counts`, for other rows."""
         return _counts(column, self.kind, self.bins)
 
@@ -109,7 +109,9 @@ def _number_bins(numbers: Floats, counted: Ints) -> tuple[list[Any], State]:
     return edges.tolist(), {"range": ends, "mean": float(ordinary.mean()), "deviation": float(ordinary.std())}
 
 
-def _named_bins(column: Column, kind: Kind, counted: Ints, groups: Ints | None) -> tuple[list[Any], Ints]:
+def _named_bins(
+    column: ColumnValues, kind: ProfileKind, counted: Ints, groups: Ints | None
+) -> tuple[list[Any], Ints]:
     """The commonest categories or words, and the rows to count them on.
 
     Among many, some lead by luck, and would seem to have dwindled in every later table. So half of the
@@ -125,7 +127,7 @@ def _named_bins(column: Column, kind: Kind, counted: Ints, groups: Ints | None) 
     return [word for word, count in texts_with.most_common(_MOST_NAMES) if count >= _LEAST_ROWS], counting
 
 
-def _bin_of_each(column: Column, bins: list[Any]) -> Ints:
+def _bin_of_each(column: ColumnValues, bins: list[Any]) -> Ints:
     """A gap is in bin -1."""
     if is_categorical(column):
         return positions_among(column, bins)
@@ -133,7 +135,7 @@ def _bin_of_each(column: Column, bins: list[Any]) -> Ints:
     return np.where(np.isnan(numbers), -1, np.searchsorted(bins, numbers))
 
 
-def _counts(column: Column, kind: Kind, bins: list[Any]) -> Ints:
+def _counts(column: ColumnValues, kind: ProfileKind, bins: list[Any]) -> Ints:
     if kind != "text":
         return np.bincount(_bin_of_each(column, bins) + 1, minlength=len(bins) + 2)[1:]
     common = set(bins)
@@ -141,7 +143,7 @@ def _counts(column: Column, kind: Kind, bins: list[Any]) -> Ints:
     return np.array([found[word] for word in (*bins, None)])
 
 
-def _words(texts: Column) -> list[set[str]]:
+def _words(texts: ColumnValues) -> list[set[str]]:
     """The different words of each text, marks and numbers aside."""
     import pyarrow as pa
 
@@ -151,7 +153,7 @@ def _words(texts: Column) -> list[set[str]]:
     return [{word for word in words or () if word[:1].isalpha()} for words in split.to_pylist()]
 
 
-def _reference(column: Column, bins: list[Any], Y: Floats, ends: list[float] | None) -> list[Any]:
+def _reference(column: ColumnValues, bins: list[Any], Y: Floats, ends: list[float] | None) -> list[Any]:
     """A value for each tenth of the column, in the order that ten rows from all over the target have.
 
     So the made-up rows have the table's means, and roughly its correlations, while none is a real row.

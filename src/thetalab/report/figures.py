@@ -33,7 +33,7 @@ class Figure:
     legend: Legend = ()
 
 
-Figures = dict[str, list[Figure]]
+FiguresBySection = dict[str, list[Figure]]
 """By the section of the page."""
 
 
@@ -45,7 +45,7 @@ class _Plot(NamedTuple):
     """A chart brings its own."""
 
 
-def figures_of(report: Report) -> Figures:
+def figures_of(report: Report) -> FiguresBySection:
     sections = {
         "effects": _effects,
         "decisions": _decisions,

@@ -9,7 +9,7 @@ from thetalab.report.content import Report
 from thetalab.selection.naming import slug
 
 if TYPE_CHECKING:
-    from thetalab.report.figures import Figures
+    from thetalab.report.figures import FiguresBySection
 
 REPORT_FILE = "report.html"
 
@@ -18,7 +18,7 @@ def report_path(project: Project, name: str, key: str) -> Path:
     return project.home / "reports" / f"{slug(name)}-{key[:6]}.html"
 
 
-def draw(report: Report) -> "Figures":
+def draw(report: Report) -> "FiguresBySection":
     """The slow part of a page, for a caller who has time for it before the report's text is complete."""
     from thetalab.report.figures import figures_of
     from thetalab.report.page import render
@@ -28,7 +28,7 @@ def draw(report: Report) -> "Figures":
     return figures
 
 
-def write_report(report: Report, *paths: Path, figures: "Figures | None" = None) -> None:
+def write_report(report: Report, *paths: Path, figures: "FiguresBySection | None" = None) -> None:
     from thetalab.report.page import render
 
     page = render(report, figures)

@@ -9,10 +9,10 @@ from thetalab.evaluation.options import higher_is_better, metric_label
 from thetalab.report import tables
 from thetalab.report.canvas import data_uri
 from thetalab.report.content import Report
-from thetalab.report.figures import MOST_OF_A_KIND, Figures, figures_of
+from thetalab.report.figures import MOST_OF_A_KIND, FiguresBySection, figures_of
 
 
-def render(report: Report, figures: Figures | None = None) -> str:
+def render(report: Report, figures: FiguresBySection | None = None) -> str:
     """The same report gives the same text."""
     return template("page.html").render(
         report=report,

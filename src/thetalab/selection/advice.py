@@ -17,12 +17,12 @@ from thetalab.models.support.kernel_model import WithKernelWidth
 from thetalab.selection.tried import has_lost
 from thetalab.trial.result import Outcome, Result
 
-Remedy = tuple[str, Overrides]
+Advice = tuple[str, Overrides]
 
 _MOST_REMEDIES = 3
 _MOST_KERNEL_ROWS = 10_000
 _KERNEL_STRENGTH = 0.3
-_PIECEWISE: Remedy = "Let each numeric column bend on its own.", {"features": "piecewise"}
+_PIECEWISE: Advice = "Let each numeric column bend on its own.", {"features": "piecewise"}
 _AUTOMATIC: Overrides = {"optimizer": "auto"} | dict.fromkeys(
     f"optimizer.{key}" for key in ("learning_rate", "max_iter", "tol", "batch_size")
 )
@@ -59,7 +59,7 @@ def remedies(outcome: Outcome, diagnosis: Diagnosis, composer: Composer) -> list
     return found
 
 
-def _candidates(config: Config, outcome: Outcome, diagnosis: Diagnosis) -> Iterator[Remedy]:
+def _candidates(config: Config, outcome: Outcome, diagnosis: Diagnosis) -> Iterator[Advice]:
     if diagnosis.verdict in ("diverged", "oscillating"):
         yield from _for_overshooting(config, outcome)
     elif isinstance(outcome, Result):
@@ -71,7 +71,7 @@ def _candidates(config: Config, outcome: Outcome, diagnosis: Diagnosis) -> Itera
             yield from _for_variance(config, outcome)
 
 
-def _for_overshooting(config: Config, outcome: Outcome) -> Iterator[Remedy]:
+def _for_overshooting(config: Config, outcome: Outcome) -> Iterator[Advice]:
     if config.scaling.name == "none":
         yield (
             "Scale the features, so that one learning rate suits them all.",
@@ -84,7 +84,7 @@ def _for_overshooting(config: Config, outcome: Outcome) -> Iterator[Remedy]:
     yield "Let thetalab choose the optimizer.", _AUTOMATIC
 
 
-def _for_slow_training(config: Config, result: Result) -> Iterator[Remedy]:
+def _for_slow_training(config: Config, result: Result) -> Iterator[Advice]:
     if config.regularization.absent and result.train.get("accuracy") == 1:
         yield "Add a penalty: separable classes have no optimum without one.", _with_strength(config, 1)
     if config.scaling.name == "none":
@@ -93,7 +93,7 @@ def _for_slow_training(config: Config, result: Result) -> Iterator[Remedy]:
     yield "Train for longer.", {"optimizer.max_iter": 5 * max(result.evidence.iterations, 20)}
 
 
-def _for_bias(config: Config, result: Result) -> Iterator[Remedy]:
+def _for_bias(config: Config, result: Result) -> Iterator[Advice]:
     strength = config.regularization.strength_in_force
     lower = "Lower λ, so that the weights can grow.", _with_strength(config, min(strength / 10, 1))
     penalty = result.evidence.cost_history[-1] - result.train["cost"]
@@ -106,7 +106,7 @@ def _for_bias(config: Config, result: Result) -> Iterator[Remedy]:
         yield lower
 
 
-def _more_capacity(config: Config, result: Result) -> Iterator[Remedy]:
+def _more_capacity(config: Config, result: Result) -> Iterator[Advice]:
     own = find_family(result.model_name)
     yield from _of_family(config, result, "high_bias")
     bends = [_PIECEWISE] if config.features.name == "plain" else []
@@ -124,7 +124,7 @@ def _more_capacity(config: Config, result: Result) -> Iterator[Remedy]:
     yield from flexible
 
 
-def _more_flexible(config: Config, result: Result, own: Family) -> Iterator[Remedy]:
+def _more_flexible(config: Config, result: Result, own: Family) -> Iterator[Advice]:
     for name in family_names():
         family = find_family(name)
         suits = not family.linear and result.target.task in family.tasks
@@ -134,7 +134,7 @@ def _more_flexible(config: Config, result: Result, own: Family) -> Iterator[Reme
             yield f"Try a more flexible model: {name.replace('_', ' ')}.", _with_model(name, strength)
 
 
-def _for_variance(config: Config, result: Result) -> Iterator[Remedy]:
+def _for_variance(config: Config, result: Result) -> Iterator[Advice]:
     family, strength = find_family(result.model_name), config.regularization.strength_in_force
     own = _of_family(config, result, "high_variance")
     yield from own[:1]
@@ -166,7 +166,7 @@ def _with_strength(config: Config, strength: float) -> Overrides:
     return {"regularization": "l2" if kept == "none" else kept, "regularization.strength": _rounded(strength)}
 
 
-def _of_family(config: Config, result: Result, verdict: str) -> list[Remedy]:
+def _of_family(config: Config, result: Result, verdict: str) -> list[Advice]:
     family = find_family(result.model_name)
     found = family.remedies(config.model, result.features, config.scaling.name == "zscore")
     return [(why, changes) for cures, why, changes in found if cures == verdict]

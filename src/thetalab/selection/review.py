@@ -7,7 +7,7 @@ import numpy as np
 
 from thetalab.base.wording import counted, number
 from thetalab.config.commands import params_of
-from thetalab.evaluation.bias_variance import Figures, Reference, Target, diagnose_fit, is_thin
+from thetalab.evaluation.bias_variance import Figures, Reference, WantedScore, diagnose_fit, is_thin
 from thetalab.evaluation.cost_history import diagnose_training
 from thetalab.evaluation.costs import row_costs
 from thetalab.evaluation.diagnosis import Diagnosis, TriedRun
@@ -78,10 +78,10 @@ def _figures(result: Result) -> Figures:
     )
 
 
-def _target(result: Result) -> Target | None:
+def _target(result: Result) -> WantedScore | None:
     if (wanted := result.config.get("evaluation.target_score")) is None:
         return None
-    return Target(
+    return WantedScore(
         result.metric, wanted, result.train.get(result.metric, np.nan), result.score, result.val.interval
     )
 

@@ -18,7 +18,7 @@ from thetalab.trial.result import Result, Trial
 from thetalab.trial.training import OnStep, answer, fit_members, is_bagged, pooled, rows_to_score
 from thetalab.trial.workbench import Workbench
 
-Point = tuple[int, dict[str, tuple[float, float]]]
+CurvePoint = tuple[int, dict[str, tuple[float, float]]]
 """A number of training rows, and by each score's name its value on those rows and on the held-out ones."""
 
 _FEWEST_ROWS = 3
@@ -46,7 +46,7 @@ def with_curves(
 
 def _points(
     configs: Sequence[Config], trials: Sequence[Trial], bench: Workbench, on_step: OnStep | None
-) -> list[list[Point]]:
+) -> list[list[CurvePoint]]:
     """Each size is half the next, so all the smaller fits together cost about as much as the full one."""
     results = [trial.outcome for trial in trials if isinstance(trial.outcome, Result)]
     first, task = configs[0], bench.dataset.target.task
@@ -67,7 +67,7 @@ def _points(
     fewest = max(_FEWEST_ROWS, min(_FEWEST_ROWS_IN_FOLDS, rows // 2) if first.evaluation.folds else 0)
     sizes = [rows >> count for count in range(min(first.evaluation.curve_points, 64) - 1, 0, -1)]
     orders = [stratified_order(task, fold.train.Y, first.split.seed) for fold in folds]
-    points: list[list[Point]] = [[] for _ in configs]
+    points: list[list[CurvePoint]] = [[] for _ in configs]
     for size in (size for size in sizes if size >= fewest):
         subsets = [fold.train.take(order[:size]) for fold, order in zip(folds, orders, strict=True)]
         if any(subset.weights is not None and not subset.weights.any() for subset in subsets):
@@ -96,7 +96,7 @@ def _last_member(trial: Trial) -> Member:
     return max((each for each in members if each.fold == members[-1].fold), key=lambda each: each.weight)
 
 
-def _own_point(result: Result, metrics: Sequence[Metric]) -> Point:
+def _own_point(result: Result, metrics: Sequence[Metric]) -> CurvePoint:
     parts = result.train, result.val.scores
     return result.train_rows, {
         name: (parts[0].get(name, np.nan), parts[1][name]) for name in ("cost", *metrics)
@@ -110,7 +110,7 @@ def _point(
     members: Sequence[Member],
     folds: Sequence[Fold],
     subsets: Sequence[Part],
-) -> Point:
+) -> CurvePoint:
     """The scores of each fold's member, found as the run's own were."""
     dataset, task, rule = bench.dataset, bench.dataset.target.task, config.evaluation
     seen, held = (

@@ -19,7 +19,7 @@ from thetalab.explain.words import pushing_words, text_columns
 from thetalab.predictor.explanation import Explanation
 from thetalab.predictor.intervals import Intervals
 from thetalab.predictor.predictor import Predictor
-from thetalab.predictor.profile import ColumnProfile, Kind, Profile
+from thetalab.predictor.profile import ColumnProfile, Profile, ProfileKind
 from thetalab.trial.result import Result
 from thetalab.trial.threads import threads_for
 
@@ -74,7 +74,7 @@ def profile_of(
     return Profile(columns, [], Y.std(axis=0).tolist())
 
 
-def _kind(dataset: Dataset, column: str) -> Kind:
+def _kind(dataset: Dataset, column: str) -> ProfileKind:
     storage = dataset.formats[column].storage
     if storage == "number" and dataset.times is not None:
         return "counter" if np.array_equal(dataset.frame[column], dataset.times) else "number"

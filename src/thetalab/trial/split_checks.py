@@ -2,7 +2,7 @@
 
 import shlex
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,8 +20,7 @@ from thetalab.features.preprocessor import Preprocessor
 from thetalab.models.boosted_trees import BoostedTreesSpec
 from thetalab.models.fitting import fit_path
 from thetalab.models.specs import OptimizerSpec, PenaltySpec
-
-Cut: TypeAlias = tuple[Ints, Ints]  # the rows to train on and those held out, each in random order
+from thetalab.trial.workbench import Cut
 
 _MOST_ROWS, _FEWEST_ROWS = 2_400, 15
 _MOST_GROUP_COLUMNS = 2

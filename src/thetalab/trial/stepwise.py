@@ -17,7 +17,7 @@ _SURE_WORTH = 3
 _TINY = 1e-9
 
 
-class Terms(NamedTuple):
+class ChosenTerms(NamedTuple):
     values: Floats
     """Z-scored, with a column for each term."""
     polynomial: bool
@@ -26,7 +26,7 @@ class Terms(NamedTuple):
     """Whether some term explained far more than chance could."""
 
 
-def select_terms(X: Floats, Y: Floats, weights: Floats | None = None) -> Terms:
+def select_terms(X: Floats, Y: Floats, weights: Floats | None = None) -> ChosenTerms:
     """The terms for every row of X. They are chosen on its first rows, which Y is for."""
     rows = len(Y)
     X = _z_scored(_likeliest_columns(X, Y), rows)
@@ -59,7 +59,7 @@ def select_terms(X: Floats, Y: Floats, weights: Floats | None = None) -> Terms:
         direction = candidates[:, [best]] / np.linalg.norm(candidates[:, best])
         basis = np.hstack([basis, direction])
         residuals, spare = _without(direction, residuals), _without(direction, spare)
-    return Terms(
+    return ChosenTerms(
         terms if terms.size else np.zeros((len(X), 1)), bool(vote >= 0), bool(most_worth > _SURE_WORTH)
     )
 

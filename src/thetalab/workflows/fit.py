@@ -42,8 +42,8 @@ from thetalab.trial.cache import MemoryCache
 from thetalab.trial.result import Result, Trial
 from thetalab.trial.scoring import score_test_rows
 from thetalab.trial.workbench import clear_workbench
+from thetalab.workflows.fit_options import SEARCH_OPTIONS, FitOptions
 from thetalab.workflows.fit_plan import make_plan
-from thetalab.workflows.fit_request import SEARCH_OPTIONS, FitRequest
 from thetalab.workflows.outputs import require_harmless
 
 SUMMARY_FILE = "summary.json"
@@ -75,37 +75,37 @@ class _Searched:
     cut_short: bool
 
 
-def fit_table(request: FitRequest, workspace: Workspace | None) -> Fitted:
+def fit_table(options: FitOptions, workspace: Workspace | None) -> Fitted:
     """Without a workspace, nothing is logged or cached."""
     project = workspace.project if workspace else Project.find()
-    if request.out:
-        require_writable(request.out)
+    if options.out:
+        require_writable(options.out)
         for name in (MODEL_FILE, REPORT_FILE, SUMMARY_FILE):
-            require_harmless(request.out / name, project, [request.flags.get("data")], replaces_models=True)
-    plan, notes = make_plan(request, project)
+            require_harmless(options.out / name, project, [options.flags.get("data")], replaces_models=True)
+    plan, notes = make_plan(options, project)
     try:
         return (
-            _fit_tracked(request, plan, workspace, notes)
+            _fit_tracked(options, plan, workspace, notes)
             if workspace
-            else _fit_untracked(request, plan, notes)
+            else _fit_untracked(options, plan, notes)
         )
     finally:
         clear_workbench()
 
 
-def _fit_untracked(request: FitRequest, plan: Plan, notes: list[str]) -> Fitted:
-    searched = _search(request, plan, lambda engine: Runner(MemoryCache(), engine, for_blend=True))
-    fitted = _present(request, plan, searched, {}, notes, "", [])
-    if request.out:
-        _write(request.out, plan, searched, fitted)
+def _fit_untracked(options: FitOptions, plan: Plan, notes: list[str]) -> Fitted:
+    searched = _search(options, plan, lambda engine: Runner(MemoryCache(), engine, for_blend=True))
+    fitted = _present(options, plan, searched, {}, notes, "", [])
+    if options.out:
+        _write(options.out, plan, searched, fitted)
     return fitted
 
 
-def _fit_tracked(request: FitRequest, plan: Plan, workspace: Workspace, notes: list[str]) -> Fitted:
+def _fit_tracked(options: FitOptions, plan: Plan, workspace: Workspace, notes: list[str]) -> Fitted:
     dataset, config = plan.dataset, plan.base.record
     workspace.composer = plan.composer
     name = f"{config.data_name} fit of {', '.join(dataset.target.columns)}"
-    with SweepLog.open(workspace, digest(plan.key, request.choose), name) as sweep:
+    with SweepLog.open(workspace, digest(plan.key, options.choose), name) as sweep:
         description = (
             "A search by `thetalab fit`. Its artifacts hold the final model, the report and the leaderboard."
         )
@@ -113,11 +113,11 @@ def _fit_tracked(request: FitRequest, plan: Plan, workspace: Workspace, notes: l
             description, [plan.configure(each.settings).record for each in plan.candidates], dataset
         )
         searched = _search(
-            request, plan, lambda engine: Runner(workspace.cache, engine, sweep.add, for_blend=True)
+            options, plan, lambda engine: Runner(workspace.cache, engine, sweep.add, for_blend=True)
         )
         result, folder = searched.result, sweep.folder
         uses = count_test_uses(workspace, result, dataset)
-        fitted = _present(request, plan, searched, sweep.run_ids(), notes, uses.note, uses.warnings)
+        fitted = _present(options, plan, searched, sweep.run_ids(), notes, uses.note, uses.warnings)
 
         sweep.add(result, again=True)
         sweep.revise_verdicts(fitted.board)
@@ -130,9 +130,9 @@ def _fit_tracked(request: FitRequest, plan: Plan, workspace: Workspace, notes: l
         workspace.tracker.log(sweep.child(result, files=[workspace.relative(folder / REPORT_FILE)]))
         pictures = write_validation_curve(fitted.report, folder)
         sweep.finish(fitted.board, fitted.report.validation_curves, [folder / REPORT_FILE, *pictures])
-        if request.out:
+        if options.out:
             copy_together(
-                {request.out / file: folder / file for file in (MODEL_FILE, REPORT_FILE, SUMMARY_FILE)}
+                {options.out / file: folder / file for file in (MODEL_FILE, REPORT_FILE, SUMMARY_FILE)}
             )
         if not searched.cut_short:
             for each in searched.results:
@@ -140,12 +140,12 @@ def _fit_tracked(request: FitRequest, plan: Plan, workspace: Workspace, notes: l
     return fitted
 
 
-def _search(request: FitRequest, plan: Plan, make_runner: Callable[..., Runner]) -> _Searched:
-    with open_engine(request.jobs or processes_for(plan.dataset), request.cluster) as engine:
+def _search(options: FitOptions, plan: Plan, make_runner: Callable[..., Runner]) -> _Searched:
+    with open_engine(options.jobs or processes_for(plan.dataset), options.cluster) as engine:
         runner = make_runner(engine)
-        choice = choose(plan, runner, request.choose, Deadline(request.moment_at(_SEARCH_ENDS)))
+        choice = choose(plan, runner, options.choose, Deadline(options.moment_at(_SEARCH_ENDS)))
         log.info("Scoring the choice on the test rows, and refitting it on all rows.")
-        judged, final = final_model(plan, choice.config, runner, Deadline(request.moment_at(_REFIT_ENDS)))
+        judged, final = final_model(plan, choice.config, runner, Deadline(options.moment_at(_REFIT_ENDS)))
     result = judged.outcome
     assert isinstance(result, Result)
     assert judged.predictor
@@ -156,7 +156,7 @@ def _search(request: FitRequest, plan: Plan, make_runner: Callable[..., Runner])
 
 
 def _present(
-    request: FitRequest,
+    options: FitOptions,
     plan: Plan,
     searched: _Searched,
     run_ids: dict[str, str],
@@ -168,11 +168,11 @@ def _present(
     by = plan.base.evaluation.metric or cost_metric(result.target.task)
     board = rank(searched.results, run_ids, by=by, chosen=result.config.identity)
     report = trial_report(plan.composer, searched.judged, board.pick.diagnosis, plan.dataset)
-    command = fit_command(request.flags, {name: getattr(request, name) for name in SEARCH_OPTIONS})
+    command = fit_command(options.flags, {name: getattr(options, name) for name in SEARCH_OPTIONS})
     report = with_final_model(with_notes(report, [*notes, *warnings]), result, final, plan.dataset, command)
     report = with_leaderboard(report, board, searched.failures)
     report = with_test(report, result, searched.test, [test_note] if test_note else [])
-    model = str((request.out or Path()) / MODEL_FILE)
+    model = str((options.out or Path()) / MODEL_FILE)
     report = with_next_steps(report, result, board.pick.run_id, model)
     # Ids and times stay out of the model file, so that one seed gives one file.
     runs = [

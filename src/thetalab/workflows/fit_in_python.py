@@ -8,28 +8,28 @@ from typing import TYPE_CHECKING, Any
 
 from thetalab.base.errors import UserError, did_you_mean
 from thetalab.base.messages import log
-from thetalab.workflows.fit_request import SEARCH_OPTIONS, FitRequest
+from thetalab.workflows.fit_options import SEARCH_OPTIONS, FitOptions
 
 if TYPE_CHECKING:
-    from thetalab.model import Model
+    from thetalab.fitted_model import FittedModel
 
 
-def fit_in_python(table: Any, track: bool, keywords: dict[str, Any]) -> "Model":
+def fit_in_python(table: Any, track: bool, keywords: dict[str, Any]) -> "FittedModel":
     with _environment_kept():
-        from thetalab.model import Model
+        from thetalab.fitted_model import FittedModel
         from thetalab.tracking.workspace import open_workspace
 
-        request = _request(table, keywords)
+        options = _options(table, keywords)
         with open_workspace() if track else nullcontext() as workspace:
             from thetalab.workflows.fit import fit_table
 
-            fitted = fit_table(request, workspace)
+            fitted = fit_table(options, workspace)
     for warning in fitted.report.warnings:
         log.warning(warning)
-    return Model(fitted.predictor)
+    return FittedModel(fitted.predictor)
 
 
-def _request(table: Any, keywords: dict[str, Any]) -> FitRequest:
+def _options(table: Any, keywords: dict[str, Any]) -> FitOptions:
     from thetalab.config.flags import KEYS
     from thetalab.data.files.sources import is_table
 
@@ -45,10 +45,10 @@ def _request(table: Any, keywords: dict[str, Any]) -> FitRequest:
     search["models"] = tuple(models.split(",") if isinstance(models, str) else models)
     search["out"] = Path(search["out"]) if "out" in search else None
     if isinstance(table, str | os.PathLike):
-        return FitRequest(flags=flags | {"data": table}, **search)
+        return FitOptions(flags=flags | {"data": table}, **search)
     if not is_table(table):
         raise UserError(f"Give a DataFrame, an Arrow table or a path, not a {type(table).__name__}.")
-    return FitRequest(flags=flags, table=table, **search)
+    return FitOptions(flags=flags, table=table, **search)
 
 
 def _plain(value: Any) -> Any:

@@ -12,35 +12,35 @@ from thetalab.search.plan import Plan
 from thetalab.trial.scoring import require_test_rows
 from thetalab.trial.split_checks import check_split
 from thetalab.trial.steps import ingest
-from thetalab.workflows.fit_request import FitRequest
+from thetalab.workflows.fit_options import FitOptions
 
 
-def make_plan(request: FitRequest, project: Project) -> tuple[Plan, list[str]]:
+def make_plan(options: FitOptions, project: Project) -> tuple[Plan, list[str]]:
     """With notes on what the checks of the split found."""
-    in_memory = request.table is not None
+    in_memory = options.table is not None
     composer = Composer(
-        project, table_digest=table_digest(request.table) if in_memory else None, use_params=False
+        project, table_digest=table_digest(options.table) if in_memory else None, use_params=False
     )
 
     def read(split: Overrides) -> tuple[Overrides, Dataset]:
-        problem = {"data": "file"} | flag_overrides(request.flags, project) | split
+        problem = {"data": "file"} | flag_overrides(options.flags, project) | split
         if composer.has(problem, "split", "seed"):
-            problem["split.seed"] = request.seed
-        return problem, ingest(composer.compose(problem), project, request.table)
+            problem["split.seed"] = options.seed
+        return problem, ingest(composer.compose(problem), project, options.table)
 
-    column = request.group or request.time_column
+    column = options.group or options.time_column
     problem, dataset = read(
-        {"split": "group" if request.group else "time", "split.column": column} if column else {}
+        {"split": "group" if options.group else "time", "split.column": column} if column else {}
     )
     notes: list[str] = []
     if not column:
         found = check_split(dataset, composer.compose(problem).features)
         notes = found.notes
-        if found.time_column and request.split == "auto":
+        if found.time_column and options.split == "auto":
             problem, dataset = read({"split": "time", "split.column": found.time_column})
             notes = found.notes_if_split_by_time
     require_test_rows(dataset)
-    plan = Plan(composer, problem, dataset, tuple(request.models), request.seed)
+    plan = Plan(composer, problem, dataset, tuple(options.models), options.seed)
     _announce(plan, notes)
     return plan, notes
 

@@ -35,7 +35,7 @@ Rows: TypeAlias = Any
 _STOCK_OPTIONS = ReadOptions()
 
 
-class Model:
+class FittedModel:
     """It takes raw rows, with the columns that it was trained on."""
 
     def __init__(self, predictor: Predictor) -> None:
@@ -133,7 +133,7 @@ class Model:
         return pd.DataFrame(self.predictor.summary.get("leaderboard", []))
 
     def __repr__(self) -> str:
-        return "\n".join(["thetalab.Model", *(f"  {name}: {text}" for name, text in self._facts().items())])
+        return "\n".join(["thetalab model", *(f"  {name}: {text}" for name, text in self._facts().items())])
 
     def _repr_html_(self) -> str:
         cell = "style='text-align: left'"
@@ -143,7 +143,7 @@ class Model:
         )
         # The class keeps Jupyter from typesetting a column name that holds dollar signs.
         table = "<table class='tex2jax_ignore mathjax_ignore'>"
-        return f"{table}<caption>thetalab.Model</caption>{''.join(rows)}</table>"
+        return f"{table}<caption>thetalab model</caption>{''.join(rows)}</table>"
 
     def _facts(self) -> dict[str, str]:
         predictor = self.predictor

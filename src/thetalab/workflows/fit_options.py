@@ -14,7 +14,7 @@ SplitName = Literal["auto", "random"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class FitRequest:
+class FitOptions:
     flags: dict[str, Any]
     """Those that are settings, such as `target` and `cost_fp`. `data` is the table's path."""
     table: object = None
@@ -47,4 +47,4 @@ class FitRequest:
         return None if self.budget is None else self.started + share * self.budget
 
 
-SEARCH_OPTIONS = [each.name for each in fields(FitRequest) if each.name not in ("flags", "table", "started")]
+SEARCH_OPTIONS = [each.name for each in fields(FitOptions) if each.name not in ("flags", "table", "started")]
