@@ -101,10 +101,13 @@ def evaluate() -> None:
 @talking_to_user()
 def track() -> None:
     """Log the result to MLflow, unless the store has it already."""
-    from thetalab.tracking.tracker import is_logged
-    from thetalab.tracking.workspace import open_workspace
+    from thetalab.tracking import tags
+    from thetalab.tracking.tracker import logged_run
+    from thetalab.tracking.workspace import open_workspace, remember_run
 
-    if is_logged(Project.find(), json.loads(CONFIG.read_bytes())["identity"]):
+    project, identity = Project.find(), json.loads(CONFIG.read_bytes())["identity"]
+    if run := logged_run(project, identity):
+        remember_run(project, run.tags[tags.COMPARABLE], identity)
         return
     with open_workspace() as workspace:
         from thetalab.report import terminal

@@ -164,19 +164,25 @@ def test_promote_registers_the_very_model_and_later_uses_of_test_rows_are_counte
     ]
     assert answers[0] == answers[1]
 
-    quick = FIT.replace("logistic,svm_gaussian,network", "logistic --jobs 1")
+    quick = FIT.replace("logistic,svm_gaussian,network", "logistic --jobs 1 --drop length")
     assert "have now been seen 2 times" in call(copy, quick).stdout
-    assert "no rows, or too few, that neither was trained on" in call(copy, "thetalab promote").stdout
+    refused = call(copy, "thetalab promote", fails=True).stderr
+    assert "no rows, or too few, that neither was trained on" in refused
+    assert "clearly worse" in refused
+    assert "version 2" in call(copy, "thetalab promote --force").stdout
     other_seed = call(copy, f"{quick} --seed 4")
     assert "shared out differently" in other_seed.stderr
     assert "for the first time. Another split of this table was tested 2 times" in other_seed.stdout
 
 
-def test_promote_writes_a_blend_that_the_pipeline_reproduces(fitted, tmp_path):
-    copy = shutil.copytree(fitted[0], tmp_path / "copy")
+def test_promote_writes_a_blend_that_the_pipeline_reproduces_and_that_stays_the_choice(fitted, tmp_path):
+    folder, _, summary = fitted
+    copy = shutil.copytree(folder, tmp_path / "copy")
     call(copy, "thetalab init .")
-    (blend,) = (run for run in runs_in(copy) if run.data.tags.get("model") == "blend")
-    call(copy, f"thetalab promote {blend.info.run_id}")
+    call(copy, "thetalab promote")
     assert "model: blend" in (copy / "params.yaml").read_text()
     reproduced = json.loads((copy / "artifacts/metrics.json").read_text())
-    assert reproduced["val_cost"] == pytest.approx(blend.data.metrics["val_cost"], rel=1e-3)
+    assert reproduced["val_cost"] == pytest.approx(summary["validation"]["scores"]["cost"], rel=1e-3)
+    for _ in range(2):
+        assert json.loads(call(copy, "thetalab compare --json").stdout)["recommended"] == summary["run_id"]
+        shutil.rmtree(copy / ".thetalab")

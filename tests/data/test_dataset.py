@@ -224,7 +224,7 @@ def test_folds_can_cover_every_part(load):
 def test_weights_are_no_feature_and_follow_their_rows(load, tmp_path):
     dataset = load(table(w=[0, 1, 2.5, 4], y=[np.nan, 1.5, 2.5, 3.5, 4.5]), "y", weight="W")
     assert dataset.frame.columns.tolist() == ["x"]
-    assert dataset.weights[:5].tolist() == [1, 2.5, 4, 0, 2.5]
+    assert dataset.weights[:5].tolist() == [1, 2.5, 4, 2.5, 4]
     dataset.save(tmp_path)
     np.testing.assert_array_equal(Dataset.load(tmp_path).weights, dataset.weights)
     assert load(table(), "y").weights is None
@@ -236,7 +236,7 @@ def test_weights_are_no_feature_and_follow_their_rows(load, tmp_path):
         ([1, -1], "negative number in 50 rows, first in row 3"),
         ([1, 1, 1, np.nan], "no number in 25 rows, first in row 5"),
         ([0], "0 in every row"),
-        ([1] + [0] * 99, "0 in every (training|validation) row"),
+        ([1] * 5 + [0] * 95, "only 5 usable rows"),
     ],
 )
 def test_bad_weights_are_refused(load, weights, message):

@@ -63,7 +63,6 @@ def test_a_server_takes_long_names_and_lists_past_a_thousand_experiments(
         assert tracker.run(best.run_id[:6]) == best
         assert tracker.registered("prices", "champion").run_id == best.run_id
         assert tracker.registered("rents") is None
-        assert tracker.registered_names({tags.TABLE: "t"}) == ["prices"]
         tracker.download(best.run_id, "model.npz", tmp_path / "run.npz")
         tracker.download_model("models:/prices@champion", tmp_path / "champion.npz")
     assert {path.read_bytes() for path in tmp_path.glob("*.npz")} == {MODEL.read_bytes()}

@@ -17,7 +17,7 @@ from thetalab.tracking.artifacts import LARGEST_COPY
 from thetalab.tracking.embedded import EmbeddedStore
 from thetalab.tracking.outbox import Outbox
 from thetalab.tracking.records import Record, RunQuery, RunStatus
-from thetalab.tracking.tracker import Tracker, is_logged
+from thetalab.tracking.tracker import Tracker, logged_run
 
 pytestmark = pytest.mark.slow
 
@@ -81,11 +81,8 @@ def test_the_direct_reader_lists_what_mlflow_lists(filled):
         assert champion.params == {"data.path": "t.csv"}
         assert tracker.registered("prices") == champion
         assert tracker.registered("prices", "other") is tracker.registered("rents") is None
-        assert tracker.registered_names({tags.TABLE: "it's"}) == ["prices"]
-        assert tracker.registered_names({tags.TABLE: "its"}) == []
         for question in [("prices", "previous"), ("prices", None), ("prices", "other"), ("rents", None)]:
             assert direct.registered(*question) == tracker._ask("registered", *question)
-        assert tracker._ask("registered_names", {tags.TABLE: "it's"}) == ["prices"]
         assert tracker.register("logistic", "prices", "champion") == "2"
         assert tracker.registered("prices", "previous") == previous
 
@@ -114,8 +111,8 @@ def test_reading_starts_no_process_and_only_large_cached_files_are_shared(filled
     assert (filled.state / "results/logistic/model.npz").stat().st_nlink == 1
     registered = list(filled.home.glob("mlartifacts/models/*/artifacts/data/model.npz"))
     assert [path.stat().st_nlink for path in [mine, *registered]] == [1, 1, 1]
-    assert is_logged(filled, "linear")
-    assert not is_logged(filled, "bad")
+    assert logged_run(filled, "linear")
+    assert not logged_run(filled, "bad")
 
 
 def test_records_that_cannot_be_logged_are_named_and_block_no_other(project, messages):

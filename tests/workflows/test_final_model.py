@@ -84,3 +84,40 @@ def test_the_refit_learns_from_every_row_and_is_refused_if_it_is_worse(words, tm
     assert refitted(dataset).predictor.trained_rows.among(dataset).all()
     with pytest.raises(RefitError, match="RMSE went from"):
         refitted(replace(dataset, Y=dataset.Y + 40 * (dataset.parts == TEST)[:, None]))
+
+
+def test_a_sound_refit_in_time_is_kept_and_the_split_is_explained(caplog):
+    days = np.arange(600)
+    wave = 20 * np.sin(days / 70) + np.random.default_rng(0).normal(0, 1, 600)
+    table = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=600), "y": wave})
+    model = thetalab.fit(table, "y", models=["linear"], **QUICK)
+    assert "--split random overrules" in caplog.text
+    assert model.predictor.trained_rows.trained.all()
+
+
+@pytest.mark.parametrize("step", ["blend.evaluate", "final.with_curves", "refit.fit_members"])
+def test_running_out_of_memory_after_the_search_still_gives_a_model(step, monkeypatch):
+    def fail(*arguments, **keywords):
+        raise MemoryError
+
+    monkeypatch.setattr(f"thetalab.search.{step}", fail)
+    model = thetalab.fit(people(200, seed=0), "buys", models=["logistic", "svm_linear"], **QUICK)
+    assert model.scores["test"]["score"] > 0.6
+
+
+def test_rows_of_no_weight_in_one_stretch_of_time_are_left_out():
+    table = people(300, seed=0).assign(week=np.arange(300), trust=np.where(np.arange(300) // 100 == 0, 0, 1))
+    model = thetalab.fit(table, "buys", weight="trust", time_column="week", models=["logistic"], **QUICK)
+    assert len(model.predictor.trained_rows.hashes) == 200
+
+
+def test_a_weighted_model_raises_no_alarm_on_rows_without_weights():
+    def rows(seed):
+        random = np.random.default_rng(seed)
+        x, trust = random.normal(size=1500), random.choice([1, 20], 1500)
+        return pd.DataFrame(
+            {"x": x, "trust": trust, "y": x + random.normal(size=1500) * np.where(trust > 1, 1, 4)}
+        )
+
+    model = thetalab.fit(rows(0), "y", weight="trust", models=["linear"], **QUICK)
+    assert not model.drift(rows(1))["alarm"]

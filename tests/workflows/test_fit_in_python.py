@@ -63,17 +63,21 @@ def test_a_mistaken_keyword_is_named(keywords, message):
 def test_it_logs_and_leaves_its_host_as_it_was(tmp_path):
     saved(parts_table("binary"), tmp_path)
     (tmp_path / "script.py").write_text(
-        "import logging, os, pandas, thetalab\n"
+        "import logging, os, pandas, sys, thetalab\n"
         "def state():\n"
         "    loggers = [logging.root, logging.getLogger('thetalab')]\n"
         "    return dict(os.environ), os.getcwd(), [(each.level, each.handlers[:]) for each in loggers]\n"
         "before = state()\n"
-        "thetalab.fit(pandas.read_csv('table.csv'), 'sold', models=['logistic'])\n"
+        "thetalab.fit(pandas.read_csv(sys.argv[1]), 'sold', models=['logistic'], jobs=int(sys.argv[2]))\n"
         "assert state() == before\n"
     )
-    call(tmp_path, "python script.py")
+    call(tmp_path, "python script.py table.csv 2")
     assert sum("test_f1" in run.data.metrics for run in runs_in(tmp_path)) == 1
     assert "models:/table-sold@champion" in call(tmp_path, "thetalab promote").stdout
+
+    saved(parts_table("binary", seed=1), tmp_path, "other.csv")
+    call(tmp_path, "python script.py other.csv 1")
+    assert "Registered version 1 as models:/table-sold-" in call(tmp_path, "thetalab promote").stdout
 
 
 @pytest.mark.slow

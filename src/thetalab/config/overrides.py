@@ -61,7 +61,7 @@ def write_params(path: Path, overrides: Overrides) -> None:
     """Make the file say `overrides`, and keep its comments."""
     yaml, before, after = YAML(), path.read_text(encoding="utf-8"), io.StringIO()
     yaml.width = 1000
-    params = yaml.load(before)
+    params = yaml.load(before) or {}
     values = {key: value for key, value in overrides.items() if key not in GROUPS}
     params.update({group: overrides[group] for group in GROUPS})
     if not (old := params.get("overrides")):

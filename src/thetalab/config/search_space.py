@@ -1,6 +1,6 @@
 """What `thetalab fit` may try, from conf/search.yaml."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal, Self
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -46,9 +46,6 @@ class Candidate:
 
     def suits(self, shape: Shape) -> bool:
         return all(low <= getattr(shape, name) < high for name, (low, high) in self.when.items())
-
-    def with_model(self, name: str) -> Self:
-        return replace(self, settings=self.settings | {"model": name})
 
 
 @dataclass(frozen=True)

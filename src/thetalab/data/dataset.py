@@ -29,7 +29,7 @@ from thetalab.data.splits.drawing import check_classes, complete_parts, draw_par
 from thetalab.data.splits.parts import TEST, TRAIN, VAL, cut, shuffled_line, strata_of, time_line
 from thetalab.data.target import Target, rows_with
 from thetalab.data.tasks import describe_target, read_for_task
-from thetalab.data.weights import row_weights
+from thetalab.data.weights import rows_with_weight
 
 _FILE = "dataset.npz"
 
@@ -59,7 +59,7 @@ class Dataset:
         if self.weights is None:
             return None
         weights: Floats = self.weights[rows]
-        return weights / weights.mean() if weights.any() else weights
+        return weights / weights.mean() if len(weights) else weights
 
     def folds(self, count: int, seed: int, parts: Sequence[int] = (TRAIN, VAL)) -> list[tuple[Ints, Ints]]:
         """(training, held-out) positions over the rows of `parts`. In time, each fold trains on its past."""
@@ -147,6 +147,9 @@ def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, 
     if column and split.name != "given":
         placed, unplaced_notes = rows_with(table.frame, [column], split.name)
         usable, notes = usable & placed, notes + unplaced_notes
+    if weight:
+        usable, weight_notes = rows_with_weight(table.frame[weight], usable)
+        notes += weight_notes
     frame = table.frame if usable.all() else table.frame[usable]
     target = describe_target(task, frame[list(layout.targets)], table.formats, data.positive)
     Y = target.encode(frame)
@@ -177,7 +180,7 @@ def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, 
         groups,
         times,
         notes=(*table.notes, *notes, *check_classes(target, Y, parts)),
-        weights=row_weights(frame[weight], parts) if weight else None,
+        weights=frame[weight].to_numpy(dtype=float) if weight else None,
     )
 
 

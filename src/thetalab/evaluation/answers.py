@@ -61,5 +61,13 @@ class Scorecard:
         return cls(answers, {"cost": cost} | found, bounds, constant)
 
     def summary(self, metric: Metric) -> State:
-        headline = {"metric": metric, "score": self.scores[metric], "interval": list(self.interval)}
+        headline: State = {"metric": metric, "score": self.scores[metric], "interval": list(self.interval)}
+        if (answers := self.answers).weights is not None:  # New rows may come without weights.
+            bounds = interval(
+                metric, answers.task, answers.Y, answers.outputs, answers.decisions, groups=answers.groups
+            )
+            headline["unweighted"] = {
+                "score": replace(answers, weights=None).score(metric),
+                "interval": list(bounds),
+            }
         return headline | {"baseline": self.baseline, "rows": len(self.answers.Y), "scores": self.scores}

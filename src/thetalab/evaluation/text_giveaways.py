@@ -55,7 +55,7 @@ def _marks(holds: csr_array, in_class: Mask) -> list[int]:
     allowed = _MOST_MISTAKES * min(in_class.sum(), (~in_class).sum())
     for _ in range(min(_MOST_WORDS, holds.shape[1])):
         words.append(int(np.argmax(holds.T @ np.where(marked, 0, 2.0 * in_class - 1))))
-        marked |= holds[:, words[-1] : words[-1] + 1].toarray()[:, 0] > 0
+        marked |= holds @ (np.arange(holds.shape[1]) == words[-1]) > 0
         if (marked != in_class).sum() <= allowed:
             return words
     return []

@@ -126,7 +126,11 @@ def check_score(predictor: Predictor, frame: pd.DataFrame, Y: Floats) -> ScoreCh
         raise UserError("The target is the same in every row.")
     bounds = interval(metric, answers.task, Y, outputs, answers.decisions)
     return ScoreCheck(
-        metric, len(Y), score, bounds, {"part": part} | {key: promised[key] for key in ("score", "interval")}
+        metric,
+        len(Y),
+        score,
+        bounds,
+        {"part": part} | {key: promised.get("unweighted", promised)[key] for key in ("score", "interval")},
     )
 
 

@@ -21,17 +21,20 @@ def report_path(project: Project, name: str, key: str) -> Path:
 def draw(report: Report) -> "FiguresBySection":
     """The slow part of a page, for a caller who has time for it before the report's text is complete."""
     from thetalab.report.figures import figures_of
-    from thetalab.report.page import render
 
     figures = figures_of(report)
-    render(report, figures)  # This compiles the templates, so that the real page takes no time.
+    page_of(report, figures)  # This compiles the templates, so that the real page takes no time.
     return figures
 
 
-def write_report(report: Report, *paths: Path, figures: "FiguresBySection | None" = None) -> None:
+def page_of(report: Report, figures: "FiguresBySection | None" = None) -> str:
     from thetalab.report.page import render
 
-    page = render(report, figures)
+    return render(report, figures)
+
+
+def write_report(report: Report, *paths: Path, figures: "FiguresBySection | None" = None) -> None:
+    page = page_of(report, figures)
     for path in paths:
         write_text(path, page)
 

@@ -49,9 +49,12 @@ class Batch:
         except Exception as error:
             if len(self.configs) > 1:
                 return [trial for config in self.configs for trial in replace(self, configs=[config])(bench)]
-            message = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
-            return [Trial(Failure(self.configs[0].record, message))]
+            return [Trial(Failure(self.configs[0].record, failure_message(error)))]
         return trials if self.for_blend else [replace(trial, training=None) for trial in trials]
+
+
+def failure_message(error: Exception) -> str:
+    return str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
 
 
 def paths(configs: Sequence[Config]) -> list[list[Config]]:

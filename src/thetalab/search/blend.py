@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
+from thetalab.base.errors import UserError
 from thetalab.config.record import Overrides
 from thetalab.config.schema import Config
 from thetalab.config.sections import BLEND
-from thetalab.search.batches import Batch
+from thetalab.search.batches import Batch, failure_message
 from thetalab.search.plan import Plan
 from thetalab.search.runner import Runner
 from thetalab.trial.evaluating import evaluate
-from thetalab.trial.result import Result, Trial
+from thetalab.trial.result import Failure, Result, Trial
 from thetalab.trial.training import Training
 from thetalab.trial.workbench import dataset_key, workbench_for
 
@@ -20,7 +21,10 @@ def add_blend(plan: Plan, finalists: Sequence[Overrides], runner: Runner) -> Con
     trial = runner.cached(config)
     if trial is None:
         bench = workbench_for(plan.dataset, dataset_key(config))
-        trial = evaluate(config, _trainings(config.members, plan, runner), bench)
+        try:
+            trial = evaluate(config, _trainings(config.members, plan, runner), bench)
+        except Exception as error:  # It fails alone, as any other trial does.
+            trial = Trial(Failure(config.record, failure_message(error)))
     if not isinstance(trial.outcome, Result) or sum(bool(each.weight) for each in trial.outcome.members) > 1:
         runner.add(trial)
     return config
@@ -35,6 +39,8 @@ def _trainings(members: Sequence[Config], plan: Plan, runner: Runner) -> list[Tr
         if not getattr(trials[each.identity], "training", None)
     ]
     for (trial,) in runner.engine.run(jobs, plan.dataset, dataset_key(members[0])) if jobs else ():
+        if isinstance(trial.outcome, Failure):
+            raise UserError(trial.outcome.message)
         trials[trial.outcome.config.identity] = trial
     found = (trials[member.identity] for member in members)
     return [trial.training for trial in found if trial and trial.training]

@@ -8,7 +8,7 @@ from thetalab.base.messages import progress
 from thetalab.config.schema import Config
 from thetalab.evaluation.answers import Answers
 from thetalab.predictor.predictor import Predictor
-from thetalab.search.batches import Deadline, OutOfTimeError
+from thetalab.search.batches import Deadline
 from thetalab.search.plan import Plan
 from thetalab.search.refit import RefitError, assemble, fold_jobs
 from thetalab.search.runner import Runner
@@ -37,7 +37,7 @@ class _CurveJob:
     deadline: Deadline
 
     def __call__(self, bench: Workbench) -> Trial:
-        with suppress(OutOfTimeError):
+        with suppress(Exception):  # Out of time or of memory, the model is still good without its curve.
             return with_curves([self.config], [self.trial], bench, self.deadline.check)[0]
         return self.trial
 

@@ -19,7 +19,7 @@ from thetalab.evaluation.options import cost_metric, metric_label
 from thetalab.evaluation.paired import paired_difference
 from thetalab.predictor.member import Member
 from thetalab.predictor.predictor import Predictor
-from thetalab.search.batches import Deadline, OutOfTimeError
+from thetalab.search.batches import Deadline, OutOfTimeError, failure_message
 from thetalab.search.rare_thresholds import carried_over
 from thetalab.trial.combining import combine
 from thetalab.trial.result import Result
@@ -76,8 +76,8 @@ class FoldJob:
             )
         except OutOfTimeError:
             return RefitError(OUT_OF_TIME)
-        except UserError as error:
-            return RefitError(f"The refit on all rows failed. {error}")
+        except Exception as error:  # It is the largest fit of all, and the judged model is still there.
+            return RefitError(f"The refit on all rows failed. {failure_message(error)}")
         if evidence.status == "diverged":
             return RefitError("The refit on all rows diverged.")
         return FoldFit(self.place, member, answer(member, task, fold.val) if len(fold.val.rows) else None)
@@ -156,10 +156,11 @@ def _check(judged: Result, out_of_fold: Answers, predictor: Predictor, dataset: 
     before = judged.val.answers
     _, ours, theirs = np.intersect1d(out_of_fold.rows, before.rows, return_indices=True)
     sample = before.take(np.arange(0, len(before.rows), 1 + len(before.rows) // _CHECKED_ROWS))
-    for final, validated in (
-        (out_of_fold.take(ours), before.take(theirs)),
-        (answer_rows(predictor, dataset, sample.rows), sample),
-    ):
+    pairs = [(answer_rows(predictor, dataset, sample.rows), sample)]
+    # Folds in time end at other dates than the judged ones did, which alone would make them differ.
+    if dataset.times is None:
+        pairs.append((out_of_fold.take(ours), before.take(theirs)))
+    for final, validated in pairs:
         if not np.isfinite(final.outputs).all():
             raise RefitError("The refit on all rows gave answers that overflow.")
         for metric in dict.fromkeys([cost_metric(before.task), judged.metric]):

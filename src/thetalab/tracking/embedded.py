@@ -4,7 +4,7 @@ import json
 import math
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -116,16 +116,6 @@ class EmbeddedStore:
             )
             all_tags = run_tags | _version_tags(store, name, version)
         return RegisteredVersion(name, str(version), run_id or None, all_tags, params)
-
-    def registered_names(self, wanted: Mapping[str, str]) -> list[str]:
-        if not self.exists:
-            return []
-        with self.connect() as store:
-            versions = store.execute(
-                f"SELECT name, version FROM model_versions WHERE {_NOT_DELETED} ORDER BY creation_time DESC"
-            ).fetchall()
-            names = [each[0] for each in versions if wanted.items() <= _version_tags(store, *each).items()]
-        return list(dict.fromkeys(names))
 
     def is_thetalabs_alone(self) -> bool:
         """Whether thetalab has worked here, and every run and experiment but MLflow's default is its own."""

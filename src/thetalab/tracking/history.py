@@ -1,6 +1,7 @@
 """Reading earlier runs back from the store."""
 
 import json
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,7 @@ from thetalab.predictor.model_file import MODEL_FILE, load_predictor
 from thetalab.predictor.predictor import Predictor
 from thetalab.tracking import tags
 from thetalab.tracking.records import RunStatus, StoredRun
-from thetalab.tracking.workspace import Workspace
+from thetalab.tracking.workspace import Workspace, latest
 from thetalab.trial.result import Outcome, Result
 from thetalab.trial.result_file import RESULT_FILE, load_outcome
 
@@ -73,7 +74,9 @@ def fetch_predictor(workspace: Workspace, address: str) -> Predictor:
 def comparable_runs(workspace: Workspace, like: str | None) -> list[StoredRun]:
     """Those that were validated on the same rows as `like`, or as the last command's here. Newest first."""
     tracker = workspace.tracker
-    wanted = trial_run(workspace, like).tags.get(tags.COMPARABLE) if like else workspace.latest().comparable
+    wanted = (
+        trial_run(workspace, like).tags.get(tags.COMPARABLE) if like else latest(workspace.project).comparable
+    )
     if like and not wanted:
         raise UserError(f"The run {like} failed, so nothing can be compared with it.")
     runs = tracker.runs({tags.COMPARABLE: None}, status=RunStatus.FINISHED)
@@ -87,6 +90,18 @@ def comparable_runs(workspace: Workspace, like: str | None) -> list[StoredRun]:
     return comparable
 
 
+def standing_choice(workspace: Workspace, runs: Sequence[StoredRun]) -> StoredRun | None:
+    """The one of these runs that a `fit` chose, unless another config has been run since."""
+    by_id, last = {run.run_id: run for run in runs}, latest(workspace.project)
+    fits = workspace.tracker.runs({tags.CHOSEN_RUN: None})
+    chosen = [by_id[fit.tags[tags.CHOSEN_RUN]] for fit in fits if fit.tags[tags.CHOSEN_RUN] in by_id]
+    if last.comparable == runs[0].tags[tags.COMPARABLE]:
+        return next((run for run in chosen if run.tags[tags.IDENTITY] == last.chosen), None)
+    # With no memory of the last command here, as on a teammate's machine, the newest run tells.
+    same = (tags.SWEEP, tags.IDENTITY)
+    return next((run for run in chosen if any(run.tags[tag] == runs[0].tags.get(tag) for tag in same)), None)
+
+
 def shortlist(runs: Sequence[StoredRun], metric: Metric | None, chosen: str) -> list[StoredRun]:
     """Those that may lead the leaderboard or be picked from it, judged by what the store lists of them."""
     task = runs[0].tags[tags.TASK]
@@ -94,7 +109,7 @@ def shortlist(runs: Sequence[StoredRun], metric: Metric | None, chosen: str) -> 
     by: Metric = metric or (cost_metric(task) if chosen else headline)  # type: ignore[arg-type, assignment]
 
     def merit_of(run: StoredRun, name: str = f"val_{by}") -> float:
-        return merit(by, run.metrics[name]) if name in run.metrics else -float("inf")
+        return merit(by, run.metrics[name]) if name in run.metrics else -math.inf
 
     best_first = sorted(runs, key=merit_of, reverse=True)
     # The pick lies within a standard error of the best, which is about half way to the end of its interval.
@@ -102,7 +117,8 @@ def shortlist(runs: Sequence[StoredRun], metric: Metric | None, chosen: str) -> 
         merit_of(best_first[0]),
         [merit_of(best_first[0], f"val_{by}_{end}") for end in ("low", "high")],
     )
-    good = [run for run in best_first if merit_of(run) >= best - min(best - min(ends), max(ends) - best) / 2]
+    reach = min(best - min(ends), max(ends) - best) / 2 if math.isfinite(sum(ends)) else math.inf
+    good = [run for run in best_first if merit_of(run) >= best - reach]
     good.sort(key=lambda run: json.loads(run.tags.get(tags.COMPLEXITY, "[]")))
     spread = good[:: 1 + len(good) // _SHORTLIST]
     kept = {run.run_id for run in (*best_first[:_SHORTLIST], *good[:_SHORTLIST], *spread)}

@@ -11,7 +11,7 @@ from thetalab.base.errors import UserError
 from thetalab.tracking import tags
 from thetalab.tracking.artifacts import MODEL_FILE, copy, local_folder
 from thetalab.tracking.failures import ignoring
-from thetalab.tracking.listing import every, has_tags, tag_conditions
+from thetalab.tracking.listing import every
 from thetalab.tracking.records import RegisteredVersion
 from thetalab.tracking.writer import storable
 
@@ -48,12 +48,6 @@ class Registry:
             if number := _number(self._client.get_registered_model(name), alias):
                 return self._described(self._client.get_model_version(name, str(number)))
         return None
-
-    def names(self, wanted: Mapping[str, str]) -> list[str]:
-        """The names that have a version with all these tags, the one with the newest such version first."""
-        found = every(partial(self._client.search_model_versions, " AND ".join(tag_conditions(wanted))))
-        newest_first = sorted(found, key=lambda version: -version.creation_timestamp)
-        return list(dict.fromkeys(each.name for each in newest_first if has_tags(each.tags, wanted)))
 
     def _version_for(self, run: Run, name: str) -> ModelVersion:
         source, run_id = run.data.tags[tags.MODEL_URI], run.info.run_id

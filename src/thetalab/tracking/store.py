@@ -86,9 +86,6 @@ class Store:
     def registered(self, name: str, alias: str | None) -> RegisteredVersion | None:
         return self._registry.version(name, alias)
 
-    def registered_names(self, tags: Mapping[str, str]) -> list[str]:
-        return self._registry.names(tags)
-
     def _log(self, path: Path) -> str | None:
         writer, subject = self._writer, "A run"
         try:

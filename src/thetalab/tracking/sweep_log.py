@@ -26,7 +26,7 @@ from thetalab.tracking.trial_records import (
     trial_record,
     verdict_tags,
 )
-from thetalab.tracking.workspace import Latest, Workspace
+from thetalab.tracking.workspace import Latest, Workspace, remember
 from thetalab.trial.result import Outcome
 
 
@@ -46,7 +46,7 @@ class SweepLog:
         sweep, failure = cls(workspace, key, name, varied), None
         with workspace.tracker.outbox.holding(Record(key, name, RunStatus.KILLED)):
             sweep._logged = {
-                identity for identity, run in sweep._children().items() if run.status != RunStatus.RUNNING
+                identity for identity, run in sweep._children().items() if run.status == RunStatus.FINISHED
             }
             sweep.log(status=RunStatus.RUNNING)
             try:
@@ -102,8 +102,9 @@ class SweepLog:
         write_text(self.folder / "leaderboard.json", json.dumps(board.to_json(), indent=2))
         named = {tags.BEST_RUN: board.best, tags.RECOMMENDED_RUN: board.pick, tags.CHOSEN_RUN: board.chosen}
         best, trials = board.best.result, len(self._logged)
-        self.workspace.remember(
-            Latest(best.comparable, board.chosen.result.config.identity if board.chosen else "")
+        remember(
+            self.workspace.project,
+            Latest(best.comparable, board.chosen.result.config.identity if board.chosen else ""),
         )
         self.log(
             tags={tags.BEST: run_name(best, self.workspace.composer), tags.TRIALS: str(trials)},

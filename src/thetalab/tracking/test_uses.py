@@ -56,12 +56,12 @@ def count_test_uses(workspace: Workspace, result: Result, dataset: Dataset | Non
     # Deleting a run does not unsee its score.
     for run in workspace.tracker.runs_if_reachable({tags.TEST_USED: "true"}, everywhere=True):
         uses = sum(name.startswith(tags.TEST_USE_PREFIX) for name in run.tags)
-        same_table = run.tags.get(tags.DATA_HASH) == result.config.hashes["data"]
-        if same_table or run.tags[tags.TARGET] == digest(result.target.columns):
-            if run.tags[tags.TEST_ROWS] == result.test_rows or (dataset and _has_only_grown(run, dataset)):
-                same += uses
-            else:
-                other += uses
+        same_file = run.params.get("data.path", "None") == str(result.config.get("data.path"))
+        same_problem = same_file and run.tags[tags.TARGET] == digest(result.target.columns)
+        if run.tags[tags.TEST_ROWS] == result.test_rows or (dataset and _has_only_grown(run, dataset)):
+            same += uses
+        elif same_problem or run.tags.get(tags.DATA_HASH) == result.config.hashes["data"]:
+            other += uses
     return TestUses(same, other, counted=not workspace.tracker.failed)
 
 

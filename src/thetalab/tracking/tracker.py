@@ -168,10 +168,6 @@ class Tracker:
         version: RegisteredVersion | None = self._read("registered", name, alias)
         return version
 
-    def registered_names(self, tags: Mapping[str, str]) -> list[str]:
-        """The registered models that have a version that was given all these tags, the latest first."""
-        return list(self._read("registered_names", dict(tags)))
-
     def _read(self, method: str, *arguments: object) -> Any:
         """Call a method that `EmbeddedStore` and `Store` both have."""
         if embedded := self._readable():
@@ -224,14 +220,14 @@ class Tracker:
             self._error, self._failed_at = error, time.monotonic()
 
 
-def is_logged(project: Project, key: str) -> bool:
-    """True only if the embedded store holds this run, finished, and nothing waits to be logged."""
+def logged_run(project: Project, key: str) -> StoredRun | None:
+    """The run with this key, if the embedded store holds it, finished, and nothing waits to be logged."""
     database = location.database_file(project)
     if not database or Outbox(project).waiting():
-        return False
+        return None
     try:
         store = EmbeddedStore(database)
         store.follow_move()
-        return bool(store.runs(RunQuery({KEY: key}, RunStatus.FINISHED, limit=1)))
+        return next(iter(store.runs(RunQuery({KEY: key}, RunStatus.FINISHED, limit=1))), None)
     except sqlite3.Error:
-        return False  # Opening it through MLflow will say what is wrong.
+        return None  # Opening it through MLflow will say what is wrong.

@@ -25,6 +25,21 @@ class Latest(NamedTuple):
     """The identity of the trial that it chose, if it was `fit`."""
 
 
+def latest(project: Project) -> Latest:
+    with suppress(OSError, ValueError):
+        return Latest(*(project.state / "latest").read_text().split()[:2])
+    return Latest()
+
+
+def remember(project: Project, work: Latest) -> None:
+    write_text(project.state / "latest", " ".join(work))
+
+
+def remember_run(project: Project, comparable: str, identity: str) -> None:
+    """The choice of a `fit` still stands after the pipeline has reproduced it."""
+    remember(project, Latest(comparable, identity if identity == latest(project).chosen else ""))
+
+
 @dataclass
 class Workspace:
     project: Project
@@ -42,14 +57,6 @@ class Workspace:
         from thetalab.trial.cache import DiskCache
 
         return DiskCache(self.project, self._restore)
-
-    def remember(self, latest: Latest) -> None:
-        write_text(self.project.state / "latest", " ".join(latest))
-
-    def latest(self) -> Latest:
-        with suppress(OSError, ValueError):
-            return Latest(*(self.project.state / "latest").read_text().split()[:2])
-        return Latest()
 
     def relative(self, path: Path) -> str:
         return path.relative_to(self.project.home).as_posix()

@@ -70,8 +70,6 @@ def _points(
     points: list[list[CurvePoint]] = [[] for _ in configs]
     for size in (size for size in sizes if size >= fewest):
         subsets = [fold.train.take(order[:size]) for fold, order in zip(folds, orders, strict=True)]
-        if any(subset.weights is not None and not subset.weights.any() for subset in subsets):
-            continue
         by_fold = [
             fit_members(configs, task, fold.preprocessor, subset, on_step)
             for fold, subset in zip(folds, subsets, strict=True)

@@ -1,7 +1,7 @@
 """The registered model of a table and target, and how a challenger does against it."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -20,10 +20,12 @@ from thetalab.tracking.history import fetch_outcome, fetch_predictor, trial_run
 from thetalab.tracking.records import RegisteredVersion
 from thetalab.tracking.workspace import Workspace
 from thetalab.trial.result import Result
+from thetalab.workflows.rerun import was_in_memory
 
 ALIAS = "champion"
 
 _FEWEST_ROWS = 10
+_NO_ROWS = "there are no rows, or too few, that neither was trained on"
 # A challenger whose headline score ties is still refused if its log loss is surely worse by this share.
 _MATERIAL = 0.1
 
@@ -46,6 +48,8 @@ class Contest:
     """The challenger's score less the champion's: the headline metric, then log loss."""
     obstacle: str = ""
     """Why they could not be compared."""
+    out_of_fold: bool = False
+    """Whether the champion's stored validation answers stood in for it."""
 
     @property
     def challenger_is_worse(self) -> bool:
@@ -64,9 +68,15 @@ class Contest:
         verdict = (
             "clearly worse than" if self.challenger_is_worse else "clearly better than" if better else None
         )
+        rows = counted(self.rows, "row")
+        opening = f"Against the champion (version {self.version}), on {rows} that neither was trained on:"
+        if self.out_of_fold:
+            opening = (
+                f"The champion (version {self.version}) has learned from these rows, so {_NO_ROWS}. "
+                f"Its validation answers on {rows}, given before it saw them, stand in:"
+            )
         return [
-            f"Against the champion (version {self.version}), "
-            f"on {counted(self.rows, 'row')} that neither was trained on:",
+            opening,
             *(
                 f"  {metric_label(each.metric)}: challenger {number(each.score)}, "
                 f"champion {number(each.other_score)}, "
@@ -81,7 +91,7 @@ class Contest:
 
 
 def find_champion(
-    workspace: Workspace, result: Result, columns: tuple[str, ...], name: str | None = None
+    workspace: Workspace, result: Result, predictor: Predictor, name: str | None = None
 ) -> tuple[str, Champion | None]:
     """The registered name for this table and target, and what it holds. Two of them never share a name."""
     targets = result.target.columns
@@ -94,11 +104,15 @@ def find_champion(
         return name, champion
     words = [result.config.data_name, *result.config.get("data.target", [])]
     plain = slug("-".join(words))
-    table = result.config.get("data.path") or result.config.data_name
-    names = [plain, f"{plain}-{digest(table, targets)[:6]}", f"{plain}-{digest(table, targets, columns)[:6]}"]
+    table = result.config.get("data.path") or result.config.hashes["data"]
+    names = [
+        plain,
+        f"{plain}-{digest(table, targets)[:6]}",
+        f"{plain}-{digest(table, targets, predictor.layout.columns)[:6]}",
+    ]
     found = {each: _champion(workspace, each) for each in names}
     for each, champion in found.items():
-        if champion and _is_of_same_table(champion, result, columns):
+        if champion and _is_of_same_table(champion, result, predictor):
             return each, champion
     # A name that has lost letters says too little, and is left to whoever has it.
     free = [each for each in names[not all(word.isascii() for word in words) :] if not found[each]]
@@ -112,17 +126,36 @@ def hold_contest(champion: Champion, challenger: Answers, dataset: Dataset, metr
     version = champion.version.version
     try:
         ours = challenger.take(unseen_by(champion, dataset)[challenger.rows])
-        if len(ours.rows) < _FEWEST_ROWS:
-            raise UserError("there are no rows, or too few, that neither was trained on.")
-        theirs = champion_answers(champion, dataset, ours.rows)
+        if out_of_fold := len(ours.rows) < _FEWEST_ROWS:
+            ours, theirs = _stored_answers_on_shared_rows(champion, challenger, dataset)
+        else:
+            theirs = champion_answers(champion, dataset, ours.rows)
     except UserError as error:
         return Contest(version, obstacle=str(error))
-    metrics = dict.fromkeys([metric, cost_metric(ours.task)])
-    found = [paired_difference(each, ours, theirs) for each in metrics]
+    found = [
+        paired_difference(each, ours, theirs) for each in dict.fromkeys([metric, cost_metric(ours.task)])
+    ]
     defined = tuple(each for each in found if np.isfinite(each.score))
     return Contest(
-        version, len(ours.rows), defined, "" if defined else "no score is defined on the rows left."
+        version,
+        len(ours.rows),
+        defined,
+        "" if defined else "no score is defined on the rows left.",
+        out_of_fold,
     )
+
+
+def _stored_answers_on_shared_rows(
+    champion: Champion, challenger: Answers, dataset: Dataset
+) -> tuple[Answers, Answers]:
+    """A champion from `fit` has learned from every row, but its validation answers were given before it had."""
+    stored = champion.result.val.answers if champion.result else None
+    if stored and stored.rows.max() < len(dataset.Y) and np.array_equal(dataset.Y[stored.rows], stored.Y):
+        _, ours, theirs = np.intersect1d(challenger.rows, stored.rows, return_indices=True)
+        if len(ours) >= _FEWEST_ROWS:
+            shared = challenger.take(ours)
+            return shared, replace(stored.take(theirs), groups=shared.groups, weights=shared.weights)
+    raise UserError(f"{_NO_ROWS}.")
 
 
 def unseen_by(champion: Champion, dataset: Dataset) -> Mask:
@@ -186,13 +219,16 @@ def _champion(workspace: Workspace, name: str) -> Champion | None:
     )
 
 
-def _is_of_same_table(champion: Champion, result: Result, columns: tuple[str, ...]) -> bool:
-    """The same contents, or the same path with mostly the same columns, as a table has when it has grown."""
+def _is_of_same_table(champion: Champion, result: Result, predictor: Predictor) -> bool:
+    """The same contents or, as in a table that has grown, the same path and mostly the same columns."""
     if champion.predictor.target.columns != result.target.columns:
         return False
     then = champion.result.config if champion.result else None
     if then and then.hashes["data"] == result.config.hashes["data"]:
         return True
-    old, new = set(champion.predictor.layout.columns), set(columns)
+    if was_in_memory(result.config):  # It has no path, so only its rows can tell.
+        old_rows, new_rows = champion.predictor.trained_rows, predictor.trained_rows
+        return bool(old_rows and new_rows and np.isin(old_rows.hashes, new_rows.hashes).mean() > 0.5)
+    old, new = set(champion.predictor.layout.columns), set(predictor.layout.columns)
     same_place = not then or then.get("data.path") == result.config.get("data.path")
     return same_place and 2 * len(old & new) > len(old | new)

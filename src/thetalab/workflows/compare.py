@@ -9,7 +9,8 @@ from thetalab.evaluation.answers import Scorecard
 from thetalab.evaluation.metrics import task_cost
 from thetalab.evaluation.options import Metric, cost_metric
 from thetalab.selection.leaderboard import Leaderboard, rank
-from thetalab.tracking.history import comparable_runs, fetch_predictor, results_of, shortlist
+from thetalab.tracking import tags
+from thetalab.tracking.history import comparable_runs, fetch_predictor, results_of, shortlist, standing_choice
 from thetalab.tracking.workspace import Workspace
 from thetalab.trial.result import Result
 from thetalab.workflows.champion import (
@@ -37,8 +38,10 @@ def stored_leaderboard(
     workspace: Workspace, metric: Metric | None = None, like: str | None = None, *, every_run: bool = False
 ) -> Compared:
     """Of the runs that were validated on the same rows as `like`, or as the last command's here."""
-    runs, latest = comparable_runs(workspace, like), workspace.latest()
-    chosen = latest.chosen if metric is None and not like else ""
+    runs, chosen = comparable_runs(workspace, like), ""
+    if metric is None and not like and (choice := standing_choice(workspace, runs)):
+        # It goes first, so that it stands for its config although the pipeline has run that since.
+        runs, chosen = [choice, *(run for run in runs if run is not choice)], choice.tags[tags.IDENTITY]
     leading = shortlist(runs, metric, chosen)
     results = results_of(workspace, leading)
     board = _rank(results, metric, chosen)
@@ -57,9 +60,7 @@ def with_champion(workspace: Workspace, compared: Compared) -> Compared:
     board, pick = compared.board, compared.board.pick
     assert pick.run_id
     with suppress(UserError):  # The table or the registry may be out of reach, and the runs still compare.
-        _, champion = find_champion(
-            workspace, pick.result, fetch_predictor(workspace, pick.run_id).layout.columns
-        )
+        _, champion = find_champion(workspace, pick.result, fetch_predictor(workspace, pick.run_id))
         compared = replace(compared, champion=champion)
         if not champion or not champion.result or champion.result.comparable == pick.result.comparable:
             return compared

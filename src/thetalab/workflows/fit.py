@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from thetalab.base.arrays import State
-from thetalab.base.files import copy_together, require_writable, write_text
+from thetalab.base.files import replacing, require_writable, write_text
 from thetalab.base.hashing import digest
 from thetalab.base.messages import log
 from thetalab.base.project import Project
@@ -17,7 +18,7 @@ from thetalab.predictor.model_file import MODEL_FILE, save_predictor
 from thetalab.predictor.predictor import Predictor
 from thetalab.report.commands import fit_command
 from thetalab.report.content import Report
-from thetalab.report.files import REPORT_FILE, write_report, write_validation_curve
+from thetalab.report.files import REPORT_FILE, page_of, write_validation_curve
 from thetalab.report.gathering import (
     trial_report,
     with_final_model,
@@ -46,7 +47,7 @@ from thetalab.workflows.fit_options import SEARCH_OPTIONS, FitOptions
 from thetalab.workflows.fit_plan import make_plan
 from thetalab.workflows.outputs import require_harmless
 
-SUMMARY_FILE = "summary.json"
+_FILES = (MODEL_FILE, REPORT_FILE, "summary.json")
 
 # The shares of the budget by which the search and the refit end. The rest is for explaining and reporting.
 _SEARCH_ENDS, _REFIT_ENDS = 0.45, 0.8
@@ -59,9 +60,10 @@ class Fitted:
     board: Leaderboard
     report: Report
     test_note: str
-    failures: list[tuple[str, str]]
     said: tuple[str, ...]
     """The notes that the user was given as the search began."""
+    cautions: list[str]
+    """What a caller who prints no notes must still be told."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ def fit_table(options: FitOptions, workspace: Workspace | None) -> Fitted:
     project = workspace.project if workspace else Project.find()
     if options.out:
         require_writable(options.out)
-        for name in (MODEL_FILE, REPORT_FILE, SUMMARY_FILE):
+        for name in _FILES:
             require_harmless(options.out / name, project, [options.flags.get("data")], replaces_models=True)
     plan, notes = make_plan(options, project)
     try:
@@ -97,7 +99,7 @@ def _fit_untracked(options: FitOptions, plan: Plan, notes: list[str]) -> Fitted:
     searched = _search(options, plan, lambda engine: Runner(MemoryCache(), engine, for_blend=True))
     fitted = _present(options, plan, searched, {}, notes, "", [])
     if options.out:
-        _write(options.out, plan, searched, fitted)
+        _write(options.out, fitted, page_of(fitted.report), _summary(plan, searched, fitted))
     return fitted
 
 
@@ -126,14 +128,13 @@ def _fit_tracked(options: FitOptions, plan: Plan, workspace: Workspace, notes: l
         model = workspace.relative(folder / MODEL_FILE)
         sweep.log(status=RunStatus.RUNNING, files=[model], model=model)
 
-        _write(folder, plan, searched, fitted, with_model=False)
+        page = page_of(fitted.report)
+        if options.out:
+            _write(options.out, fitted, page, _summary(plan, searched, fitted))
+        write_text(folder / REPORT_FILE, page)
         workspace.tracker.log(sweep.child(result, files=[workspace.relative(folder / REPORT_FILE)]))
         pictures = write_validation_curve(fitted.report, folder)
         sweep.finish(fitted.board, fitted.report.validation_curves, [folder / REPORT_FILE, *pictures])
-        if options.out:
-            copy_together(
-                {options.out / file: folder / file for file in (MODEL_FILE, REPORT_FILE, SUMMARY_FILE)}
-            )
         if not searched.cut_short:
             for each in searched.results:
                 workspace.cache.forget_training(each.config.identity)
@@ -185,19 +186,18 @@ def _present(
         | {"test": searched.test.summary(result.metric), "leaderboard": runs}
     )
     said = (*plan.dataset.notes, *notes)
-    return Fitted(
-        replace(final.predictor, summary=summary), board, report, test_note, searched.failures, said
-    )
+    failed = (f"{name} failed. {why}" for name, why in searched.failures)
+    cautions = list(dict.fromkeys([*notes, *report.warnings, *failed, *filter(None, [final.problem])]))
+    return Fitted(replace(final.predictor, summary=summary), board, report, test_note, said, cautions)
 
 
-def _write(folder: Path, plan: Plan, searched: _Searched, fitted: Fitted, *, with_model: bool = True) -> None:
-    if with_model:
-        save_predictor(fitted.predictor, folder / MODEL_FILE)
-    write_report(fitted.report, folder / REPORT_FILE)
-    write_text(
-        folder / SUMMARY_FILE,
-        json.dumps(_summary(plan, searched, fitted), indent=2, ensure_ascii=False) + "\n",
-    )
+def _write(out: Path, fitted: Fitted, page: str, summary: State) -> None:
+    """None of the three files is replaced until all have been written."""
+    with ExitStack() as stack:
+        model_file, page_file, summary_file = (stack.enter_context(replacing(out / name)) for name in _FILES)
+        save_predictor(fitted.predictor, model_file)
+        write_text(page_file, page)
+        write_text(summary_file, json.dumps(summary, indent=2, ensure_ascii=False) + "\n")
 
 
 def _summary(plan: Plan, searched: _Searched, fitted: Fitted) -> State:

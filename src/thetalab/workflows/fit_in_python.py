@@ -24,7 +24,7 @@ def fit_in_python(table: Any, track: bool, keywords: dict[str, Any]) -> "FittedM
             from thetalab.workflows.fit import fit_table
 
             fitted = fit_table(options, workspace)
-    for warning in fitted.report.warnings:
+    for warning in fitted.cautions:
         log.warning(warning)
     return FittedModel(fitted.predictor)
 

@@ -66,12 +66,12 @@ def promote(workspace: Workspace, run_id: str | None, name: str | None, *, force
 def _promote_trial(workspace: Workspace, chosen: Result, name: str | None, force: bool) -> Promoted:
     config, dataset = dataset_of(workspace, chosen.config)
     require_test_rows(dataset)
-    name, champion = find_champion(workspace, chosen, dataset.layout.columns, name)
     trial = complete(workspace, config, train_unless_done(workspace, config, dataset), dataset)
     result, predictor = trial.outcome, trial.predictor
     if isinstance(result, Failure):
         raise UserError(result.message)
     assert predictor
+    name, champion = find_champion(workspace, result, predictor, name)
     if not math.isclose(result.score, chosen.score, rel_tol=_SAME_SCORE, abs_tol=1e-9):
         log.warning("Its validation score was %s, and is now %s.", number(chosen.score), number(result.score))
 
@@ -95,8 +95,8 @@ def _promote_fit(
     workspace: Workspace, chosen: Result, run: StoredRun, fit: StoredRun, name: str | None, force: bool
 ) -> Promoted:
     """Its model learned from every row, so its out-of-fold answers speak for it, and no test row is used."""
-    key, columns = fit.tags[tags.KEY], fetch_predictor(workspace, fit.run_id).layout.columns
-    name, champion = find_champion(workspace, chosen, columns, name)
+    key = fit.tags[tags.KEY]
+    name, champion = find_champion(workspace, chosen, fetch_predictor(workspace, fit.run_id), name)
     if was_in_memory(chosen.config):
         obstacle = "the challenger's table was given in Python, and is in no file."
         contest, wrote_params = (

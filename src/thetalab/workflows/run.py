@@ -16,7 +16,7 @@ from thetalab.selection.naming import run_name
 from thetalab.tracking import tags
 from thetalab.tracking.records import Record
 from thetalab.tracking.trial_records import dataset_info, run_key, trial_record
-from thetalab.tracking.workspace import Latest, Workspace
+from thetalab.tracking.workspace import Workspace, remember_run
 from thetalab.trial.result import Result, Trial
 from thetalab.trial.steps import finished, run_trials
 from thetalab.trial.workbench import Workbench
@@ -64,7 +64,7 @@ def publish(workspace: Workspace, trial: Trial, dataset: Dataset) -> Published:
     experiment = {tags.DVC_EXPERIMENT: given} if (given := os.environ.get("DVC_EXP_NAME")) else {}
     record = replace(record, tags=record.tags | experiment, dataset=dataset_info(outcome.config, dataset))
     if isinstance(outcome, Result):
-        workspace.remember(Latest(outcome.comparable))
+        remember_run(workspace.project, outcome.comparable, outcome.config.identity)
         record = replace(record, model=workspace.relative(folder / MODEL_FILE))
     tracker.log(record)  # The store takes it while the plots are drawn.
     figures = draw(report)
