@@ -24,8 +24,9 @@ def fit(table: "Rows", target: str | Sequence[str], *, track: bool = True, **fla
 
 
 def load(path: str | PathLike[str]) -> "FittedModel":
-    """Open a `model.npz`."""
+    """Open a `model.npz`, or the one in a folder."""
     from thetalab.fitted_model import FittedModel
-    from thetalab.predictor.model_file import load_predictor
+    from thetalab.predictor.model_file import MODEL_FILE, load_predictor
 
-    return FittedModel(load_predictor(Path(path)))
+    path = Path(path)
+    return FittedModel(load_predictor(path / MODEL_FILE if path.is_dir() else path))

@@ -41,7 +41,10 @@ def test_fit_finds_a_model_that_bends_and_scores_the_test_rows_once(fitted):
     assert {run.data.tags["model"] for run in children} == {"logistic", "svm_gaussian", "network", "blend"}
     (opened,) = (run for run in runs_in(folder) if "test_f1" in run.data.metrics)
     assert opened.info.run_id == summary["run_id"] == summary["leaderboard"]["recommended"]
-    assert opened.data.metrics["val_log_loss"] == min(run.data.metrics["val_log_loss"] for run in children)
+    first, *_ = runs = summary["leaderboard"]["runs"]
+    (chosen,) = (run for run in runs if run["recommended"])
+    assert first["val_log_loss"] == min(run.data.metrics["val_log_loss"] for run in children)
+    assert chosen is first or (chosen["model"] == "blend" and chosen["tied"])
     assert len(client_of(folder).get_metric_history(opened.info.run_id, "learning_curve_val")) == 2
     assert parent.data.params["data.target"] == "[sold]"
     assert "weight" in parent.inputs.dataset_inputs[0].dataset.schema

@@ -88,3 +88,18 @@ def test_targets_whose_names_are_not_latin_get_models_of_their_own(tmp_path):
     taken = addresses["家賃"].removeprefix("models:/").removesuffix("@champion")
     assert "家賃" in call(tmp_path, "thetalab promote --name", taken, fails=True).stderr
     assert sum("test_rmse" in run.data.metrics for run in runs_in(tmp_path)) == 2
+
+
+def test_runs_with_costs_are_ranked_apart_and_contest_by_cost(tmp_path):
+    customers(1500, seed=0).to_csv(tmp_path / "t.csv", index=False)
+    run = "thetalab run --data t.csv --target left features=piecewise"
+    call(tmp_path, f"thetalab promote {run_id(call(tmp_path, run))}")
+    costed = run_id(call(tmp_path, run, "--cost-fp", "1", "--cost-fn", "30"))
+    board = json.loads(call(tmp_path, "thetalab compare --json").stdout)
+    assert (board["recommended"], board["ranked_by"]) == (costed, "log_loss")
+    promoted = call(tmp_path, "thetalab promote").stdout
+    assert all(words in promoted for words in ("cost per row", "clearly better"))
+
+    customers(300, seed=1).to_csv(tmp_path / "new.csv", index=False)
+    scored = call(tmp_path, "thetalab evaluate models:/t-left@champion new.csv").stdout
+    assert "than flagging no one" in scored

@@ -5,7 +5,7 @@ from sklearn import metrics as sk
 from thetalab.evaluation.answers import Answers
 from thetalab.evaluation.metrics import score
 from thetalab.evaluation.options import ThresholdRule
-from thetalab.evaluation.paired import paired_difference
+from thetalab.evaluation.paired import paired_cost, paired_difference
 from thetalab.evaluation.thresholds import tune
 
 PEERS = {
@@ -57,3 +57,12 @@ def test_a_paired_interval_covers_the_true_difference_and_finds_a_small_one():
     truth = np.sqrt(1.01) - np.sqrt(1.36)
     assert np.mean([each.interval[0] < truth < each.interval[1] for each in found]) > 0.9
     assert np.mean([each.least_gain > 0 for each in found]) > 0.9
+
+
+def test_costs_favour_the_model_that_misses_less_although_its_f1_is_worse():
+    Y, P = drawn(4000, np.random.default_rng(0))
+    eager, even = (Answers("binary", np.arange(4000), Y, P, 1.0 * (at < P)) for at in (0.1, 0.4))
+    cost = paired_cost((20, 180), eager, even)
+    assert cost.score == pytest.approx(np.mean(20 * ((P > 0.1) & (Y == 0)) + 180 * ((P <= 0.1) & (Y == 1))))
+    assert cost.least_gain > 0
+    assert paired_difference("f1", eager, even).most_gain < 0

@@ -131,9 +131,9 @@ def test_the_fit_command_gives_the_same_request_again():
 def test_savings_count_each_mistake_at_its_cost_and_weight():
     Y, flags = np.array([[1.0, 1, 0, 0, 0]]).T, np.array([[1.0, 0, 1, 0, 0]]).T
     answers = Answers("binary", np.arange(5), Y, flags, flags, weights=np.array([1.0, 1, 2, 3, 1]))
-    said = savings_of(configure("evaluation.cost_fp=20 evaluation.cost_fn=180").record, answers)
+    said = savings_of(configure("evaluation.cost_fp=20 evaluation.cost_fn=180").record.costs, answers)
     assert "cost 220: 100 more than flagging everyone (120), and 140 less than flagging no one (360)" in said
-    assert not savings_of(configure().record, answers)
+    assert not savings_of(configure().record.costs, answers)
 
 
 @pytest.mark.parametrize("overstated", [1, 2])

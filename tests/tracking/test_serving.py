@@ -87,10 +87,19 @@ def test_csv_and_json_get_the_files_answers(home, ask):
     assert expected.tolist() == pytest.approx([85, 40, 70], abs=8)
     tidy = records(ROWS.replace(" size ", "size"))
     split = {"columns": HEADER.split(","), "data": [list(row.values()) for row in records()]}
-    for body in (ROWS, {"dataframe_records": records()}, {"dataframe_split": split}, {"inputs": tidy}):
+    by_column = {name: [row[name] for row in tidy] for name in tidy[0]}
+    others = [{"inputs": tidy}, {"instances": tidy}, {"inputs": by_column}, {"inputs": split["data"]}]
+    for body in (ROWS, {"dataframe_records": records()}, {"dataframe_split": split}, *others):
         status, answer = ask(body)
         assert status == 200, answer
         assert [row["prediction"] for row in answer["predictions"]] == pytest.approx(expected.tolist())
+
+
+def test_inputs_that_make_no_table_are_refused(ask):
+    for inputs in (["sunny", "damp"], {"size": [3, 4], "fence": ["Wood"]}):
+        status, answer = ask({"inputs": inputs})
+        assert status == 400
+        assert "do not make a table" in answer["message"]
 
 
 def test_the_interval_param_adds_a_range(home, ask):

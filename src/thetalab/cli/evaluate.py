@@ -27,4 +27,4 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print(json.dumps(card.summary(metric), indent=2))
     else:
-        terminal.print_scorecard(card, metric, predictor.target)
+        terminal.print_scorecard(card, metric, predictor.target, predictor.summary.get("costs"))

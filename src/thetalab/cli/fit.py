@@ -44,9 +44,7 @@ def run(args: argparse.Namespace) -> None:
 
         fitted = fit_table(options, workspace)
         terminal.print_notes(note for note in fitted.report.data_notes if note not in fitted.said)
-        terminal.print_notes(
-            f"The trial {name} failed, and is left out. {why}" for name, why in fitted.failures
-        )
+        terminal.print_notes(fitted.failures)
         terminal.print_search(fitted.board, fitted.report, args.out / REPORT_FILE, fitted.test_note)
 
 

@@ -60,8 +60,7 @@ def is_in_store(address: str) -> bool:
 def open_model(address: str, *, finished: bool = False) -> "FittedModel":
     """With `finished`, a trial that its sweep did not pick is given its explanation and its ranges now."""
     if not is_in_store(address):
-        path = Path(address)
-        return thetalab.load(path / "model.npz" if path.is_dir() else path)
+        return thetalab.load(address)
     from thetalab.tracking.workspace import open_workspace
 
     with open_workspace(reading=True) as workspace:

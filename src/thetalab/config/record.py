@@ -36,6 +36,12 @@ class ConfigRecord:
         return self.settings.get(section, {}).get(name, default)
 
     @property
+    def costs(self) -> tuple[float, float] | None:
+        """Of a false alarm and of a miss."""
+        cost_fp, cost_fn = self.get("evaluation.cost_fp"), self.get("evaluation.cost_fn")
+        return (cost_fp, cost_fn) if cost_fp else None
+
+    @property
     def data_name(self) -> str:
         if path := self.get("data.path"):
             return Path(path).name.partition(".")[0]

@@ -26,6 +26,10 @@ class Answers:
     def score(self, metric: Metric) -> float:
         return score(metric, self.task, self.Y, self.outputs, self.decisions, self.weights)
 
+    def mistakes(self, cost_fp: float, cost_fn: float) -> Floats:
+        """What each row's false alarms and misses cost."""
+        return (cost_fp * self.decisions * (1 - self.Y) + cost_fn * (1 - self.decisions) * self.Y).sum(axis=1)
+
     def take(self, chosen: Ints | Mask) -> Self:
         return replace(self, **{name: values[chosen] for name, values in self._by_row().items()})
 

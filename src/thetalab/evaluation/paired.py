@@ -1,12 +1,12 @@
 """How much better one model is than another, on the same rows."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from thetalab.evaluation.answers import Answers
-from thetalab.evaluation.options import Metric, merit
+from thetalab.evaluation.options import Metric, merit, metric_label
 from thetalab.evaluation.resampling import blocks_of, resampled_sums, small_sample_factor
 from thetalab.evaluation.tallies import tally
 
@@ -16,6 +16,7 @@ _TAILS = (0.025, 0.975)
 @dataclass(frozen=True)
 class Difference:
     metric: Metric
+    label: str
     score: float
     other_score: float
     interval: tuple[float, float]
@@ -39,9 +40,19 @@ def paired_difference(metric: Metric, answers: Answers, other: Answers) -> Diffe
         for each in (answers, other)
     )
     if ours is None or theirs is None:
-        return Difference(metric, math.nan, math.nan, (math.nan, math.nan))
+        return Difference(metric, metric_label(metric), math.nan, math.nan, (math.nan, math.nan))
     blocks = blocks_of(len(answers.Y), answers.groups)
     gaps = ours.finish(resampled_sums(ours, blocks)) - theirs.finish(resampled_sums(theirs, blocks))
     margins = (np.quantile(gaps, _TAILS) - gaps.mean()) * small_sample_factor(blocks)
     low, high = ours.score() - theirs.score() + margins
-    return Difference(metric, ours.score(), theirs.score(), (float(low), float(high)))
+    return Difference(metric, metric_label(metric), ours.score(), theirs.score(), (float(low), float(high)))
+
+
+def paired_cost(costs: tuple[float, float], answers: Answers, other: Answers) -> Difference:
+    """The mean cost of a row's mistakes is the MAE of those costs against none at all."""
+    nothing = np.zeros((len(answers.Y), 1))
+    ours, theirs = (
+        replace(each, task="regression", Y=nothing, outputs=each.mistakes(*costs)[:, None])
+        for each in (answers, other)
+    )
+    return replace(paired_difference("mae", ours, theirs), label="cost per row")

@@ -1,5 +1,8 @@
 """From probabilities to answers: the threshold, what it saves, and whether the probabilities come true."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from thetalab.base.wording import number
@@ -24,8 +27,8 @@ def decisions_of(predictor: Predictor, config: ConfigRecord, answers: Answers) -
             predictor.target.labels, answers.Y.T, answers.outputs.T, chosen, strict=False
         )
     ]
-    rule, savings = threshold_rule(predictor, config), savings_of(config, answers)
-    return Decisions(len(answers.Y), _reliability(answers), thresholds, _costs(config), rule, savings)
+    rule, savings = threshold_rule(predictor, config), savings_of(config.costs, answers)
+    return Decisions(len(answers.Y), _reliability(answers), thresholds, config.costs, rule, savings)
 
 
 def threshold_rule(predictor: Predictor, config: ConfigRecord) -> str:
@@ -42,14 +45,14 @@ def threshold_rule(predictor: Predictor, config: ConfigRecord) -> str:
     return f"It gives each label from a probability of {span}, {_reason(config)}."
 
 
-def savings_of(config: ConfigRecord, answers: Answers) -> str:
+def savings_of(costs: Sequence[float] | None, answers: Answers) -> str:
     """Empty unless the mistakes have costs."""
-    if not (costs := _costs(config)):
+    if not costs:
         return ""
     Y, (cost_fp, cost_fn) = answers.Y, costs
     weights = np.ones(len(Y)) if answers.weights is None else answers.weights
     model, everyone, no_one = (
-        float(weights @ (cost_fp * flags * (1 - Y) + cost_fn * (1 - flags) * Y).sum(axis=1))
+        float(weights @ replace(answers, decisions=flags).mistakes(cost_fp, cost_fn))
         for flags in (answers.decisions, np.ones_like(Y), np.zeros_like(Y))
     )
 
@@ -64,13 +67,8 @@ def savings_of(config: ConfigRecord, answers: Answers) -> str:
     )
 
 
-def _costs(config: ConfigRecord) -> tuple[float, float] | None:
-    cost_fp, cost_fn = config.get("evaluation.cost_fp"), config.get("evaluation.cost_fn")
-    return (cost_fp, cost_fn) if cost_fp else None
-
-
 def _reason(config: ConfigRecord) -> str:
-    if _costs(config):
+    if config.costs:
         return "where mistakes are expected to cost least"
     if config.get("evaluation.threshold") != "f1":
         return "as you asked"

@@ -36,9 +36,11 @@ def surprises(metric: Metric, val: Scorecard, test: Scorecard) -> list[str]:
     drop = merit(metric, val.scores[metric]) - merit(metric, test.scores[metric])
     if max(tested) >= min(validated) or drop < _MATERIAL_DROP * abs(val.scores[metric] - val.baseline):
         return []
+    useless = merit(metric, test.scores[metric]) <= merit(metric, test.baseline)
     return [
         "The test score is far worse than the validation score, on which the verdict rests. Trust the test "
         "score: those rows may differ in kind, as later ones often do, or the choice was a lucky one."
+        + (" On them it does no better than a constant answer, so do not use this model." if useless else "")
     ]
 
 

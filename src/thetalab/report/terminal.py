@@ -91,8 +91,12 @@ def print_scores(report: Report) -> None:
         _print_scores(report.scores, report.metric)
 
 
-def print_scorecard(card: Scorecard, metric: Metric, target: Target) -> None:
-    say(_headline(headline("new rows'", card, metric), metric) + "\n")
+def print_scorecard(card: Scorecard, metric: Metric, target: Target, costs: Sequence[float] | None) -> None:
+    from thetalab.report.decisions import savings_of
+
+    say(_headline(headline("new rows'", card, metric), metric))
+    _say_under([savings_of(costs, card.answers)])
+    say()
     print_table(list(card.scores), [[number(value) for value in card.scores.values()]])
     if target.task != "regression":
         by_class = zip(
@@ -125,7 +129,7 @@ def print_trial(trial: Trial) -> None:
     say()
     _print_scores(scores_of(target, result.metric, result.train, result.val), result.metric)
     rule = threshold_rule(predictor, config)
-    for line in filter(None, [rule and f"Threshold: {rule}", savings_of(config, result.val.answers)]):
+    for line in filter(None, [rule and f"Threshold: {rule}", savings_of(config.costs, result.val.answers)]):
         say(line)
 
 

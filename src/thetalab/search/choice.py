@@ -7,6 +7,7 @@ from thetalab.base.errors import UserError
 from thetalab.base.messages import log
 from thetalab.base.wording import counted, number
 from thetalab.config.commands import vary
+from thetalab.config.record import ConfigRecord
 from thetalab.config.schema import Config
 from thetalab.evaluation.options import cost_metric, metric_label
 from thetalab.search.batches import Deadline, paths
@@ -14,7 +15,7 @@ from thetalab.search.blend import add_blend
 from thetalab.search.plan import Plan
 from thetalab.search.rounds import search
 from thetalab.search.runner import Runner
-from thetalab.selection.leaderboard import rank
+from thetalab.selection.leaderboard import Leaderboard, Standing, rank
 from thetalab.selection.naming import run_name
 from thetalab.trial.result import Outcome, Result
 from thetalab.trial.training import is_bagged
@@ -56,7 +57,8 @@ def choose(plan: Plan, runner: Runner, preference: str, deadline: Deadline) -> C
         asked[blend.identity] = blend
 
     board = rank(runner.results, {}, by=plan.base.evaluation.metric or cost_metric(plan.shape.task))
-    chosen = {"best": board.best, "single": board.best_single, "simplest": board.simplest}[preference].result
+    offers = {"best": _best(board, plan), "single": board.best_single, "simplest": board.simplest}
+    chosen = offers[preference].result
     config = asked[chosen.config.identity]
     if config.members or not (is_bagged(config) and config.family(plan.shape.task).linear):
         return Choice(config, runner.results, cut_short)
@@ -66,6 +68,25 @@ def choose(plan: Plan, runner: Runner, preference: str, deadline: Deadline) -> C
     if not isinstance(runner.outcomes[single.identity], Result):
         return Choice(config, runner.results, cut_short)
     return Choice(single, [result for result in runner.results if result is not chosen], cut_short)
+
+
+def _best(board: Leaderboard, plan: Plan) -> Standing:
+    """A tie goes to the blend, since the best of many trials owes part of its lead to luck.
+
+    Whoever names one linear model wants to read it, so there a tie goes to the columns as they are.
+    """
+    tied = [each for each in board.standings if each.tied]
+    if not plan.blends and plan.configure(plan.candidates[0].settings).family(plan.shape.task).linear:
+        favoured = (each for each in tied if _is_plain(each.result.config, plan.base.record))
+    elif plan.base.evaluation.metric:
+        return board.best
+    else:
+        favoured = (each for each in tied if sum(member.weight > 0 for member in each.result.members) > 1)
+    return next(favoured, board.best)
+
+
+def _is_plain(config: ConfigRecord, base: ConfigRecord) -> bool:
+    return all(config.get(key) == base.get(key) for key in ("features.name", "training.log_target"))
 
 
 def _say_how_it_goes(runner: Runner, count: int) -> None:

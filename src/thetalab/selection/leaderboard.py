@@ -34,7 +34,7 @@ class Leaderboard:
     metric: Metric
     """The headline score."""
     ranked_by: Metric
-    """The same, or in `fit` the smoother log loss."""
+    """The same, or the smoother log loss in `fit` and where mistakes have costs."""
     standings: list[Standing]
     simplest: Standing
     """Of the tied runs within one standard error of the best."""
@@ -102,6 +102,8 @@ def rank(
 ) -> Leaderboard:
     """`results` share their validation rows. `run_ids` are by identity, and `chosen` is one."""
     answers = [result.val.answers for result in results]
+    if not (by or metric or results[0].config.get("evaluation.metric")) and results[0].config.costs:
+        by = "log_loss"  # Their thresholds do not aim at F1, and the best probabilities cost least.
     metric, first = metric or results[0].metric, answers[0]
     check_metric(metric, first.task)
     comparison = compare(

@@ -106,7 +106,8 @@ def shortlist(runs: Sequence[StoredRun], metric: Metric | None, chosen: str) -> 
     """Those that may lead the leaderboard or be picked from it, judged by what the store lists of them."""
     task = runs[0].tags[tags.TASK]
     headline = next((key[4:-4] for key in runs[0].metrics if key.endswith("_low")), default_metric(task))  # type: ignore[arg-type]
-    by: Metric = metric or (cost_metric(task) if chosen else headline)  # type: ignore[arg-type, assignment]
+    smooth = chosen or runs[0].params.get("evaluation.cost_fp", "None") != "None"
+    by: Metric = metric or (cost_metric(task) if smooth else headline)  # type: ignore[arg-type, assignment]
 
     def merit_of(run: StoredRun, name: str = f"val_{by}") -> float:
         return merit(by, run.metrics[name]) if name in run.metrics else -math.inf

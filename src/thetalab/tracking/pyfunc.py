@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model
@@ -40,6 +41,20 @@ class ServedModel:
             raise MlflowException.invalid_parameter_value(str(error)) from None
 
 
+def _as_frame(rows: Any, schema: Schema) -> pd.DataFrame:
+    """JSON's other shapes: one row, a list for each column, or a list of rows with or without names."""
+    try:
+        if isinstance(rows, dict):
+            return pd.DataFrame(
+                {name: np.atleast_1d(np.array(cells, object)) for name, cells in rows.items()}
+            )
+        rows = list(rows) if isinstance(rows, list | np.ndarray) else [rows]
+        named = all(isinstance(row, dict) for row in rows)
+        return pd.DataFrame(rows, columns=None if named else schema.input_names(), dtype=object)
+    except ValueError as error:
+        raise MlflowException.invalid_parameter_value(f"These inputs do not make a table: {error}") from None
+
+
 def _load_pyfunc(data_path: str) -> ServedModel:
     """MLflow calls this by name."""
     folder = Path(data_path).parents[1]
@@ -67,9 +82,9 @@ def _take_over_reading() -> None:
         return Path(csv_input) if isinstance(csv_input, str) else csv_input
 
     def enforce_schema_of_others(rows: Any, schema: Any, *more: Any, **named: Any) -> Any:
-        if schema in _input_schemas and isinstance(rows, pd.DataFrame | TextIOBase | Path):
-            return rows
-        return enforce_schema(rows, schema, *more, **named)
+        if schema not in _input_schemas:
+            return enforce_schema(rows, schema, *more, **named)
+        return rows if isinstance(rows, pd.DataFrame | TextIOBase | Path) else _as_frame(rows, schema)
 
     server.parse_csv_input = parse_csv_of_others
     pyfunc._enforce_schema = enforce_schema_of_others

@@ -103,7 +103,9 @@ def _train_scores(
 def _comparable(config: Config, dataset: Dataset, val_rows: Ints) -> str:
     judged = [dataset.parts, dataset.Y, val_rows, dataset.frame.index.to_numpy()]
     judged += [] if dataset.weights is None else [dataset.weights]
-    return digest(config.hashes["data"], dataset.target.task, *map(np.ascontiguousarray, judged))
+    # Runs with other costs have another aim.
+    aim = [dataset.target.task, *map(float, config.record.costs or ())]
+    return digest(config.hashes["data"], *aim, *map(np.ascontiguousarray, judged))
 
 
 def _complexity(config: Config, leader: Training, shares: Floats, dataset: Dataset) -> tuple[float, ...]:

@@ -73,7 +73,7 @@ class Result:
             "data": self.config.data_name,
             "data_hash": self.config.hashes["data"],
             "validation": self.val.summary(self.metric),
-        }
+        } | ({"costs": list(self.config.costs)} if self.config.costs else {})
 
 
 @dataclass(frozen=True)

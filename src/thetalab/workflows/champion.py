@@ -12,8 +12,8 @@ from thetalab.base.hashing import digest
 from thetalab.base.wording import counted, listed, number
 from thetalab.data.dataset import Dataset
 from thetalab.evaluation.answers import Answers
-from thetalab.evaluation.options import Metric, cost_metric, metric_label
-from thetalab.evaluation.paired import Difference, paired_difference
+from thetalab.evaluation.options import Metric, cost_metric
+from thetalab.evaluation.paired import Difference, paired_cost, paired_difference
 from thetalab.predictor.predictor import Predictor
 from thetalab.selection.naming import slug
 from thetalab.tracking.history import fetch_outcome, fetch_predictor, trial_run
@@ -45,7 +45,7 @@ class Contest:
     version: str
     rows: int = 0
     differences: tuple[Difference, ...] = ()
-    """The challenger's score less the champion's: the headline metric, then log loss."""
+    """The challenger's score less the champion's: the headline metric or the cost, then log loss."""
     obstacle: str = ""
     """Why they could not be compared."""
     out_of_fold: bool = False
@@ -78,7 +78,7 @@ class Contest:
         return [
             opening,
             *(
-                f"  {metric_label(each.metric)}: challenger {number(each.score)}, "
+                f"  {each.label}: challenger {number(each.score)}, "
                 f"champion {number(each.other_score)}, "
                 f"difference {number(each.score - each.other_score)} "
                 f"(95% interval {number(each.interval[0])} to {number(each.interval[1])})"
@@ -121,8 +121,14 @@ def find_champion(
     return free[0], None
 
 
-def hold_contest(champion: Champion, challenger: Answers, dataset: Dataset, metric: Metric) -> Contest:
-    """`challenger` has answers on rows that it was not trained on."""
+def hold_contest(
+    champion: Champion,
+    challenger: Answers,
+    dataset: Dataset,
+    metric: Metric,
+    costs: tuple[float, float] | None,
+) -> Contest:
+    """`challenger` has answers on rows that it was not trained on. Its `costs` replace the metric."""
     version = champion.version.version
     try:
         ours = challenger.take(unseen_by(champion, dataset)[challenger.rows])
@@ -132,9 +138,9 @@ def hold_contest(champion: Champion, challenger: Answers, dataset: Dataset, metr
             theirs = champion_answers(champion, dataset, ours.rows)
     except UserError as error:
         return Contest(version, obstacle=str(error))
-    found = [
-        paired_difference(each, ours, theirs) for each in dict.fromkeys([metric, cost_metric(ours.task)])
-    ]
+    found = [paired_cost(costs, ours, theirs) if costs else paired_difference(metric, ours, theirs)]
+    if found[0].metric != cost_metric(ours.task):
+        found.append(paired_difference(cost_metric(ours.task), ours, theirs))
     defined = tuple(each for each in found if np.isfinite(each.score))
     return Contest(
         version,
@@ -148,7 +154,7 @@ def hold_contest(champion: Champion, challenger: Answers, dataset: Dataset, metr
 def _stored_answers_on_shared_rows(
     champion: Champion, challenger: Answers, dataset: Dataset
 ) -> tuple[Answers, Answers]:
-    """A champion from `fit` has learned from every row, but its validation answers were given before it had."""
+    """A champion from `fit` has learned from every row, but gave its validation answers before that."""
     stored = champion.result.val.answers if champion.result else None
     if stored and stored.rows.max() < len(dataset.Y) and np.array_equal(dataset.Y[stored.rows], stored.Y):
         _, ours, theirs = np.intersect1d(challenger.rows, stored.rows, return_indices=True)

@@ -66,7 +66,8 @@ def with_champion(workspace: Workspace, compared: Compared) -> Compared:
             return compared
         _, dataset = dataset_of(workspace, pick.result.config)
         answers = pick.result.val.answers
-        compared = replace(compared, contest=hold_contest(champion, answers, dataset, board.metric))
+        contest = hold_contest(champion, answers, dataset, board.metric, pick.result.config.costs)
+        compared = replace(compared, contest=contest)
         if unseen_by(champion, dataset)[answers.rows].all() and champion.version.run_id:
             theirs = champion_answers(champion, dataset, answers.rows)
             cost = task_cost(theirs.task, theirs.Y, theirs.outputs, theirs.weights)

@@ -62,6 +62,8 @@ class Fitted:
     test_note: str
     said: tuple[str, ...]
     """The notes that the user was given as the search began."""
+    failures: list[str]
+    """A sentence for each trial that failed."""
     cautions: list[str]
     """What a caller who prints no notes must still be told."""
 
@@ -186,9 +188,9 @@ def _present(
         | {"test": searched.test.summary(result.metric), "leaderboard": runs}
     )
     said = (*plan.dataset.notes, *notes)
-    failed = (f"{name} failed. {why}" for name, why in searched.failures)
+    failed = [f"The trial {name} failed, and is left out. {why}" for name, why in searched.failures]
     cautions = list(dict.fromkeys([*notes, *report.warnings, *failed, *filter(None, [final.problem])]))
-    return Fitted(replace(final.predictor, summary=summary), board, report, test_note, said, cautions)
+    return Fitted(replace(final.predictor, summary=summary), board, report, test_note, said, failed, cautions)
 
 
 def _write(out: Path, fitted: Fitted, page: str, summary: State) -> None:

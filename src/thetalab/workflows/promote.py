@@ -123,7 +123,7 @@ def _contest(
 ) -> Contest | None:
     if champion is None or champion.version.tags.get(tags.KEY) == key:
         return None
-    contest = hold_contest(champion, challenger, dataset, result.metric)
+    contest = hold_contest(champion, challenger, dataset, result.metric, result.config.costs)
     if contest.challenger_is_worse and not force:
         refusal = "The champion and params.yaml stay as they are. --force promotes it all the same."
         raise UserError("\n".join([*contest.sentences(), refusal]))
