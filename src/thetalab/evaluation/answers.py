@@ -28,7 +28,8 @@ class Answers:
 
     def mistakes(self, cost_fp: float, cost_fn: float) -> Floats:
         """What each row's false alarms and misses cost."""
-        return (cost_fp * self.decisions * (1 - self.Y) + cost_fn * (1 - self.decisions) * self.Y).sum(axis=1)
+        false_alarms, misses = self.decisions * (1 - self.Y), (1 - self.decisions) * self.Y
+        return cast(Floats, (cost_fp * false_alarms + cost_fn * misses).sum(axis=1))
 
     def take(self, chosen: Ints | Mask) -> Self:
         return replace(self, **{name: values[chosen] for name, values in self._by_row().items()})
