@@ -114,3 +114,29 @@ def test_the_words_that_push_each_way(words):
     assert set(found["up"][:2]) == {"prize", "winner"}
     assert set(found["down"][:2]) == {"lunch", "meeting"}
     assert next(iter(importance(model))) == "message"
+
+
+def test_twins_are_ranked_and_moved_as_one():
+    random = np.random.default_rng(0)
+    table = normal_table(random, 2000, 2)
+    table["twin"] = 10 * table.x0 + random.normal(0, 0.01, 2000)
+    table["y"] = 3 * table.x0 + 2 * table.x1 + random.standard_normal(2000)
+    model = finished_model(table, "regularization.strength=10")
+    leader, second, follower = model.explain()["importance"]
+    assert {leader["column"], *leader["shuffled_with"]} == {"x0", "twin"}
+    assert leader["value"] == pytest.approx(np.sqrt(1 + 2 * 3**2) - 1, rel=0.1)
+    assert leader["alone"] < second["value"] > follower["value"]
+    together, _ = model.explain()["effects"]
+    per_x0 = np.ptp(together["values"]) / (10 if together["column"] == "twin" else 1)
+    assert np.ptp(together["curves"]["y"]) / per_x0 == pytest.approx(3, rel=0.05)
+    assert f"with {follower['column']!r} moving along" in together["sentence"]
+
+
+def test_a_category_and_the_number_that_it_bands_move_together():
+    random = np.random.default_rng(0)
+    table = normal_table(random, 2000, 1)
+    table["band"] = np.array(list("abcde"))[np.digitize(table.x0, [-1, -0.3, 0.3, 1])]
+    table["y"] = table.x0 + 4 * (table.band == "e") + random.normal(0, 0.1, 2000)
+    (effect,) = finished_model(table).explain()["effects"]
+    means = table.groupby("band").y.mean()
+    assert effect["curves"]["y"] == pytest.approx(means[effect["values"]].tolist(), abs=0.3)

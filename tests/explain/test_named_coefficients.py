@@ -34,6 +34,8 @@ def houses(kind, rows=500):
 def feature(table, name):
     if softened := re.fullmatch(r"asinh\(\((\w+) − (.*)\) / (.*)\)", name):
         return np.arcsinh((table[softened[1]] - float(softened[2])) / float(softened[3]))
+    if stretch := re.fullmatch(r"(\w+), per unit from (.*) to (.*)", name):
+        return table[stretch[1]].clip(float(stretch[2]), float(stretch[3])) - float(stretch[2])
     column, _, category = name.partition(" = ")
     return (
         np.ones(len(table)) if name == "intercept" else table[column] == category if category else table[name]
@@ -54,6 +56,8 @@ def by_hand(model, table):
         ("number", "", np.asarray),
         ("number", "regularization=none scaling=max", np.asarray),
         ("number", "scaling.soften=true", np.asarray),
+        ("number", "features=piecewise features.keep_raw=true", np.asarray),
+        ("number", f"features=piecewise {BAGGED}", np.asarray),
         ("number", BAGGED, np.asarray),
         ("number", "training.log_target=true", np.exp),
         ("count", "model.loss=poisson", np.exp),
@@ -104,3 +108,21 @@ def test_a_penalised_fit_has_no_standard_errors():
 @pytest.mark.parametrize("words", ["model=svm_gaussian", BAGGED])
 def test_a_model_whose_log_odds_are_no_sum_has_no_coefficients(words):
     assert finished_model(houses("binary"), words).explain()["coefficients"] == []
+
+
+@pytest.mark.parametrize("words", ["", BAGGED])
+def test_slopes_are_per_unit_and_in_order_and_categories_are_set_against_a_reference(words):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"age": random.uniform(0, 60, 900), "smoker": np.resize(["no", "yes"], 900)})
+    table["y"] = 5 * table.age + 100 * (table.smoker == "yes") + random.standard_normal(900)
+    findings = finished_model(
+        table, f"features=piecewise features.knots=4 regularization.strength=0.01 {words}"
+    ).explain()
+    slopes = [each for each in findings["coefficients"] if each["feature"].startswith("age")]
+    ends = np.array([re.findall(r"[\d.]+", each["feature"]) for each in slopes], float)
+    assert (ends[1:, 0] == ends[:-1, 1]).all()
+    inner = [each["value"] for each, (start, end) in zip(slopes, ends, strict=True) if start > 1 and end < 59]
+    assert inner == pytest.approx([5] * len(inner), rel=0.02)
+    flags = sorted(abs(each["value"]) for each in findings["coefficients"] if "against" in each)
+    assert flags == pytest.approx([0, 100], rel=0.01)
+    assert len(re.findall(r"smoker = \w+ \(against \w+\)", repr(findings))) == 1

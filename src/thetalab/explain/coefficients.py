@@ -8,15 +8,13 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.data.dataset import Dataset
-from thetalab.features.categories import CategoryEncoder
+from thetalab.explain.terms import INTERCEPT, Term, flag_sets, term_notes, terms_of, units
 from thetalab.features.preprocessor import Preprocessor
 from thetalab.models.coefficients import as_linear, coefficient_covariance
 from thetalab.models.linear import LinearModel
 from thetalab.predictor.member import Member
 from thetalab.predictor.predictor import Predictor
 from thetalab.predictor.target_scales import LogScale, RankScale
-
-INTERCEPT = "intercept"
 
 # A fit counts as unpenalised if it is within this many standard errors of the unpenalised optimum.
 _NEAR_OPTIMUM = 0.01
@@ -33,22 +31,46 @@ class Coefficient:
     standard_error: float | None = None
     odds_ratio: float | None = None
     """The factor on the odds for one unit more."""
+    against: str | None = None
+    """For a category, the feature of its column's reference category, whose own value is 0."""
+
+    @property
+    def is_reference(self) -> bool:
+        return self.feature == self.against
+
+    @property
+    def label(self) -> str:
+        """As in `smoker = yes (against no)`."""
+        return (
+            f"{self.feature} (against {self.against.split(' = ', 1)[-1]})" if self.against else self.feature
+        )
 
 
 def coefficients(predictor: Predictor) -> list[Coefficient]:
     """The intercepts, then the features that move the score most. It is empty unless the model is linear."""
     parts = linear_parts(predictor)
-    stored = predictor.explanation.standard_errors if predictor.explanation else None
+    everyone = [member.preprocessor for member, _ in parts]
     values: dict[str, Floats] = defaultdict(lambda: np.zeros(len(predictor.target.labels)))
     sizes: dict[str, float] = defaultdict(float)
+    terms: dict[str, Term] = {}
+    against: dict[str, str] = {}
     for member, model in parts:
-        names = _feature_names(member.preprocessor)
-        in_units = _in_units(model, member.preprocessor, contrasts=stored is not None)
+        preprocessor = member.preprocessor
+        flags = flag_sets(preprocessor, everyone[0]) if model.intercept.any() else []
+        in_units = _in_units(model, preprocessor, flags)
         theta = np.vstack([in_units.intercept, in_units.weights])
-        for name, row, size in zip(names, theta, _sizes(model), strict=True):
-            values[name] = values[name] + member.weight * row
-            sizes[name] += member.weight * size
-    errors = {} if stored is None else dict(zip(names, stored.tolist(), strict=True))
+        moves = [math.inf, *(np.abs(in_units.weights).max(axis=1) * units(preprocessor)[1]).tolist()]
+        own = terms_of(preprocessor, everyone)
+        for term in own:
+            values[term.name] = values[term.name] + member.weight * theta[term.position]
+        for size_of, position in dict.fromkeys((_listed_under(term), term.position) for term in own):
+            sizes[size_of] += member.weight * moves[position]
+        terms |= {term.name: term for term in own}
+        features = preprocessor.features
+        against |= {features[at].name: features[each[0]].name for each in flags for at in each}
+    stored = predictor.explanation.standard_errors if predictor.explanation else None
+    errors = {} if stored is None else {name: stored[term.position].tolist() for name, term in terms.items()}
+    order = sorted(terms.values(), key=lambda term: (-sizes[_listed_under(term)], term.stretch or ()))
     has_odds = predictor.target.task in ("binary", "multilabel")
     return [
         Coefficient(
@@ -57,10 +79,16 @@ def coefficients(predictor: Predictor) -> list[Coefficient]:
             output,
             errors[name][at] if errors and math.isfinite(errors[name][at]) else None,
             math.exp(value) if has_odds and name != INTERCEPT and value < _LARGEST_EXPONENT else None,
+            against.get(name),
         )
-        for name in sorted(values, key=lambda name: -sizes[name])
+        for name in (term.name for term in order)
         for at, (output, value) in enumerate(zip(predictor.target.labels, values[name].tolist(), strict=True))
     ]
+
+
+def coefficient_notes(predictor: Predictor) -> list[str]:
+    """Sentences on how to read the features' names."""
+    return list(dict.fromkeys(note for each in predictor.members for note in term_notes(each.preprocessor)))
 
 
 def score_name(predictor: Predictor) -> str | None:
@@ -82,10 +110,10 @@ def score_name(predictor: Predictor) -> str | None:
 def short_theta(predictor: Predictor, most: int = 6) -> str | None:
     """A line such as `intercept −3.896, population 1.193`, for the first output. None unless it is linear."""
     first = predictor.target.labels[0]
-    found = [each for each in coefficients(predictor) if each.output == first]
+    found = [each for each in coefficients(predictor) if each.output == first and not each.is_reference]
     if not found:
         return None
-    shown = ", ".join(f"{each.feature} {each.value:.5g}" for each in found[:most])
+    shown = ", ".join(f"{each.label} {each.value:.5g}" for each in found[:most])
     more = f" and {len(found) - most:,} more" if len(found) > most else ""
     return shown + more + (f" (for {first})" if len(predictor.target.labels) > 1 else "")
 
@@ -121,10 +149,11 @@ def standard_errors(predictor: Predictor, dataset: Dataset, rows: Ints) -> Float
     X = np.asarray(preprocessor.transform_training(dataset.frame.iloc[rows], Y, dataset.groups_of(rows)))
     if not _is_unpenalised(model, X, Y, weights):
         return None
-    centre, spread = _units(preprocessor)
+    centre, spread = units(preprocessor)
     X, has_intercept = X * spread + centre, bool(model.intercept.any())
-    X[:, [flags[0] for flags in _flag_sets(preprocessor) if has_intercept]] = 0
-    in_units = _in_units(model, preprocessor, contrasts=True)
+    flags = flag_sets(preprocessor, preprocessor) if has_intercept else []
+    X[:, [each[0] for each in flags]] = 0
+    in_units = _in_units(model, preprocessor, flags)
     covariance = coefficient_covariance(in_units, X, Y, weights, fit_intercept=has_intercept)
     slopes = predictor.calibration.slopes if predictor.calibration and not model.output.one_vs_all else 1
     errors: Floats = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2)).T * slopes
@@ -161,41 +190,17 @@ def _stretched(model: LinearModel, slopes: Floats, offsets: Floats) -> LinearMod
     return replace(model, weights=model.weights * slopes, intercept=model.intercept * slopes + offsets)
 
 
-def _in_units(model: LinearModel, preprocessor: Preprocessor, *, contrasts: bool) -> LinearModel:
-    """With `contrasts`, each category is set against its column's commonest, whose weight becomes 0.
-
-    A column's flags add up to 1, so without a penalty only their differences are determined.
-    """
-    centre, spread = _units(preprocessor)
+def _in_units(model: LinearModel, preprocessor: Preprocessor, flags: list[list[int]]) -> LinearModel:
+    """Each set of flags adds up to 1, so its first one's weight can be moved into the intercept."""
+    centre, spread = units(preprocessor)
     weights = model.weights / spread[:, None]
     intercept = model.intercept - centre @ weights
-    for flags in _flag_sets(preprocessor) if contrasts and model.intercept.any() else []:
-        intercept = intercept + weights[flags[0]]
-        weights[flags] = weights[flags] - weights[flags[0]]
+    for each in flags:
+        intercept = intercept + weights[each[0]]
+        weights[each] = weights[each] - weights[each[0]]
     return replace(model, weights=weights, intercept=intercept)
 
 
-def _flag_sets(preprocessor: Preprocessor) -> list[list[int]]:
-    """For each column with a flag for every category, the positions of those, the commonest first."""
-    positions = {feature: at for at, feature in enumerate(preprocessor.features)}
-    encoders = [each for each in preprocessor.encoding.encoders if isinstance(each, CategoryEncoder)]
-    return [[positions[flag] for flag in encoder.flag_features()] for encoder in encoders]
-
-
-def _units(preprocessor: Preprocessor) -> tuple[Floats, Floats]:
-    """The centre and the spread to undo. A softened feature keeps both, and its name shows them."""
-    is_plain = np.arange(preprocessor.width) >= preprocessor.scaler.softened
-    return np.where(is_plain, preprocessor.centre, 0), np.where(is_plain, preprocessor.spread, 1)
-
-
-def _feature_names(preprocessor: Preprocessor) -> list[str]:
-    """The intercept's first."""
-    scaler, names = preprocessor.scaler, [feature.name for feature in preprocessor.features]
-    for at in range(scaler.softened):
-        names[at] = f"{scaler.softening}(({names[at]} − {scaler.centre[at]:.7g}) / {scaler.spread[at]:.7g})"
-    return [INTERCEPT, *(f"{name} (column)" if name == INTERCEPT else name for name in names)]
-
-
-def _sizes(model: LinearModel) -> list[float]:
-    """How far each term moves the score, for sorting. The intercept is put before all."""
-    return [math.inf, *np.abs(model.weights).max(axis=1).tolist()]
+def _listed_under(term: Term) -> str:
+    """The stretches of one quantity are listed together."""
+    return term.stretch[0] if term.stretch else term.name

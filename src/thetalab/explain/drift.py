@@ -24,7 +24,7 @@ from thetalab.predictor.profile import ColumnProfile, Profile
 # The chance of any false alarm on a table, which all columns share, and that of the answers.
 _FALSE_ALARMS, _FALSE_ALARMS_OF_ANSWERS = 0.02, 0.005
 # The least changes that matter: shares of a column's rows, and deviations of the target for the answers.
-_LEAST_SHIFT, _LEAST_SHARE_SHIFT, _LEAST_ANSWER_SHIFT = 0.1, 0.05, 0.1
+_LEAST_SHIFT, _LEAST_SHARE_SHIFT, LEAST_ANSWER_SHIFT = 0.1, 0.05, 0.1
 # This many 95% margins leave the score a chance of 0.3% of a false alarm.
 _SCORE_MARGINS = 1.4
 _MOST_TEXTS = 20_000
@@ -90,7 +90,7 @@ class Drift:
 def require_profile(predictor: Predictor) -> Profile:
     if predictor.profile is None:
         raise UserError(
-            "This model has no profile of its training columns, since it was saved in format 1. "
+            "This model has no profile of its training columns, since it is from release 0.1.0. "
             "Train it again to check for drift."
         )
     return predictor.profile
@@ -101,8 +101,8 @@ def measure_drift(predictor: Predictor, frame: pd.DataFrame, score: ScoreCheck |
     if not len(frame):
         raise UserError("The table has no rows of data.")
     importance = predictor.explanation.importance if predictor.explanation else []
-    total = sum(max(each.value, 0) for each in importance)
-    reliance = {each.column: max(each.value, 0) / total if total else 0.0 for each in importance}
+    total = sum(max(each.own_value, 0) for each in importance)
+    reliance = {each.column: max(each.own_value, 0) / total if total else 0.0 for each in importance}
     level = _FALSE_ALARMS / len(profile.columns)
     columns = [
         replace(_column_drift(frame[name], known, level), reliance=reliance.get(name))
@@ -249,10 +249,10 @@ def _mean_drifts(predictor: Predictor, profile: Profile, outputs: Floats) -> Ite
         variance = known.deviation**2 / known.filled + max(known.deviation, answers.std()) ** 2 / len(answers)
         error = math.sqrt(variance * known.design_effect)
         # Only what lies beyond half the least change is tested, which leaves room for the refit's own.
-        beyond = max(abs(change) - _LEAST_ANSWER_SHIFT / 2 * deviation, 0)
+        beyond = max(abs(change) - LEAST_ANSWER_SHIFT / 2 * deviation, 0)
         chance = normal_tails(beyond / error) if error else float(not beyond)
         size = abs(change) / deviation if deviation else 0.0
-        drifted = chance < _FALSE_ALARMS_OF_ANSWERS / len(profile.answers) and size >= _LEAST_ANSWER_SHIFT
+        drifted = chance < _FALSE_ALARMS_OF_ANSWERS / len(profile.answers) and size >= LEAST_ANSWER_SHIFT
         text = number if predictor.target.task == "regression" else "{:.1%}".format
         yield ColumnDrift(
             name,

@@ -1,57 +1,88 @@
 """How the answer changes along a column (its partial dependence), and a sentence on the direction."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
-from thetalab.base.arrays import Floats
+from thetalab.base.arrays import Floats, Ints
 from thetalab.base.wording import quoted
 from thetalab.data.dataset import Dataset
 from thetalab.data.splits.parts import TRAIN, VAL
-from thetalab.explain.mixing import Mixer, fold_parts, followed_by, nanoseconds_per_row, sample_of
+from thetalab.explain.mixing import Mixer, cells_of, fold_parts, followed_by, nanoseconds_per_row, sample_of
 from thetalab.predictor.columns import (
     ColumnValues,
     as_numbers,
     cell_text,
     commonest,
     is_categorical,
+    positions_among,
     value_text,
 )
-from thetalab.predictor.explanation import Effect
+from thetalab.predictor.explanation import Effect, Importance
 from thetalab.predictor.predictor import Predictor
 
-MOST_EFFECTS = 6
-_POINTS, _MOST_CURVES = 13, 4
+_MOST_EFFECTS, _POINTS, _MOST_CURVES = 6, 13, 4
+# At each point, a column's stand-ins take their values from this many of the nearest rows.
+_NEIGHBOURS = 16
 _NANOSECONDS, _FEWEST_ROWS, _MOST_ROWS, _ROWS_FOR_THE_POINTS = 1.5e8, 20, 400, 5000
 # A curve that goes back by less than this share of its height is said to go one way.
 _WIGGLE = 0.15
 
 
-def measure_effects(predictor: Predictor, dataset: Dataset, columns: Sequence[str]) -> list[Effect]:
+def measure_effects(predictor: Predictor, dataset: Dataset, leading: Sequence[Importance]) -> list[Effect]:
+    """Of the first of these columns. A group of stand-ins moves as one, and has one effect."""
+    followers = {name for each in leading for name in each.shuffled_with}
+    moved_with = {each.column: each.shuffled_with for each in leading if each.column not in followers}
     frame, parts = dataset.frame[predictor.columns], fold_parts(predictor)
     shuffled = np.random.default_rng(0).permutation(dataset.rows(TRAIN, VAL))
-    points = {name: _points(frame[name].iloc[shuffled[:_ROWS_FOR_THE_POINTS]]) for name in columns}
+    known = frame.iloc[shuffled[:_ROWS_FOR_THE_POINTS]]
+    points = {name: _points(known[name]) for name in list(moved_with)[:_MOST_EFFECTS]}
     points = {name: values for name, values in points.items() if len(values) > 1}
     if not points:
         return []
     affordable = _NANOSECONDS / nanoseconds_per_row(parts[0]) / (len(points) * _POINTS)
     sample = shuffled[: int(np.clip(affordable, _FEWEST_ROWS, _MOST_ROWS))]
-    # Made-up donors follow the sample. The first has each column's first point, and so on.
-    donors = {name: [*points.get(name, []), *[None] * _POINTS][:_POINTS] for name in frame.columns}
-    patterns = np.array(list(points))[:, None] == np.array(predictor.columns)
+    donors = _donors(known, points, moved_with)
+    patterns = np.array([frame.columns.isin([name, *moved_with[name]]) for name in points])
     total = np.zeros((len(points), _POINTS, dataset.Y.shape[1]))
     for at, part in enumerate(parts[: len(sample)]):
         own = sample[at :: len(parts)]
         mixer = Mixer(part, followed_by(sample_of(frame, own), donors))
         given, rows = np.divmod(np.arange(_POINTS * len(own)), len(own))
-        outputs = mixer.outputs(rows, len(own) + given, patterns)
+        neighbours = (at + rows * len(parts)) % _NEIGHBOURS
+        outputs = mixer.outputs(rows, len(own) + given * _NEIGHBOURS + neighbours, patterns)
         total += outputs.reshape(len(points), _POINTS, len(own), -1).sum(axis=2)
     scales = dataset.Y[shuffled].std(axis=0) if dataset.target.task == "regression" else np.ones(1)
     return [
-        _effect(name, values, answers[: len(values)] / len(sample), dataset, scales)
+        _effect(name, moved_with[name], values, answers[: len(values)] / len(sample), dataset, scales)
         for (name, values), answers in zip(points.items(), total, strict=True)
     ]
+
+
+def _donors(
+    known: pd.DataFrame, points: Mapping[str, list[Any]], moved_with: Mapping[str, list[str]]
+) -> dict[str, list[Any]]:
+    """Made-up rows, by column. The first few have each column's first point, and so on."""
+    cells: dict[str, list[Any]] = {}
+    for name, values in points.items():
+        cells[name] = [value for value in values for _ in range(_NEIGHBOURS)]
+        if moved_with[name]:
+            nearest = np.concatenate([_nearest_rows(known[name], value) for value in values])
+            cells |= cells_of(known[moved_with[name]].iloc[nearest])
+    count = _POINTS * _NEIGHBOURS
+    return {name: [*cells.get(name, []), *[None] * count][:count] for name in known.columns}
+
+
+def _nearest_rows(column: ColumnValues, value: Any) -> Ints:
+    """Those that hold the value, or else the nearest fiftieth of the rows. If they are few, they repeat."""
+    if is_categorical(column):
+        return np.resize(np.flatnonzero(positions_among(column, [value]) == 0), _NEIGHBOURS)
+    distances = np.abs(as_numbers(column) - value)
+    count = max(np.count_nonzero(distances == 0), min(_NEIGHBOURS, math.ceil(column.count() / 50)))
+    return np.resize(np.argsort(distances, kind="stable")[:count], _NEIGHBOURS)
 
 
 def _points(column: ColumnValues) -> list[Any]:
@@ -70,7 +101,9 @@ def _points(column: ColumnValues) -> list[Any]:
     return list(values.tolist())
 
 
-def _effect(name: str, values: list[Any], answers: Floats, dataset: Dataset, scales: Floats) -> Effect:
+def _effect(
+    name: str, stand_ins: list[str], values: list[Any], answers: Floats, dataset: Dataset, scales: Floats
+) -> Effect:
     """The output that changes most comes first."""
     order = np.argsort(-np.ptp(answers, axis=0) / np.where(scales > 0, scales, 1), kind="stable")[
         :_MOST_CURVES
@@ -81,11 +114,12 @@ def _effect(name: str, values: list[Any], answers: Floats, dataset: Dataset, sca
         subject, heights = f"the prediction of {label}", list(map(value_text, curve))
     else:
         subject, heights = f"the probability of {quoted([label])}", [f"{each:.1%}" for each in curve]
+    along = f", with {quoted(stand_ins, 3)} moving along" if stand_ins else ""
     kind: Literal["number", "date", "category"]
     if storage == "text":
         kind, top, bottom = "category", curve.argmax(), curve.argmin()
         sentence = (
-            f"By {name}, {subject} is highest for {quoted([values[top]])} ({heights[top]}) "
+            f"By {name}{along}, {subject} is highest for {quoted([values[top]])} ({heights[top]}) "
             f"and lowest for {quoted([values[bottom]])} ({heights[bottom]})."
         )
     else:
@@ -101,7 +135,8 @@ def _effect(name: str, values: list[Any], answers: Floats, dataset: Dataset, sca
             else values
         )
         sentence = (
-            f"As {name} goes from {places[0]} to {places[-1]}, {subject} {_course(curve, places, heights)}."
+            f"As {name} goes from {places[0]} to {places[-1]}{along}, "
+            f"{subject} {_course(curve, places, heights)}."
         )
     return Effect(name, kind, values, {target.labels[at]: answers[:, at].tolist() for at in order}, sentence)
 

@@ -9,8 +9,8 @@ from thetalab.base.arrays import State
 from thetalab.base.messages import printable
 from thetalab.base.wording import counted, number, quoted
 from thetalab.evaluation.options import metric_label
-from thetalab.explain.coefficients import Coefficient, coefficients, score_name
-from thetalab.explain.drift import ColumnDrift, Drift, ScoreCheck
+from thetalab.explain.coefficients import Coefficient, coefficient_notes, coefficients, score_name
+from thetalab.explain.drift import LEAST_ANSWER_SHIFT, ColumnDrift, Drift, ScoreCheck
 from thetalab.predictor.explanation import Explanation
 from thetalab.predictor.predictor import Predictor
 
@@ -52,6 +52,7 @@ def model_findings(predictor: Predictor) -> Findings:
         yield from _explanation_text(stored) if stored else [_NO_IMPORTANCE]
         if theta:
             yield f"Coefficients: {score} = intercept + Σ coefficient × feature\n{_coefficient_table(theta)}"
+            yield from map(_wrapped, coefficient_notes(predictor))
 
     return Findings.of(values, paragraphs())
 
@@ -97,8 +98,16 @@ def drift_sentences(drift: Drift) -> list[str]:
     sentences = []
     if drift.answers:
         most = max(drift.answers, key=lambda each: (each.drifted, each.size))
-        verdict = "has drifted" if most.drifted else "has not drifted"
-        sentences.append(f"The average answer for {quoted([most.name])} {verdict}: {most.change}.")
+        subject = f"The average answer for {quoted([most.name])}"
+        if most.drifted:
+            sentences.append(f"{subject} has drifted: {most.change}.")
+        elif most.size < LEAST_ANSWER_SHIFT:
+            sentences.append(f"{subject} has moved too little to matter: {most.change}.")
+        else:
+            sentences.append(
+                f"{subject} has moved: {most.change}. That raises no alarm, since chance or the model's "
+                "own trend in time can explain it."
+            )
     return [*sentences, _score_sentence(drift.score)] if drift.score else sentences
 
 
@@ -124,7 +133,7 @@ def _score_sentence(check: ScoreCheck) -> str:
 def _explanation_text(explanation: Explanation) -> Iterator[str]:
     rows = [
         [
-            each.column,
+            each.label,
             number(each.value),
             f"{number(each.low)} to {number(each.high)}",
             ", ".join(each.stand_ins),
@@ -135,7 +144,8 @@ def _explanation_text(explanation: Explanation) -> Iterator[str]:
     if rows:
         metric = metric_label(explanation.metric)
         yield (
-            f"Importance: the rise in {metric} on unseen rows when a column is shuffled\n"
+            f"Importance: the rise in {metric} on unseen rows when a column is shuffled"
+            + (", or a group (+)\n" if any(each.shuffled_with for each in explanation.importance) else "\n")
             + _table(["Column", "Rise", "95% interval", "Says much the same as"], rows)
         )
     if idle := [each for each in explanation.importance if not each.matters]:
@@ -147,7 +157,7 @@ def _explanation_text(explanation: Explanation) -> Iterator[str]:
     if explanation.effects:
         yield "\n".join(
             [
-                "Effects, with the other columns as they are",
+                "Effects, with the other columns as they are unless named",
                 *(f"  {each.sentence}" for each in explanation.effects),
             ]
         )
@@ -166,13 +176,14 @@ def _coefficient_table(theta: Sequence[Coefficient]) -> str:
     several = len({each.output for each in theta}) > 1
     rows = [
         [
-            each.feature,
+            each.label,
             each.output * several,
             text(each.value),
             text(each.standard_error),
             text(each.odds_ratio),
         ]
         for each in theta
+        if not each.is_reference
     ]
     return _table(["Feature", "For", "Coefficient", "Standard error", "Odds ratio"], rows)
 

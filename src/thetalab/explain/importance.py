@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Ints, Task
+from thetalab.base.arrays import Floats, Ints, Mask, Task
 from thetalab.data.dataset import Dataset
 from thetalab.evaluation.tallies import log_losses
 from thetalab.explain.mixing import Mixer, nanoseconds_per_row, sample_of
-from thetalab.explain.stand_ins import find_stand_ins
+from thetalab.explain.stand_ins import find_stand_ins, stand_in_groups
 from thetalab.predictor.explanation import Importance
 from thetalab.predictor.predictor import Predictor
 
@@ -31,7 +31,7 @@ class Swaps(NamedTuple):
     rows: Ints
     donors: Ints
     rises: Floats
-    """(columns, rows): the rise in each row's loss."""
+    """(patterns, rows): the rise in each row's loss."""
 
 
 @dataclass
@@ -45,23 +45,25 @@ class _Fold:
 
     def __post_init__(self) -> None:
         everyone = np.arange(len(self.rows))
-        self.losses = self._losses(everyone, everyone, np.array([-1]))[0]
+        self.losses = self._losses(everyone, everyone, np.zeros((1, self.width), bool))[0]
 
-    def swap(self, columns: Ints, start: int, stop: int) -> Swaps:
+    def swap(self, patterns: Mask, start: int, stop: int) -> Swaps:
         """These of the fold's swaps. Each pass over the rows takes its donors from one place further on."""
         passes, rows = np.divmod(
             np.arange(start, min(stop, _MOST_SWAPS_A_ROW * len(self.rows))), len(self.rows)
         )
         donors = (rows + 1 + passes % max(1, len(self.rows) - 1)) % len(self.rows)
         step = max(1, _MOST_CELLS // max(len(rows) * self.dataset.Y.shape[1], self.width))
-        batches = np.split(columns, range(step, len(columns), step)) if len(rows) else []
+        batches = [patterns[at : at + step] for at in range(0, len(patterns), step)] if len(rows) else []
         rises = [self._losses(rows, donors, some) - self.losses[rows] for some in batches]
-        return Swaps(self.rows[rows], self.rows[donors], np.vstack(rises or [np.empty((len(columns), 0))]))
+        return Swaps(
+            self.rows[rows], self.rows[donors], np.vstack(rises or [np.empty((len(patterns), len(rows)))])
+        )
 
-    def _losses(self, rows: Ints, donors: Ints, columns: Ints) -> Floats:
-        outputs = self.mixer.outputs(rows, donors, columns[:, None] == np.arange(self.width))
-        Y = np.tile(self.dataset.Y[self.rows[rows]], (len(columns), 1))
-        return _row_losses(self.dataset.target.task, Y, outputs.reshape(Y.shape)).reshape(len(columns), -1)
+    def _losses(self, rows: Ints, donors: Ints, patterns: Mask) -> Floats:
+        outputs = self.mixer.outputs(rows, donors, patterns)
+        Y = np.tile(self.dataset.Y[self.rows[rows]], (len(patterns), 1))
+        return _row_losses(self.dataset.target.task, Y, outputs.reshape(Y.shape)).reshape(len(patterns), -1)
 
 
 def measure_importance(columns: list[str], dataset: Dataset, unseen: Unseen) -> tuple[list[Importance], int]:
@@ -78,10 +80,25 @@ def measure_importance(columns: list[str], dataset: Dataset, unseen: Unseen) -> 
     for predictor, rows in unseen:
         rows = np.random.default_rng(0).permutation(rows)[:last]
         folds.append(_Fold(dataset, rows, Mixer(predictor, sample_of(frame, rows)), len(read)))
-    swaps = _joined([fold.swap(np.arange(len(columns)), 0, first) for fold in folds])
+    patterns = np.eye(len(columns), len(read), dtype=bool)
+    swaps = _joined([fold.swap(patterns, 0, first) for fold in folds])
+
+    # Stand-ins cover for each other, so each group of them is also shuffled as one.
+    found = find_stand_ins(
+        dataset, [columns[at] for at in np.argsort(-swaps.rises.mean(axis=1), kind="stable")]
+    )
+    stand_ins = {name: found[name] for name in columns}
+    groups = stand_in_groups(stand_ins)
+    patterns = np.vstack([patterns, *(patterns[group].any(axis=0) for group in groups)])
+    of_groups = _joined([fold.swap(patterns[len(columns) :], 0, first) for fold in folds])
+    swaps = swaps._replace(rises=np.vstack([swaps.rises, of_groups.rises]))
+
     leaders = np.argsort(-np.abs(swaps.rises).mean(axis=1), kind="stable")[:_LEADERS]
     more = _joined(
-        [swaps._replace(rises=swaps.rises[leaders]), *(fold.swap(leaders, first, last) for fold in folds)]
+        [
+            swaps._replace(rises=swaps.rises[leaders]),
+            *(fold.swap(patterns[leaders], first, last) for fold in folds),
+        ]
     )
     rises, margins = _mean_rises(swaps, dataset)
     rises[leaders], margins[leaders] = _mean_rises(more, dataset)
@@ -91,10 +108,20 @@ def measure_importance(columns: list[str], dataset: Dataset, unseen: Unseen) -> 
     rises = _with_ends(rises, margins, loss)
     if dataset.target.task == "regression":
         rises = np.sqrt(np.maximum(loss + rises, 0)) - np.sqrt(loss)
-    order = np.argsort(-rises[:, 0], kind="stable")
-    stand_ins = find_stand_ins(dataset, [columns[at] for at in order])
-    found = [Importance(columns[at], *rises[at].tolist(), stand_ins=stand_ins[columns[at]]) for at in order]  # type: ignore[misc]
-    return found, len(rows)
+    return _ranked(stand_ins, groups, rises), len(rows)
+
+
+def _ranked(stand_ins: dict[str, list[str]], groups: list[list[int]], rises: Floats) -> list[Importance]:
+    """`rises` has a row for each column and then each group. A group's goes to its most important column."""
+    found = [
+        Importance(name, value, low, high, others)
+        for (name, others), (value, low, high) in zip(stand_ins.items(), rises.tolist(), strict=False)
+    ]
+    for group, (value, low, high) in zip(groups, rises[len(found) :].tolist(), strict=True):
+        leader, *others = sorted(group, key=lambda at: -found[at].value)
+        names, own = [found[at].column for at in others], found[leader]
+        found[leader] = replace(own, value=value, low=low, high=high, shuffled_with=names, alone=own.value)
+    return sorted(found, key=lambda each: -each.value)
 
 
 def _row_losses(task: Task, Y: Floats, outputs: Floats) -> Floats:

@@ -38,6 +38,16 @@ def find_stand_ins(dataset: Dataset, columns: list[str]) -> dict[str, list[str]]
     }
 
 
+def stand_in_groups(stand_ins: dict[str, list[str]]) -> list[list[int]]:
+    """The positions of columns that are linked by standing in for each other, directly or through others."""
+    positions = {name: at for at, name in enumerate(stand_ins)}
+    labels = np.arange(len(positions))
+    for name, others in stand_ins.items():
+        for other in others:
+            labels[labels == labels[positions[other]]] = labels[positions[name]]
+    return [np.flatnonzero(labels == label).tolist() for label in np.flatnonzero(np.bincount(labels) > 1)]
+
+
 def _basis(column: ColumnValues) -> Floats:
     """Orthonormal columns that span a number's ranks, or a category's flags, once the mean is taken out."""
     if is_categorical(column):

@@ -91,6 +91,11 @@ class Piecewise:
         """How many leading features need scaling."""
         return len(self.knots) if self.keep_raw else 0
 
+    @property
+    def lengths(self) -> Floats:
+        """Of each ramp, in its quantity's units."""
+        return self._ramps[2]
+
     def write(self, quantities: Floats, out: Floats) -> None:
         sources, starts, lengths = self._ramps
         out[:, : self.unbounded] = quantities[:, : self.unbounded]

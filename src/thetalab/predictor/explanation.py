@@ -1,6 +1,6 @@
 """What is stored with a model to explain it, so that no table is needed later."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Literal, Self
 
 from thetalab.base.arrays import Floats, State
@@ -16,7 +16,20 @@ class Importance:
     low: float
     high: float
     stand_ins: list[str]
-    """Columns that say much the same, so that each may look less important than they are together."""
+    """Columns that say much the same, so that the model can lean on either."""
+    shuffled_with: list[str] = field(default_factory=list)
+    """The rest of its group of stand-ins, if it leads one. Its value is then the whole group's."""
+    alone: float | None = None
+    """The rise when such a leader is shuffled by itself."""
+
+    @property
+    def label(self) -> str:
+        others = self.shuffled_with
+        return " + ".join([self.column, *(others if len(others) < 3 else [f"{len(others):,} like it"])])
+
+    @property
+    def own_value(self) -> float:
+        return self.value if self.alone is None else self.alone
 
     @property
     def matters(self) -> bool:
@@ -26,7 +39,7 @@ class Importance:
 
 @dataclass(frozen=True)
 class Effect:
-    """The average answer when one column is set to each of some values, and the others stay as they are."""
+    """The average answer when a column is set to each of some values. Only its stand-ins move with it."""
 
     column: str
     kind: Literal["number", "date", "category"]

@@ -1,7 +1,7 @@
 """What a predictor is made of: its kind, a blend's members, and a linear model's coefficients."""
 
 from thetalab.base.wording import counted
-from thetalab.explain.coefficients import Coefficient, coefficients, score_name
+from thetalab.explain.coefficients import Coefficient, coefficient_notes, coefficients, score_name
 from thetalab.predictor.predictor import Predictor
 from thetalab.report.content import ModelCard, TextTable
 from thetalab.report.words import config_in_words, model_in_words, shares_by_kind
@@ -31,7 +31,8 @@ def members_table(result: Result) -> TextTable | None:
 
 def coefficients_table(predictor: Predictor) -> TextTable | None:
     """The intercept and the features that move the score most. None unless the model is linear."""
-    found, outputs = coefficients(predictor), predictor.target.labels
+    found = [each for each in coefficients(predictor) if not each.is_reference]
+    outputs = predictor.target.labels
     if not found:
         return None
     by_feature = [found[at : at + len(outputs)] for at in range(0, len(found), len(outputs))]
@@ -40,12 +41,13 @@ def coefficients_table(predictor: Predictor) -> TextTable | None:
         f"The intercept plus each coefficient times its feature, in the table's own units, is the "
         f"{score_name(predictor)}. The features that move it most come first."
     )
+    note = " ".join([note, *coefficient_notes(predictor)])
     if len(shown) < len(by_feature) or len(outputs) > _MOST_OUTPUTS:
         count = len(shown) * min(len(outputs), _MOST_OUTPUTS)
         note += f" These are {count} of {len(found):,}; “thetalab explain MODEL --json” gives them all."
     if len(outputs) == 1:
         return _of_one_output([own for (own,) in shown], note)
-    rows = [[own[0].feature, *(_figure(each.value) for each in own[:_MOST_OUTPUTS])] for own in shown]
+    rows = [[own[0].label, *(_figure(each.value) for each in own[:_MOST_OUTPUTS])] for own in shown]
     return TextTable(["Feature", *outputs[:_MOST_OUTPUTS]], rows, note)
 
 
@@ -58,7 +60,7 @@ def _of_one_output(found: list[Coefficient], note: str) -> TextTable:
     known = {name: values for name, values in columns.items() if any(each is not None for each in values)}
     if "Odds ratio" in known:
         note += " One unit more of a feature multiplies the odds by its odds ratio."
-    rows = [[each.feature, *map(_figure, row)] for each, *row in zip(found, *known.values(), strict=True)]
+    rows = [[each.label, *map(_figure, row)] for each, *row in zip(found, *known.values(), strict=True)]
     return TextTable(["Feature", *known], rows, note)
 
 

@@ -88,19 +88,9 @@ def importance_bars(columns: Sequence[Importance]) -> list[Bar]:
     def bar(each: Importance) -> Bar:
         value, low, high = (f"{figure:z,.{decimals}f}" for figure in (each.value, each.low, each.high))
         share, *ends = (figure / reach if figure > 0 else 0 for figure in (each.value, each.low, each.high))
-        return Bar(each.column, value, share, f"({low} to {high})", (ends[0], ends[1]), not each.matters)
+        return Bar(each.label, value, share, f"({low} to {high})", (ends[0], ends[1]), not each.matters)
 
     return list(map(bar, columns))
-
-
-def stand_in_groups(columns: Sequence[Importance]) -> list[list[str]]:
-    """Each column that has stand-ins, followed by them, unless an earlier group names them all."""
-    groups: list[list[str]] = []
-    for each in columns:
-        group = [each.column, *each.stand_ins]
-        if each.stand_ins and not any(set(group) <= set(earlier) for earlier in groups):
-            groups.append(group)
-    return groups
 
 
 def category_bars(effect: Effect, *, as_percent: bool) -> list[Bar]:

@@ -13,7 +13,7 @@ from thetalab.data.splits.parts import TEST, TRAIN, VAL
 from thetalab.evaluation.answers import Answers
 from thetalab.evaluation.options import cost_metric
 from thetalab.explain.coefficients import standard_errors
-from thetalab.explain.effects import MOST_EFFECTS, measure_effects
+from thetalab.explain.effects import measure_effects
 from thetalab.explain.importance import Unseen, measure_importance
 from thetalab.explain.words import pushing_words, text_columns
 from thetalab.predictor.explanation import Explanation
@@ -84,12 +84,12 @@ def _kind(dataset: Dataset, column: str) -> ProfileKind:
 def _explanation(predictor: Predictor, dataset: Dataset, unseen: Unseen, trained_on: Ints) -> Explanation:
     importance, rows = measure_importance(predictor.columns, dataset, unseen)
     texts = text_columns(predictor)
-    leading = [each.column for each in importance if each.matters and each.column not in texts]
+    leading = [each for each in importance if each.matters and each.column not in texts]
     return Explanation(
         cost_metric(dataset.target.task),
         rows,
         importance,
-        measure_effects(predictor, dataset, leading[:MOST_EFFECTS]),
+        measure_effects(predictor, dataset, leading),
         [words for column in texts for words in pushing_words(predictor, column)],
         standard_errors(predictor, dataset, trained_on),
     )
