@@ -1,4 +1,5 @@
 import json
+import re
 from functools import cache
 
 import numpy as np
@@ -174,3 +175,16 @@ def test_what_one_fold_saw_is_not_new_and_what_none_saw_is_said_once(random, cap
     gaps, categories = caplog.messages
     assert "'charges' has 3 gaps" in gaps
     assert categories.endswith(": 'gold' in 1 row.")
+
+
+def test_a_column_that_shrinks_within_its_range_is_named_and_a_low_segment_is_not(random, caplog):
+    table = pd.DataFrame(
+        {"minutes": random.normal(180, 55, 3000).clip(0), "spend": random.lognormal(0, 2, 3000)}
+    )
+    model = finished_model(table.assign(y=table.minutes + table.spend + random.standard_normal(3000))[:2000])
+    fresh = table[2000:]
+    for rows in (*(fresh[at : at + 10] for at in range(0, 1000, 10)), fresh.nsmallest(30, "minutes")):
+        model.predict(rows)
+    assert "times smaller" not in caplog.text
+    model.predict(fresh.assign(minutes=fresh.minutes / 60))
+    assert re.search(r"'minutes' is about (59|60|61) times smaller", caplog.text)

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from finished import BAGGED, finished_model, messages, model_and_dataset, normal_table
@@ -140,3 +142,15 @@ def test_a_category_and_the_number_that_it_bands_move_together():
     (effect,) = finished_model(table).explain()["effects"]
     means = table.groupby("band").y.mean()
     assert effect["curves"]["y"] == pytest.approx(means[effect["values"]].tolist(), abs=0.3)
+
+
+@pytest.mark.parametrize("words", ["", "features.sparse=false"])
+def test_numbers_are_named_by_their_shape_and_the_terms_are_explained(words):
+    random = np.random.default_rng(0)
+    table = messages(random, 400)
+    table["message"] = [
+        re.sub("prize|winner", str(random.integers(10**5, 10**9)), text) for text in table.message
+    ]
+    findings = finished_model(table, words).explain()
+    assert findings["words"][0]["up"][0] == "(any long number)"
+    assert ("“topic” is a mix" if words else "(0 is any digit)") in " ".join(repr(findings).split())

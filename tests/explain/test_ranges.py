@@ -111,3 +111,50 @@ def test_a_model_of_format_1_has_no_ranges():
         thetalab.load(STORED / "models/linear.npz").predict(
             pd.read_csv(STORED / "models/rows.csv"), interval=0.9
         )
+
+
+IN_TIME = "split=time split.column=day evaluation.folds=5 split.test=0 split.val=0.02"
+SERIES = {
+    "random walk": ("", lambda steps: steps.cumsum()),
+    "drift that the model cannot follow": (
+        "features=piecewise features.knots=8",
+        lambda steps: (0.2 + steps).cumsum(),
+    ),
+    "steady": ("", lambda steps: steps),
+}
+
+
+def series(seed, level):
+    random = np.random.default_rng(seed)
+    table = normal_table(random, 400, 1).assign(day=pd.date_range("2022-01-01", periods=400).astype(str))
+    return table.assign(y=100 + table.x0 + level(random.standard_normal(400)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("words", "level"), SERIES.values(), ids=SERIES)
+def test_ranges_hold_in_the_future_of_a_series(words, level):
+    tables = [series(seed, level) for seed in range(100, 120)]
+    shares = [inside(finished_model(each[:320], f"{IN_TIME} {words}"), each[320:]).mean() for each in tables]
+    assert 0.85 <= np.mean(shares) <= 0.97
+
+
+def test_ranges_widen_with_the_horizon_and_say_where_the_checks_end(tmp_path, caplog):
+    table = series(0, np.cumsum)
+    finished_model(table[:320], IN_TIME).save(tmp_path / "model.npz")
+    model = thetalab.load(tmp_path / "model.npz")
+    near = model.predict(table[320:321], interval=0.9)
+    assert "ever checked" not in caplog.text
+    far = model.predict(table[320:321].assign(day="2024-11-17"), interval=0.9)
+    assert "1 value past 2023-01-0" in caplog.text
+    assert (far.high - far.low).item() > 5 * (near.high - near.low).item()
+
+
+def test_the_ends_for_counts_are_whole_and_keep_the_coverage():
+    random = np.random.default_rng(0)
+    table = normal_table(random, 8000, 1)
+    table["y"] = random.poisson(np.exp(1 + table.x0 / 2))
+    predictor, fresh = finished_model(table[:3000], "model.loss=poisson").predictor, table[3000:]
+    low, high = (end[:, 0] for end in predictor.intervals.ends(fresh, predictor.outputs(fresh), 0.9))
+    assert not (low % 1).any()
+    assert not (high % 1).any()
+    assert 0.9 <= fresh.y.between(low, high).mean() <= 0.97

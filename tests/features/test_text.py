@@ -97,7 +97,7 @@ def test_odd_new_texts_get_features_after_saving(prepare, tmp_path, sparse):
         assert X.shape == (len(texts), loaded.width)
         assert np.isfinite(X.data if sparse else X).all()
     strange = pd.DataFrame({"message": pd.Categorical(["ξψζ", None, "call me"])})
-    assert loaded.unseen_notes(strange) == ["Column 'message' has 1 text with no word known from training."]
+    assert loaded.unseen_notes(strange)[0].startswith("Column 'message' has 1 text with no word known")
 
 
 @either_matrix
@@ -168,7 +168,7 @@ def test_common_words_give_no_ngrams_once_there_are_too_many(prepare, monkeypatc
     whole = prepare(MESSAGES[["message"]], SPAM, "binary", sparse=True)
     monkeypatch.setattr(vocabulary, "_MOST_NGRAM_ENTRIES", 5_000)
     limited = prepare(MESSAGES[["message"]], SPAM, "binary", sparse=True)
-    ngrams = [at for at, name in enumerate(limited.names) if "letters" in name]
+    ngrams = [at for at, name in enumerate(limited.names) if "characters" in name]
     assert 0 < limited.X[:, ngrams].nnz <= 5_000 < whole.X.nnz - limited.X.nnz
 
 
@@ -181,3 +181,11 @@ def test_the_rows_of_a_table_share_one_count():
 def test_features_without_text_import_neither_scipy_nor_scikit_learn():
     code = "import sys, thetalab.features.preprocessor; sys.exit(bool({'scipy', 'sklearn'} & {*sys.modules}))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_very_short_text_is_not_stretched_to_the_length_of_a_whole_one():
+    corpus, rows = corpus_and_rows(pd.concat([MESSAGES.message, pd.Series(["12"])]).astype("category"))
+    X = vocabulary.Vocabulary.fit(corpus, rows[:-1]).tf_idf(corpus, rows)
+    lengths = np.sqrt(X.power(2).sum(axis=1))
+    assert np.median(lengths) == pytest.approx(4)
+    assert 0 < lengths[-1] < 2

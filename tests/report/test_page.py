@@ -11,6 +11,7 @@ from thetalab.evaluation.diagnosis import Diagnosis
 from thetalab.predictor.explanation import Explanation, Importance, Words
 from thetalab.report import content
 from thetalab.report.page import render
+from thetalab.report.words import models_told_apart
 
 pytestmark = pytest.mark.filterwarnings("error")
 QUESTIONS = ["Which model is it?", "How good is it on unseen rows?", "What drives it?", "What to type next"]
@@ -150,3 +151,10 @@ def test_the_page_does_not_grow_with_the_rows():
     page = render(replace(BARE, residuals=[content.Residuals("y", *values)]))
     assert len(page) < 400_000
     assert "A sample of the 200,000 rows is drawn." in page
+
+
+def test_the_two_forms_of_a_linear_model_on_text_have_different_names():
+    forms = [
+        ("logistic", {"features.sparse": sparse, "regularization.strength": 1}) for sparse in (True, False)
+    ]
+    assert models_told_apart(forms) == ["logistic regression, a weight for each word", "logistic regression"]

@@ -1,6 +1,7 @@
 """The words of a text column that push the answer each way."""
 
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,6 +19,14 @@ if TYPE_CHECKING:
 _CANDIDATES, _SHOWN, _MOST_OUTPUTS = 2000, 15, 12
 # Numbers may be telephone numbers, and plain punctuation tells a reader nothing.
 _NO_WORD = re.compile(r"[!-/:-@\[-`{-~]|.*\d")
+# So numbers are named by their shape. Each has the run of characters that marks it, and a number of digits.
+_SHAPES = {
+    "(any one digit)": (" 0 ", 1),
+    "(any two digits)": (" 00 ", 2),
+    "(any long number)": ("0000", 5),
+}
+# Numbers in this Arabic-Indic zero have the runs of any number, and are seldom words of their own.
+_RARE_DIGIT = "\u0660"
 # Words are ranked by their push, times this power of the share of texts that hold them.
 _FAVOUR_OF_THE_COMMON = 0.25
 
@@ -36,12 +45,17 @@ def pushing_words(predictor: Predictor, column: str) -> list[Words]:
         for encoder in member.preprocessor.text_encoders
         if encoder.column == column
     }.values()
-    terms, labels = next(iter(readers))[1].vocabulary.words, predictor.target.labels
-    candidates = zip(terms.names[:_CANDIDATES].to_pylist(), np.exp(1 - terms.idf), strict=False)
+    vocabulary, labels = next(iter(readers))[1].vocabulary, predictor.target.labels
+    words_known, runs = vocabulary.words, vocabulary.ngrams
+    candidates = zip(words_known.names[:_CANDIDATES].to_pylist(), np.exp(1 - words_known.idf), strict=False)
     shares = {word: share for word, share in candidates if not _NO_WORD.match(word)}
+    run_shares = dict(zip(runs.names.to_pylist(), np.exp(1 - runs.idf), strict=True))
+    shares |= {shape: run_shares[run] for shape, (run, _) in _SHAPES.items() if run in run_shares}
     if not (words := list(shares)):
         return []
-    texts = pd.Series(pd.Categorical(words))
+    texts = pd.Series(
+        pd.Categorical([_RARE_DIGIT * _SHAPES[word][1] if word in _SHAPES else word for word in words])
+    )
     pushes = np.sum([_pushes(member, encoder, texts, len(labels)) for member, encoder in readers], axis=0)
     favour = np.array(list(shares.values()))[:, None] ** _FAVOUR_OF_THE_COMMON
     order = np.argsort(-pushes * favour, axis=0, kind="stable")
@@ -70,7 +84,7 @@ def _pushes(member: Member, encoder: "TextEncoder", texts: "pd.Series[str]", out
         weights = linear.weights[-sum(each.sparse_width for each in encoders[place:]) :][
             : encoder.sparse_width
         ]
-    scores = encoder.vocabulary.tf_idf(*corpus_and_rows(texts)) @ weights
+    scores = replace(encoder.vocabulary, least_length=0).tf_idf(*corpus_and_rows(texts)) @ weights
     if scores.shape[1] % outputs:  # The member learned ranks of classes, and has no score for each.
         return np.zeros((len(texts), outputs))
     scores = scores / np.maximum(np.sqrt(np.square(scores).mean(axis=0)), 1e-12)

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 # Dates move on, so they get ten years more.
 _DAYS_OF_GRACE = 3653
+# A column has shrunk if it has this many different values, whose mean is this many times smaller.
+_LEAST_VALUES, _LEAST_SHRINKAGE = 10, 10
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,9 @@ class _Numbers:
     had_no_gaps: Mask
     ordinary: Floats
     """Two rows, between which a value needs no note."""
+    means: Floats
+    lowest_bins: Floats
+    """The training mean, and the value that only a twentieth of the training rows lay under, or else NaN."""
 
     @classmethod
     def of(cls, encoders: Sequence[NumberEncoder], order: Sequence[str], profile: Profile | None) -> Self:
@@ -54,10 +59,13 @@ class _Numbers:
         ranges = np.array([_range(profile, name) for name in positions]).reshape(-1, 2).T
         low, high = _near(ranges)
         ordinary = np.array([np.fmax(low, fences.inner_low), np.fmin(high, fences.inner_high)])
-        return cls(list(positions), ranges, fences, filled_in & ~had_gaps, ordinary)
+        means, lowest_bins = np.array([_scale(profile, name) for name in positions]).reshape(-1, 2).T
+        return cls(list(positions), ranges, fences, filled_in & ~had_gaps, ordinary, means, lowest_bins)
 
     def notes(self, frame: pd.DataFrame) -> Iterator[str]:
         numbers = numbers_in(frame, self.columns)
+        if len(numbers) >= _LEAST_VALUES:
+            yield from self._shrinkage_notes(numbers)
         is_ordinary = (numbers >= self.ordinary[0]) & (numbers <= self.ordinary[1])
         if is_ordinary.all():
             return
@@ -72,6 +80,20 @@ class _Numbers:
                 ends = None if np.isnan(self.ranges[0, at]) else list(map(value_text, self.ranges[:, at]))
                 yield _far_note(
                     name, len(found), f"{pd.Series(found).mode()[0]:.10g}", ends, int(wild[:, at].sum())
+                )
+
+    def _shrinkage_notes(self, numbers: Floats) -> Iterator[str]:
+        """A larger unit can leave every value inside the training range, but crowded at its foot."""
+        crowded = (numbers < self.lowest_bins).sum(axis=0) > 0.9 * (~np.isnan(numbers)).sum(axis=0)
+        for at in np.flatnonzero(crowded):
+            values = numbers[~np.isnan(numbers[:, at]), at]
+            is_near = values.min() >= _near(self.ranges[:, at])[0]  # Otherwise it is named as far out.
+            is_small = 0 < _LEAST_SHRINKAGE * values.mean() < self.means[at]
+            if is_near and is_small and len(np.unique(values)) >= _LEAST_VALUES:
+                yield (
+                    f"Column {self.columns[at]!r} is about {self.means[at] / values.mean():,.0f} times "
+                    f"smaller than in training: its mean is {value_text(values.mean())}, and was "
+                    f"{value_text(self.means[at])}. Check the column's unit before you trust the answers."
                 )
 
 
@@ -150,6 +172,13 @@ def _text_notes(encoders: Sequence["TextEncoder"], frame: pd.DataFrame) -> list[
 
 def _range(profile: Profile | None, column: str) -> list[float]:
     return (profile and profile.columns[column].range) or [np.nan, np.nan]
+
+
+def _scale(profile: Profile | None, column: str) -> list[float]:
+    known = profile and profile.columns[column]
+    return (
+        [known.mean, known.bins[0]] if known and known.kind == "number" and known.bins else [np.nan, np.nan]
+    )
 
 
 def _near(ranges: Floats) -> tuple[Floats, Floats]:

@@ -30,11 +30,12 @@ _GLOSSARY = {
 }
 _OF_A_MODEL = ("model", "features", "scaling", "regularization", "optimizer", "training")
 _ALWAYS_SAID = ("regularization.strength", "model.hidden", "features.degree")
-_NEVER_SAID = ("model", "model.members", "model.check_gradient", "features.sparse", "training.bagging")
+_NEVER_SAID = ("model", "model.members", "model.check_gradient", "training.bagging")
 
 # A setting has a phrase for any value, or one for each value. An empty phrase goes without saying.
 _PHRASES: dict[str, str | dict[object, str]] = {
     "features": {"plain": "", "polynomial": "polynomial features", "piecewise": "piecewise-linear features"},
+    "features.sparse": {True: "a weight for each word"},
     "features.knots": "{} knots",
     "features.drop": "without {}",
     "features.keep": "only {}",

@@ -17,6 +17,7 @@ from thetalab.explain.effects import measure_effects
 from thetalab.explain.importance import Unseen, measure_importance
 from thetalab.explain.words import pushing_words, text_columns
 from thetalab.predictor.explanation import Explanation
+from thetalab.predictor.horizon import tells_the_time
 from thetalab.predictor.intervals import Intervals
 from thetalab.predictor.predictor import Predictor
 from thetalab.predictor.profile import ColumnProfile, Profile, ProfileKind
@@ -48,7 +49,7 @@ def finish(predictor: Predictor, dataset: Dataset, unseen: Unseen, answers: Answ
         ]
         intervals = None
         if dataset.target.task == "regression":
-            intervals = Intervals.fit(dataset.frame[predictor.columns], answers, dataset.times)
+            intervals = Intervals.fit(dataset, predictor.columns, answers, rows)
         return replace(
             predictor,
             profile=replace(profile, answers=outputs),
@@ -76,8 +77,8 @@ def profile_of(
 
 def _kind(dataset: Dataset, column: str) -> ProfileKind:
     storage = dataset.formats[column].storage
-    if storage == "number" and dataset.times is not None:
-        return "counter" if np.array_equal(dataset.frame[column], dataset.times) else "number"
+    if storage == "number" and tells_the_time(dataset, column):
+        return "counter"
     return "category" if storage == "text" else storage
 
 

@@ -60,7 +60,10 @@ class TextEncoder(SupervisedEncoder):
         words, known = self.vocabulary.count_words(*corpus_and_rows(frame[self.column]))
         if not (strange := int(((words > 0) & (known == 0)).sum())):
             return []
-        return [f"Column {self.column!r} has {counted(strange, 'text')} with no word known from training."]
+        return [
+            f"Column {self.column!r} has {counted(strange, 'text')} with no word known from training. "
+            "Such a text is judged by its length, and by any known runs of letters or digits."
+        ]
 
     def to_state(self) -> State:
         view = self.view.to_state() if self.view else None

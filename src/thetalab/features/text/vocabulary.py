@@ -1,7 +1,7 @@
 """The terms that the training texts share, and TF-IDF over them."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -20,6 +20,8 @@ _MOST_NGRAM_ENTRIES = 1_500_000
 _NGRAM_WEIGHT = 0.4
 # At this length, rather than 1, text wants about the same λ as scaled numbers do.
 _LENGTH = 4
+# Stretched to full length, a text of one number would say more than any whole message could.
+_SHARE_OF_SHORT_TEXTS, _MOST_TEXTS_MEASURED = 0.05, 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,17 +60,22 @@ class Vocabulary:
     ngrams: Terms
     unspelled: pa.Array
     """Words that give no n-grams. Among many texts the common words need none, and would give the most."""
+    least_length: float = 0.0
+    """A text that is shorter than this before it is scaled stays short in proportion."""
 
     @classmethod
     def fit(cls, corpus: Corpus, rows: Ints) -> Self:
         words = corpus.words.matrix[rows]
         unspelled = _words_past_the_ngram_limit(corpus, words)
-        return cls(
+        vocabulary = cls(
             Terms.fit(corpus.words.terms, words),
             Terms.fit(corpus.pairs.terms, corpus.pairs.matrix[rows]),
             Terms.fit(corpus.ngrams.terms, words @ _spelling(corpus, unspelled)),
             unspelled,
         )
+        lengths = _lengths(vocabulary._weighted(corpus, rows[:: 1 + len(rows) // _MOST_TEXTS_MEASURED]))
+        least = np.quantile(lengths[lengths > 0], _SHARE_OF_SHORT_TEXTS) if lengths.any() else 0
+        return replace(vocabulary, least_length=float(least))
 
     @property
     def width(self) -> int:
@@ -80,17 +87,22 @@ class Vocabulary:
             f"…{ngram}…".removeprefix("… ").removesuffix(" …") for ngram in self.ngrams.names.to_pylist()
         )
         words = [*self.words.names.to_pylist(), *self.pairs.names.to_pylist()]
-        return [*(f'"{word}"' for word in words), *(f'letters "{ngram}"' for ngram in ngrams)]
+        runs = (f'characters "{ngram}"' + " (0 is any digit)" * ("0" in ngram) for ngram in ngrams)
+        return [*(f'"{word}"' for word in words), *runs]
 
     def tf_idf(self, corpus: Corpus, rows: Ints) -> csr_array:
-        """(1 + log count) × idf, with each text then brought to the same length."""
+        """(1 + log count) × idf, with each text then brought to the same length, unless it is very short."""
+        X = self._weighted(corpus, rows)
+        X.data *= _LENGTH / np.repeat(np.maximum(_lengths(X), self.least_length), np.diff(X.indptr))
+        return X
+
+    def _weighted(self, corpus: Corpus, rows: Ints) -> csr_array:
         to_words, to_pairs, to_ngrams = self._selections(corpus)
         words, pairs = corpus.words.matrix[rows], corpus.pairs.matrix[rows]
         X = csr_array(sparse.hstack([words @ to_words, pairs @ to_pairs, words @ to_ngrams], format="csr"))
         X.sort_indices()
         idf = np.concatenate([self.words.idf, self.pairs.idf, _NGRAM_WEIGHT * self.ngrams.idf])
         X.data = (1 + np.log(X.data)) * idf[X.indices]
-        X.data *= _LENGTH / np.repeat(np.sqrt(X.power(2).sum(axis=1)), np.diff(X.indptr))
         return X
 
     def count_words(self, corpus: Corpus, rows: Ints) -> tuple[Floats, Floats]:
@@ -100,7 +112,7 @@ class Vocabulary:
 
     def _selections(self, corpus: Corpus) -> tuple[csr_array, csr_array, csr_array]:
         return corpus.cached(
-            self,
+            self.words,
             [],
             lambda: (
                 self.words.selection(corpus.words.terms),
@@ -115,12 +127,17 @@ class Vocabulary:
             "pairs": self.pairs.to_state(),
             "ngrams": self.ngrams.to_state(),
             "unspelled": _packed(self.unspelled),
+            "least_length": self.least_length,
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         words, pairs, ngrams = (Terms.from_state(state[key]) for key in ("words", "pairs", "ngrams"))
-        return cls(words, pairs, ngrams, _unpacked(state["unspelled"]))
+        return cls(words, pairs, ngrams, _unpacked(state["unspelled"]), state.get("least_length", 0.0))
+
+
+def _lengths(X: csr_array) -> Floats:
+    return np.asarray(np.sqrt(X.power(2).sum(axis=1)))
 
 
 def _commonest_first(terms: pa.Array, counts: Ints) -> Ints:
