@@ -33,13 +33,15 @@ from thetalab.objectives.examples import Examples, row_blocks
 from thetalab.objectives.loss import Loss, find_loss
 
 _DEEPEST, _BINS = 10, (16, 32, 64, 128, 256)
-_FEW_ROWS = 8
+_FEW_ROWS, _FEWEST_COLUMNS = 8, 4
 # λ = 1 weighs as much as this many rows of unit curvature.
 _ROWS_PER_LAMBDA = 4
 _LARGEST_LOG_STEP = 5
 # A longer table is boosted a part at a time, so that a round's time does not grow with it.
 _ROWS_PER_PART, _ROUNDS_PER_PART = 50_000, 32
 _ROUNDS, _UNCHECKED_ROUNDS, _MANY_OUTPUTS, _PATIENCE = 600, 60, 20, 40
+# Once every row is learned from and the folds are averaged, a few more trees than the holdout's best pay.
+_MORE_SHARE, _MORE_TREES = 1.2, 5
 
 # The hypothesis
 
@@ -170,7 +172,7 @@ class Booster:
         self.rate = min(spec.learning_rate * k ** (1 / 3), 1)
         self.ridge = _ROWS_PER_LAMBDA * strength
         self.grower = TreeGrower(spec.depth, spec.bins, max(self.ridge, 1e-3), self.rng)
-        columns = min(max(math.ceil(spec.column_share * n), 4), spec.max_columns)
+        columns = min(max(math.ceil(spec.column_share * n), _FEWEST_COLUMNS), spec.max_columns)
         self.column_sampler = ColumnSampler(n, columns, self.rng)
 
         self.splits: list[Ints] = []
@@ -251,10 +253,9 @@ def fit_boosted_trees(
             request.on_step(trees, booster.rounds)
             if held_cost < best_cost or not len(booster.held):
                 best, best_cost = trees, held_cost
-            if trees == booster.rounds or trees > 1.2 * best + _PATIENCE:
+            if trees == booster.rounds or trees > _MORE_SHARE * best + _PATIENCE:
                 break
-        # Once every row is learned from and the folds are averaged, a few more trees are best.
-        kept = min(round(1.2 * best) + 5, trees)
+        kept = min(round(_MORE_SHARE * best) + _MORE_TREES, trees)
         figures = {"trees": float(kept)}
         evidence = Evidence("stopped_early", "boosting", trees, np.array(costs), figures, stochastic=True)
         yield Fit(booster.finish(kept), evidence)
