@@ -76,10 +76,11 @@ def test_metrics_and_plots(clone):
 
 
 def test_the_pipeline_and_run_agree_to_the_bit(clone, tmp_path):
-    trial = run_trial(configure())
-    trial.save(tmp_path)
-    assert json.loads((clone / "artifacts/metrics.json").read_text()) == part_scores(trial.outcome)
-    assert file_digest(tmp_path / "model.npz") == file_digest(clone / "artifacts/result/model.npz")
+    call(tmp_path, "thetalab run")
+    (model,) = tmp_path.glob("mlartifacts/models/**/model.npz")
+    assert file_digest(model) == file_digest(clone / "artifacts/result/model.npz")
+    scores = part_scores(run_trial(configure()).outcome)
+    assert json.loads((clone / "artifacts/metrics.json").read_text()) == scores
 
 
 def test_a_deleted_store_gets_the_run_again(clone):

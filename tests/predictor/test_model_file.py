@@ -82,3 +82,9 @@ def test_a_newer_file_asks_for_an_upgrade(tmp_path):
 def test_models_of_format_1_predict_as_they_did(name):
     answers = thetalab.load(STORED / f"{name}.npz").predict(STORED / "rows.csv")
     pd.testing.assert_frame_equal(answers, pd.read_csv(STORED / f"{name}.csv"), rtol=1e-4, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["boosted_trees", "tabular_network", "feature_machine"])
+def test_models_of_format_2_predict_as_they_did(name):
+    answers = thetalab.load(STORED / f"{name}.npz").predict(STORED / "rows.csv")
+    pd.testing.assert_frame_equal(answers, pd.read_csv(STORED / f"{name}.csv"), rtol=1e-4, atol=1e-5)

@@ -133,10 +133,11 @@ def test_loading_leaves_the_host_alone_and_needs_only_the_requirements(home):
         import builtins, json, logging, os, sys, mlflow.pyfunc, pandas
         imported, real_import = set(), builtins.__import__
 
-        def noting(name, caller=None, *more, **named):
-            if (caller or {}).get("__name__", "").startswith("thetalab"):
+        def noting(name, caller=None, scope=None, fromlist=(), level=0):
+            # A library's C code imports in the name of whoever called it, and alone passes a list.
+            if (caller or {}).get("__name__", "").startswith("thetalab") and fromlist != []:
                 imported.add(name.partition(".")[0])
-            return real_import(name, caller, *more, **named)
+            return real_import(name, caller, scope, fromlist, level)
 
         builtins.__import__ = noting
         state = lambda: (dict(os.environ), os.getcwd(), logging.root.handlers[:], logging.root.level)

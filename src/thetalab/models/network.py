@@ -23,6 +23,7 @@ from thetalab.models.support.early_stopping import EarlyStopping, set_aside
 from thetalab.models.support.evidence import Fit
 from thetalab.models.support.model import Model, Output
 from thetalab.models.support.request import FitRequest
+from thetalab.models.support.target_scaling import ScaledTargets
 from thetalab.models.support.values import require_one_of, require_whole
 from thetalab.objectives.examples import Examples, row_blocks
 from thetalab.objectives.gradient_check import check_gradient
@@ -212,14 +213,11 @@ def fit_network(request: FitRequest[NetworkSpec], penalties: Sequence[PenaltySpe
 
 def _scaled_targets(request: FitRequest[NetworkSpec], loss: Loss) -> tuple[Floats, Floats, Floats]:
     """The targets to train on, and the factor and offset that bring a score back to their own units."""
-    Y, mean = request.examples.Y, request.examples.target_centre
     if request.task != "regression" or not request.spec.scale_target:
-        return Y, np.ones_like(mean), np.zeros_like(mean)
-    if loss.log_link:
-        return Y / np.where(mean > 0, mean, 1), np.ones_like(mean), log_counts(mean)
-    spread = np.sqrt(np.average((Y - mean) ** 2, axis=0, weights=request.examples.repeats))
-    spread[spread == 0] = 1
-    return (Y - mean) / spread, spread, mean
+        outputs = request.examples.Y.shape[1]
+        return request.examples.Y, np.ones(outputs), np.zeros(outputs)
+    scaled = ScaledTargets.of(request.task, request.examples, loss)
+    return scaled.examples.Y, scaled.factor, scaled.offset
 
 
 def _train(
