@@ -111,8 +111,8 @@ class Predictor:
                 else "was saved in format 1, by thetalab 0.1"
             )
             raise UserError(f"This model has no ranges, since it {cause}. Train it again to get them.")
-        margins = self.intervals.margins(frame, outputs, level)
-        ends = {"low": self.adjust(outputs - margins, frame), "high": outputs + margins}
+        low, high = self.intervals.ends(frame, outputs, level)
+        ends = {"low": self.adjust(low, frame), "high": high}
         targets = self.target.columns
         return {
             f"{end}_{name}" if len(targets) > 1 else end: values[:, at]
