@@ -188,3 +188,13 @@ def test_a_column_that_shrinks_within_its_range_is_named_and_a_low_segment_is_no
     assert "times smaller" not in caplog.text
     model.predict(fresh.assign(minutes=fresh.minutes / 60))
     assert re.search(r"'minutes' is about (59|60|61) times smaller", caplog.text)
+
+
+def test_a_large_move_that_raises_no_alarm_is_still_called_a_move(random):
+    table = pd.DataFrame({"day": pd.date_range("2022-01-01", periods=400).astype(str)})
+    model = finished_model(
+        table.assign(y=np.arange(400) + random.standard_normal(400))[:300], "split=time split.column=day"
+    )
+    findings = model.drift(table[300:])
+    assert not findings["alarm"]
+    assert "has moved: " in repr(findings)

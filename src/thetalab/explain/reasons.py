@@ -32,7 +32,7 @@ from thetalab.predictor.profile import REFERENCE_ROWS
 _NANOSECONDS_A_ROW, _FEWEST_WALKS, _MOST_WALKS = 6.5e6, 4, 160
 # With this many, every reference row starts a walk and its reverse.
 _ENOUGH_WALKS = 2 * REFERENCE_ROWS
-_QUICK_SHARE = 0.25
+_QUICK_SHARE, _OVERTIME = 0.25, 1.25
 _CELLS_AT_ONCE, _MOST_ROWS_AT_ONCE = 1_000_000, 1000
 _SMALLEST_PROBABILITY = 1e-300
 
@@ -108,6 +108,9 @@ def _shapley_values(predictor: Predictor, frame: pd.DataFrame, classes: Ints) ->
         return _walked([predictor], walks, frame, classes)
     parts = fold_parts(predictor)  # Each walk asks only one fold's models.
     walks, quick = _affordable_walks(parts[0], width), _quick_members(predictor)
+    # A walk from every reference row is worth a little more time, since leaving some out errs most.
+    if walks < _ENOUGH_WALKS and (rounds := int(_OVERTIME * walks) // REFERENCE_ROWS):
+        return _walked(parts, rounds * REFERENCE_ROWS, frame, classes)
     if walks >= 2 * _ENOUGH_WALKS or quick is None:
         return _walked(parts, walks, frame, classes)
     # The quick members answer much as the blend does. Many walks of theirs show how a few have erred.
