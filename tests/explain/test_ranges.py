@@ -153,8 +153,9 @@ def test_the_ends_for_counts_are_whole_and_keep_the_coverage():
     random = np.random.default_rng(0)
     table = normal_table(random, 8000, 1)
     table["y"] = random.poisson(np.exp(1 + table.x0 / 2))
-    predictor, fresh = finished_model(table[:3000], "model.loss=poisson").predictor, table[3000:]
-    low, high = (end[:, 0] for end in predictor.intervals.ends(fresh, predictor.outputs(fresh), 0.9))
-    assert not (low % 1).any()
-    assert not (high % 1).any()
-    assert 0.9 <= fresh.y.between(low, high).mean() <= 0.97
+    model, fresh = finished_model(table[:3000], "model.loss=poisson"), table[3000:]
+    ends = model.predict(fresh, interval=0.9)[["low", "high"]]
+    assert not (ends % 1).any(axis=None)
+    assert ends.low.min() == 0
+    assert not np.signbit(ends.low).any()
+    assert 0.9 <= inside(model, fresh).mean() <= 0.97

@@ -114,13 +114,13 @@ class Intervals:
 
     def ends(self, frame: pd.DataFrame, outputs: Floats, level: float) -> tuple[Floats, Floats]:
         """The low and the high ones. Those of counts are rounded, which loses no count that lay inside."""
-        margins = self.margins(frame, outputs, level)
+        margins = self._margins(frame, outputs, level)
         low, high = outputs - margins, outputs + margins
         if not self.counts:
             return low, high
         return np.minimum(low.round(), np.floor(outputs)), np.maximum(high.round(), np.ceil(outputs))
 
-    def margins(self, frame: pd.DataFrame, outputs: Floats, level: float) -> Floats:
+    def _margins(self, frame: pd.DataFrame, outputs: Floats, level: float) -> Floats:
         """How far the range reaches to either side of each output."""
         growth = self.horizon.growth(frame) if self.horizon else np.zeros(len(frame))
         for note in self.horizon.notes(frame) if self.horizon else []:
