@@ -118,12 +118,14 @@ def test_a_text_is_one_reason(words):
 
 
 @pytest.mark.parametrize("file", sorted(STORED.glob("models/*.npz")), ids=lambda file: file.stem)
-def test_a_model_of_format_1_gives_reasons_and_coefficients(file):
+def test_a_stored_model_that_was_not_finished_gives_reasons_and_coefficients(file):
     model = thetalab.load(file)
     assert_reasons_add_up(model, pd.read_csv(file.with_name("rows.csv")))
     found = model.explain()
     assert found["importance"] == []
-    assert bool(found["coefficients"]) == (file.stem not in ("kernel_ridge", "network", "svm_gaussian"))
+    assert bool(found["coefficients"]) == (
+        file.stem in ("linear", "logistic", "one_vs_all", "softmax", "svm_linear")
+    )
 
 
 def test_the_reference_rows_have_the_tables_means_and_none_of_its_rows():

@@ -226,13 +226,12 @@ def _describe(column: ColumnValues, known: ColumnProfile, counts: Ints) -> str:
 def _answer_drifts(predictor: Predictor, profile: Profile, frame: pd.DataFrame) -> list[ColumnDrift]:
     """A move that vanishes once the dates are set back is the model's own trend, and no drift."""
     drifts = list(_mean_drifts(predictor, profile, predictor.outputs(frame)))
-    times = {name: each for name, each in profile.columns.items() if each.kind in ("date", "counter")}
-    if not times or not any(each.drifted for each in drifts):
+    if not profile.answer_times or not any(each.drifted for each in drifts):
         return drifts
     then = frame.copy()
-    for name, known in times.items():
-        moments = np.resize(np.array(known.reference, float), len(frame))
-        then[name] = as_dates(moments) if known.kind == "date" else moments
+    for name, reference in profile.answer_times.items():
+        moments = np.resize(np.array(reference, float), len(frame))
+        then[name] = as_dates(moments) if profile.columns[name].kind == "date" else moments
     return [
         replace(now, drifted=False, change=f"{now.change}, as time went on")
         if now.drifted and not still.drifted

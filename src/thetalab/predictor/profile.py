@@ -1,7 +1,7 @@
 """A small summary of the training columns and of the answers, which new rows are held against."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -80,12 +80,15 @@ class Profile:
     """Of each output on unseen rows. It is empty until the model is finished."""
     target_deviations: list[float]
     """Of each column of Y, which is the measure of a change in the answers."""
+    answer_times: dict[str, list[Any]] = field(default_factory=dict)
+    """For each column that tells the time, ten moments that stand for the rows of `answers`."""
 
     def to_state(self) -> State:
         return {
             "columns": [[name, vars(each)] for name, each in self.columns.items()],
             "answers": list(map(vars, self.answers)),
             "target_deviations": self.target_deviations,
+            "answer_times": list(self.answer_times.items()),
         }
 
     @classmethod
@@ -94,6 +97,7 @@ class Profile:
             {name: ColumnProfile(**each) for name, each in state["columns"]},
             [ColumnProfile(**each) for each in state["answers"]],
             state["target_deviations"],
+            dict(state.get("answer_times", [])),
         )
 
 

@@ -47,12 +47,20 @@ def finish(predictor: Predictor, dataset: Dataset, unseen: Unseen, answers: Answ
             ColumnProfile.of(pd.Series(each), "number", each[:, None], answers.groups)
             for each in answers.outputs.T
         ]
+        times = {
+            name: ColumnProfile.of(
+                dataset.frame[name].iloc[answers.rows], each.kind, answers.Y, None
+            ).reference
+            or []
+            for name, each in profile.columns.items()
+            if each.kind in ("date", "counter")
+        }
         intervals = None
         if dataset.target.task == "regression":
             intervals = Intervals.fit(dataset, predictor.columns, answers, rows)
         return replace(
             predictor,
-            profile=replace(profile, answers=outputs),
+            profile=replace(profile, answers=outputs, answer_times=times),
             intervals=intervals,
             explanation=_explanation(predictor, dataset, unseen, rows),
         )
