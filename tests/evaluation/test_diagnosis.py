@@ -131,8 +131,8 @@ def test_cross_validation_is_named_and_its_rows_are_not_counted_twice():
 
 
 def test_rows_of_no_weight_and_several_labels_are_judged_too():
-    rows = table(parabola, "regression", rows=600)
-    labels = pd.DataFrame({"y": rows.y > 1, "z": rows.x1 > 0, "w": np.arange(600) % 3}).astype(int)
+    rows = table(parabola, "regression", rows=1500)
+    labels = pd.DataFrame({"y": rows.y > 1, "z": rows.x1 > 0, "w": rows.index % 3}).astype(int)
     (result,) = results_of(rows.assign(**labels), "data.target=[y,z] data.weight=w")
     assert review(result).verdict == "high_bias"
 

@@ -107,7 +107,7 @@ def test_a_range_that_cannot_be_given_says_why(task, level, message):
 
 
 def test_a_model_of_format_1_has_no_ranges():
-    with pytest.raises(UserError, match="format 1"):
+    with pytest.raises(UserError, match=r"saved by thetalab 0\.1"):
         thetalab.load(STORED / "models/linear.npz").predict(
             pd.read_csv(STORED / "models/rows.csv"), interval=0.9
         )

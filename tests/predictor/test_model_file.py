@@ -86,5 +86,6 @@ def test_models_of_format_1_predict_as_they_did(name):
 
 @pytest.mark.parametrize("name", ["boosted_trees", "tabular_network", "feature_machine"])
 def test_models_of_format_2_predict_as_they_did(name):
-    answers = thetalab.load(STORED / f"{name}.npz").predict(STORED / "rows.csv")
-    pd.testing.assert_frame_equal(answers, pd.read_csv(STORED / f"{name}.csv"), rtol=1e-4, atol=1e-5)
+    answers = thetalab.load(STORED / f"format_2/{name}.npz").predict(STORED / "rows.csv")
+    expected = pd.read_csv(STORED / f"format_2/{name}.csv")
+    pd.testing.assert_frame_equal(answers, expected, rtol=1e-4, atol=1e-5)

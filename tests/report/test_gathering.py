@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from report.reading import Page, report_of, trial_and_report
-from thetalab.workflows.fit_request import SEARCH_OPTIONS
 from trials import COMPOSER, configure, parts_table, run_trial, saved
 
 from thetalab.cli import fit as fit_cli
@@ -22,6 +21,7 @@ from thetalab.search.refit import OUT_OF_TIME
 from thetalab.selection.leaderboard import rank
 from thetalab.selection.naming import child_name
 from thetalab.trial.steps import ingest
+from thetalab.workflows.fit_options import SEARCH_OPTIONS
 
 BLEND = "data=diabetes model=blend model.members=[{model:auto},{model:kernel_ridge}] evaluation.folds=3"
 

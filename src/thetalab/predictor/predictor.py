@@ -105,11 +105,7 @@ class Predictor:
                 "Ranges are for models that predict a number. For classes, read the probabilities."
             )
         if self.intervals is None:
-            cause = (
-                "is a trial that was never finished"
-                if self.profile
-                else "was saved in format 1, by thetalab 0.1"
-            )
+            cause = "is a trial that was never finished" if self.profile else "was saved by thetalab 0.1"
             raise UserError(f"This model has no ranges, since it {cause}. Train it again to get them.")
         low, high = self.intervals.ends(frame, outputs, level)
         ends = {"low": self.adjust(low, frame), "high": high}
