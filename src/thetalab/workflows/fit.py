@@ -1,6 +1,8 @@
 """`fit`: search, score the choice on the test rows, refit it on all rows, and give the evidence."""
 
 import json
+import math
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -144,7 +146,10 @@ def _fit_tracked(options: FitOptions, plan: Plan, workspace: Workspace, notes: l
 
 
 def _search(options: FitOptions, plan: Plan, make_runner: Callable[..., Runner]) -> _Searched:
-    with open_engine(options.jobs or processes_for(plan.dataset), options.cluster) as engine:
+    # Starting workers and sending them the table takes about as long again as it took to come this far.
+    hurried = time.time() > (options.moment_at(_SEARCH_ENDS / 2) or math.inf)
+    processes = options.jobs or (1 if hurried else processes_for(plan.dataset))
+    with open_engine(processes, options.cluster) as engine:
         runner = make_runner(engine)
         choice = choose(plan, runner, options.choose, Deadline(options.moment_at(_SEARCH_ENDS)))
         log.info("Scoring the choice on the test rows, and refitting it on all rows.")
