@@ -17,8 +17,8 @@ from thetalab.trial.finishing import finish, unseen_rows
 from thetalab.trial.result import Result, Trial
 from thetalab.trial.workbench import Workbench, dataset_key
 
-# However small the budget, the refit gets this long, which is enough for a small table.
-_LEAST_SECONDS = 2
+# However small the budget, the refit of a small table gets this long, which is enough.
+_LEAST_SECONDS, _SMALL_TABLE_CELLS = 2, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def final_model(plan: Plan, config: Config, runner: Runner, deadline: Deadline) 
     assert trial.predictor
     judged = trial.outcome
     assert isinstance(judged, Result)
-    if deadline.moment:
+    if deadline.moment and dataset.frame.size <= _SMALL_TABLE_CELLS:
         deadline = Deadline(max(deadline.moment, time.time() + _LEAST_SECONDS))
     jobs = fold_jobs(config, judged, dataset, plan.effort.refit_folds, deadline)
     curve = [] if judged.curves else [_CurveJob(config, replace(trial, training=None), deadline)]

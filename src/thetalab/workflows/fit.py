@@ -1,7 +1,6 @@
 """`fit`: search, score the choice on the test rows, refit it on all rows, and give the evidence."""
 
 import json
-import math
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -53,6 +52,8 @@ _FILES = (MODEL_FILE, REPORT_FILE, "summary.json")
 
 # The shares of the budget by which the search and the refit end. The rest is for explaining and reporting.
 _SEARCH_ENDS, _REFIT_ENDS = 0.45, 0.8
+# On a long table that rest takes about this many times as long as reading did.
+_CLOSING_OVER_READING = 1.5
 
 
 @dataclass(frozen=True)
@@ -146,14 +147,15 @@ def _fit_tracked(options: FitOptions, plan: Plan, workspace: Workspace, notes: l
 
 
 def _search(options: FitOptions, plan: Plan, make_runner: Callable[..., Runner]) -> _Searched:
+    search_ends, refit_ends = _deadlines(options)
     # Starting workers and sending them the table takes about as long again as it took to come this far.
-    hurried = time.time() > (options.moment_at(_SEARCH_ENDS / 2) or math.inf)
+    hurried = search_ends.moment and 2 * time.time() - options.started > search_ends.moment
     processes = options.jobs or (1 if hurried else processes_for(plan.dataset))
     with open_engine(processes, options.cluster) as engine:
         runner = make_runner(engine)
-        choice = choose(plan, runner, options.choose, Deadline(options.moment_at(_SEARCH_ENDS)))
+        choice = choose(plan, runner, options.choose, search_ends)
         log.info("Scoring the choice on the test rows, and refitting it on all rows.")
-        judged, final = final_model(plan, choice.config, runner, Deadline(options.moment_at(_REFIT_ENDS)))
+        judged, final = final_model(plan, choice.config, runner, refit_ends)
     result = judged.outcome
     assert isinstance(result, Result)
     assert judged.predictor
@@ -161,6 +163,15 @@ def _search(options: FitOptions, plan: Plan, make_runner: Callable[..., Runner])
     failures = [(run_name(each, plan.composer), each.message) for each in runner.failures]
     test = score_test_rows(judged.predictor, plan.dataset, result.metric)
     return _Searched(judged, result, results, test, final, failures, choice.cut_short)
+
+
+def _deadlines(options: FitOptions) -> tuple[Deadline, Deadline]:
+    """Of the search and of the refit, once the table has been read."""
+    if options.budget is None:
+        return Deadline(), Deadline()
+    latest = options.budget - _CLOSING_OVER_READING * (time.time() - options.started)
+    ends = (options.started + min(share * options.budget, latest) for share in (_SEARCH_ENDS, _REFIT_ENDS))
+    return Deadline(next(ends)), Deadline(next(ends))
 
 
 def _present(

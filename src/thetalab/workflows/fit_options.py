@@ -42,9 +42,5 @@ class FitOptions:
         if self.jobs is not None and self.jobs != -1 and self.jobs < 1:
             raise UserError("jobs is 1 or more, or -1 for one per core.")
 
-    def moment_at(self, share: float) -> float | None:
-        """When this share of the budget will be spent."""
-        return None if self.budget is None else self.started + share * self.budget
-
 
 SEARCH_OPTIONS = [each.name for each in fields(FitOptions) if each.name not in ("flags", "table", "started")]
