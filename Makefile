@@ -12,6 +12,9 @@ run: $(UV)
 	@test -s .dvc/tmp/rwlock || rm -f .dvc/tmp/rwlock
 	$(UV) run --locked dvc repro
 
+# Two test processes fill two cores, so BLAS threads would only wait on each other.
+test quick: export OPENBLAS_NUM_THREADS = 1
+
 test: $(UV)
 	$(UV) run --locked pytest -n 2 --dist loadfile
 
