@@ -8,7 +8,7 @@ from report.reading import BARE, Page, report_of
 from trials import TARGETS, configure, parts_table, saved
 
 from thetalab.evaluation.diagnosis import Diagnosis
-from thetalab.predictor.explanation import Explanation, Importance, Words
+from thetalab.predictor.explanation import Effect, Explanation, Importance, Words
 from thetalab.report import content
 from thetalab.report.page import render
 from thetalab.report.words import models_told_apart
@@ -64,6 +64,24 @@ def test_importance_comes_with_intervals_idle_columns_and_stand_ins():
     assert page.after("Cannot be told from nothing:", 1) == ["'colour'."]
     assert page.texts.count("Stand in for each other:") == 1
     assert page.after("advert", 3) == ["price", "sunny, quiet", "cosy"]
+
+
+def test_the_first_screen_leaves_out_a_column_that_barely_matters(tmp_path):
+    columns = [
+        Importance("area", 5200, 4000, 6400, []),
+        Importance("age", 60, 20, 100, []),
+        Importance("door", 3, 1, 5, []),
+    ]
+    effects = [
+        Effect(name, "number", [1.0, 2.0], {"price": [1.0, 2.0]}, f"Price rises with {name}.")
+        for name in ("area", "door")
+    ]
+    report = report_of(configure("", saved(parts_table("regression"), tmp_path), TARGETS["regression"]))
+    texts = Page(replace(report, explanation=Explanation("rmse", 300, columns, effects, []))).texts
+    details = texts.index("The columns that matter")
+    assert {"area", "age", "Price rises with area."} <= set(texts[:details])
+    assert not {"door", "Price rises with door."} & set(texts[:details])
+    assert "door" in texts[details:]
 
 
 def test_long_class_names_are_written_in_full():

@@ -6,6 +6,9 @@ from typing import Literal, Self
 from thetalab.base.arrays import Floats, State
 from thetalab.evaluation.options import Metric
 
+# Among many idle columns one will pass its test by chance, but with next to no importance.
+_LEAST_SHARE_OF_LEADER = 0.01
+
 
 @dataclass(frozen=True)
 class Importance:
@@ -72,6 +75,17 @@ class Explanation:
     words: list[Words]
     standard_errors: Floats | None = None
     """Of an unpenalised linear fit, in the table's units: a row for the intercept and for each feature."""
+
+    @property
+    def drivers(self) -> list[Importance]:
+        """The columns that a summary names."""
+        found = [each for each in self.importance if each.matters]
+        return [each for each in found if each.value >= _LEAST_SHARE_OF_LEADER * found[0].value]
+
+    @property
+    def effects_of_drivers(self) -> list[Effect]:
+        columns = {each.column for each in self.drivers}
+        return [effect for effect in self.effects if effect.column in columns]
 
     def to_state(self) -> State:
         return asdict(self)

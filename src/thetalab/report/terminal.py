@@ -229,9 +229,9 @@ def _print_verdict(report: Report) -> None:
 def _print_drivers(report: Report) -> None:
     if not (explanation := report.explanation):
         return
-    columns = [each.column for each in explanation.importance if each.matters]
+    columns = [each.column for each in explanation.drivers]
     say(f"\nWhat drives it: {quoted(columns, _DRIVERS) or 'no column can be told from nothing'}")
-    _say_under(effect.sentence for effect in explanation.effects[:_EFFECTS] if columns)
+    _say_under(effect.sentence for effect in explanation.effects_of_drivers[:_EFFECTS])
     _say_under(
         f"In {each.column!r}, these words point most to {each.output!r}: {', '.join(each.up[:_DRIVERS])}."
         for each in explanation.words[:1]
