@@ -16,7 +16,7 @@ from thetalab.base.messages import log
 from thetalab.base.wording import counted, number, quoted
 from thetalab.data.files.data_rows import Expected
 from thetalab.data.files.sources import is_table
-from thetalab.data.matching import cells_like, read_labelled, read_like
+from thetalab.data.matching import cells_like, read_like, type_labelled
 from thetalab.data.names import name_key
 from thetalab.data.options import ReadOptions
 from thetalab.data.reading import Table
@@ -107,11 +107,11 @@ class FittedModel:
         predictor, source, options = self.predictor, _source(rows), options or _STOCK_OPTIONS
         require_profile(predictor)
         frame, score = self._read(rows, options).frame, None
-        names = set(map(name_key, cells_like(source, Expected(predictor.layout), options).names))
-        if names.issuperset(map(name_key, predictor.target.columns)):
+        cells = cells_like(source, Expected(predictor.layout), options)
+        if set(map(name_key, cells.names)).issuperset(map(name_key, predictor.target.columns)):
             try:
-                table, Y = read_labelled(
-                    source, predictor.formats, predictor.layout, options, predictor.target
+                table, Y = type_labelled(
+                    cells, predictor.formats, predictor.layout, options, predictor.target
                 )
                 score = check_score(predictor, table.frame, Y)
             except UserError as error:

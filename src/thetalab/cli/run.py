@@ -76,13 +76,14 @@ def _compose_and_run(args: argparse.Namespace, workspace: "Workspace") -> None:
 def _single(workspace: "Workspace", config: "Config") -> None:
     from thetalab.report import terminal
     from thetalab.trial.steps import ingest
+    from thetalab.trial.workbench import Workbench
     from thetalab.workflows.run import complete, publish, train_unless_done
 
-    dataset = ingest(config, workspace.project)
-    trial = train_unless_done(workspace, config, dataset)
+    bench = Workbench(ingest(config, workspace.project))
+    trial = train_unless_done(workspace, config, bench)
     terminal.print_trial(trial)
-    trial = complete(workspace, config, trial, dataset)
-    published = publish(workspace, trial, dataset)
+    trial = complete(workspace, config, trial, bench)
+    published = publish(workspace, trial, bench.dataset)
     terminal.print_published(trial, published.report, published.path, published.run_id)
 
 

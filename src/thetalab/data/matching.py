@@ -58,8 +58,14 @@ def read_labelled(
     target: Target,
 ) -> tuple[Table, Floats]:
     """Like `read_like`, with Y. Totals, and rows without a target, are left out and counted."""
+    return type_labelled(cells_like(source, Expected(layout), options), formats, layout, options, target)
+
+
+def type_labelled(
+    cells: Cells, formats: dict[str, ColumnFormat], layout: Layout, options: ReadOptions, target: Target
+) -> tuple[Table, Floats]:
+    """The same from cells that have been read already."""
     options = _with_marks(options, layout)
-    cells = cells_like(source, Expected(layout), options)
     table = _typed_like(cells, formats | dict(zip(target.columns, target.formats, strict=True)), options)
     if not len(table.frame):
         raise UserError("The table has no rows of data.")

@@ -27,6 +27,7 @@ from thetalab.tracking.trial_records import run_key
 from thetalab.tracking.workspace import Workspace
 from thetalab.trial.result import Failure, Result
 from thetalab.trial.scoring import require_test_rows, score_test_rows
+from thetalab.trial.workbench import Workbench
 from thetalab.workflows.champion import ALIAS, Champion, Contest, find_champion, hold_contest
 from thetalab.workflows.compare import stored_leaderboard
 from thetalab.workflows.dvc import dvc
@@ -66,7 +67,8 @@ def promote(workspace: Workspace, run_id: str | None, name: str | None, *, force
 def _promote_trial(workspace: Workspace, chosen: Result, name: str | None, force: bool) -> Promoted:
     config, dataset = dataset_of(workspace, chosen.config)
     require_test_rows(dataset)
-    trial = complete(workspace, config, train_unless_done(workspace, config, dataset), dataset)
+    bench = Workbench(dataset)
+    trial = complete(workspace, config, train_unless_done(workspace, config, bench), bench)
     result, predictor = trial.outcome, trial.predictor
     if isinstance(result, Failure):
         raise UserError(result.message)

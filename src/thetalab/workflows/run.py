@@ -32,22 +32,22 @@ class Published:
     run_id: str | None
 
 
-def train_unless_done(workspace: Workspace, config: Config, dataset: Dataset) -> Trial:
+def train_unless_done(workspace: Workspace, config: Config, bench: Workbench) -> Trial:
     """Without its learning curve, so that its scores can be shown at once."""
-    config.check(dataset.target.task)
+    config.check(bench.dataset.target.task)
     trial = workspace.cache.get(config.identity)
     # A fit that shared its work is not this config's to the bit.
     if trial and not (isinstance(trial.outcome, Result) and trial.outcome.shared):
         return replace(trial, training=None)
     with progress("Training") as on_step:
-        (trial,) = run_trials([config], Workbench(dataset), on_step, curves=False)
+        (trial,) = run_trials([config], bench, on_step, curves=False)
     return replace(trial, training=None)
 
 
-def complete(workspace: Workspace, config: Config, trial: Trial, dataset: Dataset) -> Trial:
+def complete(workspace: Workspace, config: Config, trial: Trial, bench: Workbench) -> Trial:
     """With its learning curve and its explanation, and in the cache."""
     with progress("Evaluating") as on_step:
-        trial = finished(config, trial, Workbench(dataset), on_step)
+        trial = finished(config, trial, bench, on_step)
     workspace.cache.put(trial)
     return trial
 
