@@ -3,7 +3,6 @@
 import html
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, overload
@@ -15,10 +14,11 @@ from thetalab.base.errors import UserError
 from thetalab.base.messages import log
 from thetalab.base.wording import counted, number, quoted
 from thetalab.data.files.data_rows import Expected
-from thetalab.data.files.sources import is_table
+from thetalab.data.files.sources import checked_table
 from thetalab.data.matching import cells_like, read_like, type_labelled
 from thetalab.data.names import name_key
 from thetalab.data.options import ReadOptions
+from thetalab.data.plain_rows import name_index
 from thetalab.data.reading import Table
 from thetalab.evaluation.options import metric_label
 from thetalab.features.shared_frame import shared
@@ -178,22 +178,12 @@ class FittedModel:
 
 
 def _source(rows: Rows) -> Rows:
-    if isinstance(rows, str | PathLike):
-        return Path(rows)
-    if not is_table(rows):
-        raise UserError(f"Give a DataFrame, an Arrow table or a path, not a {type(rows).__name__}.")
-    return rows
+    return Path(rows) if isinstance(rows, str | PathLike) else checked_table(rows)
 
 
 def _beside(kept: pd.DataFrame, columns: dict[str, Any], rows: Rows) -> pd.DataFrame:
     """The kept columns and then these, under the index of the rows if they have one."""
     index = rows.index if isinstance(rows, pd.DataFrame) else None
-    # For one row, making an index of the names anew would take longer than the model does.
     answers = pd.DataFrame(dict(enumerate(columns.values())), index=index, copy=False)
-    answers.columns = _labels(tuple(columns)).view()
+    answers.columns = name_index(tuple(columns)).view()
     return pd.concat([kept.set_axis(answers.index), answers], axis=1) if len(kept.columns) else answers
-
-
-@lru_cache(maxsize=16)
-def _labels(names: tuple[str, ...]) -> "pd.Index[str]":
-    return pd.Index(names)

@@ -41,7 +41,7 @@ def read_plain_rows(
         return None
     index = pd.RangeIndex(1, len(rows) + 1)
     if numeric and not others:
-        return pd.DataFrame(numbers.T, index, _labels(numeric), copy=False)
+        return pd.DataFrame(numbers.T, index, name_index(numeric), copy=False)
     columns = dict(zip(numeric, numbers, strict=True)) | others
     return pd.DataFrame({name: columns[name] for name in formats}, index, copy=False)
 
@@ -87,5 +87,6 @@ def _category_type(categories: tuple[str, ...]) -> Any:
 
 
 @lru_cache(maxsize=16)
-def _labels(names: tuple[str, ...]) -> "pd.Index[str]":
+def name_index(names: tuple[str, ...]) -> "pd.Index[str]":
+    """For one row, making an index of the names anew would take longer than the model does."""
     return pd.Index(names)

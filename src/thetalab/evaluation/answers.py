@@ -8,7 +8,7 @@ import numpy as np
 from thetalab.base.arrays import Floats, Ints, Mask, State, Task
 from thetalab.base.errors import UserError
 from thetalab.evaluation.intervals import interval
-from thetalab.evaluation.metrics import baseline, score, scores
+from thetalab.evaluation.metrics import baseline, score, scores, task_cost
 from thetalab.evaluation.options import Metric, metric_label
 
 
@@ -25,6 +25,14 @@ class Answers:
 
     def score(self, metric: Metric) -> float:
         return score(metric, self.task, self.Y, self.outputs, self.decisions, self.weights)
+
+    @property
+    def cost(self) -> float:
+        return task_cost(self.task, self.Y, self.outputs, self.weights)
+
+    def are_rows_of(self, Y: Floats) -> bool:
+        """Whether a table with these targets still has these rows in their places."""
+        return bool(self.rows.max() < len(Y) and np.array_equal(Y[self.rows], self.Y))
 
     def mistakes(self, cost_fp: float, cost_fn: float) -> Floats:
         """What each row's false alarms and misses cost."""

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Ints, Task
+from thetalab.base.arrays import Floats, Task
 from thetalab.evaluation.answers import Answers
+from thetalab.evaluation.resampling import units_of
 from thetalab.evaluation.tallies import log_losses
 
 
@@ -40,14 +41,9 @@ def excess(answers: Answers, outputs: Floats, other_costs: Floats) -> Excess:
     differences = row_costs(answers.task, answers.Y, outputs, answers.weights) - other_costs
     weights = np.ones(len(differences)) if answers.weights is None else answers.weights
     amount = float(np.average(differences, weights=weights))
-    deviations = np.bincount(_units(answers), (differences - amount) * weights / weights.sum())
+    units = units_of(len(answers.Y), answers.groups)
+    deviations = np.bincount(units, (differences - amount) * weights / weights.sum())
     return Excess(amount, math.sqrt(np.square(deviations).sum()))
-
-
-def _units(answers: Answers) -> Ints:
-    if answers.groups is None or not np.ptp(answers.groups):
-        return np.arange(len(answers.Y))
-    return np.unique(answers.groups, return_inverse=True)[1]
 
 
 def stretched(answers: Answers, factor: float) -> Floats:

@@ -18,15 +18,22 @@ _MOST_BLOCKS = 500
 _CROSS_FITTING_FOLDS = 5
 
 
+def units_of(rows: int, groups: Ints | None) -> Ints:
+    """Each row's group, numbered from 0.
+
+    A lone group says nothing about how groups differ, so its rows count singly.
+    """
+    if groups is None or not np.ptp(groups):
+        return np.arange(rows)
+    return np.unique(groups, return_inverse=True)[1]
+
+
 def assign_folds(rows: int, groups: Ints | None, count: int) -> Ints:
     """Assign the rows, or whole groups, at random to at most `count` folds, numbered from 0.
 
     The result depends on nothing but its arguments, so all runs on the same rows share it.
-    A lone group says nothing about how groups differ, so its rows are assigned singly.
     """
-    unit = np.arange(rows)
-    if groups is not None and np.ptp(groups) > 0:
-        unit = np.unique(groups, return_inverse=True)[1]
+    unit = units_of(rows, groups)
     shuffled: Ints = np.random.default_rng(0).permutation(unit.max() + 1)
     return shuffled[unit] % count
 

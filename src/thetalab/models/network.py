@@ -15,7 +15,6 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from thetalab.base.arrays import Floats, State
-from thetalab.base.errors import UserError
 from thetalab.base.memory import require_memory
 from thetalab.models.families import EVERY_TASK, Family, Remedy
 from thetalab.models.specs import PenaltySpec, WithClassWeight, WithLoss
@@ -24,7 +23,7 @@ from thetalab.models.support.evidence import Fit
 from thetalab.models.support.model import Model, Output
 from thetalab.models.support.request import FitRequest
 from thetalab.models.support.target_scaling import ScaledTargets
-from thetalab.models.support.values import require_one_of, require_whole
+from thetalab.models.support.values import require_layers, require_one_of, require_whole
 from thetalab.objectives.examples import Examples, row_blocks
 from thetalab.objectives.gradient_check import check_gradient
 from thetalab.objectives.loss import Loss, find_loss
@@ -176,10 +175,7 @@ class NetworkSpec(WithClassWeight, WithLoss):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not self.hidden:
-            raise UserError("model.hidden needs at least one layer, such as [64]. For none, use model=auto.")
-        for units in self.hidden:
-            require_whole("Each of model.hidden", units)
+        require_layers(self.hidden)
         require_one_of("model.activation", self.activation, get_args(ActivationName))
         require_one_of("model.output", self.output, get_args(OutputName))
         require_whole("model.patience", self.patience)

@@ -18,7 +18,6 @@ from typing import NamedTuple
 import numpy as np
 
 from thetalab.base.arrays import Floats, Ints, State
-from thetalab.base.errors import UserError
 from thetalab.base.memory import require_memory
 from thetalab.models.families import EVERY_TASK, Family, Remedy
 from thetalab.models.specs import PenaltySpec, WithLoss
@@ -29,6 +28,7 @@ from thetalab.models.support.model import Model, Output
 from thetalab.models.support.request import FitRequest
 from thetalab.models.support.target_scaling import ScaledTargets
 from thetalab.models.support.values import (
+    require_layers,
     require_not_negative,
     require_positive,
     require_share,
@@ -224,10 +224,7 @@ class TabularNetworkSpec(WithLoss):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not self.hidden:
-            raise UserError("model.hidden needs at least one layer, such as [64]. For none, use model=auto.")
-        for units in self.hidden:
-            require_whole("Each of model.hidden", units)
+        require_layers(self.hidden)
         require_whole("model.waves", self.waves, least=0)
         require_positive("model.learning_rate", self.learning_rate)
         require_not_negative("model.weight_decay", self.weight_decay)

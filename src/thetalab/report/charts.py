@@ -77,13 +77,13 @@ def chart_image(chart: Chart) -> bytes:
         return export(axes, "png")
 
 
-def _percent_label(share: float, _position: object) -> str:
+def percent_label(share: float, _position: object) -> str:
     return f"{100 * share:g}%"
 
 
 def _set_ticks(axis: Axis, scale: Scale, limits: tuple[float, float]) -> None:
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(_percent_label if scale.kind == "percent" else tick_label)
+    axis.set_major_formatter(percent_label if scale.kind == "percent" else tick_label)
     if scale.ticks:
         axis.set_major_locator(FixedLocator(list(scale.ticks)))
         axis.set_major_formatter(lambda place, _: scale.ticks[place])

@@ -10,6 +10,7 @@ from thetalab.explain.drift import ColumnDrift, Drift
 from thetalab.explain.findings import drift_headline, drift_sentences, reliance_text
 from thetalab.predictor.columns import cell_text
 from thetalab.report.canvas import GREY, ORANGE, data_uri, house_style, new_axes, shortened
+from thetalab.report.charts import percent_label
 from thetalab.report.content import TextTable
 from thetalab.report.figures import Figure
 from thetalab.report.page import template
@@ -52,7 +53,7 @@ def _figure(column: ColumnDrift, title: str) -> Figure:
     axes.barh(places - 0.19, before, 0.36, color=GREY)
     axes.barh(places + 0.19, after, 0.36, color=ORANGE)
     axes.set_yticks(places, [shortened(label, 19) for label in labels])
-    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    axes.xaxis.set_major_formatter(percent_label)
     axes.invert_yaxis()
     axes.grid(visible=False, axis="y")
     caption = f"{'Drifted' if column.drifted else 'No drift'}: {column.change}."

@@ -3,7 +3,6 @@
 import math
 
 from thetalab.config.overrides import spell
-from thetalab.config.record import Overrides
 from thetalab.report.content import ValidationCurve
 from thetalab.selection.leaderboard import Leaderboard, Standing
 
@@ -16,11 +15,11 @@ def validation_curves(board: Leaderboard) -> list[ValidationCurve]:
     """Around the pick or, since a blend has no settings of its own, around the best single model."""
     anchor = board.best_single if board.pick.result.members else board.pick
     held_at = f"the {board.pick_name} run" if anchor is board.pick else "the best single model"
-    own = _settings(anchor)
+    own = anchor.result.settings
     neighbours: dict[str, list[Standing]] = {key: [] for key in anchor.settings if key not in _NO_DIFFERENCE}
     for standing in board.standings:
         # A key that only one of the two has, such as a polynomial's degree, comes with another choice.
-        other = _settings(standing)
+        other = standing.result.settings
         differing = [key for key in own.keys() & other.keys() - _NO_DIFFERENCE if own[key] != other[key]]
         if len(differing) == 1 and differing[0] in neighbours and not standing.result.members:
             neighbours[differing[0]].append(standing)
@@ -28,12 +27,8 @@ def validation_curves(board: Leaderboard) -> list[ValidationCurve]:
     return sorted(curves, key=lambda curve: -len(curve.values))[:_MOST_CURVES]
 
 
-def _settings(standing: Standing) -> Overrides:
-    return standing.result.config.flat() | {"model": standing.result.model_name}
-
-
 def _curve(board: Leaderboard, key: str, standings: list[Standing], held_at: str) -> ValidationCurve:
-    values = [_settings(standing)[key] for standing in standings]
+    values = [standing.result.settings[key] for standing in standings]
     label = float if all(type(value) in (int, float) for value in values) else spell
     # Later entries win, and the standings run from best to worst.
     by_value = {label(value): each.result for value, each in zip(values[::-1], standings[::-1], strict=True)}

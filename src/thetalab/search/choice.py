@@ -56,7 +56,7 @@ def choose(plan: Plan, runner: Runner, preference: str, deadline: Deadline) -> C
         blend = add_blend(plan, [each.best_settings for each in finalists], runner)
         asked[blend.identity] = blend
 
-    board = rank(runner.results, {}, by=plan.base.evaluation.metric or cost_metric(plan.shape.task))
+    board = rank(runner.results, {}, by=plan.ranked_by)
     offers = {"best": _best(board, plan), "single": board.best_single, "simplest": board.simplest}
     chosen = offers[preference].result
     config = asked[chosen.config.identity]

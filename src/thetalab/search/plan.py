@@ -15,7 +15,7 @@ from thetalab.config.search_space import Candidate, Effort, SearchSpace, Shape
 from thetalab.config.sections import BLEND
 from thetalab.data.dataset import Dataset
 from thetalab.data.splits.parts import TRAIN
-from thetalab.evaluation.options import default_metric
+from thetalab.evaluation.options import Metric, cost_metric, default_metric
 from thetalab.models.families import find_family, resolve_model
 from thetalab.trial.matrices import fit_preprocessor
 
@@ -88,6 +88,10 @@ class Plan:
         for candidate in chosen:
             self.configure(candidate.settings).check(self.shape.task)
         return chosen
+
+    @property
+    def ranked_by(self) -> Metric:
+        return self.base.evaluation.metric or cost_metric(self.shape.task)
 
     @cached_property
     def blends(self) -> bool:

@@ -137,7 +137,7 @@ def rank(
 
 def differing_settings(results: Sequence[Result]) -> list[Overrides]:
     """For each run, the settings in which another differs. A model's own are compared within that model."""
-    flat = [result.config.flat() | {"model": result.model_name} for result in results]
+    flat = [result.settings for result in results]
 
     def peers(settings: Overrides, key: str) -> tuple[str, str]:
         return key, settings["model"] if key.startswith(("model.", "regularization.", "optimizer.")) else ""

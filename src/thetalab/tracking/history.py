@@ -136,8 +136,7 @@ def results_of(workspace: Workspace, runs: Sequence[StoredRun]) -> dict[str, Res
             log.warning("The run %s is left out. %s", run.run_id, error)
             continue
         if isinstance(result, Result):
-            settings = result.config.flat() | {"model": result.model_name}
-            given = {key: value for key, value in settings.items() if value is not None}
+            given = {key: value for key, value in result.settings.items() if value is not None}
             newest.setdefault(digest(given), (run.run_id, result))
     if not newest:
         raise UserError("None of these runs can be read. Make one with `thetalab run`.")

@@ -43,11 +43,7 @@ def evaluate(config: Config, trainings: Sequence[Training], bench: Workbench) ->
     leader = trainings[int(combination.shares.argmax())]
 
     # A model's own loss, such as the hinge, is its cost only while nothing else has a part in its outputs.
-    cost = (
-        task_cost(task, answers.Y, answers.outputs, answers.weights)
-        if config.members
-        else leader.held_out.cost
-    )
+    cost = answers.cost if config.members else leader.held_out.cost
     val = Scorecard.of(answers, metric, dataset.Y[dataset.rows(TRAIN)], cost)
     seconds = [each.seconds for each in trainings if each.seconds is not None]
     result = Result(

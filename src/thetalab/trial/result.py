@@ -63,6 +63,11 @@ class Result:
         """Log loss or RMSE, by which models of any family compare."""
         return self.val.scores[cost_metric(self.target.task)]
 
+    @property
+    def settings(self) -> Overrides:
+        """Its config's, with the model that `model=auto` turned out to be."""
+        return self.config.flat() | {"model": self.model_name}
+
     def summary(self) -> State:
         """What a model file says of itself. It has no ids or times, so that one config gives one file."""
         return {

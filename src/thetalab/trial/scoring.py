@@ -12,7 +12,6 @@ from thetalab.data.matching import read_labelled
 from thetalab.data.options import ReadOptions
 from thetalab.data.splits.parts import TEST, TRAIN
 from thetalab.evaluation.answers import Answers, Scorecard
-from thetalab.evaluation.metrics import task_cost
 from thetalab.evaluation.options import Metric
 from thetalab.predictor.predictor import Predictor
 
@@ -28,7 +27,7 @@ def answer_rows(predictor: Predictor, dataset: Dataset, rows: Ints) -> Answers:
 def score_test_rows(predictor: Predictor, dataset: Dataset, metric: Metric) -> Scorecard:
     """Callers record each use, since every one spends some of these rows' worth."""
     answers = answer_rows(predictor, dataset, dataset.rows(TEST))
-    return Scorecard.of(answers, metric, dataset.Y[dataset.rows(TRAIN)], _cost(answers))
+    return Scorecard.of(answers, metric, dataset.Y[dataset.rows(TRAIN)], answers.cost)
 
 
 def require_test_rows(dataset: Dataset) -> None:
@@ -53,8 +52,4 @@ def score_table(
             notes.append(f"{found}. Only the other {len(rows := rows[~seen]):,} are scored.")
     outputs = predictor.outputs(table.frame.iloc[rows])
     answers = Answers(predictor.target.task, rows, Y[rows], outputs, predictor.decide(outputs))
-    return Scorecard.of(answers, metric, answers.Y, _cost(answers)), notes
-
-
-def _cost(answers: Answers) -> float:
-    return task_cost(answers.task, answers.Y, answers.outputs, answers.weights)
+    return Scorecard.of(answers, metric, answers.Y, answers.cost), notes

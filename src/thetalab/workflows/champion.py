@@ -156,7 +156,7 @@ def _stored_answers_on_shared_rows(
 ) -> tuple[Answers, Answers]:
     """A champion from `fit` has learned from every row, but gave its validation answers before that."""
     stored = champion.result.val.answers if champion.result else None
-    if stored and stored.rows.max() < len(dataset.Y) and np.array_equal(dataset.Y[stored.rows], stored.Y):
+    if stored and stored.are_rows_of(dataset.Y):
         _, ours, theirs = np.intersect1d(challenger.rows, stored.rows, return_indices=True)
         if len(ours) >= _FEWEST_ROWS:
             shared = challenger.take(ours)
@@ -169,10 +169,8 @@ def unseen_by(champion: Champion, dataset: Dataset) -> Mask:
         return ~champion.predictor.trained_rows.among(dataset)
     # A model of format 1 kept no hashes, but its validation rows are still known if the table has only grown.
     unseen, result = np.zeros(len(dataset.Y), bool), champion.result
-    if result and not result.config.get("evaluation.folds"):
-        rows = result.val.answers.rows
-        if rows.max() < len(unseen) and np.array_equal(dataset.Y[rows], result.val.answers.Y):
-            unseen[rows] = True
+    if result and not result.config.get("evaluation.folds") and result.val.answers.are_rows_of(dataset.Y):
+        unseen[result.val.answers.rows] = True
     return unseen
 
 

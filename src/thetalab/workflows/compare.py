@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from thetalab.base.errors import UserError
 from thetalab.data.splits.parts import TRAIN
 from thetalab.evaluation.answers import Scorecard
-from thetalab.evaluation.metrics import task_cost
 from thetalab.evaluation.options import Metric, cost_metric
 from thetalab.selection.leaderboard import Leaderboard, rank
 from thetalab.tracking import tags
@@ -70,8 +69,7 @@ def with_champion(workspace: Workspace, compared: Compared) -> Compared:
         compared = replace(compared, contest=contest)
         if unseen_by(champion, dataset)[answers.rows].all() and champion.version.run_id:
             theirs = champion_answers(champion, dataset, answers.rows)
-            cost = task_cost(theirs.task, theirs.Y, theirs.outputs, theirs.weights)
-            val = Scorecard.of(theirs, pick.result.metric, dataset.Y[dataset.rows(TRAIN)], cost)
+            val = Scorecard.of(theirs, pick.result.metric, dataset.Y[dataset.rows(TRAIN)], theirs.cost)
             results = {each.run_id or "": each.result for each in board.standings}
             results[champion.version.run_id] = replace(
                 champion.result, val=val, metric=pick.result.metric, curves={}

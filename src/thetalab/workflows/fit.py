@@ -14,7 +14,6 @@ from thetalab.base.messages import log
 from thetalab.base.project import Project
 from thetalab.config.commands import overrides_of, run_command
 from thetalab.evaluation.answers import Scorecard
-from thetalab.evaluation.options import cost_metric
 from thetalab.predictor.model_file import MODEL_FILE, save_predictor
 from thetalab.predictor.predictor import Predictor
 from thetalab.report.commands import fit_command
@@ -184,8 +183,7 @@ def _present(
     warnings: list[str],
 ) -> Fitted:
     result, final = searched.result, searched.final
-    by = plan.base.evaluation.metric or cost_metric(result.target.task)
-    board = rank(searched.results, run_ids, by=by, chosen=result.config.identity)
+    board = rank(searched.results, run_ids, by=plan.ranked_by, chosen=result.config.identity)
     report = trial_report(plan.composer, searched.judged, board.pick.diagnosis, plan.dataset)
     command = fit_command(options.flags, {name: getattr(options, name) for name in SEARCH_OPTIONS})
     report = with_final_model(with_notes(report, [*notes, *warnings]), result, final, plan.dataset, command)

@@ -31,7 +31,7 @@ def fit_in_python(table: Any, track: bool, keywords: dict[str, Any]) -> "FittedM
 
 def _options(table: Any, keywords: dict[str, Any]) -> FitOptions:
     from thetalab.config.flags import KEYS
-    from thetalab.data.files.sources import is_table
+    from thetalab.data.files.sources import checked_table
 
     keywords = {
         "kinds" if name == "kind" else name: value for name, value in keywords.items() if value is not None
@@ -46,9 +46,7 @@ def _options(table: Any, keywords: dict[str, Any]) -> FitOptions:
     search["out"] = Path(search["out"]) if "out" in search else None
     if isinstance(table, str | os.PathLike):
         return FitOptions(flags=flags | {"data": table}, **search)
-    if not is_table(table):
-        raise UserError(f"Give a DataFrame, an Arrow table or a path, not a {type(table).__name__}.")
-    return FitOptions(flags=flags, table=table, **search)
+    return FitOptions(flags=flags, table=checked_table(table), **search)
 
 
 def _plain(value: Any) -> Any:

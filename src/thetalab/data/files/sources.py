@@ -55,6 +55,13 @@ def is_table(candidate: object) -> bool:
     )
 
 
+def checked_table(candidate: object) -> MemoryTable:
+    """What a caller in Python gave in place of a path."""
+    if not is_table(candidate):
+        raise UserError(f"Give a DataFrame, an Arrow table or a path, not a {type(candidate).__name__}.")
+    return candidate
+
+
 def table_digest(table: MemoryTable) -> str:
     """A hash of a table's names, types and values, however they lie in memory."""
     cells = table_cells(table)

@@ -35,3 +35,10 @@ def require_whole(key: str, value: object, least: int = 1) -> None:
 def require_one_of(key: str, value: object, known: Sequence[str]) -> None:
     if value not in known:
         raise UserError(f"There is no {key} {value!r}. {did_you_mean(str(value), known)}")
+
+
+def require_layers(hidden: Sequence[int]) -> None:
+    if not hidden:
+        raise UserError("model.hidden needs at least one layer, such as [64]. For none, use model=auto.")
+    for units in hidden:
+        require_whole("Each of model.hidden", units)
