@@ -93,7 +93,8 @@ def test_only_thetalabs_experiment_follows_a_move(tmp_path):
     store = EmbeddedStore(database)
     store.follow_move()
     assert locations(database).items() >= (theirs | {"thetalab": (home / "mlartifacts").as_uri()}).items()
-    assert store.artifact_uris(set(theirs)) == {name: f"{place}/1" for name, place in theirs.items()}
+    uris = {name: store.artifact_uri(name) for name in theirs}
+    assert uris == {name: f"{place}/1" for name, place in theirs.items()}
     assert store.model_uri("models:/churn-churned@champion").startswith(home.as_uri())
 
 

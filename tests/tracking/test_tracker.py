@@ -102,7 +102,8 @@ def test_reading_starts_no_process_and_only_large_cached_files_are_shared(filled
     cached, mine, champion = filled.state / "again/model.npz", tmp_path / "mine.npz", tmp_path / "old.npz"
     with Tracker(filled, reading=True) as tracker:
         (run,) = tracker.runs({tags.KEY: "linear"})
-        tracker.download_all([(run.run_id, "model.npz", cached), (run.run_id, "model.npz", mine)])
+        tracker.download(run.run_id, "model.npz", cached)
+        tracker.download(run.run_id, "model.npz", mine)
         tracker.download_model("models:/prices@previous", champion)
         assert tracker.registered("prices", "champion").version == "2"
         assert tracker._process is None

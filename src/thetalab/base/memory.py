@@ -27,11 +27,6 @@ def require_memory(size: float, work: str, alternative: str) -> None:
         )
 
 
-def usable_memory() -> float:
-    """The most bytes that one piece of work may take."""
-    return _tightest_limit()[0]
-
-
 def _tightest_limit() -> tuple[float, str]:
     import psutil
 

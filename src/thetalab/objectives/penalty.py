@@ -17,10 +17,6 @@ PENALTIES = "thetalab.objectives.penalties"
 class Penalty:
     ridge: float = 0.0
 
-    def cost(self, weights: Floats) -> float:
-        """R(w)."""
-        return self.ridge / 2 * float((weights**2).sum()) + self.rough_cost(weights)
-
     def rough_cost(self, weights: Floats) -> float:
         return 0.0
 

@@ -79,10 +79,10 @@ class EmbeddedStore:
                 for run_id, name, status, experiment, run_tags, params in rows
             ]
 
-    def artifact_uris(self, run_ids: set[str]) -> dict[str, str]:
-        statement = "SELECT run_uuid, artifact_uri FROM runs WHERE run_uuid = ?"
+    def artifact_uri(self, run_id: str) -> str | None:
         with self.connect() as store:
-            return dict(row for run_id in run_ids for row in store.execute(statement, [run_id]))
+            found = store.execute("SELECT artifact_uri FROM runs WHERE run_uuid = ?", [run_id]).fetchone()
+        return found[0] if found else None
 
     def model_uri(self, address: str) -> str | None:
         """Where the files of `models:/name@alias` or `models:/name/version` are, if it is registered."""

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from pathlib import Path
-from typing import Literal, NamedTuple, NotRequired, TypeAlias, TypedDict
+from typing import Literal, NotRequired, TypeAlias, TypedDict
 
 from thetalab.base.errors import UserError
 from thetalab.tracking.model_interface import ModelInterface
@@ -97,11 +96,3 @@ class RegisteredVersion:
     @property
     def address(self) -> str:
         return f"models:/{self.name}/{self.version}"
-
-
-class Download(NamedTuple):
-    """A file of a run, and where to put it."""
-
-    run_id: str
-    name: str
-    target: Path

@@ -16,7 +16,7 @@ from thetalab.tracking.embedded import EmbeddedStore
 from thetalab.tracking.failures import first_line, is_permanent
 from thetalab.tracking.listing import every, search_runs
 from thetalab.tracking.outbox import Outbox, read_record
-from thetalab.tracking.records import Download, RegisteredVersion, RunQuery, RunStatus, StoredRun
+from thetalab.tracking.records import RegisteredVersion, RunQuery, RunStatus, StoredRun
 from thetalab.tracking.registry import Registry
 from thetalab.tracking.writer import RunWriter
 
@@ -66,10 +66,9 @@ class Store:
             for run in found
         ]
 
-    def download(self, downloads: list[Download]) -> None:
-        for run_id, name, target in downloads:
-            with TemporaryDirectory() as folder:
-                copy(Path(self._client.download_artifacts(run_id, name, folder)), target)
+    def download(self, run_id: str, name: str, target: Path) -> None:
+        with TemporaryDirectory() as folder:
+            copy(Path(self._client.download_artifacts(run_id, name, folder)), target)
 
     def download_model(self, address: str, target: Path) -> None:
         with TemporaryDirectory() as folder:

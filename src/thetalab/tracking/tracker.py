@@ -8,7 +8,7 @@ import math
 import re
 import sqlite3
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -25,7 +25,6 @@ from thetalab.tracking.embedded import EmbeddedStore
 from thetalab.tracking.model_interface import interface_of
 from thetalab.tracking.outbox import Outbox
 from thetalab.tracking.records import (
-    Download,
     Record,
     RegisteredVersion,
     RunQuery,
@@ -133,17 +132,12 @@ class Tracker:
         return matches[0]
 
     def download(self, run_id: str, name: str, target: Path) -> None:
-        self.download_all([Download(run_id, name, target)])
-
-    def download_all(self, downloads: Iterable[tuple[str, str, Path]]) -> None:
-        """Fetch files, each given by its run's id, its name and its target."""
-        wanted = [Download(run_id, name, target.absolute()) for run_id, name, target in downloads]
-        uris: dict[str, str] = {}
-        if wanted and (embedded := self._readable()):
+        uri = None
+        if embedded := self._readable():
             with suppress(sqlite3.Error):
-                uris = embedded.artifact_uris({download.run_id for download in wanted})
-        if rest := [each for each in wanted if not self._take(uris.get(each.run_id), each.name, each.target)]:
-            self._ask("download", rest)
+                uri = embedded.artifact_uri(run_id)
+        if not self._take(uri, name, target.absolute()):
+            self._ask("download", run_id, name, target.absolute())
 
     def download_model(self, address: str, target: Path) -> None:
         """Fetch the model file behind an address such as `models:/name@alias`."""

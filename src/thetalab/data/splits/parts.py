@@ -12,7 +12,6 @@ import pandas as pd
 from thetalab.base.arrays import Floats, Ints, Task
 
 TRAIN, VAL, TEST = 0, 1, 2
-PART_NAMES = ("training", "validation", "test")
 
 _BLOCK = 5
 _GOLDEN_RATIO = (1 + 5**0.5) / 2

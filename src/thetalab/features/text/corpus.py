@@ -59,10 +59,6 @@ class Corpus:
         pair_counts = Counts.of(pairs.filter(in_one_text), owners[1:][in_one_text], len(texts) + 1)
         return cls(word_counts, pair_counts, _count_ngrams(word_counts.terms))
 
-    @property
-    def empty_row(self) -> int:
-        return self.words.matrix.shape[0] - 1
-
     def cached(self, name: Hashable, inputs: Sequence[Floats | Ints], compute: Callable[[], T]) -> T:
         """A result about some of these texts, which every candidate of a search would ask for again."""
         key = name, hashlib.sha256(b"".join(array.tobytes() for array in inputs)).digest()
