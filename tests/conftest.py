@@ -1,9 +1,12 @@
 """Settings for every test, and the closing note on what a run left out."""
 
 import os
+import shutil
 
-from outside import NO_OUTSIDE_DATA, OUTSIDE
+import pytest
+from outside import NO_OUTSIDE_DATA, OUTSIDE, ROOT
 
+from thetalab.base.project import Project
 from thetalab.tracking.worker import OFFLINE_MLFLOW
 
 os.environ.update(OFFLINE_MLFLOW)
@@ -23,3 +26,12 @@ def pytest_unconfigure(config):
         terminal.line(f"  In {', '.join(sorted(set(files)))}")
     if NO_OUTSIDE_DATA in skipped:
         terminal.line(f"  The data was looked for in {OUTSIDE}.")
+
+
+@pytest.fixture
+def own_project(tmp_path):
+    """A copy of the stock project's settings in `tmp_path`, for a test to edit."""
+    for name in ("conf", "pipelines"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    shutil.copy(ROOT / "params.yaml", tmp_path)
+    return Project(tmp_path, tmp_path)

@@ -8,8 +8,7 @@ from trials import overrides_from
 from thetalab.base.project import Project
 from thetalab.config.composition import Composer
 from thetalab.fitted_model import FittedModel
-from thetalab.trial.finishing import finish, unseen_rows
-from thetalab.trial.steps import ingest, run_trials
+from thetalab.trial.steps import finished, ingest, run_trials
 from thetalab.trial.workbench import Workbench
 
 COMPOSER = Composer(Project(ROOT, ROOT), table_digest="in memory")
@@ -34,11 +33,11 @@ COMMON_WORDS = (
 
 
 def model_and_dataset(table, words="", target=("y",)):
-    config = COMPOSER.compose({"data": "file", "data.target": list(target)} | overrides_from(words))
-    dataset = ingest(config, COMPOSER.project, table)
-    (trial,) = run_trials([config], Workbench(dataset), curves=False)
-    unseen = unseen_rows(trial.predictor, trial.outcome, dataset)
-    return FittedModel(finish(trial.predictor, dataset, unseen, trial.outcome.val.answers)), dataset
+    problem = {"data": "file", "data.target": list(target), "evaluation.curve_points": 0}
+    config = COMPOSER.compose(problem | overrides_from(words))
+    bench = Workbench(ingest(config, COMPOSER.project, table))
+    (trial,) = run_trials([config], bench)
+    return FittedModel(finished(config, trial, bench).predictor), bench.dataset
 
 
 def finished_model(table, words="", target=("y",)):

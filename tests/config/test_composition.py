@@ -120,22 +120,18 @@ def test_an_endless_sweep_is_refused():
         grid(parse_sweep(["split.seed=range(1000000000)"]))
 
 
-def test_an_interpolation_in_conf_follows_an_override(tmp_path):
-    for name in ("conf", "pipelines"):
-        shutil.copytree(ROOT / name, tmp_path / name)
+def test_an_interpolation_in_conf_follows_an_override(tmp_path, own_project):
     (tmp_path / "params.yaml").write_text("model: mine")
     (tmp_path / "conf/model/mine.yaml").write_text("name: network\nseed: ${split.seed}\n")
-    composer = Composer(Project(tmp_path, tmp_path))
+    composer = Composer(own_project)
     assert composer.compose(composer.on_params({"split.seed": 7})).model.seed == 7
 
 
 @pytest.mark.parametrize("column", ["shop", "${x}", "a\\${b}"])
-def test_an_interpolated_column_name_follows_an_override_and_stays_literal(column, tmp_path):
-    for name in ("conf", "pipelines"):
-        shutil.copytree(ROOT / name, tmp_path / name)
+def test_an_interpolated_column_name_follows_an_override_and_stays_literal(column, tmp_path, own_project):
     (tmp_path / "params.yaml").write_text("features: mine\nsplit: group\noverrides: {split.column: town}")
     (tmp_path / "conf/features/mine.yaml").write_text('name: plain\ndrop: ["${split.column}"]\n')
-    composer = Composer(Project(tmp_path, tmp_path))
+    composer = Composer(own_project)
     assert composer.compose(composer.on_params({"split.column": column})).features.drop == (column,)
 
 
@@ -165,11 +161,8 @@ def test_an_edit_to_help_text_keeps_the_cache_and_one_to_the_maths_does_not(tmp_
     ("name", "addition"),
     [("config.yaml", "\nmodel: {seed: 7}\n"), ("scaling/zscore.yaml", None)],
 )
-def test_a_file_that_sets_another_groups_key_is_heeded(name, addition, tmp_path):
-    for folder in ("conf", "pipelines"):
-        shutil.copytree(ROOT / folder, tmp_path / folder)
-    shutil.copy(ROOT / "params.yaml", tmp_path)
+def test_a_file_that_sets_another_groups_key_is_heeded(name, addition, tmp_path, own_project):
     path = tmp_path / "conf" / name
     path.write_text(path.read_text() + addition if addition else "# @package _global_\nmodel: {seed: 7}")
     (tmp_path / "conf/model/mine.yaml").write_text("name: network")
-    assert Composer(Project(tmp_path, tmp_path)).compose({"model": "mine"}).model.seed == 7
+    assert Composer(own_project).compose({"model": "mine"}).model.seed == 7

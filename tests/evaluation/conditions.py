@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from trials import COMPOSER, configure, saved
+from trials import COMPOSER, configure, run_trial, saved
 
 from thetalab.selection.advice import remedies
 from thetalab.selection.review import review, review_all
@@ -122,8 +122,7 @@ def judged(name, task, seed, *, advice=True):
         alone, helps = review(result), None
         if advice and case.truth not in ("fine", "no_signal"):
             helps = any(
-                run_trials([config], Workbench(ingest(config, COMPOSER.project)))[0].outcome.val_error
-                < result.val_error
+                run_trial(config).outcome.val_error < result.val_error
                 for _, config in remedies(result, alone, COMPOSER)[:1]
             )
     return Judged(alone.verdict, review_all([result, rival])[0].verdict, helps)

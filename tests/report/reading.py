@@ -4,14 +4,14 @@ from base64 import b64decode
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
-from trials import COMPOSER, run_trial
+from trials import COMPOSER
 
 from thetalab.evaluation.diagnosis import Diagnosis
 from thetalab.report.content import Report
 from thetalab.report.gathering import trial_report, with_next_steps
 from thetalab.report.page import render
 from thetalab.selection.review import review
-from thetalab.trial.steps import finished, ingest
+from thetalab.trial.steps import finished, ingest, run_trials
 from thetalab.trial.workbench import Workbench
 
 BARE = Report(title="A run", verdict=Diagnosis("diverged", "Training diverged.", ()))
@@ -19,9 +19,9 @@ RUN_ID = "0123456789abcdef"
 
 
 def trial_and_report(config):
-    dataset = ingest(config, COMPOSER.project)
-    trial = finished(config, run_trial(config), Workbench(dataset))
-    report = trial_report(COMPOSER, trial, review(trial.outcome), dataset)
+    bench = Workbench(ingest(config, COMPOSER.project))
+    trial = finished(config, run_trials([config], bench)[0], bench)
+    report = trial_report(COMPOSER, trial, review(trial.outcome), bench.dataset)
     return trial, with_next_steps(report, trial.outcome, RUN_ID)
 
 

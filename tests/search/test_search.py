@@ -1,11 +1,7 @@
-import shutil
-
 import pytest
-from outside import ROOT
 from trials import COMPOSER, TARGETS, parts_table, run_trial, saved
 
 from thetalab.base.errors import UserError
-from thetalab.base.project import Project
 from thetalab.config.search_space import Candidate, Extension, SearchSpace
 from thetalab.models.families import family_names, find_family
 from thetalab.search.plan import Plan
@@ -81,11 +77,8 @@ def test_every_candidate_is_a_valid_config():
         assert overrides.items() <= config.record.flat().items()
 
 
-def test_a_misspelt_key_of_the_space_is_named(tmp_path):
-    for name in ("conf", "pipelines"):
-        shutil.copytree(ROOT / name, tmp_path / name)
-    shutil.copy(ROOT / "params.yaml", tmp_path)
+def test_a_misspelt_key_of_the_space_is_named(tmp_path, own_project):
     path = tmp_path / "conf/search.yaml"
     path.write_text(path.read_text().replace("ranges:", "rnages:"))
     with pytest.raises(UserError, match="rnages"):
-        SearchSpace.load(Project(tmp_path, tmp_path))
+        SearchSpace.load(own_project)
