@@ -89,3 +89,17 @@ def test_models_of_format_2_predict_as_they_did(name):
     answers = thetalab.load(STORED / f"format_2/{name}.npz").predict(STORED / "rows.csv")
     expected = pd.read_csv(STORED / f"format_2/{name}.csv")
     pd.testing.assert_frame_equal(answers, expected, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "name", ["text", "time_split", "floor", "wild_cells", "ordered_classes", "whole_search"]
+)
+def test_models_that_release_0_2_0_fitted_predict_as_they_did_also_once_saved_again(name, tmp_path):
+    folder = ROOT / "tests/stored/release_0_2_0/models"
+    expected = pd.read_csv(folder / f"{name}.csv")
+    thetalab.load(folder / f"{name}.npz").save(tmp_path / "again.npz")
+    for path in (folder / f"{name}.npz", tmp_path / "again.npz"):
+        found = thetalab.load(path).predict(
+            folder / f"{name}_rows.csv", interval=0.9 if "low" in expected else None
+        )
+        pd.testing.assert_frame_equal(found, expected, rtol=1e-4, atol=1e-4)
