@@ -5,8 +5,8 @@ from pathlib import Path
 from thetalab.base.project import Project
 from thetalab.config.composition import Composer
 from thetalab.fitted_model import FittedModel
-from thetalab.trial.steps import finished, ingest, run_trials
-from thetalab.trial.workbench import Workbench
+from thetalab.training.steps import finished, ingest, run_trials
+from thetalab.training.workbench import Workbench
 
 ROOT = Path(__file__).resolve().parents[1]
 COMPOSER = Composer(Project(ROOT, ROOT), table_digest="in memory")

@@ -14,6 +14,7 @@ defaults:
 training:
   bagging: false  # with evaluation.folds, keep each fold's model and average them
   log_target: false  # learn the logarithm of a skewed target
+  floor: auto  # the least prediction of a number; auto needs evidence, such as counts; null has none
   ordinal: false  # learn ordered classes by regression on their ranks
 
 evaluation:

@@ -7,7 +7,7 @@ import pytest
 from outside import NO_OUTSIDE_DATA, OUTSIDE, ROOT
 
 from thetalab.base.project import Project
-from thetalab.tracking.worker import OFFLINE_MLFLOW
+from thetalab.tracking.store.worker import OFFLINE_MLFLOW
 
 os.environ.update(OFFLINE_MLFLOW)
 

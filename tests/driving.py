@@ -16,7 +16,7 @@ import psutil
 import pytest
 from outside import ROOT
 
-from thetalab.tracking.worker import OFFLINE_MLFLOW
+from thetalab.tracking.store.worker import OFFLINE_MLFLOW
 
 STORED = ROOT / "tests/stored"
 PATIENCE = 240

@@ -26,8 +26,8 @@ from thetalab.predictor.model_file import save_predictor
 from thetalab.predictor.predictor import Predictor
 
 if TYPE_CHECKING:
-    from thetalab.explain.drift import Drift
     from thetalab.explain.findings import Findings
+    from thetalab.monitor.drift import Drift
 
 Rows: TypeAlias = Any
 """A pandas, Polars or Arrow table, or the path of a file."""
@@ -96,13 +96,13 @@ class FittedModel:
 
     def drift(self, rows: Rows, *, options: ReadOptions | None = None) -> "Findings":
         """A dict of the columns that have `drifted` since training, and whether there is any `alarm`."""
-        from thetalab.explain.findings import drift_findings
+        from thetalab.monitor.findings import drift_findings
 
         return drift_findings(self.measure_drift(rows, options))
 
     def measure_drift(self, rows: Rows, options: ReadOptions | None = None) -> "Drift":
         """What `drift` sums up, with the counts that its page draws."""
-        from thetalab.explain.drift import check_score, measure_drift, require_profile
+        from thetalab.monitor.drift import check_score, measure_drift, require_profile
 
         predictor, source, options = self.predictor, _source(rows), options or _STOCK_OPTIONS
         require_profile(predictor)

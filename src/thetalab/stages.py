@@ -7,7 +7,7 @@ import json
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from thetalab.base.files import write_text
 from thetalab.base.hashing import file_digest
@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 
 ARTIFACTS = Path("artifacts")
 CONFIG = ARTIFACTS / "config.json"
-DATASET = ARTIFACTS / "dataset"
+DATASET = ARTIFACTS / "dataset/dataset.npz"
 PREPROCESSING = ARTIFACTS / "preprocessing.npz"
-MATRICES = ARTIFACTS / "matrices"
+MATRICES = ARTIFACTS / "matrices/matrices.npz"
 FIT = ARTIFACTS / "fit.npz"
 RESULT = ARTIFACTS / "result"
 # The time is kept beside the fit, so that DVC sees equal fits as equal outputs.
@@ -40,58 +40,52 @@ def configure() -> None:
 @talking_to_user()
 def ingest() -> None:
     """Read the table, and draw each row's part."""
-    from thetalab.trial import steps
+    from thetalab.training import steps
 
-    steps.ingest(_config(), Project.find()).save(DATASET)
+    _save(DATASET, steps.ingest(_config(), Project.find()))
 
 
 @talking_to_user()
 def scale() -> None:
     """Learn the preprocessing from the training rows alone."""
-    from thetalab.trial import steps
+    from thetalab.training import steps
 
-    steps.scale(_config(), _dataset()).save(PREPROCESSING)
+    _save(PREPROCESSING, steps.scale(_config(), _dataset()))
 
 
 @talking_to_user()
 def split() -> None:
     """Apply the preprocessing, and write the training and validation matrices."""
-    from thetalab.features.preprocessor import Preprocessor
-    from thetalab.trial import steps
+    from thetalab.training import steps
 
-    steps.split(_dataset(), Preprocessor.load(PREPROCESSING)).save(MATRICES)
+    _save(MATRICES, steps.split(_dataset(), _load(PREPROCESSING)))
 
 
 @talking_to_user()
 def train() -> None:
     """Fit the model: to the training matrix, or to each fold, or as each member of a blend."""
-    from thetalab.base.archive import save_archive
-    from thetalab.features.preprocessor import Preprocessor
-    from thetalab.trial import steps
-    from thetalab.trial.matrices import Fold
-    from thetalab.trial.workbench import Workbench
+    from thetalab.training import steps
+    from thetalab.training.workbench import Workbench
 
     config, bench = _config(), Workbench(_dataset())
     if not config.members:
-        bench.adopt(config, Fold.load(MATRICES, Preprocessor.load(PREPROCESSING)))
+        bench.adopt(config, _load(MATRICES))
     with progress("Training") as on_step:
         trainings = steps.train_members(config, bench, on_step)
-    save_archive(FIT, {"trainings": [training.to_state() for training in trainings]})
+    _save(FIT, [replace(training, seconds=None) for training in trainings])
     write_text(_SECONDS, json.dumps({file_digest(FIT): sum(each.seconds or 0 for each in trainings)}))
 
 
 @talking_to_user()
 def evaluate() -> None:
     """Score the fit on the validation rows, and write the model file, the metrics and the plots' data."""
-    from thetalab.base.archive import load_archive
-    from thetalab.trial import steps
-    from thetalab.trial.cache import save_trial
-    from thetalab.trial.plot_data import write_plot_data
-    from thetalab.trial.training import Training
-    from thetalab.trial.workbench import Workbench
+    from thetalab.training import steps
+    from thetalab.training.cache import save_trial
+    from thetalab.training.plot_data import write_plot_data
+    from thetalab.training.workbench import Workbench
 
     config, bench = _config(), Workbench(_dataset())
-    trainings = [Training.from_state(state) for state in load_archive(FIT)["trainings"]]
+    trainings = _load(FIT)
     with progress("Evaluating") as on_step:
         trial = steps.finished(config, steps.evaluate(config, trainings, bench), bench, on_step)
     save_trial(trial, RESULT)
@@ -111,8 +105,8 @@ def track() -> None:
         return
     with open_workspace() as workspace:
         from thetalab.report import terminal
-        from thetalab.trial.cache import load_trial
-        from thetalab.trial.result import Result
+        from thetalab.training.cache import load_trial
+        from thetalab.training.result import Result
         from thetalab.workflows.run import publish
 
         trial = load_trial(RESULT)
@@ -134,6 +128,21 @@ def _config() -> "Config":
 
 
 def _dataset() -> "Dataset":
-    from thetalab.data.dataset import Dataset
+    import thetalab.data.dataset  # noqa: F401  # It defines the records.
 
-    return Dataset.load(DATASET)
+    dataset: Dataset = _load(DATASET)
+    return dataset
+
+
+def _save(path: Path, record: object) -> None:
+    from thetalab.base.archive import save_record
+
+    save_record(path, record)
+
+
+def _load(path: Path) -> Any:
+    from thetalab.base.archive import load_record
+    from thetalab.models.families import family_names
+
+    family_names()  # This imports each family, and so its records.
+    return load_record(path)

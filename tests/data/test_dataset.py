@@ -10,11 +10,12 @@ import pytest
 from outside import CASES
 from sklearn import datasets
 
+from thetalab.base.archive import load_record, save_record
+from thetalab.base.codec import decode, encode
 from thetalab.base.errors import UserError
-from thetalab.data.dataset import Dataset, load_dataset
+from thetalab.data.dataset import load_dataset
 from thetalab.data.options import DataOptions, SplitOptions
-from thetalab.data.splits.parts import TEST, TRAIN, VAL
-from thetalab.data.target import Target
+from thetalab.resampling.parts import TEST, TRAIN, VAL
 
 
 def table(rows=100, seed=0, **columns):
@@ -51,7 +52,7 @@ def test_task_is_inferred_and_answers_keep_their_spelling(load, values, task, cl
     dataset = load(frame, " Y")
     assert (dataset.target.task, dataset.target.classes) == (task, classes)
     assert any(task in note and "--task" in note for note in dataset.notes)
-    target = Target.from_state(json.loads(json.dumps(dataset.target.to_state())))
+    target = decode(json.loads(json.dumps(encode(dataset.target))))
     assert target == dataset.target
     assert pd.Series(target.decode(dataset.Y)["y"]).astype(frame["y"].dtype).tolist() == frame["y"].tolist()
 
@@ -205,14 +206,14 @@ def test_given_parts_from_files(load, saved):
 def test_saving_is_exact_and_repeatable(load, tmp_path):
     frame = table(y=["a", "b"], city=["Köln", "", "Rome"], day=["2024-01-31", ""], g=range(10))
     dataset = load(frame, "y", split={"name": "group", "column": "g"})
-    dataset.save(tmp_path / "first")
-    loaded = pickle.loads(pickle.dumps(Dataset.load(tmp_path / "first")))
+    save_record(tmp_path / "first/dataset.npz", dataset)
+    loaded = pickle.loads(pickle.dumps(load_record(tmp_path / "first/dataset.npz")))
     pd.testing.assert_frame_equal(loaded.frame, dataset.frame, check_exact=True)
     for name in ("formats", "layout", "target", "notes", "times"):
         assert getattr(loaded, name) == getattr(dataset, name)
     for name in ("Y", "parts", "groups"):
         np.testing.assert_array_equal(getattr(loaded, name), getattr(dataset, name), strict=True)
-    loaded.save(tmp_path / "second")
+    save_record(tmp_path / "second/dataset.npz", loaded)
     assert (tmp_path / "first/dataset.npz").read_bytes() == (tmp_path / "second/dataset.npz").read_bytes()
 
 
@@ -225,8 +226,8 @@ def test_weights_are_no_feature_and_follow_their_rows(load, tmp_path):
     dataset = load(table(w=[0, 1, 2.5, 4], y=[np.nan, 1.5, 2.5, 3.5, 4.5]), "y", weight="W")
     assert dataset.frame.columns.tolist() == ["x"]
     assert dataset.weights[:5].tolist() == [1, 2.5, 4, 2.5, 4]
-    dataset.save(tmp_path)
-    np.testing.assert_array_equal(Dataset.load(tmp_path).weights, dataset.weights)
+    save_record(tmp_path / "dataset.npz", dataset)
+    np.testing.assert_array_equal(load_record(tmp_path / "dataset.npz").weights, dataset.weights)
     assert load(table(), "y").weights is None
 
 

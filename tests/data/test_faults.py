@@ -3,19 +3,19 @@
 import argparse
 import re
 import shlex
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from outside import ROOT
 
+from thetalab.base.codec import decode, encode
 from thetalab.base.errors import UserError
 from thetalab.cli.table_options import add_table_options, table_overrides
-from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.matching import read_labelled, read_like
 from thetalab.data.options import ReadOptions
-from thetalab.data.target import Target
+from thetalab.predictor.migrations import columns
 
 FAULTS = ROOT / "tests/faults"
 
@@ -38,12 +38,12 @@ def test_times_are_read_off_the_clock_unless_the_model_was_trained_on_utc(load):
     dataset = load(FAULTS / "timezone_offset_train.csv", "load")
     assert dataset.frame["when"].iloc[0] == pd.Timestamp("2024-02-26 11:00")
     typed = pd.DataFrame({"when": pd.to_datetime(["2024-02-10 12:00"]).tz_localize("Asia/Tokyo")})
-    format_1 = dataset.formats["when"].to_state()
+    format_1 = dict(vars(dataset.formats["when"]))
     for key in ("local_clock", "flag", "gap_category"):
         del format_1[key]
     for source, utc_hours in ((FAULTS / "timezone_offset_new.csv", [3, 12, 12]), (typed, [3])):
         assert set(new_rows(dataset, source).frame["when"].dt.hour) == {12}
-        old = new_rows(dataset, source, {"when": ColumnFormat.from_state(format_1)})
+        old = new_rows(dataset, source, {"when": columns.column_format(format_1)})
         assert old.frame["when"].dt.hour.tolist() == utc_hours
 
 
@@ -208,15 +208,15 @@ def test_counts_are_regression_and_ratings_are_ordered_classes(load, name, rows_
         with_target(np.repeat(list(rows_by_value), list(rows_by_value.values())), name), name
     ).target
     assert (target.task, target.counts, target.ordered) == (task, task == "regression", ordered)
-    assert Target.from_state(target.to_state()) == target
+    assert decode(encode(target)) == target
 
 
 def test_floors_and_targets_of_format_1(load):
     claims = load(FAULTS / "zero_inflated_claims.csv", "claim").target
     assert (claims.floors, claims.counts) == ((0.0,), False)
     assert load(FAULTS / "count_target.csv", "visits", "x").target.floors == (0.0, None)
-    format_1 = {key: claims.to_state()[key] for key in ("task", "columns", "formats", "levels")}
-    assert Target.from_state(format_1) == replace(claims, floors=(None,))
+    format_1 = {key: asdict(claims)[key] for key in ("task", "columns", "formats", "levels")}
+    assert columns.target(format_1) == replace(claims, floors=(None,))
 
 
 @pytest.mark.parametrize(("wild", "rows"), [(99999, 1), (-9999, 1), (-9999, 40), (999, 2), (123456.7, 1)])

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from outside import CASES
 
+from thetalab.base.codec import decode, encode
 from thetalab.base.errors import UserError
-from thetalab.data.columns.formats import ColumnFormat, Layout
 from thetalab.data.matching import read_labelled, read_like
 from thetalab.data.options import ReadOptions
 from thetalab.data.plain_rows import read_plain_rows
@@ -30,12 +30,10 @@ def like(saved):
     """Read new rows with what a model file would hold of the dataset."""
 
     def read(dataset, content, keep=(), **options):
-        formats = {name: format.to_state() for name, format in dataset.formats.items()}
-        formats, layout = json.loads(json.dumps([formats, dataset.layout.to_state()]))
-        formats = {name: ColumnFormat.from_state(fields) for name, fields in formats.items()}
+        formats, layout = decode(json.loads(json.dumps(encode([dataset.formats, dataset.layout]))))
         assert formats == dataset.formats
         source = saved(content, "new.csv") if isinstance(content, str) else content
-        return read_like(source, formats, Layout.from_state(layout), ReadOptions(**options), keep)
+        return read_like(source, formats, layout, ReadOptions(**options), keep)
 
     return read
 

@@ -10,9 +10,9 @@ import pytest
 
 from thetalab.data.matching import read_like
 from thetalab.data.options import ReadOptions
-from thetalab.data.splits.parts import TRAIN
 from thetalab.features.options import FeatureOptions, ScalingOptions
 from thetalab.features.preprocessor import Preprocessor
+from thetalab.resampling.parts import TRAIN
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(

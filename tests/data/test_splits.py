@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from thetalab.base.archive import load_archive, save_archive
+from thetalab.base.archive import load_record, save_record
+from thetalab.data.identity.trained_rows import TrainedRows
 from thetalab.data.matching import read_labelled
 from thetalab.data.options import ReadOptions
-from thetalab.data.splits.parts import TEST, TRAIN, VAL
-from thetalab.data.splits.trained_rows import TrainedRows
+from thetalab.resampling.parts import TEST, TRAIN, VAL
 
 
 def measured(rows, seed=0):
@@ -140,8 +140,8 @@ def test_held_out_rows_score_as_fresh_ones_do(split_up, draw, times):
 
 
 def trained_on(dataset, tmp_path):
-    save_archive(tmp_path / "rows.npz", TrainedRows.of(dataset, dataset.rows(TRAIN, VAL)).to_state())
-    return TrainedRows.from_state(load_archive(tmp_path / "rows.npz")), dataset.parts != TEST
+    save_record(tmp_path / "rows.npz", TrainedRows.of(dataset, dataset.rows(TRAIN, VAL)))
+    return load_record(tmp_path / "rows.npz"), dataset.parts != TEST
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])

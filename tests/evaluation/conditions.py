@@ -11,8 +11,8 @@ from trials import COMPOSER, configure, run_trial, saved
 
 from thetalab.selection.advice import remedies
 from thetalab.selection.review import review, review_all
-from thetalab.trial.steps import ingest, run_trials
-from thetalab.trial.workbench import Workbench
+from thetalab.training.steps import ingest, run_trials
+from thetalab.training.workbench import Workbench
 
 TASKS = ("regression", "binary", "multiclass")
 DESCENT = "optimizer=gradient_descent optimizer.max_iter=60 optimizer.learning_rate="

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.special import expit, logit, ndtr
 
 from thetalab.evaluation.comparison import compare
+from thetalab.evaluation.confidence_intervals import interval
 from thetalab.evaluation.decisions import decide
-from thetalab.evaluation.intervals import interval
 from thetalab.evaluation.metrics import score
 from thetalab.evaluation.options import ThresholdRule
-from thetalab.evaluation.thresholds import cross_fitted_decisions, threshold_curve, tune
+from thetalab.postprocess.thresholds import cross_fitted_decisions, threshold_curve, tune
 
 
 def coverage(metric, problem, rows, repeats, *, copies=1, grouped=False):

@@ -10,12 +10,12 @@ from outside import ROOT
 from sklearn.metrics import log_loss, root_mean_squared_error
 from trials import configure, run_trial
 
-from thetalab.evaluation.cost_history import diagnose_training
+from thetalab.diagnostics.cost_history import diagnose_training
+from thetalab.diagnostics.diagnosis import LearningCurve
 from thetalab.evaluation.costs import row_costs
-from thetalab.evaluation.diagnosis import LearningCurve
 from thetalab.models.fitting import Evidence
 from thetalab.selection.review import review, review_all
-from thetalab.trial.result_file import load_outcome, save_outcome
+from thetalab.training.result_file import load_outcome, save_outcome
 
 ORDER = ["high_variance", "fine", "high_bias"]
 

@@ -4,7 +4,7 @@ from evaluation.problems import ONE_OF_EACH, labelled, multiclass, regression
 from evaluation.simulations import coverage
 from scipy import stats
 
-from thetalab.evaluation.intervals import interval
+from thetalab.evaluation.confidence_intervals import interval
 from thetalab.evaluation.metrics import scores
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -4,9 +4,10 @@ import pytest
 from outside import ROOT, outside
 
 from thetalab.data.dataset import load_dataset
+from thetalab.data.identity.copies import repeated_rows
 from thetalab.data.options import DataOptions, SplitOptions
-from thetalab.data.splits.parts import TRAIN
-from thetalab.evaluation.leaks import find_leaks, repeated_rows
+from thetalab.diagnostics.leaks import find_leaks
+from thetalab.resampling.parts import TRAIN
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 ROWS = 400

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from sklearn import metrics as sk
 
-from thetalab.evaluation.answers import Answers
 from thetalab.evaluation.metrics import score
 from thetalab.evaluation.options import ThresholdRule
 from thetalab.evaluation.paired import paired_cost, paired_difference
-from thetalab.evaluation.thresholds import tune
+from thetalab.evaluation.predictions import Predictions
+from thetalab.postprocess.thresholds import tune
 
 PEERS = {
     "f1": lambda y, p, **w: sk.f1_score(y, p > 0.5, **w),
@@ -52,7 +52,7 @@ def test_a_paired_interval_covers_the_true_difference_and_finds_a_small_one():
     for _ in range(200):
         Y, shared = np.zeros((150, 1)), random.normal(0, 1, (150, 1))
         first, second = (shared + random.normal(0, spread, Y.shape) for spread in (0.1, 0.6))
-        pair = (Answers("regression", np.arange(150), Y, each, each) for each in (first, second))
+        pair = (Predictions("regression", np.arange(150), Y, each, each) for each in (first, second))
         found.append(paired_difference("rmse", *pair))
     truth = np.sqrt(1.01) - np.sqrt(1.36)
     assert np.mean([each.interval[0] < truth < each.interval[1] for each in found]) > 0.9
@@ -61,7 +61,7 @@ def test_a_paired_interval_covers_the_true_difference_and_finds_a_small_one():
 
 def test_costs_favour_the_model_that_misses_less_although_its_f1_is_worse():
     Y, P = drawn(4000, np.random.default_rng(0))
-    eager, even = (Answers("binary", np.arange(4000), Y, P, 1.0 * (at < P)) for at in (0.1, 0.4))
+    eager, even = (Predictions("binary", np.arange(4000), Y, P, 1.0 * (at < P)) for at in (0.1, 0.4))
     cost = paired_cost((20, 180), eager, even)
     assert cost.score == pytest.approx(np.mean(20 * ((P > 0.1) & (Y == 0)) + 180 * ((P <= 0.1) & (Y == 1))))
     assert cost.least_gain > 0

@@ -12,7 +12,7 @@ from scipy import stats
 
 import thetalab
 from thetalab.base.errors import UserError
-from thetalab.explain.shifts import rank_shift, shape_shift
+from thetalab.monitor.shifts import rank_shift, shape_shift
 
 
 def draw(random, rows, first_day=0):

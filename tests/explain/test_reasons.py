@@ -10,9 +10,9 @@ from scipy.special import logit
 from trials import TARGETS, parts_table
 
 import thetalab
-from thetalab.data.splits.parts import TRAIN
 from thetalab.explain import reasons
 from thetalab.explain.reasons import reference_rows
+from thetalab.resampling.parts import TRAIN
 
 
 def explained_scores(model, rows):

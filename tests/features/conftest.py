@@ -7,6 +7,7 @@ import pytest
 from thetalab.data.columns.formats import ColumnFormat
 from thetalab.features.options import FeatureOptions, ScalingOptions
 from thetalab.features.preprocessor import Preprocessor
+from thetalab.resampling.splitter import Splitter
 
 
 @pytest.fixture
@@ -29,15 +30,16 @@ def prepare():
         Y = (pd.get_dummies(y).to_numpy() if task == "multiclass" else y.reshape(len(y), -1)).astype(float)
         train, new, groups = frame[:cut], frame[cut:], None if groups is None else groups[:cut]
         options = FeatureOptions(**features), ScalingOptions(scaling)
+        splitter = Splitter.of(task, Y[:cut], groups)
         preprocessor = Preprocessor.fit(
-            train, formats, *options, task=task, Y=Y[:cut], groups=groups, sparse=sparse
+            train, formats, *options, task=task, Y=Y[:cut], splitter=splitter, sparse=sparse
         )
         return SimpleNamespace(
             preprocessor=preprocessor,
             names=[feature.name for feature in preprocessor.features],
             notes=" ".join(preprocessor.notes),
             new=new,
-            X=preprocessor.transform_training(train, Y[:cut], groups),
+            X=preprocessor.transform_training(train, Y[:cut], splitter),
             y=y[:cut],
             X_new=preprocessor.transform(new),
             y_new=y[cut:],

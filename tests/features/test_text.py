@@ -9,8 +9,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import f1_score, log_loss
 
+from thetalab.base.archive import load_record, save_record
 from thetalab.base.errors import UserError
-from thetalab.features.preprocessor import Preprocessor
 from thetalab.features.text import vocabulary
 from thetalab.features.text.corpus import corpus_and_rows
 from thetalab.features.text.ridge import out_of_fold_scores
@@ -89,8 +89,8 @@ def test_scripts_without_spaces(prepare, rng, sparse, filler, good, bad):
 @either_matrix
 def test_odd_new_texts_get_features_after_saving(prepare, tmp_path, sparse):
     fitted = prepare(MESSAGES[["message"]], SPAM, "binary", sparse=sparse)
-    fitted.preprocessor.save(tmp_path / "saved.npz")
-    loaded = Preprocessor.load(tmp_path / "saved.npz")
+    save_record(tmp_path / "saved.npz", fitted.preprocessor)
+    loaded = load_record(tmp_path / "saved.npz")
     assert abs(loaded.transform(fitted.new) - fitted.X_new).max() == 0
     for texts in [None], ["ξψζ"], ["x" * 50_000 + " free" * 20_000], []:
         X = loaded.transform(pd.DataFrame({"message": pd.Categorical(texts)}))

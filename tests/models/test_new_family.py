@@ -5,13 +5,14 @@ import pytest
 from models.samples import fitted, table
 
 from thetalab import models
+from thetalab.base.codec import decode, encode
 from thetalab.base.errors import UserError
 from thetalab.models import families
-from thetalab.models.fitting import model_from_state
 
 MEAN = """
 from dataclasses import dataclass
 import numpy as np
+from thetalab.base.codec import stored
 from thetalab.models.families import Family
 from thetalab.models.specs import ModelSpec
 from thetalab.models.support.evidence import Evidence, Fit
@@ -22,6 +23,7 @@ class MeanSpec(ModelSpec):
     name: str = "mean"
     offset: float = 0.0
 
+@stored
 @dataclass(frozen=True)
 class MeanModel(Model):
     mean: np.ndarray
@@ -30,17 +32,14 @@ class MeanModel(Model):
     def scores(self, X):
         return np.tile(self.mean, (len(X), 1))
 
-    def to_state(self):
-        return {"family": "mean", "mean": self.mean}
-
 def fit(request, penalties):
     model = MeanModel(request.examples.target_centre + request.spec.offset)
     return [Fit(model, Evidence("converged", "averaging", 0, np.zeros(1))) for _ in penalties]
 
 FAMILIES = (
     Family(
-        spec=MeanSpec, tasks=("regression",), fit=fit, stored_as="mean", flexibility=0,
-        load=lambda state: MeanModel(state["mean"]), default_optimizer=lambda *_: "averaging",
+        spec=MeanSpec, tasks=("regression",), fit=fit, flexibility=0,
+        default_optimizer=lambda *_: "averaging",
     ),
 )
 """
@@ -60,6 +59,6 @@ def mean_family(tmp_path, monkeypatch):
 def test_a_new_family_is_one_file():
     X, Y = table("regression")
     model = fitted("regression", X, Y, families.model_spec("mean", offset=1)).model
-    np.testing.assert_allclose(model_from_state(model.to_state()).predict(X[:1])[0], Y.mean(axis=0) + 1)
+    np.testing.assert_allclose(decode(encode(model)).predict(X[:1])[0], Y.mean(axis=0) + 1)
     with pytest.raises(UserError, match=r"cannot fit model=mean\. Use optimizer=auto"):
         fitted("regression", X, Y, "mean", "adam")

@@ -6,13 +6,13 @@ from xml.etree import ElementTree
 
 from trials import COMPOSER
 
-from thetalab.evaluation.diagnosis import Diagnosis
-from thetalab.report.content import Report
-from thetalab.report.gathering import trial_report, with_next_steps
+from thetalab.diagnostics.diagnosis import Diagnosis
+from thetalab.report.content.assembly import trial_report, with_next_steps
+from thetalab.report.content.parts import Report
 from thetalab.report.page import render
 from thetalab.selection.review import review
-from thetalab.trial.steps import finished, ingest, run_trials
-from thetalab.trial.workbench import Workbench
+from thetalab.training.steps import finished, ingest, run_trials
+from thetalab.training.workbench import Workbench
 
 BARE = Report(title="A run", verdict=Diagnosis("diverged", "Training diverged.", ()))
 RUN_ID = "0123456789abcdef"

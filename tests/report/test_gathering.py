@@ -8,19 +8,19 @@ from report.reading import Page, report_of, trial_and_report
 from trials import COMPOSER, configure, parts_table, run_trial, saved
 
 from thetalab.cli import fit as fit_cli
-from thetalab.evaluation.answers import Answers, Scorecard
-from thetalab.report.commands import fit_command
-from thetalab.report.decisions import decisions_of, savings_of
-from thetalab.report.gathering import with_final_model
-from thetalab.report.scores import surprises
-from thetalab.report.standings import standings_of
-from thetalab.report.validation_curves import validation_curves
-from thetalab.report.words import config_in_words, models_told_apart
+from thetalab.evaluation.predictions import Predictions, Scorecard
+from thetalab.report.content.assembly import with_final_model
+from thetalab.report.content.commands import fit_command
+from thetalab.report.content.decisions import decisions_of, savings_of
+from thetalab.report.content.scores import surprises
+from thetalab.report.content.standings import standings_of
+from thetalab.report.content.validation_curves import validation_curves
+from thetalab.report.content.words import config_in_words, models_told_apart
 from thetalab.search.final import FinalModel
 from thetalab.search.refit import OUT_OF_TIME
 from thetalab.selection.leaderboard import rank
 from thetalab.selection.naming import child_name
-from thetalab.trial.steps import ingest
+from thetalab.training.steps import ingest
 from thetalab.workflows.fit_options import SEARCH_OPTIONS
 
 BLEND = "data=diabetes model=blend model.members=[{model:auto},{model:kernel_ridge}] evaluation.folds=3"
@@ -130,7 +130,7 @@ def test_the_fit_command_gives_the_same_request_again():
 
 def test_savings_count_each_mistake_at_its_cost_and_weight():
     Y, flags = np.array([[1.0, 1, 0, 0, 0]]).T, np.array([[1.0, 0, 1, 0, 0]]).T
-    answers = Answers("binary", np.arange(5), Y, flags, flags, weights=np.array([1.0, 1, 2, 3, 1]))
+    answers = Predictions("binary", np.arange(5), Y, flags, flags, weights=np.array([1.0, 1, 2, 3, 1]))
     said = savings_of(configure("evaluation.cost_fp=20 evaluation.cost_fn=180").record.costs, answers)
     assert "cost 220: 100 more than flagging everyone (120), and 140 less than flagging no one (360)" in said
     assert not savings_of(configure().record.costs, answers)
@@ -141,7 +141,7 @@ def test_the_calibration_curve_shows_whether_probabilities_come_true(overstated)
     config, random = configure("evaluation.curve_points=0"), np.random.default_rng(0)
     said = random.beta(0.5, 5, (100_000, 1))
     Y = 1.0 * (random.random(said.shape) < said / overstated)
-    answers = Answers("binary", np.arange(len(Y)), Y, said, Y)
+    answers = Predictions("binary", np.arange(len(Y)), Y, said, Y)
     bins = decisions_of(run_trial(config).predictor, config.record, answers).reliability
     assert bins.said.max() > 0.4
     assert bins.seen == pytest.approx(bins.said / overstated, abs=0.02)

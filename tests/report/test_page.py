@@ -7,11 +7,11 @@ import pytest
 from report.reading import BARE, Page, report_of
 from trials import TARGETS, configure, parts_table, saved
 
-from thetalab.evaluation.diagnosis import Diagnosis
+from thetalab.diagnostics.diagnosis import Diagnosis
 from thetalab.predictor.explanation import Effect, Explanation, Importance, Words
-from thetalab.report import content
+from thetalab.report.content import parts as content
+from thetalab.report.content.words import models_told_apart
 from thetalab.report.page import render
-from thetalab.report.words import models_told_apart
 
 pytestmark = pytest.mark.filterwarnings("error")
 QUESTIONS = ["Which model is it?", "How good is it on unseen rows?", "What drives it?", "What to type next"]

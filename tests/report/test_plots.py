@@ -3,12 +3,13 @@ import pytest
 from report.reading import trial_and_report
 from trials import configure, parts_table, saved
 
-from thetalab.evaluation.thresholds import threshold_curve
+from thetalab.postprocess.thresholds import threshold_curve
 from thetalab.predictor.explanation import Effect
-from thetalab.report import plots, surfaces
-from thetalab.report.canvas import export, house_style, new_axes
-from thetalab.report.charts import chart_image, draw_chart
-from thetalab.report.content import DecisionBoundary, Grid, Residuals, Thresholds, ValidationCurve
+from thetalab.report.content.parts import DecisionBoundary, Grid, Residuals, Thresholds, ValidationCurve
+from thetalab.report.plots import curves as plots
+from thetalab.report.plots import surfaces
+from thetalab.report.plots.canvas import export, house_style, new_axes
+from thetalab.report.plots.charts import chart_image, draw_chart
 
 pytestmark = pytest.mark.filterwarnings("error")
 

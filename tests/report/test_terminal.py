@@ -34,5 +34,5 @@ def test_a_run_with_costs_shows_its_threshold_and_what_it_saves(capsys):
 def test_printing_imports_nothing_heavy():
     code = "import sys, thetalab.report.terminal; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    heavy = {"hydra", "pydantic", "matplotlib", "jinja2", "scipy", "sklearn", "thetalab.trial.result"}
+    heavy = {"hydra", "pydantic", "matplotlib", "jinja2", "scipy", "sklearn", "thetalab.training.result"}
     assert not heavy & set(imported.stdout.split())

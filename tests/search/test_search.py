@@ -6,7 +6,7 @@ from thetalab.config.search_space import Candidate, Extension, SearchSpace
 from thetalab.models.families import family_names, find_family
 from thetalab.search.plan import Plan
 from thetalab.search.rounds import search
-from thetalab.trial.steps import ingest
+from thetalab.training.steps import ingest
 
 STRENGTH = "regularization.strength"
 

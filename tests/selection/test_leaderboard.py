@@ -1,9 +1,9 @@
 from outside import ROOT
 from trials import configure, run_trial
 
-from thetalab.report.validation_curves import validation_curves
+from thetalab.report.content.validation_curves import validation_curves
 from thetalab.selection.leaderboard import rank
-from thetalab.trial.result_file import load_outcome
+from thetalab.training.result_file import load_outcome
 
 
 def results_of(*runs):

@@ -13,9 +13,9 @@ from mlflow.store.tracking.dbmodels.initial_models import Base
 
 from thetalab.base.project import Project
 from thetalab.tracking import tags
-from thetalab.tracking.embedded import EmbeddedStore
-from thetalab.tracking.outbox import Outbox, read_record, write_record
 from thetalab.tracking.records import Record, RunStatus
+from thetalab.tracking.store.embedded import EmbeddedStore
+from thetalab.tracking.store.outbox import Outbox, read_record, write_record
 from thetalab.tracking.tracker import Tracker
 
 

@@ -9,7 +9,7 @@ from driving import call
 from thetalab.base import memory
 from thetalab.base.errors import UserError
 from thetalab.base.messages import printable, redact
-from thetalab.tracking.failures import is_permanent, store_error
+from thetalab.tracking.store.failures import is_permanent, store_error
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the tests of Linux's limits")
 

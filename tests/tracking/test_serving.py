@@ -16,8 +16,8 @@ from driving import STORED, call, free_port, released_project, serving
 import thetalab
 from thetalab.base.project import Project
 from thetalab.tracking.records import Record
+from thetalab.tracking.store.worker import OFFLINE_MLFLOW
 from thetalab.tracking.tracker import Tracker
-from thetalab.tracking.worker import OFFLINE_MLFLOW
 
 pytestmark = pytest.mark.slow
 

@@ -13,10 +13,10 @@ from driving import STORED, call, client_of
 from thetalab.base.errors import UserError
 from thetalab.base.project import Project
 from thetalab.tracking import tags
-from thetalab.tracking.artifacts import LARGEST_COPY
-from thetalab.tracking.embedded import EmbeddedStore
-from thetalab.tracking.outbox import Outbox
 from thetalab.tracking.records import Record, RunQuery, RunStatus
+from thetalab.tracking.store.artifacts import LARGEST_COPY
+from thetalab.tracking.store.embedded import EmbeddedStore
+from thetalab.tracking.store.outbox import Outbox
 from thetalab.tracking.tracker import Tracker, logged_run
 
 pytestmark = pytest.mark.slow

@@ -9,11 +9,11 @@ from sklearn.metrics import f1_score
 from trials import COMPOSER, configure, run_trial, saved
 
 import thetalab
-from thetalab.data.splits.parts import TEST
+from thetalab.resampling.parts import TEST
 from thetalab.search.batches import Deadline
 from thetalab.search.refit import RefitError, assemble, fold_jobs
-from thetalab.trial.steps import ingest
-from thetalab.trial.workbench import Workbench
+from thetalab.training.steps import ingest
+from thetalab.training.workbench import Workbench
 
 QUICK = {"track": False, "jobs": 1}
 

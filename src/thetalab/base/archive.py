@@ -8,10 +8,20 @@ from typing import Any
 import numpy as np
 
 from thetalab.base.arrays import State
+from thetalab.base.codec import decode, encode
 from thetalab.base.files import replacing
 
 _DOCUMENT = "document"
 _REFERENCE, _SPARSE = "$array", "$sparse"
+
+
+def save_record(path: Path, record: object) -> None:
+    """For files that only this release reads, such as those between two stages."""
+    save_archive(path, {"record": encode(record)})
+
+
+def load_record(path: Path) -> Any:
+    return decode(load_archive(path)["record"])
 
 
 def save_archive(path: Path, state: State) -> None:

@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> None:
 
     with open_workspace(reading=True) as workspace:
         from thetalab.report import terminal
-        from thetalab.report.words import short_id
+        from thetalab.report.content.words import short_id
         from thetalab.workflows.compare import stored_leaderboard, with_champion
 
         compared = stored_leaderboard(workspace, args.metric, args.like, every_run=args.all or args.json)

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from thetalab.base.messages import log
-    from thetalab.explain.findings import drift_findings
+    from thetalab.monitor.findings import drift_findings
 
     model = open_model(args.model, finished=True)
     check_output(args.out, args, model)

@@ -16,8 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from thetalab.evaluation.options import check_metric, default_metric
+    from thetalab.monitor.new_rows import score_table
     from thetalab.report import terminal
-    from thetalab.trial.scoring import score_table
 
     predictor = open_model(args.model).predictor
     metric = args.metric or default_metric(predictor.target.task)

@@ -65,7 +65,7 @@ def open_model(address: str, *, finished: bool = False) -> "FittedModel":
 
     with open_workspace(reading=True) as workspace:
         from thetalab.fitted_model import FittedModel
-        from thetalab.tracking.history import fetch_predictor
+        from thetalab.tracking.runs.history import fetch_predictor
 
         predictor = fetch_predictor(workspace, address)
         if finished and predictor.profile and not predictor.explanation:
@@ -74,8 +74,8 @@ def open_model(address: str, *, finished: bool = False) -> "FittedModel":
 
 
 def _finished_now(workspace: "Workspace", address: str, predictor: "Predictor") -> "Predictor":
-    from thetalab.tracking.history import fetch_outcome, trial_run
-    from thetalab.trial.result import Result
+    from thetalab.tracking.runs.history import fetch_outcome, trial_run
+    from thetalab.training.result import Result
     from thetalab.workflows.report import finish_stored
 
     try:

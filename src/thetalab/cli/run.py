@@ -75,8 +75,8 @@ def _compose_and_run(args: argparse.Namespace, workspace: "Workspace") -> None:
 
 def _single(workspace: "Workspace", config: "Config") -> None:
     from thetalab.report import terminal
-    from thetalab.trial.steps import ingest
-    from thetalab.trial.workbench import Workbench
+    from thetalab.training.steps import ingest
+    from thetalab.training.workbench import Workbench
     from thetalab.workflows.run import complete, publish, train_unless_done
 
     bench = Workbench(ingest(config, workspace.project))

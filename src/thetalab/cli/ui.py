@@ -6,7 +6,7 @@ import socket
 from thetalab.base.errors import UserError
 from thetalab.base.messages import redact
 from thetalab.base.project import Project
-from thetalab.tracking.location import chosen_uri
+from thetalab.tracking.store.location import chosen_uri
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +17,7 @@ def run(args: argparse.Namespace) -> None:
     if (uri := chosen_uri()) and uri.startswith("http"):
         print(f"The runs are on a tracking server, which has the UI: {redact(uri)}")
         return
-    from thetalab.tracking.ui import HOST, serve_ui
+    from thetalab.tracking.store.ui import HOST, serve_ui
 
     try:
         socket.create_server((HOST, args.port)).close()

@@ -2,7 +2,7 @@
 
 from dataclasses import MISSING, dataclass, fields
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 from thetalab.base.arrays import State
 from thetalab.base.errors import UserError
@@ -42,6 +42,8 @@ class TrainingOptions:
     """Learn the logarithm of a positive target, and answer in its own units."""
     ordinal: bool = False
     """Learn the ranks of ordered classes by regression, and answer with their probabilities."""
+    floor: float | Literal["auto"] | None = "auto"
+    """The least that a number is predicted to be."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from thetalab.base.archive import load_archive, save_archive
 from thetalab.base.arrays import Floats, Ints, State
+from thetalab.base.codec import stored, stored_as
 from thetalab.base.errors import UserError
 from thetalab.base.wording import counted, quoted
 from thetalab.data.columns.formats import ColumnFormat, Layout
@@ -20,20 +21,20 @@ from thetalab.data.files.bundled import TARGETS, bundled_frame
 from thetalab.data.files.cells import Cells
 from thetalab.data.files.data_rows import Expected
 from thetalab.data.files.typed_tables import MemoryTable, table_cells
+from thetalab.data.identity.copies import copy_groups, telling_columns
 from thetalab.data.matching import cells_like, pick_columns
 from thetalab.data.names import find_name
 from thetalab.data.options import DataOptions, Kind, SplitOptions, option
+from thetalab.data.parts import check_classes, complete_parts, draw_parts, named_parts, times_of
 from thetalab.data.reading import declared_kinds, read_cells
-from thetalab.data.splits.copies import copy_groups, telling_columns
-from thetalab.data.splits.drawing import check_classes, complete_parts, draw_parts, named_parts, times_of
-from thetalab.data.splits.parts import TEST, TRAIN, VAL, cut, shuffled_line, strata_of, time_line
 from thetalab.data.target import Target, rows_with
 from thetalab.data.tasks import describe_target, read_for_task
 from thetalab.data.weights import rows_with_weight
+from thetalab.resampling.parts import TEST, TRAIN, VAL, strata_of
+from thetalab.resampling.splitter import Split, Splitter
 
-_FILE = "dataset.npz"
 
-
+@stored
 @dataclass(frozen=True, eq=False)
 class Dataset:
     frame: pd.DataFrame
@@ -46,6 +47,16 @@ class Dataset:
     times: "Floats | None" = None
     notes: tuple[str, ...] = ()
     weights: "Floats | None" = None
+    series: "Ints | None" = None  # Under a split by time, each row's value of split.group.
+
+    @cached_property
+    def splitter(self) -> Splitter:
+        """Of all the rows. `take` gives that of some."""
+        return Splitter.of(self.target.task, self.Y, self.groups, self.times)
+
+    def folds(self, count: int, seed: int, parts: Sequence[int] = (TRAIN, VAL)) -> list[Split]:
+        rows = self.rows(*parts)
+        return [Split(rows[train], rows[held]) for train, held in self.splitter.take(rows).folds(count, seed)]
 
     def rows(self, *parts: int) -> Ints:
         """The positions of the rows in these parts."""
@@ -61,63 +72,21 @@ class Dataset:
         weights: Floats = self.weights[rows]
         return weights / weights.mean() if len(weights) else weights
 
-    def folds(self, count: int, seed: int, parts: Sequence[int] = (TRAIN, VAL)) -> list[tuple[Ints, Ints]]:
-        """(training, held-out) positions over the rows of `parts`. In time, each fold trains on its past."""
-        rows = self.rows(*parts)
-        if self.times is not None:
-            places, needed, unit = time_line(self.times[rows]), count + 1, "different time"
-        else:
-            groups = self.groups_of(rows)
-            places = shuffled_line(strata_of(self.target.task, self.Y[rows]), groups, seed)
-            needed, unit = count, "row" if groups is None else "group"
-        if count < 2:
-            raise UserError(f"Cross-validation needs at least 2 folds, not {count}.")
-        if places.max() + 1 < needed:
-            raise UserError(
-                f"{count} folds need {counted(needed, unit)} to share out, and there are "
-                f"{places.max() + 1}. Use fewer folds."
-            )
-        pieces = cut(places, [1] * needed)
-        if self.times is not None:
-            return [(rows[pieces < piece], rows[pieces == piece]) for piece in range(1, needed)]
-        return [(rows[pieces != piece], rows[pieces == piece]) for piece in range(needed)]
 
-    def save(self, folder: Path) -> None:
-        state = {
-            **{key: getattr(self, key) for key in ("Y", "parts", "groups", "times", "weights", "notes")},
-            "frame": [[name, _column_state(values)] for name, values in self.frame.items()],
-            "index": self.frame.index.to_numpy(),
-            "formats": [self.formats[name].to_state() for name in self.frame.columns],
-            "layout": self.layout.to_state(),
-            "target": self.target.to_state(),
-        }
-        save_archive(folder / _FILE, state)
-
-    @classmethod
-    def load(cls, folder: Path) -> "Dataset":
-        state = load_archive(folder / _FILE)
-        columns = {name: _column_from(column) for name, column in state["frame"]}
-        return cls(
-            pd.DataFrame(columns, index=pd.Index(state["index"]), copy=False),
-            dict(zip(columns, map(ColumnFormat.from_state, state["formats"]), strict=True)),
-            Layout.from_state(state["layout"]),
-            Target.from_state(state["target"]),
-            **{key: state[key] for key in ("Y", "parts", "groups", "times")},
-            weights=state.get("weights"),
-            notes=tuple(state["notes"]),
-        )
+def _frame_fields(frame: pd.DataFrame) -> State:
+    columns = {
+        name: values.array if values.dtype == "category" else values.to_numpy()
+        for name, values in frame.items()
+    }
+    return {"data": columns, "index": frame.index.to_numpy()}
 
 
-def _column_state(values: "pd.Series[Any]") -> State:
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        return {"codes": values.cat.codes.to_numpy(), "categories": values.cat.categories.tolist()}
-    return {"values": values.to_numpy()}
-
-
-def _column_from(state: State) -> Any:
-    if "values" in state:
-        return state["values"]
-    return pd.Categorical.from_codes(state["codes"], pd.Index(state["categories"], dtype=str))
+stored_as(pd.DataFrame, _frame_fields, partial(pd.DataFrame, copy=False))
+stored_as(
+    pd.Categorical,
+    lambda values: {"codes": values.codes, "names": values.categories.tolist()},
+    lambda codes, names: pd.Categorical.from_codes(codes, pd.Index(names, dtype=str)),
+)
 
 
 def load_dataset(data: DataOptions, split: SplitOptions, root: Path, table: MemoryTable = None) -> Dataset:
@@ -133,6 +102,15 @@ def load_dataset(data: DataOptions, split: SplitOptions, root: Path, table: Memo
 def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, root: Path) -> Dataset:
     column = _split_column(split, layout)
     weight = _weight_column(data, layout, column)
+    series = find_name(split.group, layout.columns, "split.group") if split.group else None
+    if series and series in (*layout.targets, column):
+        raise UserError(f"{series!r} cannot be both split.group and the target or split.column.")
+    layout = replace(
+        layout,
+        group=column if split.name == "group" else series,
+        time=column if split.name == "time" else None,
+        weight=weight,
+    )
     cells, origins = _with_given_files(cells, layout, data, split, root)
     # As text, long group numbers keep all their digits.
     set_aside: dict[str, Kind] = {column: "categorical"} if column and split.name != "time" else {}
@@ -142,7 +120,10 @@ def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, 
     if not features:
         raise UserError(f"{cells.source} has no column to predict from. See {option('separator')}.")
 
-    table, task = read_for_task(cells, data, declared_kinds(cells, data) | set_aside, list(layout.targets))
+    named: dict[str, Kind] = {series: "categorical"} if series else {}
+    table, task = read_for_task(
+        cells, data, named | declared_kinds(cells, data) | set_aside, list(layout.targets)
+    )
     usable, notes = rows_with(table.frame, list(layout.targets), "target")
     if column and split.name != "given":
         placed, unplaced_notes = rows_with(table.frame, [column], split.name)
@@ -181,6 +162,7 @@ def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, 
         times,
         notes=(*table.notes, *notes, *check_classes(target, Y, parts)),
         weights=frame[weight].to_numpy(dtype=float) if weight else None,
+        series=pd.factorize(frame[series], use_na_sentinel=False)[0] if series else None,
     )
 
 

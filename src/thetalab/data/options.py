@@ -84,6 +84,7 @@ class SplitOptions:
     val: float = 0.2
     test: float = 0.2
     column: str | None = None
+    group: str | None = None
     val_path: str | None = None
     test_path: str | None = None
 
@@ -91,6 +92,7 @@ class SplitOptions:
         "seed": ("random", "group", "given"),
         "test": ("random", "group", "time"),
         "column": ("group", "time", "given"),
+        "group": ("time",),
         "val_path": ("given",),
         "test_path": ("given",),
     }

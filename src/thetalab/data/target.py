@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats, Mask, State, Task
+from thetalab.base.arrays import Floats, Mask, Task
+from thetalab.base.codec import stored
 from thetalab.base.errors import UserError
 from thetalab.base.wording import counted, quoted
 from thetalab.data.columns.formats import ColumnFormat
 
 
+@stored
 @dataclass(frozen=True)
 class Target:
     task: Task
@@ -51,31 +53,6 @@ class Target:
             name: _spelled(levels)[chosen]
             for name, levels, chosen in zip(self.columns, self.levels, codes, strict=True)
         }
-
-    def to_state(self) -> State:
-        return {
-            "task": self.task,
-            "columns": list(self.columns),
-            "formats": [format.to_state() for format in self.formats],
-            "levels": [list(levels) for levels in self.levels],
-            "counts": self.counts,
-            "floors": list(self.floors),
-            "ordered": self.ordered,
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> "Target":
-        """Format 1 knows nothing of counts, floors or order."""
-        no_floors = [None] * len(state["columns"]) if state["task"] == "regression" else []
-        return cls(
-            task=state["task"],
-            columns=tuple(state["columns"]),
-            formats=tuple(map(ColumnFormat.from_state, state["formats"])),
-            levels=tuple(map(tuple, state["levels"])),
-            counts=state.get("counts", False),
-            floors=tuple(state.get("floors", no_floors)),
-            ordered=state.get("ordered", False),
-        )
 
 
 def rows_with(frame: pd.DataFrame, columns: list[str], role: str) -> tuple[Mask, list[str]]:

@@ -1,1 +1,1 @@
-"""Metrics, thresholds, intervals, paired comparison and diagnosis."""
+"""Metrics, confidence intervals and paired comparison."""

@@ -9,8 +9,8 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Ints, Mask, Task
 from thetalab.base.errors import UserError
+from thetalab.evaluation.bootstrap import RESAMPLES, block_sums, blocks_of
 from thetalab.evaluation.options import Metric, higher_is_better, is_bounded, metric_label
-from thetalab.evaluation.resampling import RESAMPLES, block_sums, blocks_of
 from thetalab.evaluation.tallies import reads_decisions, tally
 
 _CONFIDENCE = 0.95

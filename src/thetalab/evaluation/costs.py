@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from thetalab.base.arrays import Floats, Task
-from thetalab.evaluation.answers import Answers
-from thetalab.evaluation.resampling import units_of
+from thetalab.evaluation.bootstrap import units_of
+from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.tallies import log_losses
 
 
@@ -29,14 +29,14 @@ def row_costs(task: Task, Y: Floats, outputs: Floats, weights: Floats | None = N
     return costs
 
 
-def mean_cost(answers: Answers, outputs: Floats) -> float:
+def mean_cost(answers: Predictions, outputs: Floats) -> float:
     """The log loss or RMSE of these outputs, or of one constant row of them, on the rows of `answers`."""
     return float(
         np.average(row_costs(answers.task, answers.Y, outputs, answers.weights), weights=answers.weights)
     )
 
 
-def excess(answers: Answers, outputs: Floats, other_costs: Floats) -> Excess:
+def excess(answers: Predictions, outputs: Floats, other_costs: Floats) -> Excess:
     """The cost of these outputs less that of another model. A group's rows are one piece of evidence."""
     differences = row_costs(answers.task, answers.Y, outputs, answers.weights) - other_costs
     weights = np.ones(len(differences)) if answers.weights is None else answers.weights
@@ -46,7 +46,7 @@ def excess(answers: Answers, outputs: Floats, other_costs: Floats) -> Excess:
     return Excess(amount, math.sqrt(np.square(deviations).sum()))
 
 
-def stretched(answers: Answers, factor: float) -> Floats:
+def stretched(answers: Predictions, factor: float) -> Floats:
     """The outputs, this many times as far from their mean. For classes, it is the log-odds that stretch."""
     task, outputs = answers.task, answers.outputs
     if task == "regression":

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from thetalab.evaluation.answers import Answers
+from thetalab.evaluation.bootstrap import blocks_of, resampled_sums, small_sample_factor
 from thetalab.evaluation.options import Metric, merit, metric_label
-from thetalab.evaluation.resampling import blocks_of, resampled_sums, small_sample_factor
+from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.tallies import tally
 
 _TAILS = (0.025, 0.975)
@@ -33,7 +33,7 @@ class Difference:
         return max(merit(self.metric, end) for end in self.interval)
 
 
-def paired_difference(metric: Metric, answers: Answers, other: Answers) -> Difference:
+def paired_difference(metric: Metric, answers: Predictions, other: Predictions) -> Difference:
     """Both are rescored on the same resamples, so that the luck of the rows cancels."""
     ours, theirs = (
         tally(metric, each.task, each.Y, each.outputs, each.decisions, each.weights)
@@ -48,7 +48,7 @@ def paired_difference(metric: Metric, answers: Answers, other: Answers) -> Diffe
     return Difference(metric, metric_label(metric), ours.score(), theirs.score(), (float(low), float(high)))
 
 
-def paired_cost(costs: tuple[float, float], answers: Answers, other: Answers) -> Difference:
+def paired_cost(costs: tuple[float, float], answers: Predictions, other: Predictions) -> Difference:
     """The mean cost of a row's mistakes is the MAE of those costs against none at all."""
     nothing = np.zeros((len(answers.Y), 1))
     ours, theirs = (

@@ -12,9 +12,9 @@ from thetalab.explain.terms import INTERCEPT, Term, flag_sets, term_notes, terms
 from thetalab.features.preprocessor import Preprocessor
 from thetalab.models.coefficients import as_linear, coefficient_covariance
 from thetalab.models.linear import LinearModel
+from thetalab.postprocess.target_scales import LogScale, RankScale
 from thetalab.predictor.member import Member
 from thetalab.predictor.predictor import Predictor
-from thetalab.predictor.target_scales import LogScale, RankScale
 
 # A fit counts as unpenalised if it is within this many standard errors of the unpenalised optimum.
 _NEAR_OPTIMUM = 0.01
@@ -146,7 +146,11 @@ def standard_errors(predictor: Predictor, dataset: Dataset, rows: Ints) -> Float
     if model.output.loss == "softmax" or width > _MOST_FEATURES_WITH_ERRORS or work > _MOST_WORK_FOR_ERRORS:
         return None
     Y, weights = dataset.Y[rows], dataset.weights_of(rows)
-    X = np.asarray(preprocessor.transform_training(dataset.frame.iloc[rows], Y, dataset.groups_of(rows)))
+    X = np.asarray(
+        preprocessor.transform_training(
+            dataset.frame.iloc[rows], Y, dataset.splitter.take(rows), dataset.weights_of(rows)
+        )
+    )
     if not _is_unpenalised(model, X, Y, weights):
         return None
     centre, spread = units(preprocessor)

@@ -9,10 +9,7 @@ import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.wording import quoted
-from thetalab.data.dataset import Dataset
-from thetalab.data.splits.parts import TRAIN, VAL
-from thetalab.explain.mixing import Mixer, cells_of, fold_parts, followed_by, nanoseconds_per_row, sample_of
-from thetalab.predictor.columns import (
+from thetalab.data.columns.values import (
     ColumnValues,
     as_numbers,
     cell_text,
@@ -21,8 +18,11 @@ from thetalab.predictor.columns import (
     positions_among,
     value_text,
 )
+from thetalab.data.dataset import Dataset
+from thetalab.explain.mixing import Mixer, cells_of, fold_parts, followed_by, nanoseconds_per_row, sample_of
 from thetalab.predictor.explanation import Effect, Importance
 from thetalab.predictor.predictor import Predictor
+from thetalab.resampling.parts import TRAIN, VAL
 
 _MOST_EFFECTS, _POINTS, _MOST_CURVES = 6, 13, 4
 # At each point, a column's stand-ins take their values from this many of the nearest rows.

@@ -7,10 +7,9 @@ from typing import Any
 
 from thetalab.base.arrays import State
 from thetalab.base.messages import printable
-from thetalab.base.wording import counted, number, quoted
+from thetalab.base.wording import number, quoted
 from thetalab.evaluation.options import metric_label
 from thetalab.explain.coefficients import Coefficient, coefficient_notes, coefficients, score_name
-from thetalab.explain.drift import LEAST_ANSWER_SHIFT, ColumnDrift, Drift, ScoreCheck
 from thetalab.predictor.explanation import Explanation
 from thetalab.predictor.predictor import Predictor
 
@@ -52,82 +51,9 @@ def model_findings(predictor: Predictor) -> Findings:
         yield from _explanation_text(stored) if stored else [_NO_IMPORTANCE]
         if theta:
             yield f"Coefficients: {score} = intercept + Σ coefficient × feature\n{_coefficient_table(theta)}"
-            yield from map(_wrapped, coefficient_notes(predictor))
+            yield from map(wrapped, coefficient_notes(predictor))
 
     return Findings.of(values, paragraphs())
-
-
-def drift_findings(drift: Drift) -> Findings:
-    def entry(each: ColumnDrift) -> State:
-        return {"drifted": each.drifted, "size": each.size, "change": each.change}
-
-    values = {
-        "drifted": drift.drifted,
-        "alarm": drift.alarm,
-        "rows": drift.rows,
-        "columns": [
-            {"column": each.name, "kind": each.profile.kind, **entry(each), "reliance": each.reliance}
-            for each in drift.columns
-        ],
-        "answers": [{"output": each.name, **entry(each)} for each in drift.answers],
-        "score": drift.score and asdict(drift.score) | {"worse": drift.score.worse},
-    }
-
-    def paragraphs() -> Iterator[str]:
-        yield drift_headline(drift)
-        if moved := [each for each in drift.columns if each.drifted]:
-            rows = [[each.name, f"{each.size:.0%}", reliance_text(each), each.change] for each in moved]
-            yield _table(["Column", "Rows moved", "Model's reliance", "Training → now"], rows)
-        yield "\n".join(drift_sentences(drift))
-
-    return Findings.of(values, paragraphs())
-
-
-def drift_headline(drift: Drift) -> str:
-    found = [
-        *([f"{len(drift.drifted):,} of {counted(len(drift.columns), 'column')}"] if drift.drifted else []),
-        *(["the answers"] if drift.answers_drifted else []),
-        *(["the score"] if drift.score and drift.score.worse else []),
-    ]
-    rows = counted(drift.rows, "row")
-    return f"Drift found in {' and in '.join(found)}, on {rows}." if found else f"No drift found, on {rows}."
-
-
-def drift_sentences(drift: Drift) -> list[str]:
-    """On the answers and the score."""
-    sentences = []
-    if drift.answers:
-        most = max(drift.answers, key=lambda each: (each.drifted, each.size))
-        subject = f"The average answer for {quoted([most.name])}"
-        if most.drifted:
-            sentences.append(f"{subject} has drifted: {most.change}.")
-        elif most.size < LEAST_ANSWER_SHIFT:
-            sentences.append(f"{subject} has moved too little to matter: {most.change}.")
-        else:
-            sentences.append(
-                f"{subject} has moved: {most.change}. That raises no alarm, since chance or the model's "
-                "own trend in time can explain it."
-            )
-    return [*sentences, _score_sentence(drift.score)] if drift.score else sentences
-
-
-def reliance_text(column: ColumnDrift) -> str:
-    return "unknown" if column.reliance is None else f"{column.reliance:.0%}"
-
-
-def _score_sentence(check: ScoreCheck) -> str:
-    now, promised = (
-        f"{number(score)} ({number(low)} to {number(high)})"
-        for score, (low, high) in (
-            (check.score, check.interval),
-            (check.promised["score"], check.promised["interval"]),
-        )
-    )
-    verdict = "clearly worse" if check.worse else "not clearly worse"
-    return (
-        f"On {counted(check.rows, 'unseen row')}, {metric_label(check.metric)} is {now}. That is "
-        f"{verdict} than the {promised} of its {check.promised['part']} rows."
-    )
 
 
 def _explanation_text(explanation: Explanation) -> Iterator[str]:
@@ -146,14 +72,14 @@ def _explanation_text(explanation: Explanation) -> Iterator[str]:
         yield (
             f"Importance: the rise in {metric} on unseen rows when a column is shuffled"
             + (", or a group (+)\n" if any(each.shuffled_with for each in explanation.importance) else "\n")
-            + _table(["Column", "Rise", "95% interval", "Says much the same as"], rows)
+            + table_text(["Column", "Rise", "95% interval", "Says much the same as"], rows)
         )
     if idle := [each for each in explanation.importance if not each.matters]:
-        yield _wrapped(f"Cannot be told from nothing: {quoted([each.column for each in idle], _MOST_LINES)}.")
+        yield wrapped(f"Cannot be told from nothing: {quoted([each.column for each in idle], _MOST_LINES)}.")
     if covered := [
         f"{quoted([each.column])} (like {quoted(each.stand_ins, 2)})" for each in idle if each.stand_ins
     ]:
-        yield _wrapped(f"Of those, another column may be standing in for {', '.join(covered[:10])}.")
+        yield wrapped(f"Of those, another column may be standing in for {', '.join(covered[:10])}.")
     if explanation.effects:
         yield "\n".join(
             [
@@ -163,8 +89,7 @@ def _explanation_text(explanation: Explanation) -> Iterator[str]:
         )
     for words in explanation.words:
         lines = (
-            _wrapped(f"  {way}: {', '.join(found)}")
-            for way, found in (("up", words.up), ("down", words.down))
+            wrapped(f"  {way}: {', '.join(found)}") for way, found in (("up", words.up), ("down", words.down))
         )
         yield "\n".join([f"Words of {quoted([words.column])} that push {quoted([words.output])}", *lines])
 
@@ -185,10 +110,10 @@ def _coefficient_table(theta: Sequence[Coefficient]) -> str:
         for each in theta
         if not each.is_reference
     ]
-    return _table(["Feature", "For", "Coefficient", "Standard error", "Odds ratio"], rows)
+    return table_text(["Feature", "For", "Coefficient", "Standard error", "Odds ratio"], rows)
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
+def table_text(header: list[str], rows: list[list[str]]) -> str:
     """Aligned lines, without the columns that are empty."""
     shown = [
         [cell if len(cell) <= _LONGEST_CELL else cell[:_LONGEST_CELL] + "…" for cell in row]
@@ -201,5 +126,5 @@ def _table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(lines + more)
 
 
-def _wrapped(text: str) -> str:
+def wrapped(text: str) -> str:
     return textwrap.fill(text, _LINE, subsequent_indent="    ")

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints, Mask
+from thetalab.base.codec import encode
+from thetalab.data.columns.values import as_dates, as_numbers, is_categorical
 from thetalab.models.coefficients import as_linear
 from thetalab.objectives.matrices import Matrix
-from thetalab.predictor.columns import as_dates, as_numbers, is_categorical
 from thetalab.predictor.member import Member
 from thetalab.predictor.predictor import Predictor
 
@@ -29,7 +30,7 @@ class Mixer:
         """The frame has at least the predictor's columns."""
         self._predictor = predictor
         self._members = [(member.weight, _mixing(member, frame)) for member in predictor.members]
-        times = {until[0] for until in predictor.floor.until if until} if predictor.floor else ()
+        times = {until[0] for until in predictor.bounds.until if until} if predictor.bounds else ()
         self._times = frame[sorted(times)]
 
     def outputs(self, rows: Ints, donors: Ints, patterns: Mask) -> Floats:
@@ -50,7 +51,7 @@ def nanoseconds_per_row(predictor: Predictor) -> float:
             return _PER_STORED_NUMBER * width * len(linear.intercept)
         else:
             per_feature = _PER_FEATURE
-        return _PER_STORED_NUMBER * _stored_numbers(member.model.to_state()) + per_feature * width
+        return _PER_STORED_NUMBER * _stored_numbers(encode(member.model)) + per_feature * width
 
     outputs = len(predictor.target.labels) * (len(predictor.members) + 1)
     return sum(map(of_member, predictor.members)) + _PER_OUTPUT * outputs

@@ -96,8 +96,8 @@ def _linear_reasons(predictor: Predictor, frame: pd.DataFrame, count: int) -> Fl
         centre = (not member.preprocessor.centre.any()) * terms[:, count:].mean(axis=1, keepdims=True)
         reasons[0] += member.weight * (model.intercept + centre.sum(axis=0))
         reasons[1:] += member.weight * (terms[:, :count] - centre)
-    if predictor.floor:
-        return _adding_up(reasons[0], reasons[1:], predictor.floor.apply(reasons.sum(axis=0), frame[:count]))
+    if predictor.bounds:
+        return _adding_up(reasons[0], reasons[1:], predictor.bounds.apply(reasons.sum(axis=0), frame[:count]))
     return reasons
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from thetalab.base.arrays import Floats
+from thetalab.data.columns.values import ColumnValues, as_numbers, commonest, is_categorical, positions_among
 from thetalab.data.dataset import Dataset
-from thetalab.data.splits.parts import TRAIN, VAL
 from thetalab.explain.mixing import sample_of
-from thetalab.predictor.columns import ColumnValues, as_numbers, commonest, is_categorical, positions_among
+from thetalab.resampling.parts import TRAIN, VAL
 
 # It is the square of a correlation of 0.8.
 _SHARED_VARIANCE = 0.64

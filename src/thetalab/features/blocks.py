@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from thetalab.base.arrays import Floats, State
+from thetalab.base.arrays import Floats
 
 if TYPE_CHECKING:  # Only models with sparse features pay for importing SciPy.
     from scipy.sparse import csr_array
@@ -38,8 +38,6 @@ class Block:
 class Encoder(ABC):
     """Turns some columns of a table into a block, by what it learned from the training rows."""
 
-    STORED_AS: ClassVar[str]
-
     @abstractmethod
     def encode(self, frame: pd.DataFrame) -> Block: ...
 
@@ -63,10 +61,3 @@ class Encoder(ABC):
     def typical_values(self) -> dict[str, object]:
         """An ordinary cell of each column, where one is known."""
         return {}
-
-    @abstractmethod
-    def to_state(self) -> State: ...
-
-    @classmethod
-    @abstractmethod
-    def from_state(cls, state: State) -> Self: ...

@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats, State
+from thetalab.base.arrays import Floats
+from thetalab.base.codec import stored
 from thetalab.features.blocks import Block, Encoder, Feature
 from thetalab.features.gaps import gap_flag, unseen_gaps_note
 from thetalab.features.shared_frame import read_once
@@ -14,6 +15,7 @@ from thetalab.features.shared_frame import read_once
 _DAYS_PER_YEAR = 365.2425
 
 
+@stored
 @dataclass(frozen=True)
 class DateEncoder(Encoder):
     """The calendar parts of one column, as far as they varied in training."""
@@ -21,8 +23,6 @@ class DateEncoder(Encoder):
     column: str
     medians: dict[str, float]
     flags_gaps: bool
-
-    STORED_AS = "date"
 
     @classmethod
     def fit(cls, column: str, moments: pd.Series) -> Self:
@@ -48,13 +48,6 @@ class DateEncoder(Encoder):
     def unseen_notes(self, frame: pd.DataFrame) -> list[str]:
         gaps = 0 if self.flags_gaps else int(np.isnat(frame[self.column].to_numpy()).sum())
         return [unseen_gaps_note(self.column, gaps)] if gaps else []
-
-    def to_state(self) -> State:
-        return {"column": self.column, "medians": self.medians, "flags_gaps": self.flags_gaps}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(state["column"], state["medians"], state["flags_gaps"])
 
 
 def _calendar_parts(column: pd.Series) -> dict[str, Floats]:

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats, Ints, State
+from thetalab.base.arrays import Floats, Ints
+from thetalab.base.codec import stored
 from thetalab.base.wording import counted
 from thetalab.features.blocks import Block, Encoder, Feature
 from thetalab.features.shared_frame import read_once
@@ -17,6 +18,7 @@ _UNSEEN_LISTED = 5
 _GAP = ""  # No category is spelled so: a blank cell is a gap.
 
 
+@stored
 @dataclass(frozen=True)
 class Categories:
     """The values that a column had in training, commonest first. A gap counts as one."""
@@ -59,6 +61,7 @@ class Categories:
         ]
 
 
+@stored
 @dataclass(frozen=True)
 class CategoryEncoder(Encoder):
     """A flag for each of the commonest categories, and one for all the rest."""
@@ -68,8 +71,6 @@ class CategoryEncoder(Encoder):
     unseen_flags: Floats
     """The flags of a category that training never saw: rare if any were, otherwise the average row's."""
     is_sparse: bool = False
-
-    STORED_AS = "flags"
 
     @classmethod
     def fit(cls, categories: Categories, counts: Ints, common: int, *, sparse: bool) -> Self:
@@ -115,20 +116,6 @@ class CategoryEncoder(Encoder):
 
     def typical_values(self) -> dict[str, object]:
         return {self.categories.column: self.categories.names[0]}
-
-    def to_state(self) -> State:
-        return {
-            "column": self.categories.column,
-            "categories": self.categories.names,
-            "common": self.common,
-            "unseen_flags": self.unseen_flags.tolist(),
-            "sparse": self.is_sparse,
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        categories = Categories(state["column"], state["categories"])
-        return cls(categories, state["common"], np.array(state["unseen_flags"]), state["sparse"])
 
 
 def _names_and_codes(values: pd.Series) -> tuple[list[str], Ints]:

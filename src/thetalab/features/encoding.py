@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints
+from thetalab.base.codec import stored
 from thetalab.base.memory import require_memory
 from thetalab.features.blocks import Block, Encoder, Feature
 from thetalab.features.crossfitting import SupervisedEncoder, Supervision
 
 
+@stored
 @dataclass(frozen=True)
 class Encoding:
     columns: list[str]

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats, State
+from thetalab.base.arrays import Floats
 from thetalab.base.errors import UserError
 from thetalab.data.names import find_name
 from thetalab.features.options import Formula
@@ -57,14 +57,6 @@ def undefined_notes(engineered: Floats, names: list[str], formulas: dict[str, Fo
                 f"The engineered column {name!r} is undefined in {count} training rows, which count as gaps."
             )
     return notes
-
-
-def formula_state(formula: Formula) -> State:
-    return {"op": formula.op, "of": list(formula.of), "exponent": formula.exponent}
-
-
-def formula_from_state(state: State) -> Formula:
-    return Formula(state["op"], tuple(state["of"]), state["exponent"])
 
 
 def _compute(formula: Formula, inputs: list[Floats]) -> Floats:

@@ -9,13 +9,15 @@ from typing import Self
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Ints, State
+from thetalab.base.arrays import Floats, Ints
+from thetalab.base.codec import stored
 from thetalab.features.blocks import Feature
 from thetalab.features.options import FeatureOptions
 
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
+@stored
 @dataclass(frozen=True)
 class Polynomial:
     """Every product of up to `degree` quantities, lowest degree first. Degree 1 changes nothing."""
@@ -47,20 +49,13 @@ class Polynomial:
         terms = (term for degree in range(2, self.degree + 1) for term in self._terms(degree))
         return quantities + [_product([quantities[factor] for factor in term]) for term in terms]
 
-    def to_state(self) -> State:
-        return {
-            "type": "polynomial",
-            "inputs": self.inputs,
-            "degree": self.degree,
-            "interactions": self.interactions,
-        }
-
     def _terms(self, degree: int) -> list[tuple[int, ...]]:
         if self.interactions:
             return list(combinations_with_replacement(range(self.inputs), degree))
         return [(factor,) * degree for factor in range(self.inputs)]
 
 
+@stored
 @dataclass(frozen=True)
 class Piecewise:
     """Each quantity as ramps, which rise from 0 at one knot to 1 at the next and are flat elsewhere."""
@@ -108,10 +103,6 @@ class Piecewise:
             for start, end in pairwise(knots)
         ]
 
-    def to_state(self) -> State:
-        knots = [knots.tolist() for knots in self.knots]
-        return {"type": "piecewise", "knots": knots, "keep_raw": self.keep_raw}
-
 
 Expansion = Polynomial | Piecewise
 
@@ -122,12 +113,6 @@ def fit_expansion(quantities: Floats, options: FeatureOptions) -> Expansion:
     return Polynomial(
         quantities.shape[1], options.degree if options.name == "polynomial" else 1, options.interactions
     )
-
-
-def expansion_from_state(state: State) -> Expansion:
-    if state["type"] == "piecewise":
-        return Piecewise([np.array(knots) for knots in state["knots"]], state["keep_raw"])
-    return Polynomial(state["inputs"], state["degree"], state["interactions"])
 
 
 def _product(factors: list[Feature]) -> Feature:

@@ -7,10 +7,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats, Ints, Mask, State
+from thetalab.base.arrays import Floats, Ints, Mask
+from thetalab.base.codec import stored
 from thetalab.base.wording import counted
 from thetalab.features.blocks import Block, Encoder, Feature
-from thetalab.features.engineering import engineer, formula_from_state, formula_state, undefined_notes
+from thetalab.features.engineering import engineer, undefined_notes
 from thetalab.features.gaps import gap_flag, unseen_gaps_note
 from thetalab.features.options import Formula
 from thetalab.features.shared_frame import read_once
@@ -19,6 +20,7 @@ from thetalab.features.wild_cells import Fences
 _VALUES_LISTED = 3
 
 
+@stored
 @dataclass(frozen=True)
 class NumberEncoder(Encoder):
     """Wild cells become gaps, the formulas are worked out, and each gap becomes the median and a flag."""
@@ -31,8 +33,6 @@ class NumberEncoder(Encoder):
     medians: Floats
     flagged: Ints
     """The positions of those that had gaps in training."""
-
-    STORED_AS = "numbers"
 
     @classmethod
     def fit(
@@ -112,27 +112,6 @@ class NumberEncoder(Encoder):
     def typical_values(self) -> dict[str, object]:
         names = [feature.name for feature in self.quantity_features()]
         return dict(zip(names, self.medians.tolist(), strict=True))
-
-    def to_state(self) -> State:
-        return {
-            "inputs": self.inputs,
-            **self.fences.to_state(),
-            "formulas": {name: formula_state(formula) for name, formula in self.formulas.items()},
-            "varying": self.varying,
-            "medians": self.medians,
-            "flagged": self.flagged,
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(
-            state["inputs"],
-            Fences.from_state(state),
-            {name: formula_from_state(formula) for name, formula in state["formulas"].items()},
-            state["varying"],
-            state["medians"],
-            state["flagged"],
-        )
 
 
 def numbers_in(frame: pd.DataFrame, columns: list[str]) -> Floats:

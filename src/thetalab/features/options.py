@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
+from thetalab.base.codec import stored
 from thetalab.base.errors import UserError
 
 
+@stored
 @dataclass(frozen=True)
 class Formula:
     """An engineered column: one operation on numeric columns."""

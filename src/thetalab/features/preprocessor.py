@@ -8,43 +8,40 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 import pandas as pd
 
-from thetalab.base.archive import load_archive, save_archive
-from thetalab.base.arrays import Floats, Ints, State, Task
+from thetalab.base.arrays import Floats, Task
+from thetalab.base.codec import stored, stored_in
 from thetalab.base.errors import UserError
 from thetalab.data.columns.formats import ColumnFormat
-from thetalab.features import format_1
-from thetalab.features.blocks import Block, Encoder, Feature
-from thetalab.features.calendar import DateEncoder
-from thetalab.features.categories import CategoryEncoder
+from thetalab.features.blocks import Block, Feature
 from thetalab.features.choosing import EncoderChoice
 from thetalab.features.crossfitting import SupervisedEncoder
 from thetalab.features.encoding import Encoding, require_room
 from thetalab.features.engineering import source_columns
-from thetalab.features.expansion import Expansion, expansion_from_state, fit_expansion
+from thetalab.features.expansion import Expansion, fit_expansion
 from thetalab.features.numbers import NumberEncoder
 from thetalab.features.options import FeatureOptions, Formula, ScalingOptions
 from thetalab.features.scaling import Scaler
 from thetalab.features.selecting import select_columns
-from thetalab.features.target_encoding import TargetEncoder
+from thetalab.resampling.splitter import Splitter
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
     from thetalab.features.text.encoder import TextEncoder
 
-_VERSION = 2
-_ENCODERS: list[type[Encoder]] = [NumberEncoder, DateEncoder, CategoryEncoder, TargetEncoder]
+stored_in("thetalab.features.text.encoder", "TextEncoder")
+
 _EXAMPLES = {"number": 1.0, "date": "2024-01-31", "time": "12:00:00", "text": "example"}
 # Rows are expanded and scaled a few at a time, so that they stay in the processor's cache.
 _CELLS_AT_ONCE = 100_000
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class Preprocessor:
     formats: dict[str, ColumnFormat]
@@ -64,7 +61,8 @@ class Preprocessor:
         *,
         task: Task,
         Y: Floats,
-        groups: Ints | None = None,
+        splitter: Splitter | None = None,
+        weights: Floats | None = None,
         sparse: bool = False,
         other_columns: Sequence[str] = (),
     ) -> Self:
@@ -73,6 +71,7 @@ class Preprocessor:
         `other_columns` are those of the table that are no features, which `features.drop` may name too.
         """
         kinds, notes = select_columns(frame, formats, features, other_columns)
+        groups = None if splitter is None else splitter.groups
         choice = EncoderChoice(frame, features, task, Y, groups, sparse and features.sparse)
         encoding = choice.fit(kinds)
         quantities, flags = encoding.join(encoding.encode_training(frame, choice.supervision), len(frame))
@@ -94,12 +93,12 @@ class Preprocessor:
         return self._matrix(self.encoding.encode(frame), len(frame))
 
     def transform_training(
-        self, frame: pd.DataFrame, Y: Floats, groups: Ints | None = None
+        self, frame: pd.DataFrame, Y: Floats, splitter: Splitter | None = None, weights: Floats | None = None
     ) -> Floats | csr_array:
         """The matrix of the very rows that were fitted, in which no feature knows its own row's target."""
         if not any(isinstance(encoder, SupervisedEncoder) for encoder in self.encoding.encoders):
             return self.transform(frame)
-        supervision = self.encoding.supervision(frame, Y, groups)
+        supervision = self.encoding.supervision(frame, Y, None if splitter is None else splitter.groups)
         return self._matrix(self.encoding.encode_training(frame, supervision), len(frame))
 
     def _matrix(self, blocks: list[Block], rows: int) -> Floats | csr_array:
@@ -128,7 +127,9 @@ class Preprocessor:
     def text_encoders(self) -> list[TextEncoder]:
         """One for each column that is used as free text."""
         return [
-            cast("TextEncoder", encoder) for encoder in self.encoding.encoders if encoder.STORED_AS == "text"
+            cast("TextEncoder", encoder)
+            for encoder in self.encoding.encoders
+            if hasattr(encoder, "vocabulary")
         ]
 
     @cached_property
@@ -163,46 +164,6 @@ class Preprocessor:
             typical |= encoder.typical_values()
         row = {name: typical.get(name, _EXAMPLES[format.storage]) for name, format in self.formats.items()}
         return pd.DataFrame([row])
-
-    def to_state(self) -> State:
-        return {
-            "version": _VERSION,
-            "formats": {name: format.to_state() for name, format in self.formats.items()},
-            "columns": self.encoding.columns,
-            "encoders": [
-                {"type": encoder.STORED_AS, **encoder.to_state()} for encoder in self.encoding.encoders
-            ],
-            "expansion": self.expansion.to_state(),
-            "scaler": self.scaler.to_state(),
-            "notes": self.notes,
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        if "version" not in state:
-            state = format_1.upgraded(state)
-        return cls(
-            {name: ColumnFormat.from_state(format) for name, format in state["formats"].items()},
-            Encoding(state["columns"], [_encoder_from_state(part) for part in state["encoders"]]),
-            expansion_from_state(state["expansion"]),
-            Scaler.from_state(state["scaler"]),
-            state["notes"],
-        )
-
-    def save(self, path: Path) -> None:
-        save_archive(path, self.to_state())
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls.from_state(load_archive(path))
-
-
-def _encoder_from_state(state: State) -> Encoder:
-    if state["type"] == "text":
-        from thetalab.features.text.encoder import TextEncoder
-
-        return TextEncoder.from_state(state)
-    return {encoder.STORED_AS: encoder for encoder in _ENCODERS}[state["type"]].from_state(state)
 
 
 def _formulas(encoding: Encoding) -> dict[str, Formula]:

@@ -5,13 +5,15 @@ from typing import Literal, Self
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, State
+from thetalab.base.arrays import Floats
+from thetalab.base.codec import stored
 from thetalab.features.options import ScalingOptions
 
 _CLIP = 3
 _MOST_ROWS_FOR_QUARTILES = 100_000
 
 
+@stored
 @dataclass(frozen=True)
 class Scaler:
     centre: Floats
@@ -51,18 +53,6 @@ class Scaler:
             soft /= np.sqrt(1 + (soft / _CLIP) ** 2)
         else:
             np.arcsinh(soft, out=soft)
-
-    def to_state(self) -> State:
-        return {
-            "centre": self.centre,
-            "spread": self.spread,
-            "softened": self.softened,
-            "softening": self.softening,
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(state["centre"], state["spread"], state["softened"], state["softening"])
 
 
 def _spread(values: Floats, options: ScalingOptions) -> float:

@@ -10,7 +10,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats, Ints, State
+from thetalab.base.arrays import Floats, Ints
+from thetalab.base.codec import stored
 from thetalab.features.blocks import Block, Feature
 from thetalab.features.categories import UNSEEN, Categories
 from thetalab.features.crossfitting import SupervisedEncoder, Supervision
@@ -20,6 +21,7 @@ _MANY_CELLS = 1_000_000
 _SWEEPS = 4
 
 
+@stored
 @dataclass(frozen=True)
 class TargetEncoder(SupervisedEncoder):
     """For each many-valued column: an effect per output, and flags for its largest categories."""
@@ -27,8 +29,6 @@ class TargetEncoder(SupervisedEncoder):
     columns: list[Categories]
     flag_counts: list[int]
     effects: list[Floats]
-
-    STORED_AS = "effects"
 
     @classmethod
     def fit(
@@ -85,18 +85,6 @@ class TargetEncoder(SupervisedEncoder):
 
     def typical_values(self) -> dict[str, object]:
         return {categories.column: categories.names[0] for categories in self.columns}
-
-    def to_state(self) -> State:
-        return {
-            "categories": {categories.column: categories.names for categories in self.columns},
-            "flag_counts": self.flag_counts,
-            "effects": self.effects,
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        columns = [Categories(column, names) for column, names in state["categories"].items()]
-        return cls(columns, state["flag_counts"], state["effects"])
 
 
 def _looked_up(effects: list[Floats], ranks: Ints) -> Floats:

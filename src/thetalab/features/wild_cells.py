@@ -9,7 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Mask, State
+from thetalab.base.arrays import Floats, Mask
+from thetalab.base.codec import stored
 
 _NINES = np.array([99.0, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99, *(10.0 ** np.arange(3, 16) - 1)])
 
@@ -28,6 +29,7 @@ _FEWEST_CODES = 5
 _OPEN = (-np.inf, -np.inf, np.inf, np.inf)
 
 
+@stored
 @dataclass(frozen=True)
 class Fences:
     """Beyond a column's outer fences any value is wild, and beyond its inner ones a row of nines is."""
@@ -63,13 +65,6 @@ class Fences:
             is_far = (values < self.outer_low[columns]) | (values > self.outer_high[columns])
             wild[rows, columns] = is_far | np.isin(np.abs(values), _NINES)
         return wild
-
-    def to_state(self) -> State:
-        return {"fences": np.array([self.outer_low, self.inner_low, self.inner_high, self.outer_high])}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(*state["fences"])
 
 
 def _fences(sample: Floats, step: int) -> tuple[float, float, float, float]:

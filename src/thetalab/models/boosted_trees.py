@@ -16,7 +16,8 @@ from itertools import cycle
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Ints, State
+from thetalab.base.arrays import Floats, Ints
+from thetalab.base.codec import stored
 from thetalab.base.errors import UserError
 from thetalab.models.families import EVERY_TASK, Family, Remedy
 from thetalab.models.specs import PenaltySpec, WithLoss
@@ -46,6 +47,7 @@ _MORE_SHARE, _MORE_TREES = 1.2, 5
 # The hypothesis
 
 
+@stored
 @dataclass(frozen=True)
 class TreesModel(Model):
     columns: Ints
@@ -86,15 +88,6 @@ class TreesModel(Model):
         columns, starts, counts = np.unique(self.columns, return_index=True, return_counts=True)
         return list(zip(columns, map(slice, starts, starts + counts), strict=True))
 
-    def to_state(self) -> State:
-        return {"family": "trees"} | {key: getattr(self, key) for key in _SAVED} | self.output.to_state()
-
-    @classmethod
-    def from_state(cls, state: State) -> "TreesModel":
-        return cls(**{key: state[key] for key in _SAVED}, output=Output.from_state(state))
-
-
-_SAVED = ("columns", "thresholds", "splits", "values", "factor", "intercept")
 
 # The cost and its gradient. Arrays are (k, m) here, as NumPy is quickest along the last axis.
 
@@ -273,8 +266,6 @@ FAMILIES = (
         spec=BoostedTreesSpec,
         tasks=EVERY_TASK,
         fit=fit_boosted_trees,
-        stored_as="trees",
-        load=TreesModel.from_state,
         flexibility=2.5,
         default_optimizer=lambda task, spec, examples: "boosting",
         needs_l2=True,

@@ -7,11 +7,10 @@ from functools import cache
 from importlib import import_module
 from typing import Any, Literal, NamedTuple
 
-from thetalab.base.arrays import State, Task
+from thetalab.base.arrays import Task
 from thetalab.base.errors import UserError, did_you_mean
 from thetalab.models.specs import ModelSpec, PenaltySpec
 from thetalab.models.support.evidence import Evidence, Fit
-from thetalab.models.support.model import Model
 from thetalab.models.support.request import FitRequest
 from thetalab.objectives.examples import Examples
 from thetalab.objectives.parts import part_names
@@ -36,8 +35,6 @@ class Family:
     tasks: tuple[Task, ...]
     fit: Callable[[FitRequest[Any], Sequence[PenaltySpec]], Iterable[Fit]]
     """Gives a fit for each penalty. They come strongest first."""
-    stored_as: str
-    load: Callable[[State], Model]
     flexibility: float
     """Orders the families from the simplest: 0 for linear models, 2 for kernels, 3 for networks."""
     default_optimizer: Callable[[Task, Any, Examples], str]

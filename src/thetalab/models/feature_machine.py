@@ -15,7 +15,8 @@ from functools import cached_property
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, State, Task
+from thetalab.base.arrays import Floats, Task
+from thetalab.base.codec import stored
 from thetalab.base.memory import require_memory
 from thetalab.models.families import EVERY_TASK, Family, Remedy
 from thetalab.models.specs import ModelSpec, PenaltySpec
@@ -62,6 +63,7 @@ def laplace_kernel(points: Floats, columns: Floats) -> Floats:
     return K
 
 
+@stored
 @dataclass(frozen=True)
 class FeatureMachineModel(Model):
     centre: Floats
@@ -87,16 +89,6 @@ class FeatureMachineModel(Model):
             Z[rows] = K @ self.coefficients * self.factor + self.intercept
         return Z if self.calibration is None else calibrated_scores(Z, self.calibration)
 
-    def to_state(self) -> State:
-        arrays = {key: getattr(self, key) for key in _SAVED}
-        return {"family": "feature_machine"} | arrays | self.output.to_state()
-
-    @classmethod
-    def from_state(cls, state: State) -> "FeatureMachineModel":
-        return cls(**{key: state[key] for key in _SAVED}, output=Output.from_state(state))
-
-
-_SAVED = ("centre", "transform", "landmarks", "coefficients", "factor", "intercept", "calibration")
 
 # The cost and its gradient
 
@@ -270,8 +262,6 @@ FAMILIES = (
         spec=FeatureMachineSpec,
         tasks=EVERY_TASK,
         fit=fit_feature_machine,
-        stored_as="feature_machine",
-        load=FeatureMachineModel.from_state,
         flexibility=2.2,
         default_optimizer=lambda task, spec, examples: "agop",
         needs_l2=True,

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, State, Task
+from thetalab.base.arrays import Floats, Task
 from thetalab.base.errors import UserError
-from thetalab.models.families import family_names, find_family, resolve_model
+from thetalab.models.families import find_family, resolve_model
 from thetalab.models.specs import (
     ModelSpec,
     OptimizerSpec,
@@ -25,8 +25,9 @@ from thetalab.objectives.examples import Examples
 from thetalab.objectives.loss import find_loss
 from thetalab.objectives.matrices import Matrix, as_csr, is_sparse
 from thetalab.optimizers.optimizer import find_optimizer
+from thetalab.resampling.splitter import Splitter
 
-__all__ = ["Evidence", "Fit", "Model", "check_pairing", "fit_path", "model_from_state", "shares_work"]
+__all__ = ["Evidence", "Fit", "Model", "check_pairing", "fit_path", "shares_work"]
 
 
 def fit_path(
@@ -38,11 +39,14 @@ def fit_path(
     penalties: Sequence[PenaltySpec],
     *,
     weights: "Floats | None" = None,
+    splitter: Splitter | None = None,
+    sources: Sequence[tuple[str, ...]] | None = None,
     on_step: Callable[[int, int], None] | None = None,
 ) -> list[Fit]:
     """Fit to X (m, n), which may be sparse, and Y (m, k), for each penalty, sharing what work it can.
 
     A row's weight counts as that many copies of the row, so weights that average 1 leave λ its meaning.
+    The `splitter` draws any rows that a fit holds out, and `sources` names each feature's own columns.
     Divergence is a status in the evidence, not an error. `on_step(done, most)` is called at each
     iteration, and most fits end well before `most`.
     """
@@ -51,9 +55,11 @@ def fit_path(
     model = replace(model, name=resolve_model(model.name, task))
     family, on_step = find_family(model.name), on_step or (lambda done, most: None)
     X, Y = _checked_arrays(task, X, Y, model)
+    splitter = Splitter.of(task, Y) if splitter is None else splitter
     if weights is not None:
         weights = checked_weights(weights, len(Y))
         if not weights.all():
+            splitter = splitter.take(np.flatnonzero(weights))
             X, Y, weights = X[weights > 0], Y[weights > 0], weights[weights > 0]
         # Families see weights that average 1. Dividing λ by the same number keeps the optimum.
         mean = float(weights.mean())
@@ -72,7 +78,7 @@ def fit_path(
 
     fits: dict[int, Fit] = {}
     for name, indices in by_optimizer.items():
-        request = FitRequest(task, examples, model, replace(optimizer, name=name), on_step)
+        request = FitRequest(task, examples, model, replace(optimizer, name=name), on_step, splitter, sources)
         fits.update(zip(indices, family.fit(request, [penalties[index] for index in indices]), strict=True))
     return [fits[index] for index in range(len(penalties))]
 
@@ -81,15 +87,6 @@ def shares_work(model: ModelSpec, optimizer: OptimizerSpec) -> bool:
     """Whether `fit_path` is quicker than separate fits."""
     name = optimizer_for_settings(model, optimizer)
     return find_family(model.name).shares_work and (name is None or find_optimizer(name).warm_starts)
-
-
-def model_from_state(state: State) -> Model:
-    """Rebuild a model from its `to_state()`. This and predicting need NumPy alone."""
-    stored_as = state.get("family")
-    for family in map(find_family, family_names()):
-        if family.stored_as == stored_as:
-            return family.load(state)
-    raise UserError(f"This thetalab knows no model family {stored_as!r}. A newer one may have saved it.")
 
 
 def _checked_arrays(task: Task, X: Matrix, Y: Floats, model: ModelSpec) -> tuple[Matrix, Floats]:

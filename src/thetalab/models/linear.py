@@ -13,7 +13,8 @@ from functools import partial
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, State, Task
+from thetalab.base.arrays import Floats, Task
+from thetalab.base.codec import stored
 from thetalab.models.families import CLASSIFYING, EVERY_TASK, Family
 from thetalab.models.specs import OptimizerSpec, PenaltySpec, WithClassWeight, WithLoss, WithOptionalIntercept
 from thetalab.models.support.evidence import Fit
@@ -33,6 +34,7 @@ from thetalab.optimizers.loop import minimise
 # The hypothesis
 
 
+@stored
 @dataclass(frozen=True)
 class LinearModel(Model):
     weights: Floats
@@ -45,14 +47,6 @@ class LinearModel(Model):
         """θᵀx for each row. `predict` passes it through g."""
         Z: Floats = X @ self.weights + self.intercept
         return Z
-
-    def to_state(self) -> State:
-        state = {"family": "linear", "weights": self.weights, "intercept": self.intercept}
-        return state | self.output.to_state()
-
-    @classmethod
-    def from_state(cls, state: State) -> "LinearModel":
-        return cls(state["weights"], state["intercept"], Output.from_state(state))
 
 
 # The cost and its gradient. `Objective.evaluate` adds the penalty to both.
@@ -176,8 +170,6 @@ def _fastest_optimizer(task: Task, spec: LinearSpec, examples: Examples) -> str:
 _family = partial(
     Family,
     fit=fit_linear,
-    stored_as="linear",
-    load=LinearModel.from_state,
     flexibility=0,
     default_optimizer=_fastest_optimizer,
     offers=("gradient", "hessian"),

@@ -14,7 +14,8 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, State
+from thetalab.base.arrays import Floats
+from thetalab.base.codec import stored
 from thetalab.base.memory import require_memory
 from thetalab.models.families import EVERY_TASK, Family, Remedy
 from thetalab.models.specs import PenaltySpec, WithClassWeight, WithLoss
@@ -42,6 +43,7 @@ _EPOCHS, _ADAM_RATE = 200, 0.003
 # The hypothesis
 
 
+@stored
 class Layer(NamedTuple):
     weights: Floats
     bias: Floats
@@ -79,6 +81,7 @@ def forward(layers: Sequence[Layer], activation: Activation, X: Floats) -> list[
     return outputs
 
 
+@stored
 @dataclass(frozen=True)
 class NetworkModel(Model):
     members: list[list[Layer]]
@@ -94,19 +97,6 @@ class NetworkModel(Model):
             for layers in self.members:
                 Z[rows] += forward(layers, ACTIVATIONS[self.activation], block)[-1]
         return Z / len(self.members)
-
-    def to_state(self) -> State:
-        members = [[layer._asdict() for layer in layers] for layers in self.members]
-        return {
-            "family": "network",
-            "members": members,
-            "activation": self.activation,
-        } | self.output.to_state()
-
-    @classmethod
-    def from_state(cls, state: State) -> "NetworkModel":
-        members = [[Layer(**layer) for layer in layers] for layers in state["members"]]
-        return cls(members, state["activation"], Output.from_state(state))
 
 
 # The cost and its gradient. `Objective.evaluate` adds the penalty to both.
@@ -281,8 +271,6 @@ FAMILIES = (
         spec=NetworkSpec,
         tasks=EVERY_TASK,
         fit=fit_network,
-        stored_as="network",
-        load=NetworkModel.from_state,
         flexibility=3,
         default_optimizer=lambda task, spec, examples: "adam",
         offers=("gradient",),

@@ -12,7 +12,8 @@ from functools import partial
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Ints, State, Task
+from thetalab.base.arrays import Floats, Ints, Task
+from thetalab.base.codec import stored
 from thetalab.base.memory import require_memory
 from thetalab.models.families import CLASSIFYING, Family
 from thetalab.models.linear import LinearModel
@@ -39,6 +40,7 @@ _LARGEST_INTERIOR_POINT = 600
 # The hypothesis and the cost
 
 
+@stored
 @dataclass(frozen=True)
 class SupportVectorModel(Model):
     margins: LinearModel | KernelModel
@@ -55,20 +57,6 @@ class SupportVectorModel(Model):
 
     def cost(self, Z: Floats, Y: Floats) -> float:
         return float(hinge_losses(Z, 2 * Y - 1).sum()) / len(Z)
-
-    def to_state(self) -> State:
-        return {
-            "family": "svm",
-            "margins": self.margins.to_state(),
-            "slopes": self.slopes,
-            "offsets": self.offsets,
-        } | self.output.to_state()
-
-    @classmethod
-    def from_state(cls, state: State) -> "SupportVectorModel":
-        margins = KernelModel if state["margins"]["family"] == "kernel" else LinearModel
-        scorer = margins.from_state(state["margins"])
-        return cls(scorer, state["slopes"], state["offsets"], Output.from_state(state))
 
 
 # The fit
@@ -187,9 +175,7 @@ def _fastest_linear_optimizer(task: Task, spec: ModelSpec, examples: Examples) -
     return "interior_point" if examples.X.shape[1] <= _LARGEST_INTERIOR_POINT else "smo"
 
 
-_family = partial(
-    Family, tasks=CLASSIFYING, fit=fit_svm, stored_as="svm", load=SupportVectorModel.from_state, needs_l2=True
-)
+_family = partial(Family, tasks=CLASSIFYING, fit=fit_svm, needs_l2=True)
 FAMILIES = (
     _family(
         spec=LinearSvmSpec,

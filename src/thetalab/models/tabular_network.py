@@ -17,7 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Ints, State
+from thetalab.base.arrays import Floats, Ints
+from thetalab.base.codec import stored
 from thetalab.base.memory import require_memory
 from thetalab.models.families import EVERY_TASK, Family, Remedy
 from thetalab.models.specs import PenaltySpec, WithLoss
@@ -57,6 +58,7 @@ class Weights(NamedTuple):
     layers: list[tuple[Floats, Floats]]
 
 
+@stored
 @dataclass(frozen=True)
 class Architecture:
     inputs: int
@@ -107,6 +109,7 @@ def forward(weights: Weights, quantities: Ints, X: Floats) -> Floats:
     return A
 
 
+@stored
 @dataclass(frozen=True)
 class TabularNetworkModel(Model):
     architecture: Architecture
@@ -125,16 +128,6 @@ class TabularNetworkModel(Model):
         for rows in row_blocks(len(X), len(self._weights.scales) + max(self.architecture.units), 2**16):
             Z[rows] = forward(self._weights, self.architecture.quantities, X[rows])
         return Z * self.factor + self.offset
-
-    def to_state(self) -> State:
-        shape = {key: getattr(self.architecture, key) for key in ("inputs", "quantities", "waves", "units")}
-        arrays = {"theta": self.theta, "factor": self.factor, "offset": self.offset}
-        return {"family": "tabular_network", "architecture": shape} | arrays | self.output.to_state()
-
-    @classmethod
-    def from_state(cls, state: State) -> "TabularNetworkModel":
-        architecture = Architecture(**state["architecture"])
-        return cls(architecture, state["theta"], state["factor"], state["offset"], Output.from_state(state))
 
 
 # The cost and its gradient
@@ -377,8 +370,6 @@ FAMILIES = (
         spec=TabularNetworkSpec,
         tasks=EVERY_TASK,
         fit=fit_tabular_network,
-        stored_as="tabular_network",
-        load=TabularNetworkModel.from_state,
         flexibility=3.5,
         default_optimizer=lambda task, spec, examples: "adamw",
         needs_l2=True,

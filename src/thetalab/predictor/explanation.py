@@ -1,15 +1,17 @@
 """What is stored with a model to explain it, so that no table is needed later."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Literal, Self
+from dataclasses import dataclass, field
+from typing import Literal
 
-from thetalab.base.arrays import Floats, State
+from thetalab.base.arrays import Floats
+from thetalab.base.codec import stored
 from thetalab.evaluation.options import Metric
 
 # Among many idle columns one will pass its test by chance, but with next to no importance.
 _LEAST_SHARE_OF_LEADER = 0.01
 
 
+@stored
 @dataclass(frozen=True)
 class Importance:
     """How much the error on unseen rows rises when a column is shuffled, with a 95% interval."""
@@ -40,6 +42,7 @@ class Importance:
         return self.low > 0
 
 
+@stored
 @dataclass(frozen=True)
 class Effect:
     """The average answer when a column is set to each of some values. Only its stand-ins move with it."""
@@ -53,6 +56,7 @@ class Effect:
     sentence: str
 
 
+@stored
 @dataclass(frozen=True)
 class Words:
     """The words of a text column that push one output up most, and down most, the strongest first."""
@@ -63,6 +67,7 @@ class Words:
     down: list[str]
 
 
+@stored
 @dataclass(frozen=True)
 class Explanation:
     metric: Metric
@@ -86,12 +91,3 @@ class Explanation:
     def effects_of_drivers(self) -> list[Effect]:
         columns = {each.column for each in self.drivers}
         return [effect for effect in self.effects if effect.column in columns]
-
-    def to_state(self) -> State:
-        return asdict(self)
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        lists = {"importance": Importance, "effects": Effect, "words": Words}
-        restored: State = {key: [kind(**each) for each in state[key]] for key, kind in lists.items()}
-        return cls(**state | restored)

@@ -1,19 +1,20 @@
 """One model with its own preprocessing. A predictor averages one or more of these."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats, State
+from thetalab.base.arrays import Floats
+from thetalab.base.codec import stored
 from thetalab.features.preprocessor import Preprocessor
-from thetalab.models.fitting import Model, model_from_state
-from thetalab.predictor.target_scales import TargetScale, target_scale_from_state
+from thetalab.models.fitting import Model
+from thetalab.postprocess.target_scales import TargetScale
 
 _CELLS_PER_BLOCK, _FEWEST_ROWS_PER_BLOCK = 20_000_000, 1000
 
 
+@stored
 @dataclass(frozen=True)
 class Member:
     name: str
@@ -35,24 +36,3 @@ class Member:
     def in_target_units(self, outputs: Floats) -> Floats:
         outputs = np.asarray(outputs, np.float64)
         return self.target_scale.back(outputs) if self.target_scale else outputs
-
-    def to_state(self) -> State:
-        return {
-            "name": self.name,
-            "preprocessor": self.preprocessor.to_state(),
-            "model": self.model.to_state(),
-            "target_scale": self.target_scale and self.target_scale.to_state(),
-            "weight": self.weight,
-            "fold": self.fold,
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(
-            state["name"],
-            Preprocessor.from_state(state["preprocessor"]),
-            model_from_state(state["model"]),
-            state["target_scale"] and target_scale_from_state(state["target_scale"]),
-            state["weight"],
-            state["fold"],
-        )

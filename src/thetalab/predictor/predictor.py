@@ -8,33 +8,35 @@ import numpy as np
 import pandas as pd
 
 from thetalab.base.arrays import Floats, State
+from thetalab.base.codec import stored
 from thetalab.base.errors import UserError
 from thetalab.data.columns.formats import ColumnFormat, Layout
-from thetalab.data.splits.trained_rows import TrainedRows
+from thetalab.data.identity.trained_rows import TrainedRows
 from thetalab.data.target import Target
 from thetalab.evaluation.decisions import decide
 from thetalab.features.shared_frame import shared
-from thetalab.predictor.calibration import Calibration
+from thetalab.postprocess.bounds import Bounds
+from thetalab.postprocess.calibration import Calibration
+from thetalab.postprocess.prediction_intervals import PredictionIntervals, check_level
 from thetalab.predictor.explanation import Explanation
-from thetalab.predictor.floor import Floor
-from thetalab.predictor.intervals import Intervals, check_level
 from thetalab.predictor.member import Member
 from thetalab.predictor.profile import Profile
 from thetalab.predictor.surprises import Surprises
 
 
+@stored
 @dataclass(frozen=True, repr=False)
 class Predictor:
     layout: Layout
     target: Target
     members: tuple[Member, ...]
     """Their weights add up to 1."""
-    floor: Floor | None = None
+    bounds: Bounds | None = None
     calibration: Calibration | None = None
     thresholds: Floats | None = None
     trained_rows: TrainedRows | None = None
     explanation: Explanation | None = None
-    intervals: Intervals | None = None
+    intervals: PredictionIntervals | None = None
     """Only a finished model has these two."""
     profile: Profile | None = None
     summary: State = field(default_factory=dict)
@@ -60,7 +62,7 @@ class Predictor:
         """From the members' average on these rows to the outputs."""
         if self.calibration:
             return self.calibration.apply(self.target.task, average)
-        return self.floor.apply(average, frame) if self.floor else average
+        return self.bounds.apply(average, frame) if self.bounds else average
 
     def decide(self, outputs: Floats) -> Floats:
         return decide(self.target.task, outputs, self.thresholds)

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints, State
-from thetalab.features.wild_cells import Fences
-from thetalab.predictor.columns import (
+from thetalab.base.codec import stored
+from thetalab.data.columns.values import (
     ColumnValues,
     as_numbers,
     commonest,
@@ -17,6 +17,7 @@ from thetalab.predictor.columns import (
     is_categorical,
     positions_among,
 )
+from thetalab.features.wild_cells import Fences
 
 ProfileKind = Literal["number", "date", "time", "counter", "category", "text"]
 """A counter is a number that tells the time, such as the week by which the table was split."""
@@ -28,6 +29,7 @@ _LEAST_ROWS = 3
 _MOST_ROWS, _MOST_TEXTS = 50_000, 5000
 
 
+@stored
 @dataclass(frozen=True)
 class ColumnProfile:
     kind: ProfileKind
@@ -73,6 +75,7 @@ class ColumnProfile:
         return _counts(column, self.kind, self.bins)
 
 
+@stored
 @dataclass(frozen=True)
 class Profile:
     columns: dict[str, ColumnProfile]
@@ -82,23 +85,6 @@ class Profile:
     """Of each column of Y, which is the measure of a change in the answers."""
     answer_times: dict[str, list[Any]] = field(default_factory=dict)
     """For each column that tells the time, ten moments that stand for the rows of `answers`."""
-
-    def to_state(self) -> State:
-        return {
-            "columns": [[name, vars(each)] for name, each in self.columns.items()],
-            "answers": list(map(vars, self.answers)),
-            "target_deviations": self.target_deviations,
-            "answer_times": list(self.answer_times.items()),
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(
-            {name: ColumnProfile(**each) for name, each in state["columns"]},
-            [ColumnProfile(**each) for each in state["answers"]],
-            state["target_deviations"],
-            dict(state.get("answer_times", [])),
-        )
 
 
 def _number_bins(numbers: Floats, counted: Ints) -> tuple[list[Any], State]:

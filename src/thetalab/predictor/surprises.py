@@ -9,6 +9,7 @@ import pandas as pd
 
 from thetalab.base.arrays import Floats, Mask
 from thetalab.base.wording import counted
+from thetalab.data.columns.values import as_numbers, date_text, value_text
 from thetalab.features.calendar import DateEncoder
 from thetalab.features.categories import Categories, CategoryEncoder
 from thetalab.features.gaps import unseen_gaps_note
@@ -16,7 +17,6 @@ from thetalab.features.numbers import NumberEncoder, numbers_in
 from thetalab.features.preprocessor import Preprocessor
 from thetalab.features.target_encoding import TargetEncoder
 from thetalab.features.wild_cells import Fences
-from thetalab.predictor.columns import as_numbers, date_text, value_text
 from thetalab.predictor.profile import Profile
 
 if TYPE_CHECKING:

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from thetalab.base.files import write_text
-from thetalab.explain.drift import ColumnDrift, Drift
-from thetalab.explain.findings import drift_headline, drift_sentences, reliance_text
-from thetalab.predictor.columns import cell_text
-from thetalab.report.canvas import GREY, ORANGE, data_uri, house_style, new_axes, shortened
-from thetalab.report.charts import percent_label
-from thetalab.report.content import TextTable
-from thetalab.report.figures import Figure
+from thetalab.data.columns.values import cell_text
+from thetalab.monitor.drift import ColumnDrift, Drift
+from thetalab.monitor.findings import drift_headline, drift_sentences, reliance_text
+from thetalab.report.content.parts import TextTable
 from thetalab.report.page import template
+from thetalab.report.plots.canvas import GREY, ORANGE, data_uri, house_style, new_axes, shortened
+from thetalab.report.plots.charts import percent_label
+from thetalab.report.plots.figures import Figure
 
 _MOST_COLUMNS, _MOST_OUTPUTS, _MOST_BARS = 12, 3, 7
 _LEGEND = [("training", GREY, "dots"), ("this table", ORANGE, "dots")]
@@ -41,7 +41,9 @@ def write_drift_page(drift: Drift, table_name: str, path: Path) -> None:
                 ["Column", "Verdict", "Rows moved", "Model's reliance", "Training → now"], rows
             ),
             column_figures=[_figure(each, each.name) for each in compared[:_MOST_COLUMNS]],
-            answer_figures=[_figure(each, f"Answers for {each.name}") for each in answers[:_MOST_OUTPUTS]],
+            answer_figures=[
+                _figure(each, f"Predictions for {each.name}") for each in answers[:_MOST_OUTPUTS]
+            ],
         )
     write_text(path, page)
 

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 from thetalab.base.files import replacing, write_text
 from thetalab.base.project import Project
-from thetalab.report.content import Report
+from thetalab.report.content.parts import Report
 from thetalab.selection.naming import slug
 
 if TYPE_CHECKING:
-    from thetalab.report.figures import FiguresBySection
+    from thetalab.report.plots.figures import FiguresBySection
 
 REPORT_FILE = "report.html"
 
@@ -20,7 +20,7 @@ def report_path(project: Project, name: str, key: str) -> Path:
 
 def draw(report: Report) -> "FiguresBySection":
     """The slow part of a page, for a caller who has time for it before the report's text is complete."""
-    from thetalab.report.figures import figures_of
+    from thetalab.report.plots.figures import figures_of
 
     figures = figures_of(report)
     page_of(report, figures)  # This compiles the templates, so that the real page takes no time.
@@ -41,8 +41,8 @@ def write_report(report: Report, *paths: Path, figures: "FiguresBySection | None
 
 def write_validation_curve(report: Report, folder: Path) -> list[Path]:
     """The first one as a picture, for MLflow's UI."""
-    from thetalab.report.charts import chart_image
-    from thetalab.report.plots import validation_curve
+    from thetalab.report.plots.charts import chart_image
+    from thetalab.report.plots.curves import validation_curve
 
     path = folder / "validation_curve.png"
     for curve in report.validation_curves[:1]:

@@ -7,9 +7,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from thetalab.base.wording import number, quoted
 from thetalab.evaluation.options import higher_is_better, metric_label
 from thetalab.report import tables
-from thetalab.report.canvas import data_uri
-from thetalab.report.content import Report
-from thetalab.report.figures import MOST_OF_A_KIND, FiguresBySection, figures_of
+from thetalab.report.content.parts import Report
+from thetalab.report.plots.canvas import data_uri
+from thetalab.report.plots.figures import MOST_OF_A_KIND, FiguresBySection, figures_of
 
 
 def render(report: Report, figures: FiguresBySection | None = None) -> str:

@@ -10,7 +10,7 @@ from thetalab.base.wording import number
 from thetalab.evaluation.metrics import PerClass, scores
 from thetalab.evaluation.options import Metric, metric_label, metrics_for
 from thetalab.predictor.explanation import Effect, Importance, Words
-from thetalab.report.content import Residuals, Scores, TextTable
+from thetalab.report.content.parts import Residuals, Scores, TextTable
 
 LARGEST_MATRIX = 30
 _MOST_CONFUSIONS = 10

@@ -20,16 +20,22 @@ from thetalab.base.messages import log, printable
 from thetalab.base.wording import counted, number, quoted
 from thetalab.evaluation.metrics import per_class
 from thetalab.evaluation.options import Metric, metric_label
-from thetalab.report.scores import headline, scores_of
-from thetalab.report.standings import standings_of
-from thetalab.report.words import config_in_words, settings_in_words, short_id, task_in_words, title_of
+from thetalab.report.content.scores import headline, scores_of
+from thetalab.report.content.standings import standings_of
+from thetalab.report.content.words import (
+    config_in_words,
+    settings_in_words,
+    short_id,
+    task_in_words,
+    title_of,
+)
 
 if TYPE_CHECKING:
     from thetalab.data.target import Target
-    from thetalab.evaluation.answers import Scorecard
-    from thetalab.report.content import Headline, Report, Scores
+    from thetalab.evaluation.predictions import Scorecard
+    from thetalab.report.content.parts import Headline, Report, Scores
     from thetalab.selection.leaderboard import Leaderboard
-    from thetalab.trial.result import Trial
+    from thetalab.training.result import Trial
 
 STANDINGS_SHOWN = 15
 
@@ -92,7 +98,7 @@ def print_scores(report: Report) -> None:
 
 
 def print_scorecard(card: Scorecard, metric: Metric, target: Target, costs: Sequence[float] | None) -> None:
-    from thetalab.report.decisions import savings_of
+    from thetalab.report.content.decisions import savings_of
 
     say(_headline(headline("new rows'", card, metric), metric))
     _say_under([savings_of(costs, card.answers)])
@@ -112,9 +118,9 @@ def print_scorecard(card: Scorecard, metric: Metric, target: Target, costs: Sequ
 def print_trial(trial: Trial) -> None:
     """What is known as soon as a single run is trained."""
     from thetalab.explain.coefficients import short_theta
-    from thetalab.report.decisions import savings_of, threshold_rule
-    from thetalab.report.procedure import training_sentences
-    from thetalab.trial.result import Result
+    from thetalab.report.content.decisions import savings_of, threshold_rule
+    from thetalab.report.content.procedure import training_sentences
+    from thetalab.training.result import Result
 
     result, predictor = trial.outcome, trial.predictor
     if not (isinstance(result, Result) and predictor):
@@ -135,7 +141,7 @@ def print_trial(trial: Trial) -> None:
 
 def print_published(trial: Trial, report: Report, path: Path, run_id: str | None) -> None:
     """The rest, once it is judged and logged."""
-    from thetalab.trial.result import Failure
+    from thetalab.training.result import Failure
 
     outcome = trial.outcome
     if isinstance(outcome, Failure):

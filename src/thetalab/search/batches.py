@@ -8,9 +8,9 @@ from thetalab.base.errors import UserError
 from thetalab.base.hashing import digest
 from thetalab.config.schema import Config
 from thetalab.models.fitting import shares_work
-from thetalab.trial.result import Failure, Trial
-from thetalab.trial.steps import run_trials
-from thetalab.trial.workbench import Workbench, features_key
+from thetalab.training.result import Failure, Trial
+from thetalab.training.steps import run_trials
+from thetalab.training.workbench import Workbench, features_key
 
 _LONGEST_PATH = 10
 # However few the trials, there is work for this many processes. It must not depend on how many there are,

@@ -9,10 +9,10 @@ from thetalab.config.sections import BLEND
 from thetalab.search.batches import Batch, failure_message
 from thetalab.search.plan import Plan
 from thetalab.search.runner import Runner
-from thetalab.trial.evaluating import evaluate
-from thetalab.trial.result import Failure, Result, Trial
-from thetalab.trial.training import Training
-from thetalab.trial.workbench import dataset_key, workbench_for
+from thetalab.training.cross_fit import Training
+from thetalab.training.result import Failure, Result, Trial
+from thetalab.training.validation import evaluate
+from thetalab.training.workbench import dataset_key, workbench_for
 
 
 def add_blend(plan: Plan, finalists: Sequence[Overrides], runner: Runner) -> Config:

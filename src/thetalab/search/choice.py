@@ -17,8 +17,8 @@ from thetalab.search.rounds import search
 from thetalab.search.runner import Runner
 from thetalab.selection.leaderboard import Leaderboard, Standing, rank
 from thetalab.selection.naming import run_name
-from thetalab.trial.result import Outcome, Result
-from thetalab.trial.training import is_bagged
+from thetalab.training.cross_fit import is_bagged
+from thetalab.training.result import Outcome, Result
 
 
 @dataclass(frozen=True)

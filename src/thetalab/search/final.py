@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 
 from thetalab.base.messages import progress
 from thetalab.config.schema import Config
-from thetalab.evaluation.answers import Answers
+from thetalab.evaluation.predictions import Predictions
 from thetalab.predictor.predictor import Predictor
 from thetalab.search.batches import Deadline
 from thetalab.search.plan import Plan
 from thetalab.search.refit import RefitError, assemble, fold_jobs
 from thetalab.search.runner import Runner
-from thetalab.trial.curves import with_curves
-from thetalab.trial.finishing import finish, unseen_rows
-from thetalab.trial.result import Result, Trial
-from thetalab.trial.workbench import Workbench, dataset_key
+from thetalab.training.curves import with_curves
+from thetalab.training.finalize import finish, unseen_rows
+from thetalab.training.result import Result, Trial
+from thetalab.training.workbench import Workbench, dataset_key
 
 # However small the budget, the refit of a small table gets this long, which is enough.
 _LEAST_SECONDS, _SMALL_TABLE_CELLS = 2, 1_000_000
@@ -24,7 +24,7 @@ _LEAST_SECONDS, _SMALL_TABLE_CELLS = 2, 1_000_000
 @dataclass(frozen=True)
 class FinalModel:
     predictor: Predictor
-    answers: Answers
+    answers: Predictions
     """Its own, out of fold."""
     problem: str | None = None
     """Why it is the judged model, and not one that learned from every row."""

@@ -14,10 +14,11 @@ from thetalab.config.schema import Config
 from thetalab.config.search_space import Candidate, Effort, SearchSpace, Shape
 from thetalab.config.sections import BLEND
 from thetalab.data.dataset import Dataset
-from thetalab.data.splits.parts import TRAIN
 from thetalab.evaluation.options import Metric, cost_metric, default_metric
+from thetalab.features.matrices import fit_preprocessor
 from thetalab.models.families import find_family, resolve_model
-from thetalab.trial.matrices import fit_preprocessor
+from thetalab.resampling.parts import TRAIN
+from thetalab.resampling.splitter import sample
 
 _ROWS_FOR_THE_SHAPE = 20_000
 
@@ -45,7 +46,11 @@ class Plan:
         rows = dataset.rows(TRAIN)
         Y = dataset.Y[rows]
         preprocessor = fit_preprocessor(
-            self.base, dataset, rows[:: 1 + len(rows) // _ROWS_FOR_THE_SHAPE], sparse=True
+            dataset,
+            rows[sample(len(rows), _ROWS_FOR_THE_SHAPE)],
+            self.base.features,
+            self.base.scaling,
+            sparse=True,
         )
         counts = Y.sum(axis=0)
         never_negative = target.task == "regression" and None not in target.floors and Y.std(axis=0).all()

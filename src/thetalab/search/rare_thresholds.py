@@ -8,8 +8,8 @@ import numpy as np
 
 from thetalab.base.arrays import Floats
 from thetalab.data.dataset import Dataset
-from thetalab.evaluation.answers import Answers
 from thetalab.evaluation.metrics import task_cost
+from thetalab.evaluation.predictions import Predictions
 from thetalab.predictor.predictor import Predictor
 
 _RARE = 0.03
@@ -18,7 +18,7 @@ _FLAGGED_ROWS_NEEDED, _MOST_ROWS = 50, 30_000
 _MEMORISED = 0.75
 
 
-def carried_over(predictor: Predictor, out_of_fold: Answers, dataset: Dataset) -> Floats | None:
+def carried_over(predictor: Predictor, out_of_fold: Predictions, dataset: Dataset) -> Floats | None:
     """The predictor's thresholds, each of a rare label moved to flag the share that it did out of fold."""
     if out_of_fold.task not in ("binary", "multilabel"):
         return predictor.thresholds

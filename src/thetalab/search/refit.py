@@ -12,20 +12,20 @@ from thetalab.base.errors import UserError
 from thetalab.base.wording import number
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
-from thetalab.data.splits.parts import TEST, TRAIN, VAL
-from thetalab.data.splits.trained_rows import TrainedRows
-from thetalab.evaluation.answers import Answers
+from thetalab.data.identity.trained_rows import TrainedRows
 from thetalab.evaluation.options import cost_metric, metric_label
 from thetalab.evaluation.paired import paired_difference
+from thetalab.evaluation.predictions import Predictions
 from thetalab.predictor.member import Member
 from thetalab.predictor.predictor import Predictor
+from thetalab.resampling.parts import TEST, TRAIN, VAL
 from thetalab.search.batches import Deadline, OutOfTimeError, failure_message
 from thetalab.search.rare_thresholds import carried_over
-from thetalab.trial.combining import combine
-from thetalab.trial.result import Result
-from thetalab.trial.scoring import answer_rows
-from thetalab.trial.training import Outputs, answer, fit_members, is_bagged, pooled
-from thetalab.trial.workbench import Cut, Workbench
+from thetalab.training.cross_fit import Outputs, answer, fit_members, is_bagged, pooled
+from thetalab.training.postprocess import combine, horizons_of
+from thetalab.training.result import Result
+from thetalab.training.scoring import answer_rows
+from thetalab.training.workbench import Cut, Workbench
 
 OUT_OF_TIME = "The budget ran out before the refit on all rows."
 
@@ -44,7 +44,7 @@ class RefitError(Exception):
 @dataclass(frozen=True)
 class Refit:
     predictor: Predictor
-    answers: Answers
+    answers: Predictions
     """Out of fold."""
     unseen: list[tuple[Predictor, Ints]]
     """Each fold's models, and the rows that they did not learn from."""
@@ -54,6 +54,7 @@ class Refit:
 class FoldFit:
     place: tuple[int, int]
     """Which of the configs, and which of the folds."""
+    train: Ints
     member: Member
     held_out: Outputs | None
     """None for a fit to all rows."""
@@ -72,7 +73,12 @@ class FoldJob:
             self.deadline.check()
             fold = bench.fold(self.config, self.cut)
             ((member, evidence),) = fit_members(
-                [self.config], task, fold.preprocessor, fold.train, self.deadline.check, self.place[1]
+                [self.config],
+                bench.dataset,
+                fold.preprocessor,
+                fold.train,
+                self.deadline.check,
+                self.place[1],
             )
         except OutOfTimeError:
             return RefitError(OUT_OF_TIME)
@@ -80,7 +86,9 @@ class FoldJob:
             return RefitError(f"The refit on all rows failed. {failure_message(error)}")
         if evidence.status == "diverged":
             return RefitError("The refit on all rows diverged.")
-        return FoldFit(self.place, member, answer(member, task, fold.val) if len(fold.val.rows) else None)
+        return FoldFit(
+            self.place, self.cut[0], member, answer(member, task, fold.val) if len(fold.val.rows) else None
+        )
 
 
 def fold_jobs(
@@ -109,7 +117,14 @@ def assemble(config: Config, judged: Result, dataset: Dataset, done: Sequence[Fo
     held_out = [[fit.held_out for fit in own if fit.held_out] for own in by_config]
     outputs = [pooled(own) for own in held_out]
 
-    combination = combine(config, dataset, members, [each.values for each in outputs], outputs[0].rows)
+    combination = combine(
+        config,
+        dataset,
+        members,
+        [each.values for each in outputs],
+        outputs[0].rows,
+        horizons_of(dataset, [(fit.train, fit.held_out.rows) for fit in by_config[0] if fit.held_out]),
+    )
     predictor = combination.predictor
     unseen = [(predictor.of_fold(fold), each.rows) for fold, each in enumerate(held_out[0])]
     shares = [
@@ -134,7 +149,7 @@ def assemble(config: Config, judged: Result, dataset: Dataset, done: Sequence[Fo
     return Refit(predictor, combination.answers, unseen)
 
 
-def _cuts(config: Config, dataset: Dataset, folds: int | None) -> tuple[list[Cut], bool]:
+def _cuts(config: Config, dataset: Dataset, folds: int | None) -> tuple[Sequence[Cut], bool]:
     """The folds over all rows, and whether their models are the final one or only judge it."""
     seed, count = config.split.seed, config.evaluation.folds
     if count:
@@ -151,7 +166,7 @@ def _cuts(config: Config, dataset: Dataset, folds: int | None) -> tuple[list[Cut
     return cuts[:_MODELS_OF_A_LONG_TABLE], True
 
 
-def _check(judged: Result, out_of_fold: Answers, predictor: Predictor, dataset: Dataset) -> None:
+def _check(judged: Result, out_of_fold: Predictions, predictor: Predictor, dataset: Dataset) -> None:
     """On the judged model's validation rows, neither the final model nor its folds may do clearly worse."""
     before = judged.val.answers
     _, ours, theirs = np.intersect1d(out_of_fold.rows, before.rows, return_indices=True)

@@ -8,9 +8,9 @@ from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.search.batches import Batch, Deadline
 from thetalab.search.engines import Engine
-from thetalab.trial.cache import Cache
-from thetalab.trial.result import Failure, Outcome, Result, Trial
-from thetalab.trial.workbench import dataset_key
+from thetalab.training.cache import Cache
+from thetalab.training.result import Failure, Outcome, Result, Trial
+from thetalab.training.workbench import dataset_key
 
 Listener = Callable[[Outcome], None]
 

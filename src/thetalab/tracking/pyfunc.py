@@ -15,7 +15,7 @@ from mlflow.types import Schema
 
 from thetalab import load
 from thetalab.base.errors import UserError
-from thetalab.tracking.model_interface import INTERVAL, NO_INTERVAL
+from thetalab.tracking.models.model_interface import INTERVAL, NO_INTERVAL
 
 _input_schemas: list[Schema] = []
 

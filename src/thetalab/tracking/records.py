@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Literal, NotRequired, TypeAlias, TypedDict
 
 from thetalab.base.errors import UserError
-from thetalab.tracking.model_interface import ModelInterface
+from thetalab.tracking.models.model_interface import ModelInterface
 
 ColumnType: TypeAlias = Literal["double", "long", "boolean", "string", "datetime"]
 

@@ -19,11 +19,7 @@ from typing import Any, Self
 from thetalab.base.errors import UserError
 from thetalab.base.messages import log
 from thetalab.base.project import Project
-from thetalab.tracking import location
-from thetalab.tracking.artifacts import MODEL_FILE, local_folder, transfer
-from thetalab.tracking.embedded import EmbeddedStore
-from thetalab.tracking.model_interface import interface_of
-from thetalab.tracking.outbox import Outbox
+from thetalab.tracking.models.model_interface import interface_of
 from thetalab.tracking.records import (
     Record,
     RegisteredVersion,
@@ -32,8 +28,12 @@ from thetalab.tracking.records import (
     StoredRun,
     StoreError,
 )
+from thetalab.tracking.store import location
+from thetalab.tracking.store.artifacts import MODEL_FILE, local_folder, transfer
+from thetalab.tracking.store.embedded import EmbeddedStore
+from thetalab.tracking.store.outbox import Outbox
+from thetalab.tracking.store.worker import StoreProcess
 from thetalab.tracking.tags import KEY
-from thetalab.tracking.worker import StoreProcess
 
 _RETRY_SECONDS = 30
 

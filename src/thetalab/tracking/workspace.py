@@ -14,7 +14,7 @@ from thetalab.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
     from thetalab.config.composition import Composer
-    from thetalab.trial.cache import DiskCache
+    from thetalab.training.cache import DiskCache
 
 
 class Latest(NamedTuple):
@@ -54,7 +54,7 @@ class Workspace:
 
     @cached_property
     def cache(self) -> "DiskCache":
-        from thetalab.trial.cache import DiskCache
+        from thetalab.training.cache import DiskCache
 
         return DiskCache(self.project, self._restore)
 

@@ -11,15 +11,15 @@ from thetalab.base.errors import UserError
 from thetalab.base.hashing import digest
 from thetalab.base.wording import counted, listed, number
 from thetalab.data.dataset import Dataset
-from thetalab.evaluation.answers import Answers
 from thetalab.evaluation.options import Metric, cost_metric
 from thetalab.evaluation.paired import Difference, paired_cost, paired_difference
+from thetalab.evaluation.predictions import Predictions
 from thetalab.predictor.predictor import Predictor
 from thetalab.selection.naming import slug
-from thetalab.tracking.history import fetch_outcome, fetch_predictor, trial_run
 from thetalab.tracking.records import RegisteredVersion
+from thetalab.tracking.runs.history import fetch_outcome, fetch_predictor, trial_run
 from thetalab.tracking.workspace import Workspace
-from thetalab.trial.result import Result
+from thetalab.training.result import Result
 from thetalab.workflows.rerun import was_in_memory
 
 ALIAS = "champion"
@@ -123,7 +123,7 @@ def find_champion(
 
 def hold_contest(
     champion: Champion,
-    challenger: Answers,
+    challenger: Predictions,
     dataset: Dataset,
     metric: Metric,
     costs: tuple[float, float] | None,
@@ -152,8 +152,8 @@ def hold_contest(
 
 
 def _stored_answers_on_shared_rows(
-    champion: Champion, challenger: Answers, dataset: Dataset
-) -> tuple[Answers, Answers]:
+    champion: Champion, challenger: Predictions, dataset: Dataset
+) -> tuple[Predictions, Predictions]:
     """A champion from `fit` has learned from every row, but gave its validation answers before that."""
     stored = champion.result.val.answers if champion.result else None
     if stored and stored.are_rows_of(dataset.Y):
@@ -174,7 +174,7 @@ def unseen_by(champion: Champion, dataset: Dataset) -> Mask:
     return unseen
 
 
-def champion_answers(champion: Champion, dataset: Dataset, rows: Ints) -> Answers:
+def champion_answers(champion: Champion, dataset: Dataset, rows: Ints) -> Predictions:
     """In the terms of today's table, whose classes may be more, or in another order."""
     predictor, target = champion.predictor, dataset.target
     for name, format in predictor.formats.items():
@@ -189,7 +189,7 @@ def champion_answers(champion: Champion, dataset: Dataset, rows: Ints) -> Answer
     decisions = predictor.decide(outputs)
     if target.task != "regression":
         outputs, decisions = (_by_todays_classes(predictor, dataset, each) for each in (outputs, decisions))
-    return Answers(
+    return Predictions(
         target.task,
         rows,
         dataset.Y[rows],

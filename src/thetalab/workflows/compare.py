@@ -4,14 +4,20 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from thetalab.base.errors import UserError
-from thetalab.data.splits.parts import TRAIN
-from thetalab.evaluation.answers import Scorecard
 from thetalab.evaluation.options import Metric, cost_metric
+from thetalab.evaluation.predictions import Scorecard
+from thetalab.resampling.parts import TRAIN
 from thetalab.selection.leaderboard import Leaderboard, rank
 from thetalab.tracking import tags
-from thetalab.tracking.history import comparable_runs, fetch_predictor, results_of, shortlist, standing_choice
+from thetalab.tracking.runs.history import (
+    comparable_runs,
+    fetch_predictor,
+    results_of,
+    shortlist,
+    standing_choice,
+)
 from thetalab.tracking.workspace import Workspace
-from thetalab.trial.result import Result
+from thetalab.training.result import Result
 from thetalab.workflows.champion import (
     Champion,
     Contest,

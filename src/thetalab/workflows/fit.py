@@ -13,13 +13,10 @@ from thetalab.base.hashing import digest
 from thetalab.base.messages import log
 from thetalab.base.project import Project
 from thetalab.config.commands import overrides_of, run_command
-from thetalab.evaluation.answers import Scorecard
+from thetalab.evaluation.predictions import Scorecard
 from thetalab.predictor.model_file import MODEL_FILE, save_predictor
 from thetalab.predictor.predictor import Predictor
-from thetalab.report.commands import fit_command
-from thetalab.report.content import Report
-from thetalab.report.files import REPORT_FILE, page_of, write_validation_curve
-from thetalab.report.gathering import (
+from thetalab.report.content.assembly import (
     trial_report,
     with_final_model,
     with_leaderboard,
@@ -27,6 +24,9 @@ from thetalab.report.gathering import (
     with_notes,
     with_test,
 )
+from thetalab.report.content.commands import fit_command
+from thetalab.report.content.parts import Report
+from thetalab.report.files import REPORT_FILE, page_of, write_validation_curve
 from thetalab.search.batches import Deadline
 from thetalab.search.choice import choose
 from thetalab.search.engines import open_engine, processes_for
@@ -36,13 +36,13 @@ from thetalab.search.runner import Runner
 from thetalab.selection.leaderboard import Leaderboard, rank
 from thetalab.selection.naming import run_name
 from thetalab.tracking.records import RunStatus
-from thetalab.tracking.sweep_log import SweepLog
-from thetalab.tracking.test_uses import count_test_uses, record_test_use
+from thetalab.tracking.runs.sweep_log import SweepLog
+from thetalab.tracking.runs.test_uses import count_test_uses, record_test_use
 from thetalab.tracking.workspace import Workspace
-from thetalab.trial.cache import MemoryCache
-from thetalab.trial.result import Result, Trial
-from thetalab.trial.scoring import score_test_rows
-from thetalab.trial.workbench import clear_workbench
+from thetalab.training.cache import MemoryCache
+from thetalab.training.result import Result, Trial
+from thetalab.training.scoring import score_test_rows
+from thetalab.training.workbench import clear_workbench
 from thetalab.workflows.fit_options import SEARCH_OPTIONS, FitOptions
 from thetalab.workflows.fit_plan import make_plan
 from thetalab.workflows.outputs import require_harmless

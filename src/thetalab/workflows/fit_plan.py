@@ -7,11 +7,11 @@ from thetalab.config.flags import flag_overrides
 from thetalab.config.record import Overrides
 from thetalab.data.dataset import Dataset
 from thetalab.data.files.sources import table_digest
-from thetalab.report.words import task_in_words
+from thetalab.diagnostics.split_checks import check_split
+from thetalab.report.content.words import task_in_words
 from thetalab.search.plan import Plan
-from thetalab.trial.scoring import require_test_rows
-from thetalab.trial.split_checks import check_split
-from thetalab.trial.steps import ingest
+from thetalab.training.scoring import require_test_rows
+from thetalab.training.steps import ingest
 from thetalab.workflows.fit_options import FitOptions
 
 

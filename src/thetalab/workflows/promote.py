@@ -13,21 +13,21 @@ from thetalab.config.commands import overrides_of
 from thetalab.config.overrides import write_params
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
-from thetalab.evaluation.answers import Answers
 from thetalab.evaluation.options import metric_label
-from thetalab.report.content import Report
+from thetalab.evaluation.predictions import Predictions
+from thetalab.report.content.assembly import with_test
+from thetalab.report.content.parts import Report
 from thetalab.report.files import REPORT_FILE, report_path
-from thetalab.report.gathering import with_test
 from thetalab.selection.naming import run_name
 from thetalab.tracking import tags
-from thetalab.tracking.history import fetch_outcome, fetch_predictor, fit_that_chose, trial_run
 from thetalab.tracking.records import Record, StoredRun
-from thetalab.tracking.test_uses import count_test_uses, record_test_use
-from thetalab.tracking.trial_records import run_key
+from thetalab.tracking.runs.history import fetch_outcome, fetch_predictor, fit_that_chose, trial_run
+from thetalab.tracking.runs.test_uses import count_test_uses, record_test_use
+from thetalab.tracking.runs.trial_records import run_key
 from thetalab.tracking.workspace import Workspace
-from thetalab.trial.result import Failure, Result
-from thetalab.trial.scoring import require_test_rows, score_test_rows
-from thetalab.trial.workbench import Workbench
+from thetalab.training.result import Failure, Result
+from thetalab.training.scoring import require_test_rows, score_test_rows
+from thetalab.training.workbench import Workbench
 from thetalab.workflows.champion import ALIAS, Champion, Contest, find_champion, hold_contest
 from thetalab.workflows.compare import stored_leaderboard
 from thetalab.workflows.dvc import dvc
@@ -121,7 +121,12 @@ def _promote_fit(
 
 
 def _contest(
-    champion: Champion | None, key: str, challenger: Answers, dataset: Dataset, result: Result, force: bool
+    champion: Champion | None,
+    key: str,
+    challenger: Predictions,
+    dataset: Dataset,
+    result: Result,
+    force: bool,
 ) -> Contest | None:
     if champion is None or champion.version.tags.get(tags.KEY) == key:
         return None

@@ -6,7 +6,7 @@ from thetalab.config.record import ConfigRecord
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.tracking.workspace import Workspace
-from thetalab.trial.steps import ingest
+from thetalab.training.steps import ingest
 
 
 def was_in_memory(config: ConfigRecord) -> bool:

@@ -9,18 +9,18 @@ from thetalab.base.messages import progress
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.predictor.model_file import MODEL_FILE
-from thetalab.report.content import Report
+from thetalab.report.content.assembly import with_next_steps
+from thetalab.report.content.parts import Report
 from thetalab.report.files import REPORT_FILE, draw, report_path, write_report
-from thetalab.report.gathering import with_next_steps
 from thetalab.selection.naming import run_name
 from thetalab.tracking import tags
 from thetalab.tracking.records import Record
-from thetalab.tracking.trial_records import dataset_info, run_key, trial_record
+from thetalab.tracking.runs.trial_records import dataset_info, run_key, trial_record
 from thetalab.tracking.workspace import Workspace, remember_run
-from thetalab.trial.result import Result, Trial
-from thetalab.trial.steps import finished, run_trials
-from thetalab.trial.workbench import Workbench
-from thetalab.workflows.judging import judge
+from thetalab.training.result import Result, Trial
+from thetalab.training.steps import finished, run_trials
+from thetalab.training.workbench import Workbench
+from thetalab.workflows.verdict import judge
 
 _TESTED_REPORT = "tested.html"
 

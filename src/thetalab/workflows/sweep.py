@@ -13,21 +13,21 @@ from thetalab.base.project import Project
 from thetalab.base.wording import counted
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
-from thetalab.report.content import Report
+from thetalab.report.content.assembly import trial_report, with_leaderboard
+from thetalab.report.content.parts import Report
 from thetalab.report.files import REPORT_FILE, report_path, write_report, write_validation_curve
-from thetalab.report.gathering import trial_report, with_leaderboard
 from thetalab.search.batches import Batch, batches_of
 from thetalab.search.engines import Engine
 from thetalab.search.runner import Runner
 from thetalab.selection.leaderboard import Leaderboard, rank
 from thetalab.selection.naming import run_name
-from thetalab.tracking.sweep_log import SweepLog
+from thetalab.tracking.runs.sweep_log import SweepLog
 from thetalab.tracking.workspace import Workspace
-from thetalab.trial.cache import DiskCache
-from thetalab.trial.result import Result
-from thetalab.trial.steps import finished, ingest
-from thetalab.trial.workbench import Workbench, dataset_key, workbench_for
-from thetalab.workflows.judging import with_cautions
+from thetalab.training.cache import DiskCache
+from thetalab.training.result import Result
+from thetalab.training.steps import finished, ingest
+from thetalab.training.workbench import Workbench, dataset_key, workbench_for
+from thetalab.workflows.verdict import with_cautions
 
 Launcher = Callable[[Sequence[Callable[[], None]]], None]
 

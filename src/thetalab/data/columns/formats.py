@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from thetalab.base.arrays import State
+from thetalab.base.codec import stored
 from thetalab.data.options import DateOrder, DecimalMark, Kind
 
 
+@stored
 @dataclass(frozen=True)
 class ColumnFormat:
     """How one column is stored and spelled."""
@@ -30,37 +31,8 @@ class ColumnFormat:
     def categories(self) -> frozenset[str]:
         return frozenset(self.spellings)
 
-    def to_state(self) -> State:
-        return {
-            "storage": self.storage,
-            "declared": self.declared,
-            "decimal": self.decimal,
-            "grouped": self.grouped,
-            "unit": self.unit,
-            "date_order": self.date_order,
-            "spellings": list(self.spellings),
-            "local_clock": self.local_clock,
-            "flag": self.flag,
-            "gap_category": self.gap_category,
-        }
 
-    @classmethod
-    def from_state(cls, state: State) -> "ColumnFormat":
-        """Format 1 lacks the last three keys, and its models read new rows as they always did."""
-        return cls(
-            storage=state["storage"],
-            declared=state["declared"],
-            decimal=state["decimal"],
-            grouped=state["grouped"],
-            unit=state["unit"],
-            date_order=state["date_order"],
-            spellings=state["spellings"],
-            local_clock=state.get("local_clock", False),
-            flag=state.get("flag", False),
-            gap_category=state.get("gap_category"),
-        )
-
-
+@stored
 @dataclass(frozen=True)
 class Layout:
     """The training file's columns in order, and the user's word on its gaps."""
@@ -70,22 +42,7 @@ class Layout:
     header: bool = True
     missing: tuple[str, ...] = ()
     not_missing: tuple[str, ...] = ()
-
-    def to_state(self) -> State:
-        return {
-            "columns": list(self.columns),
-            "targets": list(self.targets),
-            "header": self.header,
-            "missing": list(self.missing),
-            "not_missing": list(self.not_missing),
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> "Layout":
-        return cls(
-            columns=tuple(state["columns"]),
-            targets=tuple(state["targets"]),
-            header=state["header"],
-            missing=tuple(state["missing"]),
-            not_missing=tuple(state["not_missing"]),
-        )
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    """These three name the columns that gave the rows their structure."""

@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from thetalab.base.arrays import Floats, Ints, State
+from thetalab.base.arrays import Floats, Ints
+from thetalab.base.codec import stored
 from thetalab.features.crossfitting import Supervision
 from thetalab.features.text.ridge import out_of_fold_scores
 
@@ -17,6 +18,7 @@ _MOST_ROWS_FOR_TOPICS = 10_000
 _POWER_STEPS = 3
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class DenseView:
     """Scores, which predict the outputs, and topics, the directions in which the common terms vary most."""
@@ -44,13 +46,6 @@ class DenseView:
     def labels(self) -> list[str]:
         counts = {"score": self.weights.shape[1], "topic": self.topics.shape[1]}
         return [f"{kind} {number + 1}" for kind, count in counts.items() for number in range(count)]
-
-    def to_state(self) -> State:
-        return {"weights": self.weights, "topic_terms": self.topic_terms, "topics": self.topics}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(state["weights"], state["topic_terms"], state["topics"])
 
 
 def _leading_directions(X: csr_array) -> Floats:

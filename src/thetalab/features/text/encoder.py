@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats, Ints, State
+from thetalab.base.arrays import Floats, Ints
+from thetalab.base.codec import stored
 from thetalab.base.wording import counted
 from thetalab.features.blocks import Block, Feature
 from thetalab.features.crossfitting import SupervisedEncoder, Supervision
@@ -15,6 +16,7 @@ from thetalab.features.text.dense_view import DenseView
 from thetalab.features.text.vocabulary import Vocabulary
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class TextEncoder(SupervisedEncoder):
     """The text's length, and then either a sparse feature for each term, or the dense view of those."""
@@ -22,8 +24,6 @@ class TextEncoder(SupervisedEncoder):
     column: str
     vocabulary: Vocabulary
     view: DenseView | None
-
-    STORED_AS = "text"
 
     @classmethod
     def fit(cls, column: str, frame: pd.DataFrame, supervision: Supervision, *, sparse: bool) -> Self:
@@ -64,15 +64,6 @@ class TextEncoder(SupervisedEncoder):
             f"Column {self.column!r} has {counted(strange, 'text')} with no word known from training. "
             "Such a text is judged by its length, and by any known runs of letters or digits."
         ]
-
-    def to_state(self) -> State:
-        view = self.view.to_state() if self.view else None
-        return {"column": self.column, "vocabulary": self.vocabulary.to_state(), "view": view}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        view = DenseView.from_state(state["view"]) if state["view"] else None
-        return cls(state["column"], Vocabulary.from_state(state["vocabulary"]), view)
 
 
 def _vocabulary(corpus: Corpus, rows: Ints) -> Vocabulary:

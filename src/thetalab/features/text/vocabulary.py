@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from scipy import sparse
 from scipy.sparse import csr_array
 
-from thetalab.base.arrays import Floats, Ints, State
+from thetalab.base.arrays import Floats, Ints
+from thetalab.base.codec import stored, stored_as
 from thetalab.features.text.corpus import Corpus
 
 _FEWEST_TEXTS = 2
@@ -24,6 +25,7 @@ _LENGTH = 4
 _SHARE_OF_SHORT_TEXTS, _MOST_TEXTS_MEASURED = 0.05, 1000
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class Terms:
     """The words, the pairs or the n-grams that are kept, with their inverse document frequencies."""
@@ -45,14 +47,8 @@ class Terms:
         own = np.flatnonzero(found >= 0).astype(np.int32)
         return csr_array((np.ones(len(own), np.float32), (found[own], own)), shape=(len(terms), len(found)))
 
-    def to_state(self) -> State:
-        return {"names": _packed(self.names), "idf": self.idf}
 
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(_unpacked(state["names"]), state["idf"])
-
-
+@stored
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
     words: Terms
@@ -121,20 +117,6 @@ class Vocabulary:
             ),
         )
 
-    def to_state(self) -> State:
-        return {
-            "words": self.words.to_state(),
-            "pairs": self.pairs.to_state(),
-            "ngrams": self.ngrams.to_state(),
-            "unspelled": _packed(self.unspelled),
-            "least_length": self.least_length,
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        words, pairs, ngrams = (Terms.from_state(state[key]) for key in ("words", "pairs", "ngrams"))
-        return cls(words, pairs, ngrams, _unpacked(state["unspelled"]), state.get("least_length", 0.0))
-
 
 def _lengths(X: csr_array) -> Floats:
     return np.asarray(np.sqrt(X.power(2).sum(axis=1)))
@@ -163,6 +145,9 @@ def _packed(terms: pa.Array) -> Ints:
     return np.frombuffer(zlib.compress("\n".join(terms.to_pylist()).encode()), dtype=np.uint8)
 
 
-def _unpacked(packed: Ints) -> pa.Array:
+def unpacked_terms(packed: Ints) -> pa.Array:
     text = zlib.decompress(packed.tobytes()).decode()
     return pa.array(text.split("\n") if text else [], pa.large_string())
+
+
+stored_as(pa.LargeStringArray, lambda terms: {"packed": _packed(terms)}, unpacked_terms)

@@ -1,14 +1,14 @@
 """A fitted model, and the evidence of how well its optimizer did."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from thetalab.base.arrays import Floats, State
+from thetalab.base.arrays import Floats
+from thetalab.base.codec import stored
 from thetalab.models.support.model import Model
 from thetalab.optimizers.loop import FitStatus
 
-_STORED = ("status", "optimizer", "iterations", "cost_history", "figures", "notes", "stochastic", "path")
 
-
+@stored
 @dataclass(frozen=True)
 class Evidence:
     status: FitStatus
@@ -25,13 +25,6 @@ class Evidence:
     """Whether the costs are means over an epoch's mini-batches."""
     path: "Floats | None" = None
     """(intercept, slope) at each iteration, for linear regression with one feature and one target."""
-
-    def to_state(self) -> State:
-        return {key: getattr(self, key) for key in _STORED}
-
-    @classmethod
-    def from_state(cls, state: State) -> "Evidence":
-        return replace(cls(**{key: state[key] for key in _STORED}), notes=tuple(state["notes"]))
 
 
 @dataclass(frozen=True)

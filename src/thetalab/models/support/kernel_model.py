@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Ints, State
+from thetalab.base.arrays import Floats, Ints
+from thetalab.base.codec import stored
 from thetalab.models.families import Remedy
 from thetalab.models.specs import ModelSpec
 from thetalab.models.support.model import Model, Output
@@ -47,6 +48,7 @@ class WithKernelWidth(ModelSpec):
             yield Remedy("high_variance", "Widen the kernel, so that the fit is smoother.", scaled(3))
 
 
+@stored
 @dataclass(frozen=True)
 class KernelModel(Model):
     landmarks: Floats
@@ -64,11 +66,3 @@ class KernelModel(Model):
         for rows, similarities in gaussian_blocks(X, self.landmarks, self.sigma):
             Z[rows] = similarities @ self.coefficients + self.intercept
         return Z
-
-    def to_state(self) -> State:
-        saved = ("landmarks", "coefficients", "intercept", "sigma")
-        return {"family": "kernel"} | {key: getattr(self, key) for key in saved}
-
-    @classmethod
-    def from_state(cls, state: State) -> "KernelModel":
-        return cls(state["landmarks"], state["coefficients"], state["intercept"], state["sigma"])

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, State, Task
+from thetalab.base.arrays import Floats, Task
+from thetalab.base.codec import stored
 from thetalab.objectives.loss import find_loss
 from thetalab.objectives.losses.softmax import softmax
 from thetalab.objectives.matrices import Matrix
 
 
+@stored
 @dataclass(frozen=True)
 class Output:
     """How a model's scores are read."""
@@ -25,13 +27,6 @@ class Output:
         loss = loss or usual.get(task, "logistic")
         return cls(loss, one_vs_all=task == "multiclass" and not find_loss(loss).couples_outputs)
 
-    def to_state(self) -> State:
-        return {"loss": self.loss, "one_vs_all": self.one_vs_all}
-
-    @classmethod
-    def from_state(cls, state: State) -> "Output":
-        return cls(state["loss"], state["one_vs_all"])
-
 
 class Model(ABC):
     output: Output
@@ -39,10 +34,6 @@ class Model(ABC):
     @abstractmethod
     def scores(self, X: Matrix) -> Floats:
         """Z, with a row per example and a column per output. This is where a prediction's time goes."""
-
-    @abstractmethod
-    def to_state(self) -> State:
-        """Plain values and arrays, with the family's `stored_as` under "family"."""
 
     def outputs(self, Z: Floats) -> Floats:
         """Values or probabilities. A multiclass model's rows sum to 1."""

@@ -13,6 +13,7 @@ from thetalab.models.support.evidence import Evidence
 from thetalab.objectives.examples import Examples
 from thetalab.optimizers.loop import Solution
 from thetalab.optimizers.optimizer import Optimizer, Settings, find_optimizer
+from thetalab.resampling.splitter import Splitter
 
 _WORST_FIRST = ("diverged", "out_of_iterations", "stalled", "stopped_early", "converged")
 
@@ -26,6 +27,9 @@ class FitRequest(Generic[Spec]):
     spec: Spec
     optimizer_spec: OptimizerSpec
     on_step: Callable[[int, int], None]
+    splitter: Splitter
+    sources: Sequence[tuple[str, ...]] | None
+    """For each feature, the columns of the table that it is made from, if those are known."""
 
     @cached_property
     def optimizer(self) -> Optimizer:

@@ -1,0 +1,1 @@
+"""Leaks, checks of the split and verdicts. They only report."""

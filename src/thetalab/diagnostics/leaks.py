@@ -1,0 +1,133 @@
+"""Ways in which a table can make a model look better than it is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from thetalab.base.arrays import Floats, Ints, Mask, Task
+from thetalab.base.wording import listed, quoted
+from thetalab.data.columns.formats import ColumnFormat
+from thetalab.data.columns.kinds import kind_of
+from thetalab.diagnostics.exact_formula import exact_formula
+from thetalab.diagnostics.giveaways import neighbour_error_ratios
+
+# The share of a blind guess's error that a column may leave, and still be said to give the target away.
+_GIVEAWAY_OF_CLASS = 0.02
+_GIVEAWAY_OF_VALUE = 0.005
+# Honest columns are seldom empty for just one outcome, so gaps are suspect sooner.
+_GIVEAWAY_BY_GAPS = 0.15
+
+_FEWEST_ROWS = 20
+_SAMPLE_ROWS = (200, 2000)
+_SAMPLE_CELLS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Leak:
+    columns: tuple[str, ...]
+    message: str
+
+
+def find_leaks(task: Task, frame: pd.DataFrame, Y: Floats, *, groups: Ints | None = None) -> list[Leak]:
+    """Columns that give a target away. `frame` holds training rows: numbers, dates, categories or text."""
+    if len(frame) < _FEWEST_ROWS or frame.empty:
+        return []
+    targets = Y.argmax(axis=1, keepdims=True) if task == "multiclass" else Y
+    rows = _sample(task, targets, frame.shape[1])
+    frame, targets = frame.iloc[rows], targets[rows]
+    values = np.column_stack([_as_numbers(column) for _, column in frame.items()])
+    distinct = ~pd.Index([row.tobytes() for row in values]).duplicated()
+    firsts = distinct if groups is None else ~pd.Index(groups[rows]).duplicated()
+    leaks = _giveaways(task, frame, values, targets, firsts)
+    leaks += _texts(task, frame[firsts], targets[firsts])
+    if task == "regression":
+        leaks += _formulas(frame[distinct].select_dtypes("number"), targets[distinct])
+    return list({leak.columns: leak for leak in leaks}.values())
+
+
+def _sample(task: Task, targets: Floats, columns: int) -> Ints:
+    """Rows in random order. Rare classes are favoured, or a sample of a large table might hold none."""
+    size = int(np.clip(_SAMPLE_CELLS / (columns * targets.shape[1]), *_SAMPLE_ROWS))
+    rng = np.random.default_rng(0)
+    keys = rng.random(len(targets))
+    if task in ("binary", "multiclass"):
+        classes = targets[:, 0].astype(int)
+        keys *= np.bincount(classes)[classes]
+    return rng.permutation(np.argsort(keys)[:size])
+
+
+def _giveaways(task: Task, frame: pd.DataFrame, values: Floats, targets: Floats, firsts: Mask) -> list[Leak]:
+    """`firsts` marks one row of each group, or of each set of equal rows."""
+    is_category = np.array([isinstance(dtype, pd.CategoricalDtype) for dtype in frame.dtypes])
+    gaps = frame.isna().to_numpy()
+    has_gaps = np.flatnonzero(gaps.any(axis=0))
+
+    def ratios(columns: Floats, unordered: Mask, rows: Mask | slice = slice(None)) -> Floats:
+        return neighbour_error_ratios(columns[rows], unordered, targets[rows], classes=task != "regression")
+
+    by_gaps = ratios(gaps[:, has_gaps].astype(float), is_category[has_gaps]) <= _GIVEAWAY_BY_GAPS
+    limit = _GIVEAWAY_OF_VALUE if task == "regression" else _GIVEAWAY_OF_CLASS
+    by_value = ratios(values, is_category) <= limit
+    # A column of many values finds a row's own copy, and with it the target. It must do as well without.
+    telling = np.flatnonzero(by_value)
+    telling = telling[frame.iloc[:, telling].nunique() > max(firsts.sum() / 2, _FEWEST_ROWS)]
+    by_value[telling] = ratios(values[:, telling], is_category[telling], firsts) <= limit
+    return [
+        *(_leak([name], "gives the target away alone") for name in frame.columns[by_value]),
+        *(
+            _leak([name], "gives the target away by where it is empty")
+            for name in frame.columns[has_gaps][by_gaps]
+        ),
+    ]
+
+
+def _texts(task: Task, frame: pd.DataFrame, targets: Floats) -> list[Leak]:
+    names = [
+        name
+        for name in frame.select_dtypes("category").columns
+        if kind_of(name, frame[name], ColumnFormat("text")) == "text"
+    ]
+    if not names:
+        return []
+    from thetalab.diagnostics.text_giveaways import quotes_the_value, telling_words  # They import SciPy.
+
+    leaks = []
+    for name, target in product(names, targets.T):
+        if words := telling_words(frame[name], target, classes=task != "regression"):
+            leaks.append(_leak([name], f"gives the target away by its words ({quoted(words, 5)})"))
+        elif task == "regression" and quotes_the_value(frame[name], target):
+            leaks.append(_leak([name], "holds the target's value in its text"))
+    return leaks
+
+
+def _as_numbers(column: pd.Series) -> Floats:
+    """Gaps become one value, far from all the others."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return np.asarray(column.cat.codes, dtype=np.float64)
+    if column.dtype.kind == "M":
+        return np.asarray(column.astype("int64"), dtype=np.float64)  # NaT is the smallest integer
+    values = column.to_numpy(dtype=float)
+    return np.where(np.isfinite(values), values, 1e300)
+
+
+def _formulas(numeric: pd.DataFrame, targets: Floats) -> list[Leak]:
+    X = numeric.to_numpy(dtype=float)
+    formulas = [list(numeric.columns[exact_formula(X, y)]) for y in targets.T]
+    return [
+        _leak(names, f"{'give' if names[1:] else 'gives'} the target exactly, by a linear formula")
+        for names in formulas
+        if names
+    ]
+
+
+def _leak(columns: list[str], finding: str) -> Leak:
+    noun, subject, pronoun = ("columns", "they are", "them") if columns[1:] else ("column", "it is", "it")
+    return Leak(
+        tuple(columns),
+        f"The {noun} {listed(columns)} {finding}. Unless {subject} known at the time of "
+        f"prediction, the scores are too good to be true: drop {pronoun}.",
+    )

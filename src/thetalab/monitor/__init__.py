@@ -1,0 +1,1 @@
+"""Holding new rows against a saved model: their scores, and drift."""

@@ -1,0 +1,27 @@
+"""How formats 1 and 2 described a table. Format 1 lacks some keys, whose defaults read rows as it did."""
+
+from thetalab.base.arrays import State
+from thetalab.data.columns.formats import ColumnFormat, Layout
+from thetalab.data.target import Target
+
+
+def column_format(state: State) -> ColumnFormat:
+    return ColumnFormat(**state)
+
+
+def layout(state: State) -> Layout:
+    return Layout(**_with_tuples(state))
+
+
+def target(state: State) -> Target:
+    floors = (None,) * len(state["columns"]) if state["task"] == "regression" else ()
+    nested = {
+        "formats": tuple(map(column_format, state["formats"])),
+        "levels": tuple(map(tuple, state["levels"])),
+    }
+    fields: State = {"floors": floors} | _with_tuples(state) | nested
+    return Target(**fields)
+
+
+def _with_tuples(state: State) -> State:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in state.items()}

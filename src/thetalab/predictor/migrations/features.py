@@ -1,0 +1,116 @@
+"""The preprocessing of formats 1 and 2."""
+
+import numpy as np
+
+from thetalab.base.arrays import State
+from thetalab.features.blocks import Encoder
+from thetalab.features.calendar import DateEncoder
+from thetalab.features.categories import Categories, CategoryEncoder
+from thetalab.features.encoding import Encoding
+from thetalab.features.expansion import Expansion, Piecewise, Polynomial
+from thetalab.features.numbers import NumberEncoder
+from thetalab.features.options import Formula
+from thetalab.features.preprocessor import Preprocessor
+from thetalab.features.scaling import Scaler
+from thetalab.features.target_encoding import TargetEncoder
+from thetalab.features.wild_cells import Fences
+from thetalab.predictor.migrations.columns import column_format
+
+
+def preprocessor(state: State) -> Preprocessor:
+    state = state if "version" in state else _from_format_1(state)
+    return Preprocessor(
+        {name: column_format(format) for name, format in state["formats"].items()},
+        Encoding(state["columns"], list(map(_encoder, state["encoders"]))),
+        _expansion(state["expansion"]),
+        Scaler(**state["scaler"]),
+        state["notes"],
+    )
+
+
+def _encoder(state: State) -> Encoder:
+    match state["type"]:
+        case "numbers":
+            formulas = {
+                name: Formula(each["op"], tuple(each["of"]), each["exponent"])
+                for name, each in state["formulas"].items()
+            }
+            learned = (state[key] for key in ("varying", "medians", "flagged"))
+            return NumberEncoder(state["inputs"], Fences(*state["fences"]), formulas, *learned)
+        case "date":
+            return DateEncoder(state["column"], state["medians"], state["flags_gaps"])
+        case "flags":
+            categories = Categories(state["column"], state["categories"])
+            return CategoryEncoder(
+                categories, state["common"], np.array(state["unseen_flags"]), state["sparse"]
+            )
+        case "effects":
+            columns = [Categories(column, names) for column, names in state["categories"].items()]
+            return TargetEncoder(columns, state["flag_counts"], state["effects"])
+    return _text(state["column"], state["vocabulary"], state["view"])
+
+
+def _text(column: str, vocabulary: State, view: State | None) -> Encoder:
+    from thetalab.features.text.dense_view import DenseView
+    from thetalab.features.text.encoder import TextEncoder
+    from thetalab.features.text.vocabulary import Terms, Vocabulary, unpacked_terms
+
+    words, pairs, ngrams = (
+        Terms(unpacked_terms(vocabulary[key]["names"]), vocabulary[key]["idf"])
+        for key in ("words", "pairs", "ngrams")
+    )
+    unspelled, least_length = unpacked_terms(vocabulary["unspelled"]), vocabulary.get("least_length", 0.0)
+    return TextEncoder(
+        column, Vocabulary(words, pairs, ngrams, unspelled, least_length), DenseView(**view) if view else None
+    )
+
+
+def _expansion(state: State) -> Expansion:
+    if state["type"] == "piecewise":
+        return Piecewise([np.array(knots) for knots in state["knots"]], state["keep_raw"])
+    return Polynomial(state["inputs"], state["degree"], state["interactions"])
+
+
+def _from_format_1(state: State) -> State:
+    """It had an encoder for each column, and no version."""
+    encoders: dict[str, State] = dict(state["encoders"])
+    storage = {name: format["storage"] for name, format in state["formats"].items()}
+    inputs = [name for name in storage if storage[name] == "number"]
+    dates = [name for name in encoders if storage.get(name) in ("date", "time")]
+    return {
+        "formats": state["formats"],
+        "columns": list(encoders),
+        "encoders": [
+            _numbers(inputs, state["formulas"], encoders),
+            *(encoders[name] | {"type": "date", "column": name} for name in dates),
+            *(_flags(name, encoder) for name, encoder in encoders.items() if encoder["type"] == "category"),
+        ],
+        "expansion": state["expansion"] | {"keep_raw": False},
+        "scaler": state["scaler"] | {"softening": "asinh"},
+        "notes": state["notes"],
+    }
+
+
+def _numbers(inputs: list[str], formulas: State, encoders: dict[str, State]) -> State:
+    used = {at: encoders[name] for at, name in enumerate([*inputs, *formulas]) if name in encoders}
+    medians = {at: encoder["medians"]["value"] for at, encoder in used.items() if encoder["medians"]}
+    return {
+        "type": "numbers",
+        "inputs": inputs,
+        "fences": list(vars(Fences.open(len(inputs))).values()),
+        "formulas": formulas,
+        "varying": np.array(list(medians), dtype=int),
+        "medians": np.array(list(medians.values())),
+        "flagged": np.array([at for at, encoder in used.items() if encoder["flags_gaps"]], dtype=int),
+    }
+
+
+def _flags(column: str, encoder: State) -> State:
+    return {
+        "type": "flags",
+        "column": column,
+        "categories": encoder["common"] + encoder["rare"],
+        "common": len(encoder["common"]),
+        "unseen_flags": encoder["unknown"],
+        "sparse": False,
+    }

@@ -1,0 +1,46 @@
+"""The model families of formats 1 and 2, which kept a tag and the output's keys among their own."""
+
+from thetalab.base.arrays import State
+from thetalab.models.boosted_trees import TreesModel
+from thetalab.models.feature_machine import FeatureMachineModel
+from thetalab.models.linear import LinearModel
+from thetalab.models.network import Layer, NetworkModel
+from thetalab.models.support.kernel_model import KernelModel
+from thetalab.models.support.model import Model, Output
+from thetalab.models.svm import SupportVectorModel
+from thetalab.models.tabular_network import Architecture, TabularNetworkModel
+from thetalab.postprocess.calibration import Calibration
+from thetalab.postprocess.target_scales import LogScale, RankScale, TargetScale
+
+
+def model(state: State) -> Model:
+    own = dict(state)
+    if "loss" in own:
+        own["output"] = Output(own.pop("loss"), own.pop("one_vs_all"))
+    match own.pop("family"):
+        case "linear":
+            return LinearModel(**own)
+        case "kernel":
+            return KernelModel(**own)
+        case "trees":
+            return TreesModel(**own)
+        case "feature_machine":
+            return FeatureMachineModel(**own)
+        case "svm":
+            own["margins"] = model(own["margins"])
+            return SupportVectorModel(**own)
+        case "network":
+            own["members"] = [[Layer(**layer) for layer in layers] for layers in own["members"]]
+            return NetworkModel(**own)
+        case "tabular_network":
+            own["architecture"] = Architecture(**own["architecture"])
+            return TabularNetworkModel(**own)
+    raise ValueError(f"it has the unknown model family {state['family']!r}")
+
+
+def calibration(state: State) -> Calibration:
+    return Calibration(**state)
+
+
+def target_scale(state: State) -> TargetScale:
+    return LogScale(*state["arrays"]) if state["type"] == "log" else RankScale(*state["arrays"])

@@ -1,0 +1,168 @@
+"""Putting a run's report together: the trial, then whichever of a leaderboard, a test and a refit it has."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from thetalab.config.commands import params_of, run_command
+from thetalab.config.composition import Composer
+from thetalab.data.dataset import Dataset
+from thetalab.diagnostics.diagnosis import Diagnosis
+from thetalab.evaluation.metrics import confusion
+from thetalab.evaluation.options import cost_metric
+from thetalab.evaluation.predictions import Predictions, Scorecard
+from thetalab.predictor.model_file import MODEL_FILE
+from thetalab.predictor.predictor import Predictor
+from thetalab.report.content import pictures
+from thetalab.report.content.commands import next_steps
+from thetalab.report.content.decisions import decisions_of
+from thetalab.report.content.mistakes import worst_mistakes
+from thetalab.report.content.model_card import coefficients_table, members_table, model_card
+from thetalab.report.content.parts import Report, Residuals, Step, TrainingCurves
+from thetalab.report.content.procedure import SEALED, curves_caveat, procedure_of, training_remarks
+from thetalab.report.content.scores import scores_of, surprises
+from thetalab.report.content.standings import standings_of
+from thetalab.report.content.validation_curves import validation_curves
+from thetalab.report.content.words import task_in_words, title_of
+from thetalab.search.final import FinalModel
+from thetalab.search.refit import OUT_OF_TIME
+from thetalab.selection.advice import advise
+from thetalab.selection.leaderboard import Leaderboard
+from thetalab.selection.naming import run_name
+from thetalab.training.result import Failure, Outcome, Result, Trial
+
+_MOST_STANDINGS = 15
+
+
+def trial_report(composer: Composer, trial: Trial, diagnosis: Diagnosis, dataset: Dataset | None) -> Report:
+    """Without the data set, the parts that need its rows are left out."""
+    outcome, config = trial.outcome, trial.outcome.config
+    retrain = "To train and score this very config, whatever params.yaml comes to hold"
+    report = Report(
+        title=run_name(outcome, composer),
+        verdict=diagnosis,
+        advice=advise(outcome, diagnosis, composer),
+        curves=TrainingCurves(outcome.evidence.cost_history if outcome.evidence else None),
+        reproduction=[Step(retrain, run_command(config, composer))],
+        settings=params_of(config) | {f"{name} hash": value for name, value in config.hashes.items()},
+    )
+    if isinstance(outcome, Failure):
+        return replace(report, warnings=[outcome.message])
+    report = _with_result(report, outcome)
+    if not trial.predictor:
+        return report
+    report = _with_predictor(report, outcome, trial.predictor, outcome.val.answers, dataset)
+    surface = pictures.cost_surface(outcome, trial.predictor, dataset) if dataset else None
+    return replace(report, cost_surface=surface)
+
+
+def with_notes(report: Report, notes: Sequence[str]) -> Report:
+    return replace(report, data_notes=[*report.data_notes, *notes])
+
+
+def with_next_steps(report: Report, outcome: Outcome, run_id: str | None, model: str | None = None) -> Report:
+    """`model` is the path of the model's file, where the user has one."""
+    if isinstance(outcome, Failure):
+        return report
+    return replace(report, next_steps=next_steps(outcome.target, model, run_id))
+
+
+def with_leaderboard(report: Report, board: Leaderboard, failures: Sequence[tuple[str, str]]) -> Report:
+    report = replace(
+        with_next_steps(report, board.pick.result, board.pick.run_id),
+        standings=standings_of(board, _MOST_STANDINGS, failures),
+        validation_curves=validation_curves(board),
+    )
+    if len(board.standings) == 1 or not report.model:
+        return report
+    place = f"It is the {board.pick_name} run, ranked {board.pick.rank} of {len(board.standings):,}."
+    luck = (
+        "Being picked from many flatters a validation score a little, which only the test rows can correct."
+    )
+    return replace(
+        report,
+        model=replace(report.model, notes=[place, *report.model.notes]),
+        procedure=[*report.procedure, luck],
+    )
+
+
+def with_test(report: Report, result: Result, test: Scorecard, notes: Sequence[str]) -> Report:
+    return replace(
+        report,
+        scores=scores_of(result.target, result.metric, result.train, result.val, test),
+        procedure=[*(note for note in report.procedure if note != SEALED), *notes],
+        warnings=[*report.warnings, *surprises(result.metric, result.val, test)],
+    )
+
+
+def with_final_model(
+    report: Report, result: Result, final: FinalModel, dataset: Dataset, command: str
+) -> Report:
+    """For `fit`, whose `command` made it: the page describes the model that is in the file."""
+    report = _with_predictor(report, result, final.predictor, final.answers, dataset)
+    assert report.model
+    if final.problem:
+        held = f"{final.problem} {MODEL_FILE} holds the model as it was tested."
+    else:
+        held = (
+            f"{MODEL_FILE} holds it refitted on all {len(dataset.Y):,} rows. The weights, drivers and any "
+            "threshold shown are that final model's. The scores are from before the refit, which left no row "
+            "unseen."
+        )
+    # Running out of time leaves a sound model. A refit that goes wrong casts doubt on the test rows.
+    doubts = [held] if final.problem not in (None, OUT_OF_TIME) else []
+    return replace(
+        report,
+        model=replace(report.model, notes=[*report.model.notes, *([] if doubts else [held])]),
+        warnings=[*report.warnings, *doubts],
+        reproduction=[
+            Step(f"To search again and write {MODEL_FILE}", command),
+            *report.reproduction,
+        ],
+    )
+
+
+def _with_result(report: Report, result: Result) -> Report:
+    target, answers = result.target, result.val.answers
+    alarms, remarks = training_remarks(result, report.verdict)
+    # The verdict goes by log loss or RMSE, which a run from an earlier release may have no curve of.
+    curve_metric = cost_metric(target.task) if cost_metric(target.task) in result.curves else result.metric
+    report = replace(
+        report,
+        title=title_of(target, result.config),
+        subtitle=task_in_words(target),
+        metric=result.metric,
+        warnings=[*result.leaks, *result.warnings, *alarms],
+        scores=scores_of(target, result.metric, result.train, result.val),
+        members=members_table(result),
+        curves=TrainingCurves(
+            result.evidence.cost_history, result.curves.get(curve_metric), curve_metric, curves_caveat(result)
+        ),
+        procedure=procedure_of(result),
+        data_notes=[*result.notes, *remarks],
+    )
+    if target.task == "regression":
+        by_target = zip(target.labels, answers.Y.T, answers.outputs.T, strict=True)
+        return replace(report, residuals=[Residuals(*each) for each in by_target])
+    matrix = confusion(target.task, answers.Y, answers.decisions)
+    return replace(report, classes=target.classes or target.labels, confusion=matrix)
+
+
+def _with_predictor(
+    report: Report, result: Result, predictor: Predictor, answers: Predictions, dataset: Dataset | None
+) -> Report:
+    """`answers` are the predictor's own, on rows that it did not learn from."""
+    report = replace(
+        report,
+        model=model_card(result, predictor),
+        explanation=predictor.explanation,
+        coefficients=coefficients_table(predictor),
+        decisions=decisions_of(predictor, result.config, answers),
+    )
+    if not dataset:
+        return report
+    return replace(
+        report,
+        mistakes=worst_mistakes(predictor, dataset, result.val.answers),
+        fitted_curve=pictures.fitted_curve(predictor, dataset),
+        decision_boundary=pictures.decision_boundary(predictor, dataset),
+    )

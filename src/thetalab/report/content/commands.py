@@ -1,0 +1,48 @@
+"""The commands that a report offers: what to type next, and how to make the model again."""
+
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from thetalab.config.flags import KEYS
+from thetalab.data.target import Target
+from thetalab.report.content.parts import Step
+from thetalab.report.content.words import short_id
+
+_USUAL = {"split": "auto", "choose": "best", "seed": 0}
+# Where the trials ran changes nothing about the model.
+_NO_MATTER = ("jobs", "cluster")
+
+
+def next_steps(target: Target, model: str | None, run_id: str | None) -> list[Step]:
+    """`model` is the file's path. Without one, the run's id stands for it."""
+    run = run_id and short_id(run_id)
+    if not (address := shlex.quote(model) if model else run):
+        return []
+    ranges = target.task == "regression"
+    steps = [
+        Step(
+            "Predict new rows" + ", each with a range" * ranges,
+            f"thetalab predict {address} NEW.csv{' --interval 0.9' * ranges} -o predictions.csv",
+        ),
+        Step("Give the reasons for each row", f"thetalab explain {address} NEW.csv -o reasons.csv"),
+    ]
+    return [*steps, Step("Make it the champion", f"thetalab promote {run}")] if run else steps
+
+
+def fit_command(flags: Mapping[str, Any], search: Mapping[str, Any]) -> str:
+    """From the keywords of a `fit`: those that are settings, and those that steer the search."""
+    given = {name: flags.get(name) for name in KEYS} | {
+        name: value for name, value in search.items() if name not in _NO_MATTER and value != _USUAL.get(name)
+    }
+    given["kind"] = [f"{column}={kind}" for column, kind in dict(given.pop("kinds") or ()).items()]
+    words = ["thetalab", "fit", str(flags.get("data") or "TABLE")]
+    for name, values in given.items():
+        flag = "--" + name.replace("_", "-")
+        for value in values if isinstance(values, list | tuple) else [values]:
+            if value is True and name != "positive":
+                words.append(flag)
+            elif value is not None and (value is not False or name == "positive"):
+                text = repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+                words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+    return shlex.join(words)

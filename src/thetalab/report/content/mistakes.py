@@ -1,0 +1,71 @@
+"""Where a model goes most wrong, in the user's own columns."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from thetalab.data.columns.kinds import kind_of
+from thetalab.data.dataset import Dataset
+from thetalab.evaluation.predictions import Predictions
+from thetalab.predictor.predictor import Predictor
+from thetalab.report.content.parts import TextTable
+
+_MISTAKES = 10
+_SHOWN_COLUMNS, _LONGEST_CELL = 5, 120
+_HOW_TO_READ = (
+    "“Row” is the row's number as a spreadsheet shows it, where a header is row 1. In a Parquet file or a "
+    "DataFrame, the first row of data is 1. A sure mistake is often a wrong entry in the table."
+)
+
+
+def worst_mistakes(predictor: Predictor, dataset: Dataset, answers: Predictions) -> TextTable | None:
+    """The rows that were missed by most, with their values in the columns that matter most."""
+    target, decisions = predictor.target, answers.decisions
+    misses = np.abs(answers.Y - answers.outputs)
+    wrong = np.flatnonzero((decisions != answers.Y).any(axis=1))
+    worst = wrong[np.argsort(-misses[wrong].sum(axis=1), kind="stable")][:_MISTAKES]
+    if not len(worst):
+        return None
+    frame = dataset.frame.iloc[answers.rows[worst]]
+    shown: list[tuple[str, Iterable[object]]] = [("row", frame.index)]
+    shown += [(name, frame[name]) for name in _identifier(predictor, dataset)]
+    if target.task == "multilabel":
+        for title, flags in (("actual", answers.Y), ("predicted", decisions)):
+            shown.append((title, [", ".join(np.array(target.labels)[row == 1]) for row in flags[worst]]))
+    else:
+        actual, predicted = (target.decode(values[worst]) for values in (answers.Y, decisions))
+        for name in actual:
+            shown += [(name, actual[name]), ("predicted", predicted[name])]
+    if target.task in ("binary", "multiclass"):
+        truth = np.where(
+            answers.Y == 1, answers.outputs, 1 - answers.outputs if target.task == "binary" else 0
+        )
+        shown.append(("probability of the truth", truth[worst].sum(axis=1)))
+    explanation = predictor.explanation
+    columns = [each.column for each in explanation.importance] if explanation else predictor.columns
+    shown += [(name, map(_cut, frame[name])) for name in columns[:_SHOWN_COLUMNS]]
+    cells = [[_cell(value) for value in values] for _, values in shown]
+    return TextTable([title for title, _ in shown], list(zip(*cells, strict=True)), _HOW_TO_READ)
+
+
+def _identifier(predictor: Predictor, dataset: Dataset) -> list[str]:
+    """The first column that names the rows, if any does. Only those that the model leaves out can."""
+    used = {*predictor.columns, *predictor.target.columns}
+    for name in dataset.frame.columns:
+        if name not in used and kind_of(name, dataset.frame[name], dataset.formats[name]) == "identifier":
+            return [name]
+    return []
+
+
+def _cell(value: object) -> str:
+    if value is pd.NaT or value != value:
+        return ""
+    if isinstance(value, float):
+        return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
+    return str(value).removesuffix(" 00:00:00")
+
+
+def _cut(value: object) -> object:
+    """Free text is cut short. A class is not, since two may differ only at their ends."""
+    return f"{value[:_LONGEST_CELL]}…" if isinstance(value, str) and len(value) > _LONGEST_CELL else value

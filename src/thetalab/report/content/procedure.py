@@ -1,0 +1,74 @@
+"""Sentences on how a model was trained and measured."""
+
+from thetalab.base.wording import counted
+from thetalab.diagnostics.diagnosis import Diagnosis
+from thetalab.report.content.words import kind_in_words
+from thetalab.training.result import Result
+
+SEALED = "The test rows were not scored."
+
+_TROUBLED = ("diverged", "oscillating", "not_converged")
+_ENDINGS = {
+    "stopped_early": "stopped improving",
+    "out_of_iterations": "ended",
+}
+_SPLITS = {
+    "random": "The rows were shared out at random.",
+    "group": "Rows with the same {column!r} were kept together, so the scores are for new ones.",
+    "time": "The rows were put in order of {column!r}, so every score is for later rows.",
+    "given": "You said which rows are for training, validation and test.",
+}
+
+
+def procedure_of(result: Result) -> list[str]:
+    config, rows = result.config, len(result.val.answers.Y)
+    notes = [_SPLITS.get(config.get("split.name"), "").format(column=config.get("split.column"))]
+    if folds := config.get("evaluation.folds"):
+        notes.append(
+            f"Validation is by {folds}-fold cross-validation: each of {rows:,} rows was answered by a model "
+            "that had not seen it, with the preprocessing learned anew."
+        )
+    else:
+        notes.append(
+            f"The model learned from {result.train_rows:,} rows, and was validated on {rows:,} others."
+        )
+    if result.thresholds and config.get("evaluation.threshold") == "f1":
+        notes.append("Each validation row was decided by a threshold that was tuned on the other rows.")
+    return [*filter(None, notes), " ".join(training_sentences(result)), SEALED]
+
+
+def training_sentences(result: Result) -> list[str]:
+    """How the optimizer ended, and the gradient check if one was asked for."""
+    evidence, figures = result.evidence, dict(result.evidence.figures)
+    error = figures.pop("gradient_check_error", None)
+    whose = f" of the heaviest member, {_heaviest(result)}," if result.members else ""
+    method = f"{evidence.optimizer.replace('_', ' ')}, {counted(result.features, 'feature')}"
+    ending = _ENDINGS.get(evidence.status, evidence.status)
+    details = "".join(f", {name.replace('_', ' ')} {value:.4g}" for name, value in figures.items())
+    sentences = [
+        f"Training{whose} {ending} after {counted(evidence.iterations, 'iteration')} ({method}{details}).",
+        f"The final cost J is {evidence.cost_history[-1]:.6g}.",
+    ]
+    if error is not None:
+        sentences.append(f"The gradient check passed: it differs from finite differences by {error:.1e}.")
+    return sentences
+
+
+def training_remarks(result: Result, diagnosis: Diagnosis) -> tuple[list[str], list[str]]:
+    """What the optimizer had to say, as warnings if the verdict finds trouble too, and else as notes."""
+    remarks = list(result.evidence.notes)
+    if diagnosis.verdict in _TROUBLED:
+        return remarks, []
+    # Mini-batches never come to rest, so running all their epochs is how they should end.
+    return [], [each for each in remarks if not (result.evidence.stochastic and "not converged" in each)]
+
+
+def curves_caveat(result: Result) -> str:
+    if result.members:
+        return f"This is of the blend's heaviest member alone, {_heaviest(result)}."
+    bagged = result.config.get("training.bagging") and result.config.get("evaluation.folds")
+    return "This is of one fold's model." if bagged else ""
+
+
+def _heaviest(result: Result) -> str:
+    return kind_in_words(max(result.members, key=lambda member: member.weight).model_name)

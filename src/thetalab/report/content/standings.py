@@ -1,0 +1,87 @@
+"""A leaderboard as rows of text, the same for the page and the terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from thetalab.base.wording import number
+from thetalab.evaluation.options import metric_label
+from thetalab.report.content.parts import Mark, Standings, TextTable
+from thetalab.report.content.words import glossary, model_in_words, models_told_apart, short_id
+
+if TYPE_CHECKING:
+    from thetalab.selection.leaderboard import Leaderboard, Standing
+
+_VERDICTS = {"no_signal": "no pattern"}
+
+
+def standings_of(board: Leaderboard, most: int | None, failures: Sequence[tuple[str, str]] = ()) -> Standings:
+    """The first few runs, and wherever they stand the pick and the alternatives to it."""
+    others, models = _alternatives(board), _models(board)
+    ranks = {each.rank for each in (*board.top(most), *others.values())}
+    shown = [each for each in board.standings if each.rank in ranks]
+    metrics = list(dict.fromkeys([board.metric, board.ranked_by]))
+    scores = [f"train {metric_label(board.metric)}", *(f"val {metric_label(each)}" for each in metrics)]
+
+    def row(standing: Standing) -> list[str]:
+        result, verdict = standing.result, standing.diagnosis.verdict
+        found = [result.train.get(board.metric), *map(result.val.scores.get, metrics)]
+        return [
+            str(standing.rank),
+            short_id(standing.run_id or "–"),
+            models[standing.rank],
+            *("–" if score is None else number(score) for score in found),
+            "–" if result.seconds is None else _duration(result.seconds),
+            "leak" if result.leaks else _VERDICTS.get(verdict, verdict.replace("_", " ")),
+        ]
+
+    header = ["#", "run", "model", *scores, "fit time", "verdict"]
+    table = TextTable(header, [row(each) for each in shown], _how_to_read(board))
+    marks, kinds = [_marks(board, each) for each in shown], glossary(each.result.model_name for each in shown)
+    return Standings(table, marks, _offers(others, models), failures, kinds)
+
+
+def _models(board: Leaderboard) -> dict[int, str]:
+    """By rank. A sweep shows every setting that the user varied, and `fit` as few of its own as will do."""
+    models = [
+        (each.result.model_name, {} if each.result.members else each.settings) for each in board.standings
+    ]
+    described = models_told_apart(models) if board.chosen else [model_in_words(*each) for each in models]
+    return dict(enumerate(described, start=1))
+
+
+def _marks(board: Leaderboard, standing: Standing) -> list[Mark]:
+    marks: list[Mark] = ["best"] if standing is board.best else ["tied"] if standing.tied else []
+    return [*marks, board.pick_name] if standing is board.pick else marks
+
+
+def _how_to_read(board: Leaderboard) -> str:
+    rows = len(board.best.result.val.answers.Y)
+    order = f"Ranked by {metric_label(board.ranked_by)} on {rows:,} validation rows"
+    if board.ranked_by != board.metric:
+        order += f", since luck moves it less than {metric_label(board.metric)}"
+    pick = "" if board.chosen else " The recommended run is the simplest that is close to the best."
+    return f"{order}. A tied run cannot be told from the best on these rows.{pick}"
+
+
+def _alternatives(board: Leaderboard) -> dict[str, Standing]:
+    """By the value of `--choose` that takes each."""
+    found = {"best": board.best, "single": board.best_single, "simplest": board.simplest}
+    if not board.best.result.members:
+        del found["best"]
+    return {flag: each for flag, each in found.items() if board.chosen and each is not board.pick}
+
+
+def _offers(alternatives: dict[str, Standing], models: dict[int, str]) -> list[str]:
+    names = {"best": "best model", "single": "best single model", "simplest": "simplest that ties"}
+    offers = []
+    for rank in dict.fromkeys(each.rank for each in alternatives.values()):
+        flag, *also = (flag for flag, each in alternatives.items() if each.rank == rank)
+        role = names[flag] + "".join(f", which is also the {names[each]}," for each in also[:1])
+        offers.append(f"The {role} is number {rank} ({models[rank]}): --choose {flag} takes it.")
+    return offers
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.0f} ms" if seconds >= 0.001 else "<1 ms"

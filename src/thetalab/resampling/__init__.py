@@ -1,0 +1,1 @@
+"""Every choice of rows: parts, folds, inner holdouts and samples, with groups and time kept whole."""

@@ -1,0 +1,129 @@
+"""Many trials under one parent run, in MLflow."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from thetalab.base.errors import UserError
+from thetalab.base.files import write_text
+from thetalab.config.commands import params_of
+from thetalab.config.record import ConfigRecord
+from thetalab.data.dataset import Dataset
+from thetalab.report.content.parts import ValidationCurve
+from thetalab.selection.leaderboard import Leaderboard
+from thetalab.selection.naming import child_name, run_name
+from thetalab.selection.review import review
+from thetalab.tracking import tags
+from thetalab.tracking.records import DatasetInfo, Record, RunStatus, StoredRun
+from thetalab.tracking.runs.trial_records import (
+    Metrics,
+    dataset_info,
+    finite,
+    run_key,
+    trial_record,
+    verdict_tags,
+)
+from thetalab.tracking.workspace import Latest, Workspace, remember
+from thetalab.training.result import Outcome
+
+
+@dataclass
+class SweepLog:
+    workspace: Workspace
+    key: str
+    name: str
+    varied: Sequence[str]
+    _logged: set[str] = field(default_factory=set)
+    _datasets: dict[str, DatasetInfo] = field(default_factory=dict)
+
+    @classmethod
+    @contextmanager
+    def open(cls, workspace: Workspace, key: str, name: str, varied: Sequence[str] = ()) -> Iterator[Self]:
+        """The parent ends as failed after a user's error, and as killed after an interrupt."""
+        sweep, failure = cls(workspace, key, name, varied), None
+        with workspace.tracker.outbox.holding(Record(key, name, RunStatus.KILLED)):
+            sweep._logged = {
+                identity for identity, run in sweep._children().items() if run.status == RunStatus.FINISHED
+            }
+            sweep.log(status=RunStatus.RUNNING)
+            try:
+                yield sweep
+            except UserError as error:
+                sweep.log(status=RunStatus.FAILED, tags={tags.ERROR: str(error)})
+                failure = error
+        if failure:
+            raise failure
+
+    @property
+    def folder(self) -> Path:
+        return self.workspace.cache.folder(self.key)
+
+    def log(self, **fields: Any) -> None:
+        """Log more about the parent: any fields of a Record."""
+        self.workspace.tracker.log(Record(self.key, self.name, **fields))
+
+    def describe(self, description: str, configs: Sequence[ConfigRecord], dataset: Dataset) -> None:
+        """Give the parent its data set, and as params the values that these trials try."""
+        info = self._datasets[configs[0].hashes["data"]] = dataset_info(configs[0], dataset)
+        by_trial = [params_of(config) for config in configs]
+        keys = dict.fromkeys(key for params in by_trial for key in params)
+        params = {key: ",".join(dict.fromkeys(each[key] for each in by_trial if key in each)) for key in keys}
+        self.log(status=RunStatus.RUNNING, description=description, params=params, dataset=info)
+
+    def child(self, outcome: Outcome, **fields: Any) -> Record:
+        """A record that adds to a trial's run."""
+        name = child_name(outcome, self.workspace.composer, self.varied)
+        return Record(run_key(outcome.config, self.key), name, **fields)
+
+    def add(self, outcome: Outcome, *, again: bool = False) -> None:
+        if again or outcome.config.identity not in self._logged:
+            self._logged.add(outcome.config.identity)
+            diagnosis = review(outcome) if outcome.evidence else None
+            record = trial_record(
+                self.workspace, outcome, self.child(outcome).name, diagnosis, (self.key, self.name)
+            )
+            info = self._datasets.get(outcome.config.hashes["data"], record.dataset)
+            self.workspace.tracker.log(replace(record, dataset=info))
+
+    def run_ids(self) -> dict[str, str]:
+        return {identity: run.run_id for identity, run in self._children().items()}
+
+    def revise_verdicts(self, board: Leaderboard) -> None:
+        """Each trial was logged with the verdict on it alone, before the best run was known."""
+        for standing in board.standings:
+            if standing.diagnosis.verdict != review(standing.result).verdict:
+                self.workspace.tracker.log(self.child(standing.result, tags=verdict_tags(standing.diagnosis)))
+
+    def finish(self, board: Leaderboard, curves: Sequence[ValidationCurve], files: Sequence[Path]) -> None:
+        """Give the parent the leaderboard, the first validation curve and these files."""
+        write_text(self.folder / "leaderboard.json", json.dumps(board.to_json(), indent=2))
+        named = {tags.BEST_RUN: board.best, tags.RECOMMENDED_RUN: board.pick, tags.CHOSEN_RUN: board.chosen}
+        best, trials = board.best.result, len(self._logged)
+        remember(
+            self.workspace.project,
+            Latest(best.comparable, board.chosen.result.config.identity if board.chosen else ""),
+        )
+        self.log(
+            tags={tags.BEST: run_name(best, self.workspace.composer), tags.TRIALS: str(trials)},
+            run_tags={tag: run_key(each.result.config, self.key) for tag, each in named.items() if each},
+            metrics=finite([(f"best_val_{board.metric}", trials, best.score), *_curve_metrics(curves[:1])]),
+            files=[self.workspace.relative(file) for file in (self.folder / "leaderboard.json", *files)],
+        )
+
+    def _children(self) -> dict[str, StoredRun]:
+        runs = self.workspace.tracker.runs_if_reachable({tags.SWEEP: self.key})
+        return {run.tags[tags.IDENTITY]: run for run in runs}
+
+
+def _curve_metrics(curves: Sequence[ValidationCurve]) -> Metrics:
+    """MLflow's steps are whole numbers, so the setting's values are a series too."""
+    metrics: Metrics = []
+    for curve in curves:
+        for step, (value, train, val) in enumerate(zip(curve.values, curve.train, curve.val, strict=True)):
+            metrics += [("validation_curve_train", step, train), ("validation_curve_val", step, val)]
+            if isinstance(value, float):
+                metrics.append((f"validation_curve_{curve.setting}", step, value))
+    return metrics

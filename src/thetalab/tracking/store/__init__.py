@@ -1,0 +1,1 @@
+"""Opening, moving and writing to the MLflow store."""

@@ -1,0 +1,1 @@
+"""The one way that a predictor is made: cross-fit, postprocess, finalize."""

@@ -1,0 +1,104 @@
+"""What only a model that people will use is given, since it takes longer than a trial is worth."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from thetalab.base.arrays import Ints
+from thetalab.base.threads import threads_for
+from thetalab.data.dataset import Dataset
+from thetalab.evaluation.options import cost_metric
+from thetalab.evaluation.predictions import Predictions
+from thetalab.explain.coefficients import standard_errors
+from thetalab.explain.effects import measure_effects
+from thetalab.explain.importance import Unseen, measure_importance
+from thetalab.explain.words import pushing_words, text_columns
+from thetalab.postprocess.horizon import tells_the_time
+from thetalab.postprocess.prediction_intervals import PredictionIntervals
+from thetalab.predictor.explanation import Explanation
+from thetalab.predictor.predictor import Predictor
+from thetalab.predictor.profile import ColumnProfile, Profile, ProfileKind
+from thetalab.resampling.parts import TEST, TRAIN, VAL
+from thetalab.training.result import Result
+
+Once = Callable[[Hashable, Callable[[], ColumnProfile]], ColumnProfile]
+
+
+def unseen_rows(predictor: Predictor, result: Result, dataset: Dataset) -> Unseen:
+    folds = result.config.get("evaluation.folds")
+    if predictor.members[0].fold is None:
+        return [(predictor, dataset.rows(VAL) if folds else result.val.answers.rows)]
+    cuts = dataset.folds(folds, result.config.get("split.seed", 0))
+    return [(predictor.of_fold(fold), held) for fold, (_, held) in enumerate(cuts)]
+
+
+def finish(predictor: Predictor, dataset: Dataset, unseen: Unseen, answers: Predictions) -> Predictor:
+    """With its explanation, its ranges and a profile of its answers. `answers` are its own, out of fold."""
+    if predictor.explanation:
+        return predictor
+    # Only a trial comes with a profile. The other models were refitted on all rows.
+    rows = dataset.rows(TRAIN) if predictor.profile else dataset.rows(TRAIN, VAL, TEST)
+    profile = predictor.profile or profile_of(predictor, dataset, rows)
+    with threads_for(answers.Y), np.errstate(over="ignore", invalid="ignore"):
+        outputs = [
+            ColumnProfile.of(pd.Series(each), "number", each[:, None], answers.groups)
+            for each in answers.outputs.T
+        ]
+        times = {
+            name: ColumnProfile.of(
+                dataset.frame[name].iloc[answers.rows], each.kind, answers.Y, None
+            ).reference
+            or []
+            for name, each in profile.columns.items()
+            if each.kind in ("date", "counter")
+        }
+        intervals = None
+        if dataset.target.task == "regression":
+            intervals = PredictionIntervals.fit(dataset, predictor.columns, answers, rows)
+        return replace(
+            predictor,
+            profile=replace(profile, answers=outputs, answer_times=times),
+            intervals=intervals,
+            explanation=_explanation(predictor, dataset, unseen, rows),
+        )
+
+
+def profile_of(
+    predictor: Predictor, dataset: Dataset, rows: Ints, once: Once = lambda key, compute: compute()
+) -> Profile:
+    """Of the rows that it learned from. `once` lets trials on the same rows share their columns' profiles."""
+    texts, Y, groups = text_columns(predictor), dataset.Y[rows], dataset.groups_of(rows)
+
+    def of_column(name: str) -> ColumnProfile:
+        kind = "text" if name in texts else _kind(dataset, name)
+        return ColumnProfile.of(dataset.frame[name].iloc[rows], kind, Y, groups)
+
+    columns = {
+        name: once(("profile", len(rows), name, name in texts), partial(of_column, name))
+        for name in predictor.columns
+    }
+    return Profile(columns, [], Y.std(axis=0).tolist())
+
+
+def _kind(dataset: Dataset, column: str) -> ProfileKind:
+    storage = dataset.formats[column].storage
+    if storage == "number" and tells_the_time(dataset, column):
+        return "counter"
+    return "category" if storage == "text" else storage
+
+
+def _explanation(predictor: Predictor, dataset: Dataset, unseen: Unseen, trained_on: Ints) -> Explanation:
+    importance, rows = measure_importance(predictor.columns, dataset, unseen)
+    texts = text_columns(predictor)
+    leading = [each for each in importance if each.matters and each.column not in texts]
+    return Explanation(
+        cost_metric(dataset.target.task),
+        rows,
+        importance,
+        measure_effects(predictor, dataset, leading),
+        [words for column in texts for words in pushing_words(predictor, column)],
+        standard_errors(predictor, dataset, trained_on),
+    )

@@ -1,0 +1,108 @@
+"""What a trial leaves behind: a Result, or a Failure."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from thetalab.base.arrays import Floats, State
+from thetalab.config.record import ConfigRecord, Overrides
+from thetalab.data.target import Target
+from thetalab.diagnostics.diagnosis import LearningCurve
+from thetalab.diagnostics.reference import QuickFit
+from thetalab.evaluation.options import Metric, cost_metric
+from thetalab.evaluation.predictions import Scorecard
+from thetalab.models.fitting import Evidence
+from thetalab.predictor.predictor import Predictor
+from thetalab.training.cross_fit import Training
+
+
+class BeforeCosts(NamedTuple):
+    """A model's answers before the calibration that the costs of mistakes bring with them."""
+
+    outputs: Floats
+    train_cost: float
+
+
+@dataclass(frozen=True)
+class BlendMember:
+    model_name: str
+    settings: Overrides
+    weight: float
+    val_cost: float
+    """Of this member alone."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    config: ConfigRecord
+    model_name: str
+    metric: Metric
+    target: Target
+    comparable: str
+    """Equal for runs that were validated on the same rows of the same data."""
+    test_rows: str
+    """Equal for runs that hold back the same rows."""
+    train_rows: int
+    """Those of one fit. With bagging, each fold's model has this many."""
+    features: int
+    complexity: tuple[float, ...]
+    """Less is simpler: the family first, then its size, then a larger λ."""
+    members: list[BlendMember]
+    """Empty unless it is a blend. The evidence, features and curves of a blend are its heaviest member's."""
+    evidence: Evidence
+    train: dict[str, float]
+    val: Scorecard
+    thresholds: list[float]
+    curves: dict[str, LearningCurve] = field(default_factory=dict)
+    """Learning curves, by score: `cost`, the headline metric, and log loss or RMSE."""
+    quick_fit: QuickFit | None = None
+    before_costs: BeforeCosts | None = None
+    leaks: list[str]
+    warnings: list[str]
+    notes: list[str]
+    seconds: float | None
+    shared: bool
+
+    @property
+    def score(self) -> float:
+        return self.val.scores[self.metric]
+
+    @property
+    def val_error(self) -> float:
+        """Log loss or RMSE, by which models of any family compare."""
+        return self.val.scores[cost_metric(self.target.task)]
+
+    @property
+    def settings(self) -> Overrides:
+        """Its config's, with the model that `model=auto` turned out to be."""
+        return self.config.flat() | {"model": self.model_name}
+
+    def summary(self) -> State:
+        """What a model file says of itself. It has no ids or times, so that one config gives one file."""
+        return {
+            "model": self.model_name,
+            "members": [
+                {"model": each.model_name, "weight": each.weight} for each in self.members if each.weight
+            ],
+            "data": self.config.data_name,
+            "data_hash": self.config.hashes["data"],
+            "validation": self.val.summary(self.metric),
+        } | ({"costs": list(self.config.costs)} if self.config.costs else {})
+
+
+@dataclass(frozen=True)
+class Failure:
+    config: ConfigRecord
+    message: str
+    evidence: Evidence | None = None
+    """Present when training began and diverged."""
+
+
+Outcome = Result | Failure
+
+
+@dataclass(frozen=True)
+class Trial:
+    outcome: Outcome
+    predictor: Predictor | None = None
+    training: Training | None = None
+    """What a blend needs of this trial to take it as a member."""

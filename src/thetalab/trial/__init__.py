@@ -1,1 +1,0 @@
-"""The steps of one trial, its result, and the cache of results."""
