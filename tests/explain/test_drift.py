@@ -79,12 +79,12 @@ def test_a_trivial_shift_in_a_huge_table_is_no_alarm(random):
         ("charges", lambda values: values * 100, "→ 6"),
         ("charges", lambda values: values / 100, "→ 0.6"),
         ("height", lambda values: 170 + 2.5 * (values - 170), "± 2"),
-        ("height", lambda values: values.mask(values.index % 5 == 0), "gaps 0% → 20%"),
-        ("height", lambda values: values * np.nan, "gaps 0% → 100%"),
+        ("height", lambda values: values.mask(values.index % 5 == 0), "missing 0% → 20%"),
+        ("height", lambda values: values * np.nan, "missing 0% → 100%"),
         ("plan", lambda values: values.mask(values.index % 10 == 0, "gold"), "'gold'"),
         ("town", lambda values: "new " + values, "rare or new"),
         ("flag", lambda values: values.mask(values.index % 6 == 0, 1), "→ 0."),
-        ("day", lambda values: values.mask(values.index % 2 == 0), "gaps 0% → 50%"),
+        ("day", lambda values: values.mask(values.index % 2 == 0), "missing 0% → 50%"),
     ],
 )
 def test_each_kind_of_change_is_named(column, change, said, random):

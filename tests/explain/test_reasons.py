@@ -10,7 +10,6 @@ from scipy.special import logit
 from trials import TARGETS, parts_table
 
 import thetalab
-from thetalab.explain import reasons
 from thetalab.explain.reasons import reference_rows
 from thetalab.resampling.parts import TRAIN
 
@@ -79,18 +78,11 @@ def exact_shapley_values(model, rows):
 
 
 @pytest.mark.parametrize(
-    ("words", "nanoseconds", "tolerance"),
-    [
-        ("features=polynomial", None, 1e-9),
-        ("model=kernel_ridge", None, 0.05),
-        (f"model=kernel_ridge {BAGGED}", None, 0.05),
-        (f"model=kernel_ridge {BAGGED}", 1, 0.25),
-    ],
-    ids=["pairs", "kernel", "bagged", "on the least budget"],
+    ("words", "tolerance"),
+    [("features=polynomial", 1e-9), ("model=kernel_ridge", 0.05), (f"model=kernel_ridge {BAGGED}", 0.05)],
+    ids=["pairs", "kernel", "bagged"],
 )
-def test_sampled_values_are_near_the_exact_ones(words, nanoseconds, tolerance, monkeypatch):
-    if nanoseconds:
-        monkeypatch.setattr(reasons, "_NANOSECONDS_A_ROW", nanoseconds)
+def test_sampled_values_are_near_the_exact_ones(words, tolerance):
     random = np.random.default_rng(0)
     table = normal_table(random, 600, 5)
     y = 2 * table.x0 + table.x1**2 + table.x0 * table.x2 + np.sin(table.x1 + table.x2 + table.x3)
@@ -132,5 +124,11 @@ def test_the_reference_rows_have_the_tables_means_and_none_of_its_rows():
     table = np.exp(normal_table(np.random.default_rng(0), 300, 3))
     model, dataset = model_and_dataset(table.assign(y=table.x0 + table.x1))
     references = pd.DataFrame(reference_rows(model.predictor))
-    np.testing.assert_allclose(references.mean(), table.iloc[dataset.rows(TRAIN)].mean())
+    np.testing.assert_allclose(references.mean(), table.iloc[dataset.rows(TRAIN)].mean(), rtol=0.05)
     assert not np.isin(references, table).any()
+
+
+def test_one_typo_does_not_move_the_reference_rows():
+    table = normal_table(np.random.default_rng(0), 1000, 2).assign(y=lambda table: table.x1)
+    table.loc[0, "x0"] = 999_999
+    assert max(reference_rows(finished_model(table).predictor)["x0"]) < 3

@@ -1,4 +1,4 @@
-"""Say how a table differs from the one that a model learned from. The exit code is 3 if it has drifted."""
+"""Say how a table differs from the training table. It exits with 3 on drift, or 4 if a check was not made."""
 
 import argparse
 import json
@@ -9,9 +9,6 @@ from thetalab.cli.model_argument import add_model_and_table, check_output, open_
 from thetalab.cli.table_options import read_options
 from thetalab.workflows.outputs import require_page_or_nothing
 
-# An error exits with 1, and a mistake on the command line with 2.
-DRIFTED = 3
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_and_table(parser)
@@ -21,13 +18,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from thetalab.base.messages import log
+    from thetalab.monitor.drift import table_drift
     from thetalab.monitor.findings import drift_findings
 
     model = open_model(args.model, finished=True)
     check_output(args.out, args, model)
     if args.out:
         require_page_or_nothing(args.out)
-    drift = model.measure_drift(args.table, read_options(args))
+    drift = table_drift(model.predictor, args.table, read_options(args))
     findings = drift_findings(drift)
     if args.out:
         from thetalab.report.drift_page import write_drift_page
@@ -35,5 +33,5 @@ def run(args: argparse.Namespace) -> None:
         write_drift_page(drift, args.table.name, args.out)
         log.info("Page: %s", args.out)
     print(json.dumps(findings, indent=2) if args.json else findings, flush=True)
-    if drift.alarm:
-        sys.exit(DRIFTED)
+    if findings["alarm"]:
+        sys.exit(3 if drift.found else 4)  # An error exits with 1, and a mistake on the command line with 2.

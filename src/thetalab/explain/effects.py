@@ -19,7 +19,14 @@ from thetalab.data.columns.values import (
     value_text,
 )
 from thetalab.data.dataset import Dataset
-from thetalab.explain.mixing import Mixer, cells_of, fold_parts, followed_by, nanoseconds_per_row, sample_of
+from thetalab.explain.hybrid_rows import (
+    Mixer,
+    cells_of,
+    fold_parts,
+    followed_by,
+    nanoseconds_per_row,
+    sample_of,
+)
 from thetalab.predictor.explanation import Effect, Importance
 from thetalab.predictor.predictor import Predictor
 from thetalab.resampling.parts import TRAIN, VAL

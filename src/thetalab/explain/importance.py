@@ -10,8 +10,8 @@ import numpy as np
 from thetalab.base.arrays import Floats, Ints, Mask, Task
 from thetalab.data.dataset import Dataset
 from thetalab.evaluation.tallies import log_losses
-from thetalab.explain.mixing import Mixer, nanoseconds_per_row, sample_of
-from thetalab.explain.stand_ins import find_stand_ins, stand_in_groups
+from thetalab.explain.correlations import find_stand_ins, stand_in_groups
+from thetalab.explain.hybrid_rows import Mixer, nanoseconds_per_row, sample_of
 from thetalab.predictor.explanation import Importance
 from thetalab.predictor.predictor import Predictor
 

@@ -16,7 +16,7 @@ from thetalab.base.messages import progress
 from thetalab.data.matching import read_like
 from thetalab.data.options import ReadOptions
 from thetalab.explain.coefficients import is_plain_regression, linear_parts
-from thetalab.explain.mixing import (
+from thetalab.explain.hybrid_rows import (
     Mixer,
     cells_of,
     feature_owners,

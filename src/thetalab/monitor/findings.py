@@ -7,7 +7,8 @@ from thetalab.base.arrays import State
 from thetalab.base.wording import counted, number, quoted
 from thetalab.evaluation.options import metric_label
 from thetalab.explain.findings import Findings, table_text
-from thetalab.monitor.drift import LEAST_ANSWER_SHIFT, ColumnDrift, Drift, ScoreCheck
+from thetalab.monitor.drift import LEAST_SHIFT, ColumnDrift, Drift
+from thetalab.monitor.score_check import ScoreCheck
 
 
 def drift_findings(drift: Drift) -> Findings:
@@ -16,13 +17,14 @@ def drift_findings(drift: Drift) -> Findings:
 
     values = {
         "drifted": drift.drifted,
-        "alarm": drift.alarm,
+        "alarm": bool(drift.found or drift.incomplete),
+        "incomplete": drift.incomplete,
         "rows": drift.rows,
         "columns": [
-            {"column": each.name, "kind": each.profile.kind, **entry(each), "reliance": each.reliance}
+            {"column": each.name, "kind": each.before.kind, **entry(each), "reliance": each.reliance}
             for each in drift.columns
         ],
-        "answers": [{"output": each.name, **entry(each)} for each in drift.answers],
+        "answers": [{"output": each.name, **entry(each)} for each in drift.predictions],
         "score": drift.score and asdict(drift.score) | {"worse": drift.score.worse},
     }
 
@@ -39,22 +41,27 @@ def drift_findings(drift: Drift) -> Findings:
 def drift_headline(drift: Drift) -> str:
     found = [
         *([f"{len(drift.drifted):,} of {counted(len(drift.columns), 'column')}"] if drift.drifted else []),
-        *(["the answers"] if drift.answers_drifted else []),
+        *(["the predictions"] if any(each.drifted for each in drift.predictions) else []),
         *(["the score"] if drift.score and drift.score.worse else []),
     ]
     rows = counted(drift.rows, "row")
-    return f"Drift found in {' and in '.join(found)}, on {rows}." if found else f"No drift found, on {rows}."
+    headline = (
+        f"Drift found in {' and in '.join(found)}, on {rows}." if found else f"No drift found, on {rows}."
+    )
+    if drift.incomplete:
+        return f"{headline + ' ' if found else ''}The check of the score is incomplete. {drift.incomplete}"
+    return headline if drift.score else f"{headline} The score is not checked, since no new row has a target."
 
 
 def drift_sentences(drift: Drift) -> list[str]:
-    """On the answers and the score."""
+    """On the predictions and the score."""
     sentences = []
-    if drift.answers:
-        most = max(drift.answers, key=lambda each: (each.drifted, each.size))
-        subject = f"The average answer for {quoted([most.name])}"
+    if drift.predictions:
+        most = max(drift.predictions, key=lambda each: (each.drifted, each.size))
+        subject = f"The average prediction for {quoted([most.name])}"
         if most.drifted:
             sentences.append(f"{subject} has drifted: {most.change}.")
-        elif most.size < LEAST_ANSWER_SHIFT:
+        elif most.size < LEAST_SHIFT:
             sentences.append(f"{subject} has moved too little to matter: {most.change}.")
         else:
             sentences.append(

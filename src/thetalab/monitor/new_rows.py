@@ -1,32 +1,129 @@
-"""Scoring a saved model on a table of new rows whose targets are known."""
+"""A table of new rows as a saved model sees it: typed, with its groups, times and weights, and scored."""
 
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
+from thetalab.base.arrays import Floats, Ints
 from thetalab.base.wording import counted
-from thetalab.data.matching import read_labelled
-from thetalab.data.options import ReadOptions
+from thetalab.data.columns.formats import ColumnFormat
+from thetalab.data.files.cells import Cells
+from thetalab.data.files.data_rows import Expected
+from thetalab.data.files.typed_tables import MemoryTable
+from thetalab.data.identity.copies import copy_groups
+from thetalab.data.matching import cells_like, pick_columns, type_labelled
+from thetalab.data.names import name_key
+from thetalab.data.options import Kind, ReadOptions
+from thetalab.data.parts import times_of
+from thetalab.data.reading import Table, type_cells
+from thetalab.data.target import Target
+from thetalab.data.weights import rows_with_weight
 from thetalab.evaluation.options import Metric
 from thetalab.evaluation.predictions import Predictions, Scorecard
 from thetalab.predictor.predictor import Predictor
+from thetalab.resampling.splitter import Splitter
+
+
+@dataclass(frozen=True)
+class NewRows:
+    frame: pd.DataFrame
+    Y: Floats
+    """It has no columns if the targets were not asked for."""
+    splitter: Splitter
+    weights: Floats | None
+    notes: list[str]
+
+    def predictions(self, predictor: Predictor) -> tuple[Predictions, int]:
+        """On the rows that the model was not trained on, or on all if there are none; and how many it was."""
+        known, target = predictor.trained_rows, predictor.target
+        trained = known.among_labelled(self.frame, self.Y, target) if known else np.zeros(len(self.Y), bool)
+        rows = np.flatnonzero(~trained | trained.all())
+        frame, Y, units = self.frame.iloc[rows], self.Y[rows], self.splitter.take(rows).units
+        if units is None and known:
+            units = copy_groups(frame[list(known.columns)], Y, target.task == "regression")
+        weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
+        outputs = predictor.outputs(frame)
+        found = Predictions(target.task, rows, Y, outputs, predictor.decide(outputs), units, weights)
+        return found, int(trained.sum())
+
+
+@dataclass(frozen=True)
+class NewTable:
+    """The cells of a table, to be read as the model's training table was."""
+
+    predictor: Predictor
+    cells: Cells
+    options: ReadOptions
+
+    @classmethod
+    def open(cls, predictor: Predictor, source: Path | MemoryTable, options: ReadOptions) -> "NewTable":
+        return cls(predictor, cells_like(source, Expected(predictor.layout), options), options)
+
+    def has(self, column: str) -> bool:
+        return name_key(column) in map(name_key, self.cells.names)
+
+    def rows(self, *, labelled: bool) -> NewRows:
+        """All rows, or those that have their targets. Rows of weight 0 are left out, as in training."""
+        layout = self.predictor.layout
+        table, Y = self._typed(self.predictor.formats, self.predictor.target if labelled else None)
+        rows, notes, weights, groups, times = np.arange(len(Y)), table.notes, None, None, None
+        if found := self._structure(layout.weight, "numeric", table):
+            usable, left_out = rows_with_weight(column := found.frame.iloc[:, 0], np.ones(len(Y), bool))
+            rows, notes, weights = rows[usable], notes + left_out, column.to_numpy(float)[usable]
+        elif layout.weight:
+            notes.append(f"The table has no weights in {layout.weight!r}, so every row counts once.")
+        if found := self._structure(layout.time, None, table):
+            times = times_of(found.frame.iloc[:, 0], *found.formats.values())
+        elif found := self._structure(layout.group, "categorical", table):
+            codes: Ints = found.frame.iloc[:, 0].cat.codes.to_numpy(int)
+            groups = np.where(codes < 0, codes.max() + 1 + np.arange(len(Y)), codes)
+        elif labelled and (absent := layout.time or layout.group):
+            notes.append(
+                f"The table has no values of {absent!r}, by which the model's rows were split. The score's "
+                "interval takes the rows to be independent, and is too narrow if they are not."
+            )
+        splitter = Splitter(np.zeros(len(Y), int), groups, times).take(rows)
+        return NewRows(table.frame.iloc[rows], Y[rows], splitter, weights, notes)
+
+    def without_odd_targets(self) -> tuple["NewTable", list[str]]:
+        """Without the rows whose target is no number, or no class that the model knows; and those targets."""
+        target = self.predictor.target
+        as_text = tuple(replace(each, storage="text") for each in target.formats)
+        written = self._typed(dict(zip(target.columns, as_text, strict=True)))[0].frame.astype(object)
+        if target.task == "regression":
+            lenient = (replace(each, declared="numeric") for each in target.formats)
+            known = self._typed(dict(zip(target.columns, lenient, strict=True)))[0].frame.notna()
+        else:
+            known = written.isin(dict(zip(target.columns, target.levels, strict=True)))
+        odd = written.mask(known).bfill(axis=1).iloc[:, 0]
+        return replace(self, cells=self.cells.without(odd.notna().to_numpy())), odd.dropna().tolist()
+
+    def _typed(self, formats: dict[str, ColumnFormat], target: Target | None = None) -> tuple[Table, Floats]:
+        target = target or Target("regression", (), ())
+        return type_labelled(self.cells, formats, self.predictor.layout, self.options, target)
+
+    def _structure(self, name: str | None, kind: Kind | None, table: Table) -> Table | None:
+        """The group, time or weight column for the table's rows. None if it is absent or empty."""
+        if name is None or not self.has(name):
+            return None
+        if name not in table.formats or kind:
+            cells = pick_columns(self.cells, [name]).without(~np.isin(self.cells.rows, table.frame.index))
+            table = type_cells(cells, self.options, {name: kind} if kind else {})
+        own = Table(table.frame[[name]], {name: table.formats[name]}, [])
+        return own if table.frame[name].notna().any() else None
 
 
 def score_table(
     predictor: Predictor, path: Path, options: ReadOptions, metric: Metric
 ) -> tuple[Scorecard, list[str]]:
     """On new labelled rows, with notes on them. The baseline is the best constant for these rows."""
-    table, Y = read_labelled(path, predictor.formats, predictor.layout, options, predictor.target)
-    notes, rows = [*table.notes, *predictor.notes(table.frame)], np.arange(len(Y))
-    if (
-        predictor.trained_rows
-        and (seen := predictor.trained_rows.among_labelled(table.frame, Y, predictor.target)).any()
-    ):
-        found = f"The model was trained on {seen.sum():,} of these {counted(len(Y), 'row')}"
-        if seen.all():
-            notes.append(f"Warning: {found}, so these scores say nothing about new rows.")
-        else:
-            notes.append(f"{found}. Only the other {len(rows := rows[~seen]):,} are scored.")
-    outputs = predictor.outputs(table.frame.iloc[rows])
-    answers = Predictions(predictor.target.task, rows, Y[rows], outputs, predictor.decide(outputs))
-    return Scorecard.of(answers, metric, answers.Y, answers.cost), notes
+    rows = NewTable.open(predictor, path, options).rows(labelled=True)
+    (found, trained), notes = rows.predictions(predictor), [*rows.notes, *predictor.notes(rows.frame)]
+    seen = f"The model was trained on {trained:,} of these {counted(len(rows.Y), 'row')}"
+    if trained == len(rows.Y):
+        notes.append(f"Warning: {seen}, so these scores say nothing about new rows.")
+    elif trained:
+        notes.append(f"{seen}. Only the other {len(found.Y):,} are scored.")
+    return Scorecard.of(found, metric, found.Y, found.cost), notes

@@ -1,13 +1,13 @@
-"""A small summary of the training columns and of the answers, which new rows are held against."""
+"""A small summary of the training columns and of the predictions, with which new rows are compared."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats, Ints, State
+from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
 from thetalab.data.columns.values import (
     ColumnValues,
@@ -17,7 +17,7 @@ from thetalab.data.columns.values import (
     is_categorical,
     positions_among,
 )
-from thetalab.features.wild_cells import Fences
+from thetalab.resampling.splitter import Splitter, sample
 
 ProfileKind = Literal["number", "date", "time", "counter", "category", "text"]
 """A counter is a number that tells the time, such as the week by which the table was split."""
@@ -35,102 +35,155 @@ class ColumnProfile:
     kind: ProfileKind
     bins: list[Any]
     """Numbers and dates: the upper ends of the bins. Otherwise the commonest categories or words."""
-    counts: list[int]
+    counts: list[float] = field(default_factory=list)
     """The rows in each bin, and last those in none. A text is counted under each of its words."""
-    filled: int
-    gaps: int
-    """The counted rows with a value, and without one."""
+    filled: float = 0
+    missing: float = 0
+    """The rows with a value, and without one. Weighted rows add up to their effective sample size."""
     design_effect: float = 1.0
-    """Above 1 where the rows of a group resemble each other."""
+    """Above 1 where the rows of a group, or of a stretch of time, resemble each other."""
+    unit_size: float | None = None
+    """How many rows such a group or stretch holds."""
     range: list[float] | None = None
-    """The least and the greatest value, wild cells aside."""
     mean: float = 0.0
     deviation: float = 0.0
     reference: list[Any] | None = None
     """This column of the made-up rows that reasons are measured against. A text's is empty."""
 
     @classmethod
-    def of(cls, column: ColumnValues, kind: ProfileKind, Y: Floats, groups: Ints | None) -> Self:
-        """`Y` and `groups` are those of the column's rows."""
-        most = min(len(column), _MOST_TEXTS if kind == "text" else _MOST_ROWS)
-        counted: Ints = np.random.default_rng(0).choice(len(column), most, replace=False)
-        if not is_categorical(column):
-            bins, facts = _number_bins(as_numbers(column), counted)
+    def of(
+        cls, column: ColumnValues, kind: ProfileKind, Y: Floats, units: Ints | None, weights: Floats | None
+    ) -> Self:
+        """`Y`, `units` and `weights` are those of the column's rows."""
+        rows, weights = _counted_rows(column, kind), np.ones(len(column)) if weights is None else weights
+        if is_categorical(column):
+            bins, rows = _named_bins(column, kind, rows, units)
         else:
-            bins, counted = _named_bins(column, kind, counted, groups)
-            facts = {}
-        sample = column.iloc[counted]
-        filled = sample.notna().to_numpy()
+            bins = _number_bins(as_numbers(column)[rows], weights[rows])
+        cells, units = column.iloc[rows], None if units is None else units[rows]
         if kind == "text":
-            places = np.array([len(words.intersection(bins)) for words in _words(sample)])
+            places, reference = np.array([len(words.intersection(bins)) for words in _words(cells)]), None
         else:
-            places = _bin_of_each(sample, bins)
-            facts["reference"] = _reference(sample, bins, Y[counted], facts.get("range"))
-        effect = design_effect(places.astype(float), None if groups is None else groups[counted])
-        counts = _counts(sample, kind, bins).tolist()
-        return cls(kind, bins, counts, int(filled.sum()), int((~filled).sum()), effect, **facts)
+            places, reference = _bin_of_each(cells, bins), _reference(cells, bins, Y[rows], weights[rows])
+        effect = design_effect(places.astype(float), units)
+        empty = cls(kind, bins, design_effect=effect, unit_size=_unit_size(units), reference=reference)
+        return empty._counting(column, rows, weights)
 
-    def count(self, column: ColumnValues) -> Ints:
-        """Like `counts`, for other rows."""
-        return _counts(column, self.kind, self.bins)
+    def of_new_rows(self, column: ColumnValues, units: Ints | None, weights: Floats | None) -> Self:
+        """The profile of other rows in the same bins. Without units, they are taken to be grouped alike."""
+        rows, effect = _counted_rows(column, self.kind), self.design_effect
+        if units is not None and self.unit_size and self.unit_size > 1:
+            correlation = min((effect - 1) / (self.unit_size - 1), 1)
+            effect = 1 + correlation * (_unit_size(units[rows]) - 1)
+        empty = type(self)(self.kind, self.bins, design_effect=effect)
+        return empty._counting(column, rows, np.ones(len(column)) if weights is None else weights)
+
+    @property
+    def rows(self) -> float:
+        return self.filled + self.missing
+
+    def _counting(self, column: ColumnValues, rows: Ints, weights: Floats) -> Self:
+        cells, worth = column.iloc[rows], weights[rows]
+        worth = worth * worth.sum() / (worth @ worth)
+        filled = cells.notna().to_numpy()
+        counts = _counts(cells[filled], self.kind, self.bins, worth[filled]).tolist()
+        counted = replace(
+            self, counts=counts, filled=float(worth[filled].sum()), missing=float(worth[~filled].sum())
+        )
+        if is_categorical(column) or not filled.any():
+            return counted
+        numbers, weights = as_numbers(column.dropna()), weights[column.notna()]
+        mean = float(np.average(numbers, weights=weights))
+        with np.errstate(over="ignore"):
+            deviation = float(np.sqrt(np.average(np.square(numbers - mean), weights=weights)))
+        ends = [float(numbers.min()), float(numbers.max())]
+        return replace(counted, range=ends, mean=mean, deviation=deviation)
 
 
 @stored
 @dataclass(frozen=True)
 class Profile:
     columns: dict[str, ColumnProfile]
-    answers: list[ColumnProfile]
-    """Of each output on unseen rows. It is empty until the model is finished."""
     target_deviations: list[float]
-    """Of each column of Y, which is the measure of a change in the answers."""
-    answer_times: dict[str, list[Any]] = field(default_factory=dict)
-    """For each column that tells the time, ten moments that stand for the rows of `answers`."""
+    """Of each column of Y, which is the measure of a change in the predictions."""
+    predictions: list[ColumnProfile] = field(default_factory=list)
+    """Of each output on unseen rows. It is empty until the model is finished."""
+    prediction_times: dict[str, list[Any]] = field(default_factory=dict)
+    """For each column that tells the time, ten moments that stand for the rows of `predictions`."""
+    unweighted: "Profile | None" = None
+    """For a finished model with row weights, the same with every row counted once."""
 
 
-def _number_bins(numbers: Floats, counted: Ints) -> tuple[list[Any], State]:
-    """Bins of about equal counts, and the range, mean and deviation."""
-    wild = Fences.fit(numbers[:, None], None).find(numbers[:, None])[:, 0]
-    ordinary = numbers[~wild & ~np.isnan(numbers)]
-    values = np.sort(numbers[counted][~np.isnan(numbers[counted])])
-    if not len(values) or not len(ordinary):
-        return [], {}
-    edges = np.unique(values[np.arange(1, _BINS) * len(values) // _BINS])
-    ends = [float(ordinary.min()), float(ordinary.max())]
-    return edges.tolist(), {"range": ends, "mean": float(ordinary.mean()), "deviation": float(ordinary.std())}
+def weighted_quantiles(values: Floats | Ints, weights: Floats, shares: Floats) -> Floats:
+    """The values below which these shares of the weight lie. NaN counts as the greatest."""
+    order = np.argsort(values, kind="stable")
+    totals = weights[order].cumsum()
+    return np.asarray(values[order[np.searchsorted(totals, shares * totals[-1])]])
+
+
+def _counted_rows(column: ColumnValues, kind: ProfileKind) -> Ints:
+    return sample(len(column), _MOST_TEXTS if kind == "text" else _MOST_ROWS)
+
+
+def _unit_size(units: Ints | None) -> float:
+    """The number of rows in the average row's unit."""
+    sizes = np.ones(1) if units is None else np.unique(units, return_counts=True)[1]
+    return float(sizes @ sizes / sizes.sum())
+
+
+def _number_bins(numbers: Floats, weights: Floats) -> list[float]:
+    """Bins of about equal weight. A value that would fill one by itself gets a narrow bin of its own.
+
+    Each end lies a tenth of the way from a value to its neighbour, so that a slight change leaves a row
+    in its bin, and a real one does not.
+    """
+    if not (known := ~np.isnan(numbers)).any():
+        return []
+    values, places = np.unique(numbers[known], return_inverse=True)
+    weights, shares = np.bincount(places, weights[known]).astype(float), np.arange(1, _BINS) / _BINS
+    ends = np.unique(weighted_quantiles(values, weights, shares))
+    common = values[weights >= weights.sum() / _BINS]
+    marks = np.unique([*ends, *common, *np.quantile(values, shares, method="nearest")])
+    steps = np.diff(marks) / 10 if len(marks) > 1 else np.abs(marks) / 100 + np.finfo(float).eps
+    room = dict(zip(marks, np.minimum(np.r_[steps[0], steps], np.r_[steps, steps[-1]]), strict=False))
+    above, below = {end + room[end] for end in (*ends, *common)}, {each - room[each] for each in common}
+    return sorted(map(float, above | below))
 
 
 def _named_bins(
-    column: ColumnValues, kind: ProfileKind, counted: Ints, groups: Ints | None
+    column: ColumnValues, kind: ProfileKind, rows: Ints, units: Ints | None
 ) -> tuple[list[Any], Ints]:
     """The commonest categories or words, and the rows to count them on.
 
     Among many, some lead by luck, and would seem to have dwindled in every later table. So half of the
     rows choose them, and the other half count them.
     """
-    if kind == "category" and len(names := commonest(column.iloc[counted], _BINS + 1)) <= _BINS:
-        return commonest(column.iloc[counted], len(names), _LEAST_ROWS), counted
-    units = np.arange(len(counted)) if groups is None else pd.factorize(groups[counted])[0]
-    choosing, counting = counted[units % 2 == 1], counted[units % 2 == 0]
+    if kind == "category" and len(commonest(column.iloc[rows], _BINS + 1)) <= _BINS:
+        return commonest(column.iloc[rows], _BINS, _LEAST_ROWS), rows
+    halves = Splitter(np.zeros(len(column), int), units).take(rows).holdout(0.5)
+    choosing, counting = column.iloc[rows[halves.held_out]], rows[halves.train]
     if kind == "category":
-        return commonest(column.iloc[choosing], _MOST_NAMES, _LEAST_ROWS), counting
-    texts_with = Counter(word for words in _words(column.iloc[choosing]) for word in sorted(words))
+        return commonest(choosing, _MOST_NAMES, _LEAST_ROWS), counting
+    texts_with = Counter(word for words in _words(choosing) for word in sorted(words))
     return [word for word, count in texts_with.most_common(_MOST_NAMES) if count >= _LEAST_ROWS], counting
 
 
 def _bin_of_each(column: ColumnValues, bins: list[Any]) -> Ints:
-    """A gap is in bin -1."""
+    """A missing value is in bin -1."""
     if is_categorical(column):
         return positions_among(column, bins)
     numbers = as_numbers(column)
     return np.where(np.isnan(numbers), -1, np.searchsorted(bins, numbers))
 
 
-def _counts(column: ColumnValues, kind: ProfileKind, bins: list[Any]) -> Ints:
+def _counts(filled: ColumnValues, kind: ProfileKind, bins: list[Any], weights: Floats) -> Floats:
     if kind != "text":
-        return np.bincount(_bin_of_each(column, bins) + 1, minlength=len(bins) + 2)[1:]
-    common = set(bins)
-    found = Counter(word for words in _words(column.dropna()) for word in words & common or [None])
-    return np.array([found[word] for word in (*bins, None)])
+        return np.bincount(_bin_of_each(filled, bins), weights, len(bins) + 1).astype(float)
+    counts = dict.fromkeys([*bins, None], 0.0)
+    for words, weight in zip(_words(filled), weights, strict=True):
+        for word in words.intersection(bins) or [None]:
+            counts[word] += weight
+    return np.array(list(counts.values()))
 
 
 def _words(texts: ColumnValues) -> list[set[str]]:
@@ -143,22 +196,22 @@ def _words(texts: ColumnValues) -> list[set[str]]:
     return [{word for word in words or () if word[:1].isalpha()} for words in split.to_pylist()]
 
 
-def _reference(column: ColumnValues, bins: list[Any], Y: Floats, ends: list[float] | None) -> list[Any]:
+def _reference(column: ColumnValues, bins: list[Any], Y: Floats, weights: Floats) -> list[Any]:
     """A value for each tenth of the column, in the order that ten rows from all over the target have.
 
-    So the made-up rows have the table's means, and roughly its correlations, while none is a real row.
+    So the made-up rows have about the table's means and correlations, while none is a real row. A number is
+    the mean of its tenth's percentiles, which a lone outlier does not move.
     """
-    middles = ((np.arange(REFERENCE_ROWS) + 0.5) * len(column) / REFERENCE_ROWS).astype(int)
-    spread_over_target = np.argsort(Y @ np.arange(1, Y.shape[1] + 1), kind="stable")[middles]
-    tenths: list[Any]
-    if is_categorical(column):
-        codes = column.cat.codes.to_numpy()
-        keys = positions_among(column, bins).astype(float)
-        chosen = codes[np.argsort(keys, kind="stable")[middles]]
-        tenths = [None if code < 0 else str(column.cat.categories[code]) for code in chosen]
-    else:
-        keys = as_numbers(column)
-        keys = np.where((keys < ends[0]) | (keys > ends[1]), np.nan, keys) if ends else keys
-        ordered = np.repeat(np.sort(keys), REFERENCE_ROWS).reshape(REFERENCE_ROWS, -1)
-        tenths = [None if np.isnan(own[len(own) // 2]) else float(np.nanmean(own)) for own in ordered]
-    return [tenths[rank] for rank in np.argsort(np.argsort(keys[spread_over_target], kind="stable"))]
+
+    def percentile_rows(keys: Floats) -> Ints:
+        order = np.argsort(keys, kind="stable")
+        places = weighted_quantiles(np.arange(len(keys)), weights[order], (np.arange(100) + 0.5) / 100)
+        return np.asarray(order[places.astype(int)].reshape(REFERENCE_ROWS, -1))
+
+    keys = positions_among(column, bins).astype(float) if is_categorical(column) else as_numbers(column)
+    spread_over_target = percentile_rows(Y @ np.arange(1, Y.shape[1] + 1))[:, 5]
+    tenths = percentile_rows(keys)[np.argsort(np.argsort(keys[spread_over_target], kind="stable"))]
+    return [
+        None if pd.isna(cell) else str(cell) if is_categorical(column) else float(np.nanmean(keys[rows]))
+        for rows, cell in zip(tenths, column.iloc[tenths[:, 5]], strict=True)
+    ]

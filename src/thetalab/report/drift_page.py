@@ -23,10 +23,8 @@ Bars = list[tuple[str, float, float]]
 
 
 def write_drift_page(drift: Drift, table_name: str, path: Path) -> None:
-    compared = [
-        each for each in drift.columns if each.drifted or each.profile.kind not in ("date", "counter")
-    ]
-    answers = sorted(drift.answers, key=lambda each: (not each.drifted, -each.size))
+    compared = [each for each in drift.columns if each.drifted or each.before.kind not in ("date", "counter")]
+    outputs = sorted(drift.predictions, key=lambda each: (not each.drifted, -each.size))
     rows = [
         [each.name, "drifted" * each.drifted, f"{each.size:.0%}", reliance_text(each), each.change]
         for each in drift.columns
@@ -34,15 +32,15 @@ def write_drift_page(drift: Drift, table_name: str, path: Path) -> None:
     with house_style():
         page = template("drift.html").render(
             title=f"Drift in {table_name}",
-            alarm=drift.alarm,
+            alarm=drift.found or drift.incomplete,
             headline=drift_headline(drift),
             sentences=drift_sentences(drift),
             columns=TextTable(
                 ["Column", "Verdict", "Rows moved", "Model's reliance", "Training → now"], rows
             ),
             column_figures=[_figure(each, each.name) for each in compared[:_MOST_COLUMNS]],
-            answer_figures=[
-                _figure(each, f"Predictions for {each.name}") for each in answers[:_MOST_OUTPUTS]
+            prediction_figures=[
+                _figure(each, f"Predictions for {each.name}") for each in outputs[:_MOST_OUTPUTS]
             ],
         )
     write_text(path, page)
@@ -63,23 +61,18 @@ def _figure(column: ColumnDrift, title: str) -> Figure:
 
 
 def _bars(column: ColumnDrift) -> Bars:
-    known = column.profile
-    before, after = np.array(known.counts) / (known.filled + known.gaps), column.counts / column.rows
-    gaps = [("gaps", known.gaps / (known.filled + known.gaps), column.gaps / column.rows)]
+    known, now = column.before, column.after
+    before, after = np.array(known.counts) / known.rows, np.array(now.counts) / now.rows
+    missing = [("missing", known.missing / known.rows, now.missing / now.rows)]
     bars: Bars = []
     if known.kind in ("category", "text"):
         labels = [*known.bins, "no common word" if known.kind == "text" else "rare or new"]
         changed_most = np.sort(np.argsort(-np.abs(after - before), kind="stable")[:_MOST_BARS])
         bars = [(labels[at], before[at], after[at]) for at in changed_most if before[at] or after[at]]
     elif known.kind in ("number", "time") and known.bins:
-        starts = np.unique(
-            np.linspace(0, len(before), _MOST_BARS, endpoint=False)
-            .round()
-            .clip(max=len(before) - 1)
-            .astype(int)
-        )
+        starts = np.unique(np.linspace(0, len(before) - 1, min(len(before), _MOST_BARS)).round().astype(int))
         ends = [cell_text(known.kind, known.bins[start - 1]) for start in starts[1:]]
         labels = [f"≤ {ends[0]}", *(f"> {low}, ≤ {high}" for low, high in pairwise(ends)), f"> {ends[-1]}"]
         merged = zip(labels, np.add.reduceat(before, starts), np.add.reduceat(after, starts), strict=True)
         bars = [bar for bar in merged if any(bar[1:])]
-    return bars + gaps if known.gaps or column.gaps or not bars else bars
+    return bars + missing if known.missing or now.missing or not bars else bars

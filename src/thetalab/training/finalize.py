@@ -16,7 +16,6 @@ from thetalab.explain.coefficients import standard_errors
 from thetalab.explain.effects import measure_effects
 from thetalab.explain.importance import Unseen, measure_importance
 from thetalab.explain.words import pushing_words, text_columns
-from thetalab.postprocess.horizon import tells_the_time
 from thetalab.postprocess.prediction_intervals import PredictionIntervals
 from thetalab.predictor.explanation import Explanation
 from thetalab.predictor.predictor import Predictor
@@ -36,31 +35,26 @@ def unseen_rows(predictor: Predictor, result: Result, dataset: Dataset) -> Unsee
 
 
 def finish(predictor: Predictor, dataset: Dataset, unseen: Unseen, answers: Predictions) -> Predictor:
-    """With its explanation, its ranges and a profile of its answers. `answers` are its own, out of fold."""
+    """With its explanation, its ranges and a profile of `answers`, which are its out-of-fold predictions."""
     if predictor.explanation:
         return predictor
     # Only a trial comes with a profile. The other models were refitted on all rows.
     rows = dataset.rows(TRAIN) if predictor.profile else dataset.rows(TRAIN, VAL, TEST)
-    profile = predictor.profile or profile_of(predictor, dataset, rows)
     with threads_for(answers.Y), np.errstate(over="ignore", invalid="ignore"):
-        outputs = [
-            ColumnProfile.of(pd.Series(each), "number", each[:, None], answers.groups)
-            for each in answers.outputs.T
-        ]
-        times = {
-            name: ColumnProfile.of(
-                dataset.frame[name].iloc[answers.rows], each.kind, answers.Y, None
-            ).reference
-            or []
-            for name, each in profile.columns.items()
-            if each.kind in ("date", "counter")
-        }
+        profile = _with_predictions(
+            predictor.profile or profile_of(predictor, dataset, rows), dataset, answers
+        )
+        if dataset.weights is not None:
+            plain = replace(dataset, weights=None)
+            profile = replace(
+                profile, unweighted=_with_predictions(profile_of(predictor, plain, rows), plain, answers)
+            )
         intervals = None
         if dataset.target.task == "regression":
             intervals = PredictionIntervals.fit(dataset, predictor.columns, answers, rows)
         return replace(
             predictor,
-            profile=replace(profile, answers=outputs, answer_times=times),
+            profile=profile,
             intervals=intervals,
             explanation=_explanation(predictor, dataset, unseen, rows),
         )
@@ -70,22 +64,36 @@ def profile_of(
     predictor: Predictor, dataset: Dataset, rows: Ints, once: Once = lambda key, compute: compute()
 ) -> Profile:
     """Of the rows that it learned from. `once` lets trials on the same rows share their columns' profiles."""
-    texts, Y, groups = text_columns(predictor), dataset.Y[rows], dataset.groups_of(rows)
+    texts, Y, weights = text_columns(predictor), dataset.Y[rows], dataset.weights_of(rows)
+    units = dataset.splitter.take(rows).units
 
     def of_column(name: str) -> ColumnProfile:
         kind = "text" if name in texts else _kind(dataset, name)
-        return ColumnProfile.of(dataset.frame[name].iloc[rows], kind, Y, groups)
+        return ColumnProfile.of(dataset.frame[name].iloc[rows], kind, Y, units, weights)
 
     columns = {
         name: once(("profile", len(rows), name, name in texts), partial(of_column, name))
         for name in predictor.columns
     }
-    return Profile(columns, [], Y.std(axis=0).tolist())
+    variances = np.average(np.square(Y - np.average(Y, 0, weights)), 0, weights)
+    return Profile(columns, np.sqrt(variances).tolist())
+
+
+def _with_predictions(profile: Profile, dataset: Dataset, answers: Predictions) -> Profile:
+    units, weights = dataset.splitter.take(answers.rows).units, dataset.weights_of(answers.rows)
+    of = partial(ColumnProfile.of, Y=answers.Y, units=units, weights=weights)
+    times = {
+        name: of(dataset.frame[name].iloc[answers.rows], each.kind).reference or []
+        for name, each in profile.columns.items()
+        if each.kind in ("date", "counter")
+    }
+    outputs = [of(pd.Series(each), "number") for each in answers.outputs.T]
+    return replace(profile, predictions=outputs, prediction_times=times)
 
 
 def _kind(dataset: Dataset, column: str) -> ProfileKind:
     storage = dataset.formats[column].storage
-    if storage == "number" and tells_the_time(dataset, column):
+    if storage == "number" and column == dataset.layout.time:
         return "counter"
     return "category" if storage == "text" else storage
 

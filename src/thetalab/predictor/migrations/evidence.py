@@ -21,9 +21,12 @@ def explanation(state: State) -> Explanation:
 
 
 def profile(state: State) -> Profile:
+    def column(own: State) -> ColumnProfile:
+        return ColumnProfile(missing=own.pop("gaps"), **own)
+
     return Profile(
-        {name: ColumnProfile(**each) for name, each in state["columns"]},
-        [ColumnProfile(**each) for each in state["answers"]],
+        {name: column(each) for name, each in state["columns"]},
         state["target_deviations"],
+        list(map(column, state["answers"])),
         dict(state.get("answer_times", [])),
     )

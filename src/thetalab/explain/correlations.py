@@ -5,7 +5,7 @@ import numpy as np
 from thetalab.base.arrays import Floats
 from thetalab.data.columns.values import ColumnValues, as_numbers, commonest, is_categorical, positions_among
 from thetalab.data.dataset import Dataset
-from thetalab.explain.mixing import sample_of
+from thetalab.explain.hybrid_rows import sample_of
 from thetalab.resampling.parts import TRAIN, VAL
 
 # It is the square of a correlation of 0.8.
