@@ -1,7 +1,7 @@
 """The model that `thetalab.fit` returns and `thetalab.load` opens."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -46,10 +46,10 @@ class FittedModel:
         rows: Rows,
         *,
         interval: float | None = None,
-        keep: Sequence[str] = (),
+        keep: Sequence[Hashable] = (),
         options: ReadOptions | None = None,
     ) -> pd.DataFrame:
-        """A row of answers for each row: `prediction`, then for classes `probability_<class>`.
+        """For each row, `prediction` in the labels' own type, then for classes `probability_<class>`.
 
         `interval=0.9` adds `low` and `high`, between which 90% of true values lie. With several targets the
         columns are `prediction_<target>` and so on.
@@ -67,19 +67,19 @@ class FittedModel:
             raise UserError(
                 "A regression model has no probabilities. predict(rows, interval=0.9) gives a range."
             )
-        answers = self.predict(rows, options=options).filter(regex="^probability_")
-        return answers.rename(columns=lambda name: name.removeprefix("probability_"))
+        predictions = self.predict(rows, options=options).filter(regex="^probability_")
+        return predictions.rename(columns=lambda name: name.removeprefix("probability_"))
 
     @overload
     def explain(self) -> "Findings": ...
 
     @overload
     def explain(
-        self, rows: Rows, *, keep: Sequence[str] = (), options: ReadOptions | None = None
+        self, rows: Rows, *, keep: Sequence[Hashable] = (), options: ReadOptions | None = None
     ) -> pd.DataFrame: ...
 
     def explain(
-        self, rows: Rows = None, *, keep: Sequence[str] = (), options: ReadOptions | None = None
+        self, rows: Rows = None, *, keep: Sequence[Hashable] = (), options: ReadOptions | None = None
     ) -> "Findings | pd.DataFrame":
         """A dict of the model's `importance`, `effects`, `words` and `coefficients`, or the reasons for rows.
 
@@ -166,9 +166,9 @@ class FittedModel:
             facts[part] = f"{score} ({low} to {high}) on {counted(card['rows'], 'row')}"
         return facts
 
-    def _read(self, rows: Rows, options: ReadOptions | None, keep: Sequence[str] = ()) -> Table:
+    def _read(self, rows: Rows, options: ReadOptions | None, keep: Sequence[Hashable] = ()) -> Table:
         """Typed as in training. What training never saw in them is logged."""
-        predictor, keep = self.predictor, [keep] if isinstance(keep, str) else keep
+        predictor, keep = self.predictor, [keep] if isinstance(keep, str | int) else list(keep)
         table = read_like(_source(rows), predictor.formats, predictor.layout, options or _STOCK_OPTIONS, keep)
         if len(predictor.members) > 1:
             table = replace(table, frame=shared(table.frame))
@@ -181,9 +181,10 @@ def _source(rows: Rows) -> Rows:
     return Path(rows) if isinstance(rows, str | PathLike) else checked_table(rows)
 
 
-def _beside(kept: pd.DataFrame, columns: dict[str, Any], rows: Rows) -> pd.DataFrame:
+def _beside(kept: "dict[Hashable, pd.Series[Any]]", columns: dict[str, Any], rows: Rows) -> pd.DataFrame:
     """The kept columns and then these, under the index of the rows if they have one."""
-    index = rows.index if isinstance(rows, pd.DataFrame) else None
-    answers = pd.DataFrame(dict(enumerate(columns.values())), index=index, copy=False)
-    answers.columns = name_index(tuple(columns)).view()
-    return pd.concat([kept.set_axis(answers.index), answers], axis=1) if len(kept.columns) else answers
+    frame = pd.DataFrame(dict(enumerate([*kept.values(), *columns.values()])), copy=False)
+    frame.columns = name_index((*kept, *columns)).view()
+    if isinstance(rows, pd.DataFrame):
+        frame.index = rows.index
+    return frame

@@ -71,8 +71,6 @@ def test_stray_cell_is_named(read_column, cells, stray):
 
 
 def test_frequent_word_among_amounts_is_still_a_stray(read_column):
-    with pytest.raises(UserError, match="'unknown'"):
-        read_column(["1", "2", "3", "unknown"] * 10)
     cells = AMOUNTS + ["unknown"] * 60
     with pytest.raises(UserError, match="'unknown'"):
         read_column(cells)
@@ -86,6 +84,7 @@ def test_frequent_word_among_amounts_is_still_a_stray(read_column):
     [
         ["0", "1", "2", "3+"],
         ["2", "3", "4", "5more"] * 5,
+        ["1", "2", "3", "unknown"] * 10,
         ["1st", "2nd", "3rd", "3rd"] * 5,
         ["1 year", "2 years", "3 years", "10+ years", "< 1 year"] * 5,
         ["02134", "10001", "94105"],

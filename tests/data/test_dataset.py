@@ -38,7 +38,7 @@ def test_bundled_data_are_scikit_learns(name):
     ("values", "task", "classes"),
     [
         (["no", "no", "yes"], "binary", ("no", "yes")),
-        ([1, 1, -1], "binary", ("1", "-1")),
+        ([1, 1, -1], "binary", ("-1", "1")),
         ([0.0, 1.0], "binary", ("0.0", "1.0")),
         ([10, 2, -1], "multiclass", ("-1", "2", "10")),
         (["c10", "c2", "c1"], "multiclass", ("c1", "c2", "c10")),
@@ -47,7 +47,7 @@ def test_bundled_data_are_scikit_learns(name):
         (range(30), "regression", ()),
     ],
 )
-def test_task_is_inferred_and_answers_keep_their_spelling(load, values, task, classes):
+def test_task_is_inferred_and_predictions_keep_their_spelling(load, values, task, classes):
     frame = table(y=values)
     dataset = load(frame, " Y")
     assert (dataset.target.task, dataset.target.classes) == (task, classes)
@@ -118,7 +118,7 @@ def test_class_with_one_row_is_trained_on_and_named(load):
 def test_classes_are_all_there_as_written(load, file, target):
     dataset = load(CASES / file, target)
     written = pd.read_csv(CASES / file, dtype=str)[target].tolist()
-    assert dataset.target.decode(dataset.Y)[target].tolist() == written
+    assert dataset.target.decode(dataset.Y)[target].astype(str).tolist() == written
 
 
 @pytest.mark.parametrize(("file", "target"), [("classes", "grade"), ("regression", "price")])

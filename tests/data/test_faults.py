@@ -39,7 +39,7 @@ def test_times_are_read_off_the_clock_unless_the_model_was_trained_on_utc(load):
     assert dataset.frame["when"].iloc[0] == pd.Timestamp("2024-02-26 11:00")
     typed = pd.DataFrame({"when": pd.to_datetime(["2024-02-10 12:00"]).tz_localize("Asia/Tokyo")})
     format_1 = dict(vars(dataset.formats["when"]))
-    for key in ("local_clock", "flag", "gap_category"):
+    for key in ("local_clock", "flag", "missing_category", "annotated"):
         del format_1[key]
     for source, utc_hours in ((FAULTS / "timezone_offset_new.csv", [3, 12, 12]), (typed, [3])):
         assert set(new_rows(dataset, source).frame["when"].dt.hour) == {12}

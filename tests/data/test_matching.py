@@ -156,7 +156,11 @@ def test_empty_row_that_counts_is_named(trained, like):
 
 def test_kept_columns_are_verbatim(trained, like):
     kept = like(trained, "ref;" + HEADER + "NA;" + ROWS[0], keep=["ref", "zip", "price"]).kept
-    assert kept.to_dict("list") == {"ref": ["NA"], "zip": ["02134"], "price": ["1.234"]}
+    assert {name: values.tolist() for name, values in kept.items()} == {
+        "ref": ["NA"],
+        "zip": ["02134"],
+        "price": ["1.234"],
+    }
 
 
 def test_labelled_rows(trained, saved):

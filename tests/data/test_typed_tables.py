@@ -1,5 +1,6 @@
 """Frames, Arrow tables, Parquet files and workbooks keep their types."""
 
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -8,9 +9,10 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from thetalab.base.archive import load_record, save_record
 from thetalab.base.errors import UserError
 from thetalab.data.files.sources import is_table, table_digest
-from thetalab.data.matching import read_labelled
+from thetalab.data.matching import read_labelled, read_like
 from thetalab.data.options import ReadOptions
 from thetalab.data.reading import read_table
 
@@ -46,7 +48,8 @@ def test_table_in_memory_is_the_csv_written_from_it(load, way):
     assert is_table(table)
     ours, written = load(table, "left", in_memory=True), load(customers(), "left")
     pd.testing.assert_frame_equal(ours.frame.set_axis(written.frame.index), written.frame, check_exact=True)
-    assert (ours.formats, ours.layout, ours.target) == (written.formats, written.layout, written.target)
+    assert (ours.formats, ours.layout) == (written.formats, written.layout)
+    assert replace(ours.target, given_as=written.target.given_as) == written.target
     np.testing.assert_array_equal(ours.parts, written.parts)
     again, Y = read_labelled(table, written.formats, written.layout, ReadOptions(), written.target)
     pd.testing.assert_frame_equal(again.frame, ours.frame)
@@ -119,3 +122,69 @@ def test_unusual_types_are_read_by_their_text(load):
 def test_unusable_frames_are_refused(load, frame, message):
     with pytest.raises(UserError, match=message):
         load(frame, "y", in_memory=True)
+
+
+DAYS = pd.date_range("2024-01-01", periods=12, unit="us")
+
+
+@pytest.mark.parametrize(
+    ("index", "names"),
+    [
+        (DAYS, ["time index"]),
+        (DAYS.to_period("D").rename("day"), ["day"]),
+        (pd.Index(DAYS.date), ["time index"]),
+        (pd.Index(DAYS.strftime("%Y-%m-%d"), name="when"), ["when"]),
+        (pd.MultiIndex.from_arrays([["a", "b"] * 6, DAYS], names=["shop", "day"]), ["shop", "day"]),
+    ],
+)
+def test_time_in_an_index_is_a_column(load, tmp_path, index, names):
+    frame = pd.DataFrame({"x": np.arange(12.0), "y": np.arange(12) / 7}, index=index)
+    frame.to_parquet(tmp_path / "t.parquet")
+    for dataset in (load(frame, "y", in_memory=True), load(tmp_path / "t.parquet", "y")):
+        assert dataset.frame.columns.tolist() == ["x", *names]
+        assert dataset.frame[names[-1]].tolist() == DAYS.tolist()
+        new = read_like(frame[-1:], dataset.formats, dataset.layout, ReadOptions())
+        assert new.frame[names[-1]].tolist() == [DAYS[-1]]
+
+
+def test_other_indexes_are_no_columns(load):
+    frame = pd.DataFrame({"day": DAYS, "key": range(12), "y": np.arange(12) / 7})
+    assert load(frame.set_index("key"), "y", in_memory=True).frame.columns.tolist() == ["day"]
+    twice = frame.set_index("day", drop=False)
+    assert load(twice, "y", in_memory=True).frame.columns.tolist() == ["day", "key"]
+
+
+def test_polars_types_that_arrow_lacks(load):
+    frame = pl.DataFrame(
+        [
+            pl.Series("city", ["Rome", "Oslo", None] * 4, pl.Object),
+            pl.Series("wide", range(12), pl.Int128),
+            pl.Series("y", np.arange(12) / 7),
+        ]
+    )
+    found = load(frame, "y", in_memory=True).frame
+    assert (found["city"].tolist()[:2], found["wide"].tolist()) == (["Rome", "Oslo"], list(range(12)))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.Series([True, False]),
+        pd.Series([True, False], dtype="boolean"),
+        pd.Series([0.5, 2.0], dtype="float32"),
+        pd.Series([0, 1, 2], dtype="int8"),
+        pd.Series([10**18 + 1, 10**18 + 2], dtype="Int64"),
+        pd.Series(["0", "1"]),
+        pd.Series([" <=50K", " >50K"]),
+        pd.Series([1, 2, "U"]),
+        pd.Series(pd.Categorical(["low", "high"], ["low", "mid", "high"], ordered=True)),
+        pd.Series(pd.Categorical([3, 1, 2])),
+        pd.Series(pd.cut([1, 5], [0, 2, np.inf])),
+    ],
+)
+def test_labels_are_decoded_in_their_own_type(load, tmp_path, labels):
+    frame = pd.DataFrame({"x": np.arange(30.0), "y": pd.concat([labels] * 15, ignore_index=True)[:30]})
+    dataset = load(frame, "y", in_memory=True)
+    save_record(tmp_path / "target.npz", dataset.target)
+    decoded = load_record(tmp_path / "target.npz").decode(dataset.Y)["y"]
+    pd.testing.assert_series_equal(pd.Series(decoded, name="y"), frame["y"])

@@ -1,7 +1,9 @@
+import argparse
 import json
 import sys
 
 import nbformat
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -12,6 +14,7 @@ from trials import parts_table, saved
 
 import thetalab
 from thetalab.base.errors import UserError
+from thetalab.cli import predict
 
 QUICK = {"models": ["logistic"], "track": False, "jobs": 1}
 
@@ -94,3 +97,44 @@ def test_a_jupyter_kernel_shows_a_summary_in_which_names_stay_text(tmp_path, mon
     shown = notebook.cells[0].outputs[-1].data["text/html"]
     assert "F1" in shown
     assert "&lt;b&gt;metal" in shown
+
+
+@pytest.mark.parametrize("convert", [lambda frame: frame, pl.from_pandas])
+def test_types_come_back_as_they_went_in(convert, tmp_path):
+    frame = parts_table("binary").assign(sold=lambda rows: rows["sold"] == "yes")
+    thetalab.fit(convert(frame), "sold", **QUICK).save(tmp_path / "model.npz")
+    rows = frame[::-1].assign(ref=10**18 + np.arange(len(frame)), seen=pd.Timestamp("2024-01-31", tz="UTC"))
+    found = thetalab.load(tmp_path / "model.npz").predict(convert(rows), keep=["ref", "seen"])
+    assert found["prediction"].dtype == bool
+    assert (found["prediction"].to_numpy() == rows["sold"]).mean() > 0.8
+    pd.testing.assert_frame_equal(found[["ref", "seen"]].set_axis(rows.index), rows[["ref", "seen"]])
+
+
+@pytest.mark.parametrize("split", ["group", "time_column"])
+@pytest.mark.slow
+def test_columns_may_be_named_by_integers(split):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(120, 6)))
+    frame[0], frame[3], frame[4] = np.arange(120) // 4, rng.integers(3, size=120), rng.uniform(1, 2, 120)
+    frame[5] = (frame[1] > 0).astype(int)
+    keywords = {split: 0, "drop": [2], "kinds": {3: "categorical"}, "weight": np.int64(4), "positive": 0}
+    model = thetalab.fit(frame, target=5, **keywords | QUICK)
+    layout, formats = model.predictor.layout, model.predictor.formats
+    assert (layout.group or layout.time, layout.weight, model.predictor.target.labels) == ("0", "4", ("0",))
+    assert (formats.keys() - {"0"}, formats["3"].storage) == ({"1", "3"}, "text")
+    found = model.predict(frame, keep=0)
+    assert found[0].equals(frame[0])
+    assert (found["prediction"] == frame[5]).mean() > 0.9
+    assert thetalab.fit(frame[[0, 1]], target=0, **QUICK | {"models": "linear"}).predictor.columns == ["1"]
+
+
+def test_escape_codes_in_classes_reach_a_file_but_not_standard_output(tmp_path, capsysbinary):
+    frame = parts_table("binary").replace({"sold": {"yes": "\x1b[2Jsold"}})
+    thetalab.fit(frame, "sold", **QUICK).save(tmp_path / "model.npz")
+    parser = argparse.ArgumentParser()
+    predict.add_arguments(parser)
+    for more in ([], ["-o", tmp_path / "out.csv"]):
+        predict.run(parser.parse_args(map(str, [tmp_path / "model.npz", saved(frame, tmp_path), *more])))
+    written = (tmp_path / "out.csv").read_bytes()
+    assert b"\x1b[2Jsold" in written
+    assert capsysbinary.readouterr().out == written.replace(b"\x1b", rb"\x1b")

@@ -1,4 +1,4 @@
-"""Show how a table is read: its rows, and each column's kind and gaps."""
+"""Show how a table is read: its rows, and each column's kind and missing values."""
 
 import argparse
 import json
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("table", type=Path, help="a CSV, TSV, text, gzip, xlsx or Parquet file")
+    parser.add_argument("table", type=Path, help="a CSV, xlsx, Parquet or other table file")
     parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
     add_table_options(parser)
 

@@ -10,7 +10,7 @@ import thetalab
 from thetalab.base.errors import UserError
 from thetalab.base.files import write_text
 from thetalab.base.hashing import digest, file_digest
-from thetalab.base.messages import log
+from thetalab.base.messages import log, printable
 from thetalab.base.project import Project
 from thetalab.cli.table_options import add_table_options
 from thetalab.workflows.outputs import require_harmless
@@ -47,10 +47,13 @@ def add_answer_options(parser: argparse.ArgumentParser) -> None:
 def write_answers(answers: "pd.DataFrame", out: Path | None) -> None:
     from thetalab.data.files.writing import csv_text
 
+    text = csv_text(answers)
     if out:
-        write_text(out, csv_text(answers))
+        write_text(out, text)
     else:
-        sys.stdout.buffer.write(csv_text(answers).encode())
+        # A pipe may end in a terminal too, so it gets no escape code either.
+        shown = printable(text) if sys.stdout.isatty() else text.replace("\x1b", printable("\x1b"))
+        sys.stdout.buffer.write(shown.encode())
 
 
 def is_in_store(address: str) -> bool:

@@ -1,4 +1,4 @@
-"""Answer each row of a table: the prediction, and each class's probability or a range."""
+"""Predict each row of a table, with each class's probability or a range."""
 
 import argparse
 

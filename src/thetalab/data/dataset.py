@@ -28,7 +28,7 @@ from thetalab.data.options import DataOptions, Kind, SplitOptions, option
 from thetalab.data.parts import check_classes, complete_parts, draw_parts, named_parts, times_of
 from thetalab.data.reading import declared_kinds, read_cells
 from thetalab.data.target import Target, rows_with
-from thetalab.data.tasks import describe_target, read_for_task
+from thetalab.data.tasks import describe_target, read_for_task, with_traits
 from thetalab.data.weights import rows_with_weight
 from thetalab.resampling.parts import TEST, TRAIN, VAL, strata_of
 from thetalab.resampling.splitter import Split, Splitter
@@ -132,7 +132,8 @@ def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, 
         usable, weight_notes = rows_with_weight(table.frame[weight], usable)
         notes += weight_notes
     frame = table.frame if usable.all() else table.frame[usable]
-    target = describe_target(task, frame[list(layout.targets)], table.formats, data.positive)
+    weights = frame[weight].to_numpy(dtype=float) if weight else None
+    target = describe_target(task, frame[list(layout.targets)], table, cells, data.positive, weights)
     Y = target.encode(frame)
 
     formats = {name: table.formats[name] for name in features}
@@ -155,13 +156,13 @@ def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, 
         frame[features],
         formats,
         layout,
-        target,
+        with_traits(target, Y[parts != TEST]),
         Y,
         parts.astype(np.int8),
         groups,
         times,
         notes=(*table.notes, *notes, *check_classes(target, Y, parts)),
-        weights=frame[weight].to_numpy(dtype=float) if weight else None,
+        weights=weights,
         series=pd.factorize(frame[series], use_na_sentinel=False)[0] if series else None,
     )
 

@@ -1,7 +1,7 @@
 """Reading new rows as the training table was read, whatever they would look like by themselves."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,17 +10,17 @@ import pandas as pd
 from thetalab.base.arrays import Floats
 from thetalab.base.errors import UserError
 from thetalab.base.wording import counted, quoted
-from thetalab.data.columns.categories import is_number
+from thetalab.data.columns.categories import is_number, without_missing_marks
 from thetalab.data.columns.formats import ColumnFormat, Layout
-from thetalab.data.columns.gaps import MARKS_AMONG_VALUES, Gaps
 from thetalab.data.columns.inference import read_columns
+from thetalab.data.columns.missing import MissingMarks
 from thetalab.data.columns.raw_column import RawColumn
-from thetalab.data.files.cells import Cells, as_written, is_empty
+from thetalab.data.files.cells import Cells, as_written, is_empty, original_values
 from thetalab.data.files.data_rows import Expected
 from thetalab.data.files.sources import open_cells
 from thetalab.data.files.table_bounds import cut_table
 from thetalab.data.files.typed_tables import MemoryTable
-from thetalab.data.names import name_key, numbered
+from thetalab.data.names import name_key, numbered, tidy
 from thetalab.data.options import ReadOptions, option
 from thetalab.data.plain_rows import read_plain_rows
 from thetalab.data.reading import Table
@@ -32,22 +32,21 @@ def read_like(
     formats: dict[str, ColumnFormat],
     layout: Layout,
     options: ReadOptions,
-    keep: Sequence[str] = (),
+    keep: Sequence[Hashable] = (),
 ) -> Table:
-    """The columns in `formats`, typed as in training. The `keep` columns come back as written."""
+    """The columns in `formats`, typed as in training. The `keep` columns come back as they came."""
     if isinstance(source, pd.DataFrame) and not keep and not options.missing:
-        frame = read_plain_rows(source, formats, Gaps(layout.missing, ()).sentinels)
+        frame = read_plain_rows(source, formats, MissingMarks(layout.missing, ()).sentinels)
         if frame is not None:
             return Table(frame, formats, [])
     options = _with_marks(options, layout)
     numbers = (name for name, known in formats.items() if known.storage == "number" and not known.unit)
     cells = cells_like(source, Expected(layout, True, frozenset(map(name_key, numbers))), options)
     table = _typed_like(cells, formats, options)
-    kept = {
-        name: as_written(column).to_pylist()
-        for name, column in zip(keep, pick_columns(cells, list(keep)).columns, strict=True)
-    }
-    return replace(table, kept=pd.DataFrame(kept, index=table.frame.index, dtype=object))
+    picked = pick_columns(cells, [tidy(str(name)) for name in keep])
+    written = (pd.Series(as_written(column).to_pylist(), dtype=object) for column in picked.columns)
+    kept = map(original_values, picked.originals) if picked.originals else written
+    return replace(table, kept=dict(zip(keep, kept, strict=True)))
 
 
 def read_labelled(
@@ -70,9 +69,8 @@ def type_labelled(
     if not len(table.frame):
         raise UserError("The table has no rows of data.")
     for name, levels in zip(target.columns, target.levels, strict=False):
-        if all(map(is_number, levels)):  # Among numbers, training took such marks for gaps too.
-            values = table.frame[name]
-            table.frame[name] = values.mask(values.str.lower().isin(MARKS_AMONG_VALUES))
+        if levels and any(map(is_number, levels)):
+            table.frame[name] = without_missing_marks(table.frame[name], levels)
     labelled, notes = rows_with(table.frame, list(target.columns), "target")
     frame = table.frame[labelled]
     return Table(frame[list(formats)], formats, table.notes + notes), target.encode(frame)

@@ -55,15 +55,15 @@ def _numbers(columns: list[list[Any]], sentinels: list[float]) -> np.ndarray[Any
     if not {type(cell) for column in columns for cell in column} <= _NUMBER_TYPES:
         raise _NotPlain
     numbers = np.array(columns, dtype=float)
-    for gap in (np.inf, -np.inf, *sentinels):
-        numbers[numbers == gap] = np.nan
+    for mark in (np.inf, -np.inf, *sentinels):
+        numbers[numbers == mark] = np.nan
     return numbers
 
 
 def _categories(cells: list[Any], known: ColumnFormat) -> Any:
-    texts = [None if _is_gap(cell) else str(cell) for cell in cells]
+    texts = [None if _is_missing(cell) else str(cell) for cell in cells]
     present = tuple(sorted({text for text in texts if text is not None}))
-    if not known.categories.issuperset(present) or (known.gap_category and None in texts):
+    if not known.categories.issuperset(present) or (known.missing_category and None in texts):
         raise _NotPlain
     codes = np.array([-1 if text is None else present.index(text) for text in texts], dtype=np.int8)
     return pd.Categorical.from_codes(codes, dtype=_category_type(present), validate=False)
@@ -72,12 +72,14 @@ def _categories(cells: list[Any], known: ColumnFormat) -> Any:
 def _moments(cells: list[Any], known: ColumnFormat) -> np.ndarray[Any, Any]:
     for cell in cells:
         is_moment = isinstance(cell, datetime) and cell.tzinfo is None
-        if known.storage == "time" or not (is_moment or _is_gap(cell) or _ISO_MOMENT.fullmatch(str(cell))):
+        if known.storage == "time" or not (
+            is_moment or _is_missing(cell) or _ISO_MOMENT.fullmatch(str(cell))
+        ):
             raise _NotPlain
-    return np.array([None if _is_gap(cell) else cell for cell in cells], dtype="datetime64[us]")
+    return np.array([None if _is_missing(cell) else cell for cell in cells], dtype="datetime64[us]")
 
 
-def _is_gap(cell: object) -> bool:
+def _is_missing(cell: object) -> bool:
     return cell is None or cell is pd.NaT or (isinstance(cell, float) and math.isnan(cell))
 
 
@@ -87,6 +89,7 @@ def _category_type(categories: tuple[str, ...]) -> Any:
 
 
 @lru_cache(maxsize=16)
-def name_index(names: tuple[str, ...]) -> "pd.Index[str]":
+def name_index(names: tuple[Any, ...]) -> "pd.Index[Any]":
     """For one row, making an index of the names anew would take longer than the model does."""
-    return pd.Index(names)
+    index: pd.Index[Any] = pd.Index(names, tupleize_cols=False)
+    return index

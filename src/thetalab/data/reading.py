@@ -1,8 +1,10 @@
 """From a file to a table whose columns have types."""
 
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -18,8 +20,6 @@ from thetalab.data.files.typed_tables import MemoryTable
 from thetalab.data.names import find_name, numbered
 from thetalab.data.options import Kind, ReadOptions, option
 
-_NOTHING_KEPT = pd.DataFrame()
-
 
 @dataclass(frozen=True)
 class Table:
@@ -28,7 +28,7 @@ class Table:
     frame: pd.DataFrame
     formats: dict[str, ColumnFormat]
     notes: list[str]
-    kept: pd.DataFrame = field(default_factory=lambda: _NOTHING_KEPT)
+    kept: "dict[Hashable, pd.Series[Any]]" = field(default_factory=dict)
 
     @classmethod
     def of(cls, cells: Cells, typed: dict[str, Typed]) -> "Table":

@@ -1,7 +1,7 @@
 """What is predicted: the task, the classes, and the way between a table's values and the matrix Y."""
 
-import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from thetalab.base.codec import stored
 from thetalab.base.errors import UserError
 from thetalab.base.wording import counted, quoted
 from thetalab.data.columns.formats import ColumnFormat
+from thetalab.data.labels import Labels
+from thetalab.data.options import option
 
 
 @stored
@@ -25,6 +27,8 @@ class Target:
     counts: bool = False  # whether this is regression on counts of things
     floors: tuple[float | None, ...] = ()  # per target of a regression: 0 if no value was negative
     ordered: bool = False  # whether the classes are the steps of a scale, in their order
+    given_as: tuple[Labels, ...] = ()  # per column of classes; models of earlier releases have none
+    positive_in_doubt: bool = False  # whether a class is positive only for being a little rarer
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -44,15 +48,26 @@ class Target:
             return np.asarray(np.eye(len(self.classes))[codes[0]])
         return np.column_stack(codes).astype(float)
 
-    def decode(self, decisions: Floats) -> dict[str, np.ndarray[Any, Any]]:
-        """From values or 0/1 decisions, shaped like Y, to each target column in its own spelling."""
+    def decode(self, decisions: Floats) -> dict[str, Any]:
+        """From values or 0/1 decisions, shaped like Y, to each target column in its own type."""
         if self.task == "regression":
             return dict(zip(self.columns, decisions.T, strict=True))
         codes = [decisions.argmax(axis=1)] if self.task == "multiclass" else (decisions.T > 0.5).astype(int)
-        return {
-            name: _spelled(levels)[chosen]
-            for name, levels, chosen in zip(self.columns, self.levels, codes, strict=True)
-        }
+        pairs = zip(self._labels, codes, strict=True)
+        return dict(zip(self.columns, (labels[chosen] for labels, chosen in pairs), strict=True))
+
+    def require_positive(self) -> None:
+        """Costs and minimums work backwards for the wrong positive class, so they take no guess."""
+        if self.positive_in_doubt:
+            raise UserError(
+                f"The classes {quoted(self.levels[0])} are about as common, so it is not clear which one the "
+                f"costs or minimums are about. Name the class to be caught with {option('positive')}."
+            )
+
+    @cached_property
+    def _labels(self) -> list[Any]:
+        given = self.given_as or [Labels.from_text(levels, (int,)) for levels in self.levels]
+        return [labels.array() for labels in given]
 
 
 def rows_with(frame: pd.DataFrame, columns: list[str], role: str) -> tuple[Mask, list[str]]:
@@ -76,9 +91,3 @@ def _codes(values: "pd.Series[Any]", levels: tuple[str, ...]) -> np.ndarray[Any,
             f"model was not trained on. It knows {quoted(levels, 20)}. Correct or remove such rows."
         )
     return codes
-
-
-def _spelled(levels: tuple[str, ...]) -> np.ndarray[Any, Any]:
-    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", level) for level in levels):
-        return np.array([int(level) for level in levels])
-    return np.array(levels, dtype=object)

@@ -21,32 +21,29 @@ _SCALE_WORDS = {
     *("satisfaction", "priority"),
 }
 _COUNT_NAME = re.compile(r"(n|num|number|nr|nb|no of) .+|(.+ )?(counts?|cnt|qty|quantity)")
-_LARGEST_LOWEST_COUNT = 10
-_THIN_TAIL = 0.03
-
-_TAIL_ROWS = 20
-_MOST_WILD_VALUES = 5
-_FALSE_ALARMS = 1e-4
 
 
 def are_counts(values: Floats) -> bool:
     """Whether amounts could be counts of things: whole numbers that begin near 0."""
-    return bool(0 <= values.min() <= _LARGEST_LOWEST_COUNT and not (values % 1).any())
+    return bool(0 <= values.min() <= 10 and not (values % 1).any())
 
 
-def are_small_counts(name: str, values: Floats) -> bool:
-    """Whether a few different whole numbers count things, and do not name classes.
+def are_classes(name: str, values: Floats) -> bool:
+    """Whether numbers name classes: whole ones that recur, and are few or stand under a name that says so.
 
-    The name may say which. Otherwise counts begin at 0, have one peak, and thin out to a few rows.
+    Few numbers are counts if the name says that, or if they begin at 0, have one peak and thin out.
     """
-    named = words(name)
-    values = values[np.abs(values) < 99]  # A mark such as -9999 is left for `refuse_wild_values` to name.
-    if not len(values) or not are_counts(values) or (_LABEL_WORDS | _SCALE_WORDS).intersection(named[-1:]):
+    named, distinct = words(name), len(np.unique(values))
+    is_label = bool(_LABEL_WORDS.intersection(named[-1:]))
+    if (values % 1).any() or distinct > min(100 if is_label else 10, len(values) / 5):
         return False
+    values = values[np.abs(values) < 99]  # A code such as -9999 is left for `refuse_outliers` to name.
+    if is_label or _SCALE_WORDS.intersection(named[-1:]) or not len(values) or not are_counts(values):
+        return True
     levels, rows = np.unique(values, return_counts=True)
-    has_thin_tail = len(levels) > 3 and rows[-1] <= max(_THIN_TAIL * len(values), 2)
+    has_thin_tail = len(levels) > 3 and rows[-1] <= max(0.03 * len(values), 2)
     has_the_shape = levels[:3].tolist() == [0, 1, 2] and has_thin_tail and _has_one_peak(rows)
-    return has_the_shape or bool(_COUNT_NAME.fullmatch(" ".join(named)))
+    return not (has_the_shape or _COUNT_NAME.fullmatch(" ".join(named)))
 
 
 def are_ordered(name: str, classes: tuple[str, ...], rows: Ints) -> bool:
@@ -68,30 +65,32 @@ def _has_one_peak(rows: Ints) -> bool:
     return bool((rises[:peak] > -2.5).all() and (rises[peak:] < 2.5).all())
 
 
-def refuse_wild_values(column: "pd.Series[Any]") -> None:
+def refuse_outliers(column: "pd.Series[Any]") -> None:
     """Raise if a few values lie further beyond the others than even a heavy tail would put them."""
     values = column.to_numpy(dtype=float)
     distances = np.abs(values - np.median(values))
-    for start in np.unique(distances)[::-1][:_MOST_WILD_VALUES]:
+    for start in np.unique(distances)[::-1][:5]:
         beyond = distances >= start
-        if _are_wild(values[beyond], values[~beyond], start, distances[~beyond]):
+        if _are_outliers(values[beyond], values[~beyond], start, distances[~beyond]):
             at = int(distances.argmax())
             written, others = f"{values[at]:.15g}", values[~beyond]
             raise UserError(
                 f"The target {column.name!r} holds {written} in row {column.index[at]}, while all but "
                 f"{counted(int(beyond.sum()), 'value')} lie from {others.min():.6g} to {others.max():.6g}. "
-                "It would outweigh all the other rows. Correct the cell, declare it a gap with "
+                "It would outweigh all the other rows. Correct the cell, declare it missing with "
                 f"{option('missing', written)}, or if it is real keep it with "
                 f"{option('kinds', repr(f'{column.name}=numeric'))}."
             )
 
 
-def _are_wild(suspects: Floats, others: Floats, distance: float, other_distances: Floats) -> bool:
-    tail = np.log(np.sort(other_distances[other_distances > 0])[-_TAIL_ROWS - 1 :])
+def _are_outliers(suspects: Floats, others: Floats, distance: float, other_distances: Floats) -> bool:
+    tail = np.log(np.sort(other_distances[other_distances > 0])[-21:])
     if len(tail) < 5:
         return False
-    # People mark gaps with nines, or with one negative number where no other is negative.
-    are_marks = all(re.fullmatch(r"-?9{2,}(\.9+)?", f"{value:.15g}") for value in np.unique(suspects)) or (
+    # People mark missing values with nines, or with one negative number where no other is negative.
+    # Among prices that end in 9, nines are one more price.
+    are_nines = all(re.fullmatch(r"-?9{2,}(\.9+)?", f"{value:.15g}") for value in np.unique(suspects))
+    are_marks = (are_nines and np.mean([f"{value:.15g}"[-1] == "9" for value in others]) < 0.5) or (
         np.ptp(suspects) == 0 and suspects[0] < 0 <= others.min()
     )
     if not are_marks and len(suspects) > max(3, len(others) / 100):
@@ -99,6 +98,6 @@ def _are_wild(suspects: Floats, others: Floats, distance: float, other_distances
     # In a tail that follows a power law, the step to the next value, in logs, is exponential.
     # Hill's estimate of its mean, from k values, is exceeded t times with the chance (1 + t/k)^-k.
     k, mean_step = len(tail) - 1, np.mean(tail[1:] - tail[0])
-    chance, least_ratio = (100 * _FALSE_ALARMS, 5) if are_marks else (_FALSE_ALARMS, 50)
+    chance, least_ratio = (1e-2, 5) if are_marks else (1e-4, 50)
     longest_step = max(mean_step * k * (chance ** (-1 / k) - 1), np.log(least_ratio))
     return bool(np.log(distance) - tail[-1] > longest_step)

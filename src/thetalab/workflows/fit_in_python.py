@@ -39,6 +39,12 @@ def _options(table: Any, keywords: dict[str, Any]) -> FitOptions:
     known = [*KEYS, *SEARCH_OPTIONS]
     if unknown := [name for name in keywords if name not in known]:
         raise UserError(f"fit has no keyword {unknown[0]!r}. {did_you_mean(unknown[0], known, most=40)}")
+    # A frame's columns and classes may be numbers, and are named by their text.
+    for name in keywords.keys() & {"target", "drop", "weight", "group", "time_column", "positive", "missing"}:
+        value = _plain(keywords[name])
+        keywords[name] = list(map(str, value)) if isinstance(value, list | tuple | range) else str(value)
+    if "kinds" in keywords:
+        keywords["kinds"] = {str(name): kind for name, kind in dict(keywords["kinds"]).items()}
     flags = {name: _plain(value) for name, value in keywords.items() if name in KEYS}
     search = {name: value for name, value in keywords.items() if name in SEARCH_OPTIONS}
     models = search.get("models", ())

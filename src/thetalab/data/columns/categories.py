@@ -5,12 +5,14 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from thetalab.base.wording import counted
 from thetalab.data.columns.formats import ColumnFormat
+from thetalab.data.columns.missing import MARKS_AMONG_VALUES, USUAL_MARKS
 from thetalab.data.columns.raw_column import RawColumn, Typed
 from thetalab.data.files.cells import Distinct
 from thetalab.data.names import tidy
@@ -19,7 +21,6 @@ from thetalab.data.options import option
 _MOST_SPELLINGS = 1_000
 _NUMBER = re.compile(r"[-+]?[0-9]{1,15}(\.[0-9]+(e\+[0-9]+)?)?")
 _TRUTH = {"true": "1.0", "false": "0.0"}
-_GAPS_TO_PANDAS = {"None", "NA", "N/A", "n/a", "NULL", "null"}
 _PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
 # In other short codes the case often is the meaning: a and A, Aa and AA.
 _SHORT_WORDS = {"no", "ok", "y", "n", "t", "f", "m"}
@@ -32,9 +33,9 @@ def read_categories(column: RawColumn, distinct: Distinct) -> Typed:
     values = _categorical(distinct, _merged(texts, distinct.counts.tolist(), column.options.keep_case))
     commonest = np.sort(np.argsort(-values.value_counts().to_numpy(), kind="stable")[:_MOST_SPELLINGS])
     spellings = tuple(values.categories[commonest])
-    lost = _GAPS_TO_PANDAS.intersection(spellings)
-    gap_category = min(lost) if len(lost) == 1 and (distinct.codes >= 0).all() else None
-    found = ColumnFormat("text", column.declared, spellings=spellings, gap_category=gap_category)
+    lost = (USUAL_MARKS | {"None"}).intersection(spellings) - {"?"}
+    missing_category = min(lost) if len(lost) == 1 and (distinct.codes >= 0).all() else None
+    found = ColumnFormat("text", column.declared, spellings=spellings, missing_category=missing_category)
     if merged := len(set(texts)) - len(values.categories):
         note = (
             f"Column {column.name!r}: merged {counted(merged, 'spelling')} into others that differ only in "
@@ -45,15 +46,15 @@ def read_categories(column: RawColumn, distinct: Distinct) -> Typed:
 
 
 def _read_known(name: str, distinct: Distinct, texts: list[str], known: ColumnFormat) -> Typed:
-    spellings, gaps = known_spellings(texts, known.spellings), distinct.codes < 0
-    if not (known.gap_category and gaps.any()):
+    spellings, missing = known_spellings(texts, known.spellings), distinct.codes < 0
+    if not (known.missing_category and missing.any()):
         return Typed(_categorical(distinct, spellings), known)
-    filled = replace(distinct, codes=np.where(gaps, len(spellings), distinct.codes))
+    filled = replace(distinct, codes=np.where(missing, len(spellings), distinct.codes))
     note = (
-        f"Column {name!r}: read {counted(int(gaps.sum()), 'gap')} as {known.gap_category!r}. The training "
-        "table had that category and no gaps, and pandas reads it as a gap."
+        f"Column {name!r}: read {counted(int(missing.sum()), 'missing value')} as {known.missing_category!r}"
+        ". The training table had that category and no missing values, and pandas reads it as missing."
     )
-    return Typed(_categorical(filled, [*spellings, known.gap_category]), known, (note,))
+    return Typed(_categorical(filled, [*spellings, known.missing_category]), known, (note,))
 
 
 def is_number(text: str) -> bool:
@@ -62,7 +63,7 @@ def is_number(text: str) -> bool:
 
 def spelling_key(text: str) -> str:
     """What is left of a category once a spreadsheet has made 7 of 007, 1 of 1.0, or TRUE of True."""
-    text = _without_zero_decimals(_unadorned(text)).casefold()
+    text = _without_zero_decimals(_unadorned(tidy(text))).casefold()
     return str(float(text)) if is_number(text) else _TRUTH.get(text, text)
 
 
@@ -80,13 +81,28 @@ def _merged(texts: list[str], counts: list[int], keep_case: bool) -> list[str]:
     keys = [_unadorned(text) for text in texts]
     if not any(re.fullmatch(r"\d+\.0*[1-9]\d*", key) for key in keys):
         keys = list(map(_without_zero_decimals, keys))  # Beside 250.1, the code 250.0 is not 250.00.
-    if not keep_case:
+    if not keep_case and not _case_has_meaning(keys):
         all_words = all(len(key) > 2 or key.lower() in _SHORT_WORDS for key in keys)
         keys = [key.casefold() if all_words or len(key) > 2 else key for key in keys]
     if len(set(keys)) == len(keys):
         return texts
     commonest = {key: text for _, text, key in sorted(zip(counts, texts, keys, strict=True))}
     return [commonest[key] for key in keys]
+
+
+def _case_has_meaning(texts: list[str]) -> bool:
+    """People write a word in capitals, in small letters or as a title. AaBb beside aaBb is no such slip."""
+    odd = {
+        text for text in texts if text not in (text.lower(), text.upper(), text.title(), text.capitalize())
+    }
+    return len({text.lower() for text in odd}) < len(odd)
+
+
+def without_missing_marks(classes: "pd.Series[Any]", kept: Sequence[str]) -> "pd.Series[Any]":
+    """Among numbered classes, as among amounts, a mark such as None or a dash is a missing value."""
+    words = [text for text in classes.cat.categories if not is_number(text) and text not in kept]
+    are_marks = MARKS_AMONG_VALUES.issuperset(map(str.lower, words))
+    return classes.cat.remove_categories(words) if are_marks else classes
 
 
 def _unadorned(text: str) -> str:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from thetalab.base.arrays import Floats
 from thetalab.base.errors import UserError
+from thetalab.base.wording import counted, quoted
 from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.columns.raw_column import RawColumn, Typed, Undecided
 from thetalab.data.files.cells import Column, Distinct, matches, plain_text
@@ -23,8 +24,6 @@ _NO_MOMENT = np.datetime64("NaT", "us")
 _EPOCH = np.datetime64("1970-01-01", "us")
 _SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
 _DAY_SECONDS = 86_400
-_MOSTLY = 0.6
-_SAMPLE = 200
 _LAST_SHORT_YEAR = 2039  # 55 is a year of birth far more often than a year to come
 _DATE_WORDS = {"date", "datetime", "timestamp", "dob", "birthdate", "datum", "fecha"}
 
@@ -36,6 +35,7 @@ DATE = (
     rf"|{_DAY}[-/ ]?{_MONTH}[-/ ,]*{_YEAR}|{_MONTH}[-/ ]{_DAY}[-/ ,]+{_YEAR}"
     rf"|\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?|{_MONTH}[-/ ]\d{{4}}|{_MONTH}-\d\d|\d\d?/(?:19|20)\d\d"
     r"|(?:19|20)\d\d(?:[-/]\d\d|\d{4}|年\d\d?月\d\d?日)"
+    r"|(?:1[6-9]|20)\d\d[-/ ]?(?:q[1-4]|[mw]\d\d)|q[1-4][-/ ]?(?:1[6-9]|20)\d\d"
 )
 _CLOCK = (
     r"(?P<hour>\d\d?)[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d(?:\.\d+)?))?"
@@ -43,9 +43,15 @@ _CLOCK = (
     r" ?(?:z|utc|[a-z]{2,3}t)?(?:(?P<sign>[-+])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?"
 )
 _MOMENT = rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<date>{DATE})(?:(?:[t:]|,? +){_CLOCK})?$"
-# Other spellings, put into that form: 20240131T183000, Jan 31 18:30:00 2024, 6 pm, and 18:30:00,5.
+# Other spellings, put into that form: runs of digits, a span of days, Jan 31 18:30:00 2024, 6 pm, 18:30:00,5.
 _RESPELLINGS = (
+    (r"^(\d{6,})\.0$", r"\1"),
+    (r"^((?:19|20)\d\d)(\d\d)$", r"\1-\2"),
+    (r"^(9999)(\d\d)(\d\d)$", r"\1-\2-\3"),
+    (r"^(\d{8})(\d\d)$", r"\1 \2:00"),
+    (r"^(\d{8})(\d\d)(\d\d)$", r"\1 \2:\3"),
     (r"^(\d{8})t?(\d\d)(\d\d)(\d\d)(z?)$", r"\1 \2:\3:\4\5"),
+    (r"^(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d$", r"\1"),
     (r"^([a-z ]+\d+) (\d+:.*) (\d{4})$", r"\1 \3 \2"),
     (r"(^| )(\d\d?) ?([ap]m)$", r"\1\2:00\3"),
     (r"(:\d\d),(\d+)$", r"\1.\2"),
@@ -53,7 +59,7 @@ _RESPELLINGS = (
 
 _CLEAR_FORMATS = (
     *("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y"),
-    *("%b %Y", "%b %y", "%Y %m", "%m %Y"),
+    *("%b %Y", "%b %y", "%Y %m", "%m %Y", "%G wee %V %u"),
 )
 _ORDERED_FORMATS: dict[DateOrder, tuple[str, ...]] = {
     "dmy": ("%d %m %Y", "%d %m %y"),
@@ -65,6 +71,25 @@ _ORDERED_FORMATS: dict[DateOrder, tuple[str, ...]] = {
 def is_named_as_date(name: str) -> bool:
     """Under such a name, 20240131 and a spreadsheet's 45322 are dates. 'Sales to date' is no such name."""
     return bool(_DATE_WORDS.intersection(words(name))) and "to" not in words(name)
+
+
+def may_be_compact_dates(numbers: Floats) -> bool:
+    """Under any name, so many different numbers that begin with a year are not all dates by chance."""
+    least = f"{np.nanmin(numbers, initial=np.inf):.0f}"
+    return bool(re.fullmatch(r"(19|20)\d\d(\d\d){1,5}", least)) and len(pd.unique(numbers)) > 12
+
+
+def far_date_notes(name: str, moments: Moments) -> tuple[str, ...]:
+    """A note that names the dates which lie more than a century from the median."""
+    days = moments[~np.isnat(moments)].astype("datetime64[D]")
+    numbers = days.astype(np.int64)
+    far = days[np.abs(numbers - np.median(numbers)) > 36_525] if len(days) else days
+    if not len(far):
+        return ()
+    return (
+        f"Column {name!r} has a date far from the others in {counted(len(far), 'row')}: "
+        f"{quoted(map(str, np.unique(far)), 3)}. They are kept. Correct any that is a slip.",
+    )
 
 
 def read_typed_moments(column: RawColumn) -> Typed | None:
@@ -79,7 +104,7 @@ def read_typed_moments(column: RawColumn) -> Typed | None:
 
 def read_dates(column: RawColumn, distinct: Distinct) -> Typed | None:
     """The column as dates or times of day, or None if it is free to be something else and is."""
-    if column.storage is None and not matches(distinct.texts[:_SAMPLE], r".*\d.*\d.*").any():
+    if column.storage is None and not matches(distinct.texts[:200], r".*\d.*\d.*").any():
         return None
     texts, counts = pc.utf8_lower(plain_text(distinct.texts)), distinct.counts
     for pattern, replacement in _RESPELLINGS:
@@ -96,7 +121,7 @@ def read_dates(column: RawColumn, distinct: Distinct) -> Typed | None:
     are_dates = as_dates == 1 and column.storage != "time"
     times = readings[None] if are_dates else _parse_times(texts, column.local_clock)
     is_time = column.known.storage == "time" if column.known else share(times) > as_dates
-    needed = 1 if matches(distinct.texts, r"\d+(\.\d+)?").all() else _MOSTLY
+    needed = 1 if matches(distinct.texts, r"\d+(\.\d+)?").all() else 0.6  # Numbers must all be dates.
     if column.storage is None and max(as_dates, share(times)) < needed:
         return None
     if is_time:
@@ -186,7 +211,10 @@ def _customary_orders(example: str) -> tuple[DateOrder, ...]:
 
 
 def _spaced(date: str) -> str:
-    """'31st January, 2024' as '31 jan 2024', and '20240131' as '2024 01 31'."""
+    """'31st January, 2024' as '31 jan 2024', and '20240131' as '2024 01 31'. A period is its first day."""
+    if quarter := re.search(r"q(\d)", date):
+        return f"{date.replace(quarter[0], '').strip('-/ ')} {3 * int(quarter[1]) - 2}"
+    date = re.sub(r"\W?w(\d\d)$", r" week \1 1", date)
     date = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", date)
     tokens = re.findall(r"\d+|[a-z]{3,}", date)
     return " ".join(token if token.isdigit() else token[:3] for token in tokens)

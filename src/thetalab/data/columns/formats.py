@@ -22,10 +22,8 @@ class ColumnFormat:
     spellings: tuple[str, ...] = ()  # of the commonest categories
     local_clock: bool = False  # whether a time with an offset is read as written, and not as UTC
     flag: bool = False  # whether the numbers were all 0 or 1, so that False and True may stand for them
-    gap_category: str | None = None  # the category, such as None, that a gap in new rows stands for
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "spellings", tuple(self.spellings))  # JSON gives a list
+    missing_category: str | None = None  # the category, such as None, that pandas reads as missing
+    annotated: bool = False  # whether numbers came with bounds or flags, as <1 and 8.9 d do
 
     @cached_property
     def categories(self) -> frozenset[str]:
@@ -35,7 +33,7 @@ class ColumnFormat:
 @stored
 @dataclass(frozen=True)
 class Layout:
-    """The training file's columns in order, and the user's word on its gaps."""
+    """The training file's columns in order, and the user's marks for missing values."""
 
     columns: tuple[str, ...]
     targets: tuple[str, ...] = ()

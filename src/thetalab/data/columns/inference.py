@@ -4,10 +4,16 @@ from dataclasses import replace
 
 from thetalab.data.columns.categories import read_categories
 from thetalab.data.columns.codes import reason_for_codes
-from thetalab.data.columns.dates import is_named_as_date, read_dates, read_typed_moments
+from thetalab.data.columns.dates import (
+    far_date_notes,
+    is_named_as_date,
+    may_be_compact_dates,
+    read_dates,
+    read_typed_moments,
+)
 from thetalab.data.columns.numbers import read_numbers, read_plain_numbers
 from thetalab.data.columns.raw_column import Habits, RawColumn, Typed, Undecided
-from thetalab.data.files.cells import Distinct, typed_numbers
+from thetalab.data.files.cells import Distinct, matches, typed_numbers
 from thetalab.data.options import option
 
 
@@ -38,9 +44,12 @@ def _read(column: RawColumn) -> Typed:
     typed = _read_values(column) if column.storage != "text" else None
     if typed is None:
         return read_categories(column, _words(column))
+    if typed.format.storage == "date" and not column.known:
+        return replace(typed, notes=typed.notes + far_date_notes(column.name, typed.values))
     if column.storage is None and typed.format.storage == "number":
-        reason = reason_for_codes(column, typed.values)
-        if reason:
+        if may_be_compact_dates(typed.values) and (dates := read_dates(column, _values(column))):
+            return replace(dates, notes=far_date_notes(column.name, dates.values))
+        if reason := reason_for_codes(column, typed.values):
             as_numbers = option("kinds", repr(f"{column.name}=numeric"))
             note = f"Column {column.name!r} is read as codes, since {reason}. For amounts, use {as_numbers}."
             return replace(read_categories(column, _words(column)), notes=(note,))
@@ -59,13 +68,23 @@ def _read_values(column: RawColumn) -> Typed | None:
     }[column.storage]
     if readers[0] is read_numbers and (plain := read_plain_numbers(column)):
         return plain
-    texts = _words(column)
-    values = texts.without(column.gaps.among_values(texts.texts))
+    values = _values(column)
     if not (column.storage or len(values.texts)):
         return None
     return next(filter(None, (read(column, values) for read in readers)), None)
 
 
+def _values(column: RawColumn) -> Distinct:
+    texts = _words(column)
+    return texts.without(column.marks.among_values(texts.texts))
+
+
 def _words(column: RawColumn) -> Distinct:
     texts = Distinct.of(column.content)
-    return texts.without(column.gaps.among_words(texts.texts))
+    missing = column.marks.among_words(texts.texts)
+    # Beside codes such as EU, and beside another mark for a missing value, NA is a code too.
+    if missing.sum() > 1 and not (column.known or "NA" in column.options.missing or missing.all()):
+        codes = matches(texts.texts, "[A-Z]{2}")
+        if (codes | missing).all() and codes.sum() > 2:
+            missing &= ~codes
+    return texts.without(missing)

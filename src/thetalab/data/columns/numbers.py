@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +11,10 @@ import pyarrow.compute as pc
 
 from thetalab.base.arrays import Floats, Mask
 from thetalab.base.errors import UserError
+from thetalab.base.wording import counted
 from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.columns.raw_column import RawColumn, Typed, Undecided
-from thetalab.data.columns.strays import are_strays
+from thetalab.data.columns.strays import are_strays, is_scale
 from thetalab.data.files.cells import Column, Distinct, as_mask, matches, plain_text, text_of, typed_numbers
 from thetalab.data.options import DecimalMark, option
 
@@ -21,6 +23,8 @@ _SUFFIX = rf"[%‰°]\w?|{CURRENCY}|[^\W\d_][^\d()]{{0,9}}"
 _WITH_UNIT = re.compile(rf"[-+(]?\s*({CURRENCY})?\s*[-+(]?[\d.,' ]*\d\.?\s*({_SUFFIX})?\)?")
 _LEADING_ZERO = r"0\d\d+"  # two digits are a month or an hour
 _DURATION = r"\d+(:[0-5]\d){1,2}(\.\d+)?"
+# Statistical offices flag a number as provisional or estimated with a star, a footnote or small letters.
+_FLAG = r"(\d) ?(\*+|[†‡]|\[\w{1,3}\]|\([a-z]{1,2}\)| [b-fnprsuz]{1,3})$"
 _SAMPLE = 200
 
 
@@ -32,12 +36,12 @@ def read_plain_numbers(column: RawColumn) -> Typed | None:
     is_text = not re.fullmatch(r"u?int\d+|double|bool", str(cells.type))
     if is_text:
         sample = text_of(cells[:_SAMPLE])
-        if not (matches(sample, r"[-+.\deE]+") | column.gaps.among_words(sample)).all():
+        if not (matches(sample, r"[-+.\deE]+") | column.marks.among_words(sample)).all():
             return None
         cells = text_of(cells)
-        cells = pc.if_else(pa.array(column.gaps.among_words(cells)), None, cells)
+        cells = pc.if_else(pa.array(column.marks.among_words(cells)), None, cells)
     try:
-        values = column.gaps.blanked(np.asarray(cells.cast(pa.float64(), safe=False)))
+        values = column.marks.blanked(np.asarray(cells.cast(pa.float64(), safe=False)))
     except pa.ArrowInvalid:
         return None
     if is_text and pc.any(pc.match_substring(cells, ".")).as_py():
@@ -52,11 +56,9 @@ def _has_decimals(values: Floats) -> bool:
     return bool((np.abs(values - np.trunc(values)) > 0).any())
 
 
-def _as_numbers(
-    column: RawColumn, values: Floats, decimal: DecimalMark | None, grouped: bool = False, unit: str = ""
-) -> Typed:
+def _as_numbers(column: RawColumn, values: Floats, decimal: DecimalMark | None, **written: Any) -> Typed:
     is_flag = bool(((values == 0) | (values == 1) | np.isnan(values)).all())
-    return Typed(values, ColumnFormat("number", column.declared, decimal, grouped, unit, flag=is_flag))
+    return Typed(values, ColumnFormat("number", column.declared, decimal, flag=is_flag, **written))
 
 
 def read_numbers(column: RawColumn, distinct: Distinct) -> Typed | None:
@@ -69,8 +71,37 @@ def read_numbers(column: RawColumn, distinct: Distinct) -> Typed | None:
     if column.known and column.known.flag:
         for words, digit in (("true|yes", "1"), ("false|no", "0")):
             texts = pc.replace_substring_regex(texts, f"(?i)^({words})$", digit)
-    if column.known or matches(texts, r".*\*").sum() < len(texts) / 2:
-        texts = pc.replace_substring_regex(texts, r"(\d)\*$", r"\1")  # A star marks an estimate.
+    unit, decimal, values = _with_unit(column, distinct, texts)
+    if column.storage is None and is_scale(distinct, values):
+        return None
+    annotated: Mask = np.zeros(len(texts), dtype=bool)
+    sides = np.zeros(len(texts))
+    if np.isnan(values).any() and (bare := _without_annotations(column, texts)) is not texts:
+        annotated = as_mask(pc.not_equal(bare, texts))
+        sides[:] = annotated * (1.0 * matches(texts, r">[^=].*|.*\+") - matches(texts, r"<[^=].*"))
+        texts, (unit, decimal, values) = bare, _with_unit(column, distinct, bare)
+    unread = np.isnan(values)
+    if column.storage is None and unread.any() and (unread.all() or not are_strays(distinct, values, unread)):
+        return None
+    notes = column.refuse_unread(distinct, unread, "number")
+    for at in np.flatnonzero(
+        sides
+    ).tolist():  # A bounded number lies half of its last digit beyond the bound.
+        decimals = re.sub(r"\D", "", texts[at].as_py().partition(decimal or ".")[2])
+        values[at] += sides[at] / 2 / 10 ** len(decimals)
+    if (annotated := annotated & ~unread).any():
+        at, cells = int(annotated.argmax()), counted(int(distinct.counts[annotated].sum()), "cell")
+        read = f"{distinct.texts[at].as_py()!r} as {values[at]:.10g}"
+        notes += (f"Column {column.name!r}: read {cells} with a flag or a bound as numbers, such as {read}.",)
+    grouped = decimal is not None and bool(matches(texts, r".*,.*" if decimal == "." else r".*\..*").any())
+    by_row = column.marks.blanked(distinct.spread(values, np.nan))
+    typed = _as_numbers(column, by_row, decimal, grouped=grouped, unit=unit, annotated=bool(annotated.any()))
+    return replace(typed, notes=notes)
+
+
+def _with_unit(
+    column: RawColumn, distinct: Distinct, texts: Column
+) -> tuple[str, DecimalMark | None, Floats]:
     unit = commonest_unit(texts)
     if column.known and (column.known.unit or not re.fullmatch(CURRENCY, unit)):
         unit = column.known.unit
@@ -78,15 +109,23 @@ def read_numbers(column: RawColumn, distinct: Distinct) -> Typed | None:
     if unit and not column.known and not re.fullmatch(CURRENCY, unit):
         # Beside 5K or 12%, a bare number may be on another scale.
         values[~as_mask(pc.match_substring(texts, unit)) & (values != 0)] = np.nan
-    elif unit == "%" and column.cells.from_file:
-        _refuse_fractions(column, distinct, matches(texts, r"-?0?[.,]\d*[1-9]\d*"))
-    unread = np.isnan(values)
-    if column.storage is None and unread.any() and not are_strays(distinct, values, unread):
-        return None
-    notes = column.refuse_unread(distinct, unread, "number")
-    grouped = decimal is not None and bool(matches(texts, r".*,.*" if decimal == "." else r".*\..*").any())
-    by_row = column.gaps.blanked(distinct.spread(values, np.nan))
-    return replace(_as_numbers(column, by_row, decimal, grouped, unit), notes=notes)
+    elif unit == "%" and column.cells.from_file and (small := matches(texts, r"-?0?[.,]\d*[1-9]\d*")).any():
+        raise UserError(  # A workbook holds 12% as 0.12, which would be a hundred times too small.
+            f"{column.holding(distinct, int(np.argmax(small)))}, where the training table had "
+            "percentages. Write the % sign in each cell, or save the workbook as CSV."
+        )
+    return unit, decimal, values
+
+
+def _without_annotations(column: RawColumn, texts: Column) -> Column:
+    """The texts without flags and bounds, unless nearly all have one: then it is a unit or part of a code."""
+    known, bare = column.known, pc.replace_substring_regex(texts, r"(\d)\*$", r"\1")
+    if known and known.declared and not known.annotated:  # In this model's training the others were missing.
+        return bare
+    if not (known and known.unit.isalpha()):
+        bare = pc.replace_substring_regex(bare, _FLAG, r"\1")
+    bare = pc.replace_substring_regex(bare, r"^[<>≤≥]=? ?(.*\d.*)|^(.*\d) ?\+$", r"\1\2")
+    return bare if known or 0 < as_mask(pc.not_equal(bare, texts)).mean() <= 0.9 else texts
 
 
 def _are_durations(column: RawColumn, texts: Column) -> bool:
@@ -105,16 +144,7 @@ def _read_durations(column: RawColumn, distinct: Distinct, texts: Column) -> Typ
     values = np.full(len(texts), np.nan)
     values[valid] = [np.polyval(list(map(float, digits)), 60) for digits in parts]
     found = ColumnFormat("number", column.declared, unit=":")
-    return Typed(column.gaps.blanked(distinct.spread(values, np.nan)), found, notes)
-
-
-def _refuse_fractions(column: RawColumn, distinct: Distinct, fractions: Mask) -> None:
-    """A workbook holds 12% as 0.12, which would be a hundred times too small."""
-    if fractions.any():
-        raise UserError(
-            f"{column.holding(distinct, int(np.argmax(fractions)))}, where the training table had "
-            "percentages. Write the % sign in each cell, or save the workbook as CSV."
-        )
+    return Typed(column.marks.blanked(distinct.spread(values, np.nan)), found, notes)
 
 
 def commonest_unit(texts: Column) -> str:

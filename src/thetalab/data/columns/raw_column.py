@@ -11,8 +11,8 @@ from thetalab.base.arrays import Mask
 from thetalab.base.errors import UserError
 from thetalab.base.wording import counted, quoted
 from thetalab.data.columns.formats import ColumnFormat
-from thetalab.data.columns.gaps import USUAL_MARKS, Gaps
 from thetalab.data.columns.kinds import names_a_contact
+from thetalab.data.columns.missing import USUAL_MARKS, MissingMarks
 from thetalab.data.files.cells import Cells, Column, Distinct
 from thetalab.data.options import DateOrder, DecimalMark, Kind, ReadOptions, option
 
@@ -59,12 +59,13 @@ class RawColumn:
         return self.known is None or self.known.local_clock
 
     @property
-    def gaps(self) -> Gaps:
-        """A mark such as NA is no gap where it is known to be a category."""
+    def marks(self) -> MissingMarks:
+        """A mark such as NA is no missing value where it is known to be a category."""
         categories: Iterable[str] = self.known.categories if self.known else ()
         if self.is_categorical and not self.known:
             categories = USUAL_MARKS - {""}
-        return Gaps(self.options.missing, (*self.options.not_missing, *USUAL_MARKS.intersection(categories)))
+        values = (*self.options.not_missing, *USUAL_MARKS.intersection(categories))
+        return MissingMarks(self.options.missing, values)
 
     @property
     def storage(self) -> str | None:
@@ -81,15 +82,15 @@ class RawColumn:
         return f"Column {self.name!r} in {where} holds {quoted([distinct.texts[code].as_py()])}"
 
     def refuse_unread(self, distinct: Distinct, unread: Mask, noun: str) -> tuple[str, ...]:
-        """Raise for texts that are no `noun`. In a column of declared kind they are gaps, with a note."""
+        """Raise for texts that are no `noun`. In a column of declared kind they are missing, with a note."""
         if not unread.any():
             return ()
         texts = distinct.texts.filter(pa.array(unread)).to_pylist()
         cells = counted(int(distinct.counts[unread].sum()), "cell")
         if self.declared and (self.known or not unread.all()):
-            return (f"Column {self.name!r}: read {cells} with no {noun} as gaps: {quoted(texts)}.",)
+            return (f"Column {self.name!r}: read {cells} with no {noun} as missing: {quoted(texts)}.",)
         first = int(np.argmax(unread))
-        mends = ["Correct the cell", f"declare it a gap with {option('missing', quoted(texts[:1]))}"]
+        mends = ["Correct the cell", f"declare it missing with {option('missing', quoted(texts[:1]))}"]
         mends += self._mends_at(distinct.first_row(first))
         if not self.known:
             mends.append(f"give the column a kind, as in {option('kinds', repr(self.name + '=categorical'))}")

@@ -1,4 +1,4 @@
-"""Telling a numeric column with stray words from a column of codes, some of which look like numbers."""
+"""Telling a numeric column with stray words from a column of categories, some of which look like numbers."""
 
 import numpy as np
 import pyarrow as pa
@@ -7,24 +7,23 @@ from thetalab.base.arrays import Floats, Mask
 from thetalab.data.files.cells import Distinct, matches
 
 _FEW_LEVELS = 12
-_OPEN_ENDED = r"(?i)\d+ ?(\+|-?(or )?more|plus)|(more|[<>≤≥]=?) ?\d*"
-_CODE = r"[A-Za-z][\w/. -]*\d\w*|\d+[A-Z]{1,2}"
+
+
+def is_scale(distinct: Distinct, values: Floats) -> bool:
+    """Whether a few whole numbers stand beside words that recur or are open-ended, as U or 3+ do."""
+    unread = np.isnan(values)
+    if not unread.any() or (~unread).sum() > _FEW_LEVELS or (values[~unread] % 1).any():
+        return False
+    words, rows = distinct.texts.filter(pa.array(unread)), distinct.counts[unread].sum()
+    open_ended = matches(words, r"(?i)\d+ ?(\+|-?(or )?more|plus)|(more|[<>≤≥]=?) ?\d*").all()
+    return bool(open_ended or rows >= min(3, distinct.counts.sum() / 2))
 
 
 def are_strays(distinct: Distinct, values: Floats, unread: Mask) -> bool:
-    """Whether the `unread` texts are slips among numbers, and not categories in their own right."""
-    if unread.all():
-        return False
-    counts = distinct.counts
+    """Whether the `unread` texts are slips among amounts, and not most of a column of codes."""
     words, numbers = distinct.texts.filter(pa.array(unread)), values[~unread]
-    share = counts[unread].sum() / counts.sum()
-    whole = bool(np.all(numbers == np.round(numbers)))
-    if len(numbers) <= _FEW_LEVELS and whole:
-        # 1, 2, 3+ is a scale of categories, and so is one of which several words are a fair part.
-        in_earnest = len(words) > 1 and counts[unread].sum() >= 3 and share >= 0.02
-        return not (in_earnest or share >= 0.5 or matches(words, _OPEN_ENDED).all())
     if len(words) <= 2:
-        return bool(share <= 0.5 or len(numbers) > _FEW_LEVELS)
-    if whole and matches(words, _CODE).mean() > 0.5:
+        return bool(distinct.counts[unread].sum() <= distinct.counts.sum() / 2 or len(numbers) > _FEW_LEVELS)
+    if matches(words, r"([A-Z][A-Z\d/. -]*|[a-z]{1,2})\d\w*|\d+[A-Z]{1,2}").mean() > 0.5:
         return False
-    return bool(len(words) < len(numbers) * (0.25 if whole else 1))
+    return bool(len(words) < len(numbers) * (1 if (numbers % 1).any() else 0.25))

@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -33,6 +34,7 @@ class Cells:
     from_file: bool = True
     longer_header: int = 2  # the header rows that would take in the first rows here, if they are no data
     footer: int = 0  # the rows that were left out below these
+    originals: list[Any] = field(default_factory=list)  # the columns of a typed table, as they came
 
     def column(self, name: str) -> Column:
         return self.columns[self.names.index(name)]
@@ -64,8 +66,12 @@ class Cells:
         return self._select(wanted, [column.filter(pa.array(~unwanted)) for column in self.columns])
 
     def with_columns(self, positions: list[int]) -> "Cells":
-        names = [self.names[position] for position in positions] if self.names else []
-        return replace(self, columns=[self.columns[position] for position in positions], names=names)
+        picked: dict[str, Any] = {
+            key: [values[at] for at in positions]
+            for key in ("columns", "names", "originals")
+            if (values := getattr(self, key))
+        }
+        return replace(self, **picked)
 
     def without_empty_columns(self) -> "Cells":
         return self.with_columns([at for at, column in enumerate(self.columns) if not is_empty(column)])
@@ -115,6 +121,12 @@ def as_written(column: Column) -> Column:
     if pa.types.is_struct(column.type):
         column = pc.struct_field(column, "text")
     return column.cast(pa.string()).fill_null("")
+
+
+def original_values(column: Any) -> "pd.Series[Any]":
+    """One of `Cells.originals` in pandas. Whole numbers stay whole beside missing values."""
+    values = column if isinstance(column, pd.Series) else column.to_pandas(integer_object_nulls=True)
+    return values.reset_index(drop=True)
 
 
 def mixed_column(values: list[Any]) -> Column:
@@ -177,7 +189,7 @@ class Distinct:
     """A column as its distinct texts, so that each is parsed once."""
 
     texts: Column
-    codes: Ints  # per row, a position in `texts`, or -1 for a gap
+    codes: Ints  # per row, a position in `texts`, or -1 for a missing value
 
     @classmethod
     def of(cls, column: Column) -> "Distinct":
@@ -196,11 +208,11 @@ class Distinct:
     def first_row(self, code: int) -> int:
         return int(np.argmax(self.codes == code))
 
-    def without(self, gaps: Mask) -> "Distinct":
-        renumbered = np.where(gaps, -1, np.cumsum(~gaps) - 1)
-        return Distinct(self.texts.filter(pa.array(~gaps)), self.spread(renumbered, -1))
+    def without(self, missing: Mask) -> "Distinct":
+        renumbered = np.where(missing, -1, np.cumsum(~missing) - 1)
+        return Distinct(self.texts.filter(pa.array(~missing)), self.spread(renumbered, -1))
 
-    def spread(self, values: np.ndarray[Any, Any], gap: Any) -> np.ndarray[Any, Any]:
+    def spread(self, values: np.ndarray[Any, Any], missing: Any) -> np.ndarray[Any, Any]:
         """From a value per distinct text to a value per row."""
-        spread: np.ndarray[Any, Any] = np.append(values, gap)[self.codes]
+        spread: np.ndarray[Any, Any] = np.append(values, missing)[self.codes]
         return spread

@@ -9,9 +9,7 @@ from thetalab.base.arrays import Mask
 from thetalab.base.wording import counted
 from thetalab.data.columns.formats import Layout
 from thetalab.data.files.cells import Cells, holds, matches
-from thetalab.data.files.header import (
-    is_word,
-)
+from thetalab.data.files.header import is_word
 from thetalab.data.files.summary_rows import footnote_rows, refuse_doubtful_totals, total_rows
 from thetalab.data.names import name_key
 from thetalab.data.options import ReadOptions, option
@@ -43,8 +41,8 @@ def without_summaries(
     body: Cells, header: list[str] | None, options: ReadOptions, expected: Expected | None
 ) -> Cells:
     footnotes = footnote_rows(body)
-    totals = np.zeros_like(footnotes)
-    totals[~footnotes] = total_rows(body.without(footnotes))
+    totals, doubtful = np.zeros((2, len(footnotes)), dtype=bool)
+    totals[~footnotes], doubtful[~footnotes] = total_rows(body.without(footnotes))
     if expected and expected.to_predict:
         kept = footnotes | totals
         kept[kept] = _could_be_data(body.without(~kept), header, expected)
@@ -58,14 +56,11 @@ def without_summaries(
         if rows.any():
             where = body.where(int(rows.argmax()))
             body = body.noting(f"Left out {counted(int(rows.sum()), 'row')} of {what}, first {where}.")
-    body = replace(body.without(footnotes | totals), footer=body.footer + _last_run(footnotes | totals))
+    gone = footnotes | totals
+    body = replace(body.without(gone), footer=body.footer + int(np.logical_and.accumulate(gone[::-1]).sum()))
     if options.skip_footer is None and not (expected and expected.to_predict):
-        refuse_doubtful_totals(body)
+        refuse_doubtful_totals(body, doubtful[~gone])
     return body
-
-
-def _last_run(flags: Mask) -> int:
-    return int(np.logical_and.accumulate(flags[::-1]).sum())
 
 
 def _could_be_data(rows: Cells, header: list[str] | None, expected: Expected) -> list[bool]:
@@ -100,12 +95,13 @@ def _spacing(body: Cells, empty: Mask, header: list[str] | None) -> Mask:
 
 
 def without_rule(body: Cells, expected: Expected | None) -> Cells:
-    """Dashes under the header are a rule, or units that say 'none'. In new rows, short ones are gaps."""
-    if len(body.rows) > 1 and re.fullmatch(r"[-=:–— ]+", "".join(body.row(0))):
-        if expected and expected.to_predict and max(map(len, body.row(0))) < 3:
-            return body
-        return body.between(1).noting(f"Passed over {body.where(0)}, which holds only dashes.")
-    return body
+    """Dashes under the header are a rule or units that say 'none', unless they may be values."""
+    if len(body.rows) < 2 or not re.fullmatch(r"[-=:–— ]+", "".join(first := body.row(0))):
+        return body
+    recur = all(holds(column[1:], cell).any() for column, cell in zip(body.columns, first, strict=True))
+    if max(map(len, first)) < 3 and (recur or (expected and expected.to_predict)):
+        return body
+    return body.between(1).noting(f"Passed over {body.where(0)}, which holds only dashes.")
 
 
 def without_repeats(body: Cells, header: list[str]) -> Cells:

@@ -7,7 +7,7 @@ from itertools import pairwise, takewhile
 
 from thetalab.base.errors import UserError
 from thetalab.data.columns.dates import DATE
-from thetalab.data.columns.gaps import MARKS_AMONG_VALUES
+from thetalab.data.columns.missing import MARKS_AMONG_VALUES
 from thetalab.data.columns.numbers import CURRENCY
 from thetalab.data.files.cells import TYPOGRAPHY
 from thetalab.data.options import option
@@ -29,6 +29,9 @@ def find_header(rows: list[Row], row_numbers: list[int], source: str) -> tuple[i
     A header shows by its words standing over columns of numbers or dates. Titles are narrower than it.
     """
     width, valued = max(map(_span, rows[len(rows) // 2 :])), _valued_columns(rows)
+    # Over a column of amounts, a date is a name.
+    amounts = {at for at in valued if not any(_is_date(row[at]) for row in rows[len(rows) // 2 :])}
+    rows = [[f"on {x}" if at in amounts and _is_date(x) else x for at, x in enumerate(row)] for row in rows]
     if not valued:
         start = next(at for at, row in enumerate(rows) if _span(row) >= 0.75 * width)
         return start, not _recurs(rows[start], rows[start + 1 :])
@@ -53,7 +56,7 @@ def find_header(rows: list[Row], row_numbers: list[int], source: str) -> tuple[i
             f"The first row of {source} has {word!r} among numbers, so it may be a header or data. "
             f"Say which with {option('header_rows', '1 or 0')}."
         )
-    # With no header above it, a narrow row is data with gaps unless it reads like a title.
+    # With no header above it, a narrow row is data with missing values unless it reads like a title.
     titles = [at for at in range(first) if is_word(rows[at][0]) and not any(map(is_value, rows[at][2:]))]
     return max(titles, default=-1) + 1, False
 
@@ -112,6 +115,10 @@ def _is_detail(row: Row) -> bool:
 
 def is_value(cell: str) -> bool:
     return bool(_VALUE.fullmatch(cell.translate(TYPOGRAPHY)))
+
+
+def _is_date(cell: str) -> bool:
+    return not cell.isdigit() and bool(re.fullmatch(DATE, cell, re.IGNORECASE))
 
 
 def is_word(cell: str) -> bool:

@@ -1,6 +1,7 @@
 """Tables whose columns have types of their own: pandas, Polars, Arrow and Parquet."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -8,23 +9,29 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from thetalab.data.files.cells import Cells, Column, as_mixed, mixed_column, text_of
+from thetalab.data.columns.dates import DATE, is_named_as_date
+from thetalab.data.files.cells import Cells, Column, as_mixed, mixed_column, original_values, text_of
 from thetalab.data.files.limits import require_within_limits
-from thetalab.data.names import tidy
+from thetalab.data.names import tidy, words
 
 MemoryTable: TypeAlias = Any  # a pandas or Polars data frame, or an Arrow table
 
+UNNAMED_TIME = "time index"
+
 
 def table_cells(table: MemoryTable, source: str = "the data frame") -> Cells:
-    """The columns of a table in memory. A pandas index is no column."""
     require_within_limits(source, *table.shape)
     if isinstance(table, pd.DataFrame):
-        names, columns = table.columns, [_from_series(values) for _, values in table.items()]
+        given: list[tuple[Any, Any]] = list(table.items())
+        given += [each for each in _index_columns(table.index) if each[0] not in table.columns]
+    elif hasattr(table, "get_columns"):
+        given = [(series.name, _polars_column(series)) for series in table.get_columns()]
     else:
-        arrow = pa.table(table)
-        names, columns = arrow.column_names, list(map(_from_arrow, arrow.columns))
-    tidied = [tidy(str(name)) for name in names]
-    return Cells(source, columns, np.arange(1, len(table) + 1), tidied, from_file=False)
+        given = _arrow_columns(pa.table(table))
+    originals = [values for _, values in given]
+    columns = [_from_series(each) if isinstance(each, pd.Series) else _from_arrow(each) for each in originals]
+    names = [tidy(str(name)) for name, _ in given]
+    return Cells(source, columns, np.arange(1, len(table) + 1), names, from_file=False, originals=originals)
 
 
 def read_parquet(path: Path) -> Cells:
@@ -33,16 +40,48 @@ def read_parquet(path: Path) -> Cells:
     with path.open("rb") as file:
         parquet = pyarrow.parquet.ParquetFile(file)
         require_within_limits(path.name, parquet.metadata.num_rows, parquet.metadata.num_columns)
-        table = parquet.read()
-    # Parquet keeps a Categorical of numbers as plain numbers, with a remark from pandas.
-    remarks = (table.schema.pandas_metadata or {}).get("columns", [])
-    categorical = {remark.get("field_name") for remark in remarks if remark["pandas_type"] == "categorical"}
-    names, columns = [], []
+        return replace(table_cells(parquet.read(), path.name), from_file=True)
+
+
+def _index_columns(index: "pd.Index[Any]") -> list[tuple[Any, Any]]:
+    """An index that holds a time gives that time and its other named levels. Any other is no column."""
+    levels = [index.get_level_values(at) for at in range(index.nlevels)]
+    time = next(filter(_is_time, levels), None)
+    wanted = [level for level in levels if time is not None and (level is time or level.name is not None)]
+    return [(UNNAMED_TIME if level.name is None else level.name, pd.Series(level)) for level in wanted]
+
+
+def _is_time(level: "pd.Index[Any]") -> bool:
+    if level.inferred_type == "string" and len(level):
+        return bool(level.dropna().str.fullmatch(f"(?i)({DATE})([t ].*)?").all())
+    is_named_so = is_named_as_date(str(level.name)) or words(str(level.name)) == ["year"]
+    return is_named_so or level.inferred_type in ("datetime64", "datetime", "date", "period")
+
+
+def _polars_column(series: Any) -> Any:
+    if re.search("Object|Int128", str(series.dtype)):  # Arrow has neither type.
+        return pd.Series(series.to_list(), dtype=object)
+    return pa.table(series.to_frame()).column(0)
+
+
+def _arrow_columns(table: Any) -> list[tuple[str, Any]]:
+    """Periods and categories of numbers are stored as plain numbers, with a remark from pandas."""
+    remarks = {
+        each.get("field_name"): each for each in (table.schema.pandas_metadata or {}).get("columns", [])
+    }
+    given = []
     for name, column in zip(table.column_names, table.columns, strict=True):
-        if not name.startswith("__index_level_"):
-            names.append(tidy(name))
-            columns.append(_from_arrow(column.dictionary_encode() if name in categorical else column))
-    return Cells(path.name, columns, np.arange(1, len(table) + 1), names)
+        remark = remarks.get(name, {})
+        if str(remark.get("numpy_type")).startswith("period"):
+            ordinals = column.cast(pa.int64()).fill_null(pd.NaT.value).to_numpy()
+            column = pd.Series(pd.arrays.PeriodArray(ordinals, remark["numpy_type"]))
+        elif remark.get("pandas_type") == "categorical" and not isinstance(column.type, pa.ExtensionType):
+            column = column.dictionary_encode()
+        if name.startswith("__index_level_"):
+            given += _index_columns(pd.Index(original_values(column)).rename(None))
+        else:
+            given.append((name, column))
+    return given
 
 
 def _from_series(values: "pd.Series[Any]") -> Column:
@@ -53,7 +92,7 @@ def _from_series(values: "pd.Series[Any]") -> Column:
                 return _from_arrow(column)
         except (pa.ArrowException, TypeError):
             pass  # A type that Arrow lacks is read value by value.
-    column = mixed_column([None if gap else value for value, gap in zip(values, values.isna(), strict=True)])
+    column = mixed_column(values.astype(object).where(values.notna(), None).tolist())
     return _categories(column) if isinstance(values.dtype, pd.CategoricalDtype) else column
 
 

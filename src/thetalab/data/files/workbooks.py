@@ -41,9 +41,7 @@ def read_workbook(path: Path, wanted: str | None) -> Cells:
         require_within_limits(path.name, tables[0].height, tables[0].width)
         rows = tables[0].to_python(skip_empty_area=False)
     except CalamineError as error:
-        raise UserError(
-            f"{path.name} cannot be read as a workbook ({error}). If it is a zip archive, unpack it first."
-        ) from error
+        raise UserError(f"{path.name} cannot be read as a workbook ({error}).") from error
     # A cell merged downwards shows its value in every row.
     for (top, left), (bottom, _) in tables[0].merged_cell_ranges or []:
         for row in rows[top + 1 : bottom + 1]:

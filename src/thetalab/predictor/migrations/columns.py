@@ -6,7 +6,9 @@ from thetalab.data.target import Target
 
 
 def column_format(state: State) -> ColumnFormat:
-    return ColumnFormat(**state)
+    fields = _with_tuples(state)
+    fields["missing_category"] = fields.pop("gap_category", None)
+    return ColumnFormat(**fields)
 
 
 def layout(state: State) -> Layout:

@@ -19,11 +19,13 @@ class ModelInterface(TypedDict):
     example: dict[str, Any]
     """A value for each column that the model needs."""
     outputs: dict[str, str]
-    """MLflow's type for each column of the answers."""
+    """MLflow's type for each column of the predictions."""
 
 
 def interface_of(model_file: Path) -> ModelInterface:
     """A command calls this itself, since it has pandas imported already and the store's process has not."""
+    import numpy as np
+
     from thetalab.data.matching import read_like
     from thetalab.data.options import ReadOptions
     from thetalab.predictor.model_file import load_predictor
@@ -31,9 +33,10 @@ def interface_of(model_file: Path) -> ModelInterface:
     predictor = load_predictor(model_file)
     example = predictor.example_row()
     typed = read_like(example, predictor.formats, predictor.layout, ReadOptions()).frame
-    answers = predictor.answer_columns(predictor.outputs(typed))
+    columns = predictor.answer_columns(predictor.outputs(typed))
+    kinds = {name: np.asarray(values).dtype.kind for name, values in columns.items()}
     return ModelInterface(
         digest=file_digest(model_file),
         example=json.loads(example.to_json(orient="records", date_format="iso"))[0],
-        outputs={name: _TYPES_BY_NUMPY_KIND.get(each.dtype.kind, "string") for name, each in answers.items()},
+        outputs={name: _TYPES_BY_NUMPY_KIND.get(kind, "string") for name, kind in kinds.items()},
     )

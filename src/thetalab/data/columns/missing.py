@@ -18,13 +18,13 @@ USUAL_MARKS = frozenset(
 # Among numbers or dates these mean nothing else, in any letter case. Among words they are categories.
 MARKS_AMONG_VALUES = frozenset(
     {mark.lower() for mark in USUAL_MARKS}
-    | {"none", "nil", "missing", "-", "--", "---", "–", "—", ".", "..", "...", "(null)", "(blank)"}
+    | {"none", "nil", "missing", "-", "--", "---", "–", "—", ".", "..", "...", ":", "(null)", "(blank)"}
     | {"infinity", "-infinity", "+infinity", "+inf", "∞", "-∞", "0000-00-00", "0000-00-00 00:00:00"}
 )
 
 
 @dataclass(frozen=True)
-class Gaps:
+class MissingMarks:
     """The usual marks, with those that the user added or took away."""
 
     missing: tuple[str, ...]
@@ -44,7 +44,8 @@ class Gaps:
         return self._among(texts, USUAL_MARKS | declared)
 
     def among_values(self, texts: Column) -> Mask:
-        return self._among(pc.utf8_lower(texts), MARKS_AMONG_VALUES)
+        unflagged = pc.replace_substring_regex(pc.utf8_lower(texts), "^: ?[a-z]{1,2}$", ":")
+        return self._among(unflagged, MARKS_AMONG_VALUES)
 
     def _among(self, texts: Column, marks: frozenset[str]) -> Mask:
         return as_mask(pc.is_in(texts, pa.array(marks - set(self.not_missing), pa.string())))
