@@ -159,9 +159,9 @@ def commit(folder):
         call(folder, command)
 
 
-def released_project(folder):
-    """Unpack the project that release 0.1.0 made, with its store, and return its root."""
-    with tarfile.open(STORED / "release_0_1_0/project.tar.xz") as archive:
+def released_project(folder, release="0_1_0"):
+    """Unpack the project that a release made, with its store, and return its root."""
+    with tarfile.open(STORED / f"release_{release}/project.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     return folder / "churn"
 

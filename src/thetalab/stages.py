@@ -12,29 +12,29 @@ from typing import TYPE_CHECKING, Any
 from thetalab.base.files import write_text
 from thetalab.base.hashing import file_digest
 from thetalab.base.messages import progress, talking_to_user
-from thetalab.base.project import Project
+from thetalab.base.project import ARTIFACTS, FIT, RESULT, Project
 
 if TYPE_CHECKING:
     from thetalab.config.schema import Config
     from thetalab.data.dataset import Dataset
 
-ARTIFACTS = Path("artifacts")
 CONFIG = ARTIFACTS / "config.json"
 DATASET = ARTIFACTS / "dataset/dataset.npz"
 PREPROCESSING = ARTIFACTS / "preprocessing.npz"
 MATRICES = ARTIFACTS / "matrices/matrices.npz"
-FIT = ARTIFACTS / "fit.npz"
-RESULT = ARTIFACTS / "result"
 # The time is kept beside the fit, so that DVC sees equal fits as equal outputs.
 _SECONDS = ARTIFACTS / "fit.seconds.json"
 
 
 @talking_to_user()
 def configure() -> None:
-    """Compose conf/ with params.yaml, check the result, and hash the data and the code."""
+    """Compose conf/ with params.yaml, hash the data and the code, and tell DVC of a changed table."""
     from thetalab.config.pipeline_config import write_pipeline_config
+    from thetalab.workflows.dvc import record_table
 
-    write_pipeline_config(Project.find(), CONFIG)
+    project = Project.find()
+    for table in write_pipeline_config(project, CONFIG):
+        record_table(project.root, table)
 
 
 @talking_to_user()
@@ -63,17 +63,21 @@ def split() -> None:
 
 @talking_to_user()
 def train() -> None:
-    """Fit the model: to the training matrix, or to each fold, or as each member of a blend."""
+    """Fit the model: to the training matrix, to each fold, for each member of a blend, or by a search."""
     from thetalab.training import steps
     from thetalab.training.workbench import Workbench
 
-    config, bench = _config(), Workbench(_dataset())
+    config = _config()
+    if config.is_search:
+        _search(config)
+        return
+    bench = Workbench(_dataset())
     if not config.members:
         bench.adopt(config, _load(MATRICES))
     with progress("Training") as on_step:
-        trainings = steps.train_members(config, bench, on_step)
-    _save(FIT, [replace(training, seconds=None) for training in trainings])
-    write_text(_SECONDS, json.dumps({file_digest(FIT): sum(each.seconds or 0 for each in trainings)}))
+        fits = steps.train(config, bench, on_step)
+    _save(FIT, [replace(fit, seconds=None, fold_members=()) for fit in fits])
+    write_text(_SECONDS, json.dumps({file_digest(FIT): sum(fit.seconds or 0 for fit in fits)}))
 
 
 @talking_to_user()
@@ -84,10 +88,13 @@ def evaluate() -> None:
     from thetalab.training.plot_data import write_plot_data
     from thetalab.training.workbench import Workbench
 
-    config, bench = _config(), Workbench(_dataset())
-    trainings = _load(FIT)
-    with progress("Evaluating") as on_step:
-        trial = steps.finished(config, steps.evaluate(config, trainings, bench), bench, on_step)
+    config, trained = _config(), _load(FIT)
+    if config.is_search:  # It has judged its model already.
+        trial = trained
+    else:
+        bench = Workbench(_dataset())
+        with progress("Evaluating") as on_step:
+            trial = steps.finished(config, steps.evaluate(config, trained, bench), bench, on_step)
     save_trial(trial, RESULT)
     write_plot_data(trial.outcome, ARTIFACTS)
 
@@ -97,19 +104,26 @@ def track() -> None:
     """Log the result to MLflow, unless the store has it already."""
     from thetalab.tracking import tags
     from thetalab.tracking.tracker import logged_run
-    from thetalab.tracking.workspace import open_workspace, remember_run
+    from thetalab.tracking.workspace import Latest, open_workspace, remember
 
-    project, identity = Project.find(), json.loads(CONFIG.read_bytes())["identity"]
-    if run := logged_run(project, identity):
-        remember_run(project, run.tags[tags.COMPARABLE], identity)
+    project, config = Project.find(), json.loads(CONFIG.read_bytes())
+    is_search = "search" in config["hashes"]
+    key = file_digest(RESULT / "model.npz") if is_search else config["identity"]
+    wanted = {tags.MODEL_HASH: key} if is_search else {tags.IDENTITY: key, tags.MODEL_URI: None}
+    if run := logged_run(project, wanted):
+        remember(project, Latest(run.tags.get(tags.COMPARABLE, ""), key if is_search else ""))
         return
     with open_workspace() as workspace:
         from thetalab.report import terminal
         from thetalab.training.cache import load_trial
         from thetalab.training.result import Result
-        from thetalab.workflows.run import publish
+        from thetalab.workflows.run import publish, publish_final
 
         trial = load_trial(RESULT)
+        if is_search:
+            if not workspace.tracker.runs_if_reachable(wanted, limit=1):
+                terminal.say(f"Run: {publish_final(workspace, trial, _dataset()) or 'not logged yet'}")
+            return
         # A fit that came from DVC's cache has no time.
         with suppress(OSError, ValueError, KeyError):
             if isinstance(trial.outcome, Result):
@@ -119,6 +133,18 @@ def track() -> None:
         terminal.print_trial(trial)
         published = publish(workspace, trial, _dataset())
     terminal.print_published(trial, published.report, published.path, published.run_id)
+
+
+def _search(config: "Config") -> None:
+    from thetalab.tracking.workspace import open_workspace
+
+    with open_workspace() as workspace:
+        from thetalab.training.result import Trial
+        from thetalab.workflows.search import SearchCall, search_config
+
+        found = search_config(workspace, config, _dataset(), SearchCall(model_path=str(RESULT / "model.npz")))
+        _save(FIT, Trial(replace(found.result, seconds=None), found.predictor))
+        found.print()
 
 
 def _config() -> "Config":

@@ -1,14 +1,17 @@
 import json
+import re
 import shlex
 import shutil
+import signal
 
 import numpy as np
 import pandas as pd
 import pytest
-from driving import call, client_of, family_in, runs_in
+from driving import call, client_of, family_in, finish, runs_in, start
 from trials import parts_table, saved
 
 import thetalab
+from thetalab.base.hashing import file_digest
 
 pytestmark = pytest.mark.slow
 
@@ -50,8 +53,47 @@ def test_fit_finds_a_model_that_bends_and_scores_the_test_rows_once(fitted):
     assert "weight" in parent.inputs.dataset_inputs[0].dataset.schema
 
 
+def test_the_model_has_one_name_and_a_run_of_its_own(fitted):
+    folder, done, summary = fitted
+    client, (parent, children) = client_of(folder), family_in(folder)
+    final, digest = client.get_run(summary["run_id"]), file_digest(folder / "result/model.npz")
+    (printed,) = re.findall(r"(?m)^\S*< +\d+ +(\w+)", done.stdout)
+    assert f"thetalab promote {printed}" in done.stdout
+    names = ("result", printed, parent.info.run_id, digest[:8])
+    assert len({call(folder, "thetalab predict", name, "table.csv").stdout for name in names}) == 1
+
+    assert final.data.tags["thetalab.model_hash"] == digest
+    weights = [
+        value for key, value in final.data.metrics.items() if key.startswith("member_weight/") and value
+    ]
+    assert sorted(weights) == pytest.approx(sorted(member["weight"] for member in summary["members"]))
+    assert [final.data.metrics["threshold"]] == summary["thresholds"]
+    assert final.data.tags["command"] == summary["command"]
+    assert final.inputs.dataset_inputs[0].dataset.name == "table"
+
+    assert f"/runs/{final.info.run_id})" in parent.data.tags["mlflow.note.content"]
+    assert not [name for name in (*parent.data.tags, *parent.data.metrics) if "best" in name]
+    assert "model.npz" not in [file.path for file in client.list_artifacts(parent.info.run_id)]
+    assert len({run.info.run_name for run in children}) == len(children)
+    assert "auto" not in {run.data.params["model.name"] for run in children}
+
+
+def test_two_fits_at_once_cannot_share_a_folder(tmp_path):
+    saved(parts_table("binary"), tmp_path)
+    command = "thetalab fit table.csv --target sold --models logistic --jobs 1"
+    first = start(tmp_path, command)
+    while "trying" not in first.stderr.readline():
+        assert first.poll() is None
+    first.send_signal(signal.SIGSTOP)
+    try:
+        assert "another --out" in call(tmp_path, command, fails=True).stderr
+    finally:
+        first.send_signal(signal.SIGCONT)
+    finish(first)
+
+
 def test_run_reproduces_the_blend_elsewhere(fitted, tmp_path):
-    (blend,) = (run for run in runs_in(fitted[0]) if run.data.tags.get("model") == "blend")
+    (blend,) = (run for run in family_in(fitted[0])[1] if run.data.tags.get("model") == "blend")
     weights = {key: value for key, value in blend.data.metrics.items() if key.startswith("member_weight/")}
     assert sum(weights.values()) == pytest.approx(1)
     saved(bent_table(), tmp_path)
@@ -124,11 +166,21 @@ def test_a_tiny_budget_still_gives_a_model_and_a_larger_one_goes_on(tmp_path):
     assert summary["config"]["split"] == "time"
     assert summary["test"]["scores"]["r2"] > 0.8
 
-    first_model = family_in(tmp_path)[0].data.tags["thetalab.model_uri"]
+    first_model = family_in(tmp_path)[0].data.tags["thetalab.final_run"]
+    assert first_model == summary["run_id"]
+    written = (tmp_path / "result/model.npz").read_bytes()
     call(tmp_path, command)
     parent, children = family_in(tmp_path)
     assert len(children) > 1
-    assert parent.data.tags["thetalab.model_uri"] != first_model
+    assert parent.data.tags["thetalab.final_run"] != first_model
+    assert (tmp_path / f"mlartifacts/{first_model}/artifacts/model.npz").read_bytes() == written
+
+    elsewhere = tmp_path / "elsewhere"
+    elsewhere.mkdir()
+    saved(parts_table("several targets"), elsewhere)
+    call(elsewhere, "thetalab", *shlex.split(summary["command"])[1:])
+    (again,) = elsewhere.glob("mlartifacts/models/**/model.npz")
+    assert again.read_bytes() == written
 
 
 def test_a_damaged_cache_is_rebuilt(tmp_path):
@@ -170,7 +222,6 @@ def test_promote_registers_the_very_model_and_later_uses_of_test_rows_are_counte
     quick = FIT.replace("logistic,svm_gaussian,network", "logistic --jobs 1 --drop length")
     assert "have now been seen 2 times" in call(copy, quick).stdout
     refused = call(copy, "thetalab promote", fails=True).stderr
-    assert "no rows, or too few, that neither was trained on" in refused
     assert "clearly worse" in refused
     assert "version 2" in call(copy, "thetalab promote --force").stdout
     other_seed = call(copy, f"{quick} --seed 4")
@@ -178,12 +229,13 @@ def test_promote_registers_the_very_model_and_later_uses_of_test_rows_are_counte
     assert "for the first time. Another split of this table was tested 2 times" in other_seed.stdout
 
 
-def test_promote_writes_a_blend_that_the_pipeline_reproduces_and_that_stays_the_choice(fitted, tmp_path):
+def test_promote_makes_the_model_the_pipelines_own_and_it_stays_the_choice(fitted, tmp_path):
     folder, _, summary = fitted
     copy = shutil.copytree(folder, tmp_path / "copy")
     call(copy, "thetalab init .")
     call(copy, "thetalab promote")
-    assert "model: blend" in (copy / "params.yaml").read_text()
+    assert "model: search" in (copy / "params.yaml").read_text()
+    assert (copy / "artifacts/result/model.npz").read_bytes() == (copy / "result/model.npz").read_bytes()
     reproduced = json.loads((copy / "artifacts/metrics.json").read_text())
     assert reproduced["val_cost"] == pytest.approx(summary["validation"]["scores"]["cost"], rel=1e-3)
     for _ in range(2):

@@ -2,11 +2,12 @@
 
 import json
 import re
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
-from driving import call, client_of, runs_in
+from driving import call, client_of, commit, runs_in
 
 pytestmark = pytest.mark.slow
 
@@ -72,6 +73,66 @@ def test_promote_then_append_and_challenge_then_catch_a_change_of_units(tmp_path
     drift = call(project, f"thetalab drift {champion} cents.csv --json", fails=True)
     assert json.loads(drift.stdout)["drifted"] == ["charges"]
     assert "'charges'" in call(project, f"thetalab predict {champion} cents.csv -o out.csv").stderr
+
+
+def test_a_clone_pulls_the_appended_rows_and_makes_the_champion_again(tmp_path):
+    project, clone = tmp_path / "project", tmp_path / "clone"
+    customers(400, seed=0).to_csv(tmp_path / "customers.csv", index=False)
+    call(tmp_path, "thetalab init project --data customers.csv --target left")
+    call(project, "dvc remote add --default shared", tmp_path / "remote")
+    fit = "thetalab fit data/customers.csv --target left --models logistic,boosted_trees"
+    call(project, fit)
+    assert "stage 'train'" not in call(project, "thetalab promote").stderr
+    customers(150, seed=1).to_csv(project / "data/customers.csv", mode="a", header=False, index=False)
+    call(project, fit)
+    assert all(words in call(project, "thetalab promote").stdout for words in ("new rows", "version 2"))
+    assert re.findall(r"Running stage '(\w+)'", call(project, "dvc repro").stdout) == ["configure", "track"]
+    commit(project)
+    call(project, "dvc push")
+
+    call(tmp_path, "git clone project clone")
+    call(clone, "dvc pull")
+    assert len(pd.read_csv(clone / "data/customers.csv")) == 550
+    version = client_of(project).get_model_version_by_alias(NAME, "champion")
+    (champion,) = (project / "mlartifacts/models" / version.source.removeprefix("models:/")).rglob(
+        "model.npz"
+    )
+    assert (clone / "artifacts/result/model.npz").read_bytes() == champion.read_bytes()
+    assert "Running stage 'train'" not in call(clone, "dvc repro").stdout
+    assert "Running stage 'train'" in call(clone, "dvc repro --force").stdout
+    assert (clone / "artifacts/result/model.npz").read_bytes() == champion.read_bytes()
+    assert sum("test_f1" in run.data.metrics for run in runs_in(clone)) == 1
+
+
+def test_a_fit_that_a_budget_cut_short_meets_the_champion_and_so_does_one_from_python(tmp_path):
+    table = customers(800, seed=0).assign(spend=lambda t: (t.months - 36) ** 2 + t.noise).drop(columns="left")
+    table.to_csv(tmp_path / "t.csv", index=False)
+    fit = "thetalab fit t.csv --target spend --models linear --jobs 1"
+    call(tmp_path, fit)
+    call(tmp_path, "thetalab promote")
+    shutil.rmtree(tmp_path / ".thetalab")
+    call(tmp_path, fit, "--budget", "0.001")
+    assert "clearly worse" in call(tmp_path, "thetalab promote", fails=True).stderr
+
+    script = "thetalab.fit(pandas.read_csv('t.csv'), 'spend', drop='months', models='linear', jobs=1)"
+    call(tmp_path, "python -c", f"import pandas, thetalab; {script}")
+    assert "clearly worse" in call(tmp_path, "thetalab promote --name t-spend", fails=True).stderr
+
+
+def test_a_promoted_trial_of_a_sweep_keeps_its_one_run(tmp_path):
+    customers(300, seed=0).to_csv(tmp_path / "customers.csv", index=False)
+    call(tmp_path, "thetalab init . --data customers.csv --target left")
+    call(tmp_path, "thetalab run -m regularization.strength=range(1,9)")
+    before = {run.info.run_id for run in runs_in(tmp_path)}
+    call(tmp_path, "thetalab promote")
+    call(tmp_path, "dvc repro --force")
+    client = client_of(tmp_path)
+    version = client.get_model_version_by_alias(NAME, "champion")
+    assert version.run_id in before == {run.info.run_id for run in runs_in(tmp_path)}
+    names = (version.run_id, f"models:/{NAME}@champion", "artifacts/result")
+    assert len({call(tmp_path, "thetalab predict", name, "customers.csv").stdout for name in names}) == 1
+    logged = client.get_logged_model(version.source.removeprefix("models:/"))
+    assert json.loads(logged.tags["mlflow.modelVersions"]) == [{"name": NAME, "version": 1}]
 
 
 def test_targets_whose_names_are_not_latin_get_models_of_their_own(tmp_path):

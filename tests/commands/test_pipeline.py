@@ -98,7 +98,7 @@ def test_a_deleted_store_gets_the_run_again(clone):
     [
         ("params.yaml", "model: auto", "model: network", "train"),
         ("conf/regularization/l2.yaml", "strength: 1.0", "strength: 2.0", "train"),
-        ("src/thetalab/data/splits/parts.py", "\nimport numpy", "\n# An edit.\nimport numpy", "ingest"),
+        ("src/thetalab/resampling/parts.py", "\nimport numpy", "\n# An edit.\nimport numpy", "ingest"),
     ],
 )
 def test_an_edit_reruns_from_the_first_stage_that_it_touches(clone, name, old, new, stage):

@@ -110,3 +110,29 @@ def test_the_pipeline_names_the_upgrade_and_then_reproduces_sweeps_and_promotes(
         "version 2 as models:/churn-churned@champion"
         in call(project, f"thetalab promote {old} --force").stdout
     )
+
+
+@pytest.mark.slow
+def test_the_project_of_release_0_2_0_opens_whole_and_goes_on(tmp_path):
+    project, release = released_project(tmp_path, "0_2_0"), ROOT / "tests/stored/release_0_2_0"
+
+    def assert_predicts(model, name):
+        found = pd.read_csv(
+            io.StringIO(call(project, "thetalab predict", model, release / "rows.csv").stdout)
+        )
+        pd.testing.assert_frame_equal(found, pd.read_csv(release / f"{name}.csv"), rtol=1e-5)
+
+    (fit,) = (run.info.run_id for run in runs_in(project) if " fit of " in run.info.run_name)
+    for model in ("models:/churn-churned@champion", "result/model.npz", fit):
+        assert_predicts(model, "champion")
+    assert_predicts("artifacts/result/model.npz", "pipeline")
+    board = json.loads(call(project, "thetalab compare --json").stdout)
+    assert board["recommended"] == fit
+    call(project, f"thetalab report {board['runs'][-1]['run_id']} -o old.html")
+
+    commit(project)
+    call(project, "thetalab upgrade")
+    assert "version 1 as" in call(project, "thetalab promote").stdout
+    assert_predicts("artifacts/result/model.npz", "champion")
+    call(project, "thetalab fit data/churn.csv --target churned --models logistic,boosted_trees")
+    assert "Against the champion (version 1)" in call(project, "thetalab promote").stdout

@@ -9,17 +9,16 @@ from trials import COMPOSER, configure, parts_table, run_trial, saved
 
 from thetalab.cli import fit as fit_cli
 from thetalab.evaluation.predictions import Predictions, Scorecard
-from thetalab.report.content.assembly import with_final_model
+from thetalab.report.content.assembly import final_report
 from thetalab.report.content.commands import fit_command
 from thetalab.report.content.decisions import decisions_of, savings_of
 from thetalab.report.content.scores import surprises
 from thetalab.report.content.standings import standings_of
 from thetalab.report.content.validation_curves import validation_curves
 from thetalab.report.content.words import config_in_words, models_told_apart
-from thetalab.search.final import FinalModel
-from thetalab.search.refit import OUT_OF_TIME
 from thetalab.selection.leaderboard import rank
 from thetalab.selection.naming import child_name
+from thetalab.training.result import OUT_OF_TIME, SearchOutcome, Trial
 from thetalab.training.steps import ingest
 from thetalab.workflows.fit_options import SEARCH_OPTIONS
 
@@ -97,7 +96,7 @@ def test_a_blend_shows_its_weights_and_whose_curves_it_has():
 @pytest.mark.parametrize(
     ("problem", "said", "is_warning"),
     [
-        (None, "refitted on all 240 rows", False),
+        ("", "refitted on all 240 rows", False),
         (OUT_OF_TIME, "as it was tested", False),
         ("Odd.", "Odd.", True),
     ],
@@ -107,8 +106,11 @@ def test_after_a_fit_the_page_is_about_the_final_model(problem, said, is_warning
     trial, report = trial_and_report(config)
     explanation = replace(trial.predictor.explanation, rows=12345)
     predictor = replace(trial.predictor, thresholds=np.array([0.123]), explanation=explanation)
-    final = FinalModel(predictor, trial.outcome.val.answers, problem)
-    report = with_final_model(report, trial.outcome, final, ingest(config, COMPOSER.project), "thetalab fit")
+    result = trial.outcome
+    result = replace(result, search=SearchOutcome(config.record, result.val, result.val.answers, problem))
+    report = final_report(
+        COMPOSER, Trial(result, predictor), report.verdict, ingest(config, COMPOSER.project)
+    )
     assert (report.decisions.thresholds[0].chosen, report.explanation) == (0.123, explanation)
     assert "from a probability of 0.123" in report.decisions.rule
     assert said in " ".join(report.warnings if is_warning else report.model.notes)
@@ -121,7 +123,7 @@ def test_the_fit_command_gives_the_same_request_again():
     typed = (
         "'my table.csv' --target a --target 'b $c' --missing=-200 --kind 'x=y=text' --keep-case -o out "
         "--cost-fn 0.125 --models linear,network --seed 3 --time-column day --choose single "
-        "--skip-rows 0 --cost-fp 20"
+        "--skip-rows 0 --set features.text=never --group shop --cost-fp 20"
     )
     args = vars(parser.parse_args(shlex.split(typed)))
     command = fit_command(args, {name: args[name] for name in SEARCH_OPTIONS})

@@ -31,7 +31,8 @@ def plan_for(task, folder, models=()):
         "data.path": str(saved(parts_table(task), folder)),
         "data.target": TARGETS[task],
     }
-    return Plan(COMPOSER, problem, ingest(COMPOSER.compose(problem), COMPOSER.project), models, seed=0)
+    config = COMPOSER.compose(problem | {"model": "search", "model.models": list(models)})
+    return Plan(COMPOSER, config, ingest(config, COMPOSER.project))
 
 
 def test_a_range_is_extended_until_the_leader_is_inside_it():

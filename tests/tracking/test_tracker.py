@@ -112,8 +112,8 @@ def test_reading_starts_no_process_and_only_large_cached_files_are_shared(filled
     assert (filled.state / "results/logistic/model.npz").stat().st_nlink == 1
     registered = list(filled.home.glob("mlartifacts/models/*/artifacts/data/model.npz"))
     assert [path.stat().st_nlink for path in [mine, *registered]] == [1, 1, 1]
-    assert logged_run(filled, "linear")
-    assert not logged_run(filled, "bad")
+    assert logged_run(filled, {"thetalab.key": "linear"})
+    assert not logged_run(filled, {"thetalab.key": "bad"})
 
 
 def test_records_that_cannot_be_logged_are_named_and_block_no_other(project, messages):

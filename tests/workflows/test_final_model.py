@@ -9,9 +9,10 @@ from sklearn.metrics import f1_score
 from trials import COMPOSER, configure, run_trial, saved
 
 import thetalab
+from thetalab.base.errors import UserError
 from thetalab.resampling.parts import TEST
-from thetalab.search.batches import Deadline
-from thetalab.search.refit import RefitError, assemble, fold_jobs
+from thetalab.training.final_model import final_model
+from thetalab.training.schemes import final_scheme
 from thetalab.training.steps import ingest
 from thetalab.training.workbench import Workbench
 
@@ -77,12 +78,10 @@ def test_the_refit_learns_from_every_row_and_is_refused_if_it_is_worse(words, tm
     judged, dataset = run_trial(config).outcome, ingest(config, COMPOSER.project)
 
     def refitted(dataset):
-        jobs = fold_jobs(config, judged, dataset, None, Deadline())
-        assert len(np.unique(np.concatenate([job.cut[0] for job in jobs]))) == len(table)
-        return assemble(config, judged, dataset, [job(Workbench(dataset)) for job in jobs])
+        return final_model(config, judged, dataset, final_scheme(config, dataset), Workbench(dataset).run)
 
     assert refitted(dataset).predictor.trained_rows.among(dataset).all()
-    with pytest.raises(RefitError, match="RMSE went from"):
+    with pytest.raises(UserError, match="RMSE went from"):
         refitted(replace(dataset, Y=dataset.Y + 40 * (dataset.parts == TEST)[:, None]))
 
 
@@ -95,7 +94,7 @@ def test_a_sound_refit_in_time_is_kept_and_the_split_is_explained(caplog):
     assert model.predictor.trained_rows.trained.all()
 
 
-@pytest.mark.parametrize("step", ["blend.evaluate", "final.with_curves", "refit.fit_members"])
+@pytest.mark.parametrize("step", ["blend.evaluate", "search.with_curves", "search.final_model"])
 def test_running_out_of_memory_after_the_search_still_gives_a_model(step, monkeypatch):
     def fail(*arguments, **keywords):
         raise MemoryError

@@ -7,7 +7,7 @@ from pathlib import Path
 
 _LENGTH = 16
 # These parse, print, draw and log. An edit to them changes no trial's result, so the cache stays valid.
-_PRESENTATION = {"cli", "estimators", "report", "selection", "template", "tracking", "workflows"}
+_PRESENTATION = {"cli", "estimators", "report", "template", "tracking", "workflows"}
 
 
 def digest(*values: object) -> str:

@@ -8,6 +8,10 @@ from typing import Self
 _PACKAGE = Path(__file__).parents[1]
 _MARKS = ("params.yaml", "conf/config.yaml", "pipelines/configure.py")
 
+ARTIFACTS = Path("artifacts")
+"""The pipeline's outputs, relative to the project's root."""
+FIT, RESULT = ARTIFACTS / "fit.npz", ARTIFACTS / "result"
+
 
 def template_folder() -> Path:
     """The folder with the stock conf/, pipelines/, dvc.yaml and params.yaml: the wheel's, or the checkout."""

@@ -38,6 +38,6 @@ def run(args: argparse.Namespace) -> None:
             f"\nThe champion is version {champion.version} of {champion.name}, "
             f"from the run {short_id(champion.run_id or '–')}."
         )
-    if compared.contest:
-        terminal.say("\n".join(compared.contest.sentences()))
+    if champion and compared.contest:
+        terminal.say("\n".join(compared.contest.sentences(champion.version)))
     terminal.print_recommendation(board)

@@ -13,8 +13,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="TABLE")
     parser.add_argument("-o", "--out", type=Path, default="result", metavar="DIR", help="(default: result)")
     add_problem_options(parser, target_required=True)
-    split = parser.add_argument_group("how rows are held out").add_mutually_exclusive_group().add_argument
-    split("--group", metavar="COL", help="keep rows that share this column's value in one part")
+    split = parser.add_argument_group("how rows are held out").add_argument
+    split(
+        "--group",
+        metavar="COL",
+        help="keep rows that share its value in one part; with --time-column, it names the series",
+    )
     split("--time-column", metavar="COL", help="train on the past, and score on the future")
     split(
         "--split", choices=get_args(SplitName), default="auto", help="random: even where time orders the rows"
@@ -27,6 +31,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="best",
         help="the best, often a blend (default); the best single model; or the simplest that ties",
     )
+    add(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="a setting for every candidate; repeats",
+    )
     add("--budget", type=_seconds, metavar="SECONDS", help="for the whole command")
     add("--seed", type=int, default=0, metavar="N", help="of the split and the models (default: 0)")
     add_metric_option(parser)
@@ -38,14 +49,10 @@ def run(args: argparse.Namespace) -> None:
 
     options = FitOptions(flags=vars(args), **{name: getattr(args, name) for name in SEARCH_OPTIONS})
     with open_workspace() as workspace:
-        from thetalab.report import terminal
         from thetalab.report.files import REPORT_FILE
         from thetalab.workflows.fit import fit_table
 
-        fitted = fit_table(options, workspace)
-        terminal.print_notes(note for note in fitted.report.data_notes if note not in fitted.said)
-        terminal.print_notes(fitted.failures)
-        terminal.print_search(fitted.board, fitted.report, args.out / REPORT_FILE, fitted.test_note)
+        fit_table(options, workspace).print(args.out / REPORT_FILE)
 
 
 def _names(text: str) -> list[str]:

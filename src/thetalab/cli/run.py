@@ -66,11 +66,24 @@ def _compose_and_run(args: argparse.Namespace, workspace: "Workspace") -> None:
     configs = [composer.compose(composer.on_params(overrides)) for overrides in grid(sweep)]
     for config in configs:
         config.check()
+    # A search has rows, runs and a report of its own, so it is no trial of a sweep.
+    for config in (config for config in configs if config.is_search):
+        _search(args, workspace, config)
+    if not (configs := [config for config in configs if not config.is_search]):
+        return
     launcher = hydra_app.launcher(composer, hydras) if args.multirun or recipe else None
     if args.multirun or recipe:
         _sweep(args, workspace, configs, varied, launcher)
     else:
         _single(workspace, configs[0])
+
+
+def _search(args: argparse.Namespace, workspace: "Workspace", config: "Config") -> None:
+    from thetalab.training.steps import ingest
+    from thetalab.workflows.search import SearchCall, search_config
+
+    call = SearchCall(args.jobs, args.cluster)
+    search_config(workspace, config, ingest(config, workspace.project), call).print()
 
 
 def _single(workspace: "Workspace", config: "Config") -> None:

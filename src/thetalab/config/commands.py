@@ -2,10 +2,12 @@
 
 import shlex
 
+from thetalab.base.arrays import Task
 from thetalab.config.composition import Composer
 from thetalab.config.overrides import GROUPS, spell
 from thetalab.config.record import ConfigRecord, Overrides
 from thetalab.config.schema import Config
+from thetalab.models.families import resolve_model
 
 # These may hold names that Hydra's grammar cannot, so they go by flags.
 _FLAGS = {"data.path": "--data", "data.target": "--target", "data.kinds": "--kind"}
@@ -46,13 +48,16 @@ def run_command(config: ConfigRecord, composer: Composer) -> str:
     return shlex.join(["thetalab", "run", *arguments])
 
 
-def params_of(config: ConfigRecord) -> dict[str, str]:
-    """Every setting as text, with λ beside an SVM's C."""
+def params_of(config: ConfigRecord, task: Task | None = None) -> dict[str, str]:
+    """Every setting as text, with λ beside an SVM's C. Given the task, `model=auto` is spelled out."""
     settings = {
         f"{section}.{key}": value
         for section, values in config.settings.items()
         for key, value in values.items()
     }
+    if task:
+        learned = "regression" if config.get("training.ordinal") else task
+        settings["model.name"] = resolve_model(settings["model.name"], learned)
     if C := config.get("regularization.C"):
         settings["regularization.strength"] = 1 / C
     return {

@@ -18,7 +18,7 @@ from thetalab.config.hydra_files import Composition, HydraFiles
 from thetalab.config.overrides import CHOICES, GROUPS, read_params, section_of
 from thetalab.config.record import Overrides
 from thetalab.config.schema import Config
-from thetalab.config.sections import SECTIONS, BlendSpec
+from thetalab.config.sections import BLEND, SEARCH, SECTIONS, BlendSpec
 from thetalab.data.files.limits import require_within_limits
 
 _NAMING_COLUMNS = ("features.keep", "features.drop", "features.engineered")
@@ -68,6 +68,9 @@ class Composer:
         config = Config.validate(
             choices, settings, {"data": self._data_digest(settings), "code": code_digest()}
         )
+        if config.is_search:
+            made_from = digest(self.files.contents(), config.record.settings["evaluation"])
+            return replace(config, hashes=config.hashes | {"search": made_from})
         if not isinstance(config.model, BlendSpec):
             return config
         shared = {key: value for key, value in overrides.items() if section_of(key) not in _OF_ONE_MEMBER}
@@ -90,8 +93,8 @@ class Composer:
         return composition.choices, settings
 
     def _member(self, overrides: Overrides) -> Config:
-        if self.has(overrides, "model", "members"):
-            raise UserError("A member of a blend cannot be a blend itself.")
+        if self.files.chosen_by(overrides).settings["model"]["name"] in (BLEND, SEARCH):
+            raise UserError("A member of a blend cannot be a blend itself, or a search.")
         return self.compose(overrides)
 
     def _assigned(self, tree: Any, composition: Composition, values: Overrides) -> Any:

@@ -43,6 +43,14 @@ class HydraFiles:
     def options(self, group: str) -> list[str]:
         return sorted({path.stem for folder in self.folders for path in (folder / group).glob("*.yaml")})
 
+    def contents(self) -> dict[str, bytes]:
+        """Each file that is in force, by its path in conf/."""
+        return {
+            path.relative_to(folder).as_posix(): path.read_bytes()
+            for folder in reversed(self.folders)
+            for path in folder.rglob("*.yaml")
+        }
+
     def path(self, group: str, choice: str) -> Path:
         for folder in self.folders:
             if (path := folder / group / f"{choice}.yaml").is_file():

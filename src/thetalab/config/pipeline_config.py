@@ -9,7 +9,8 @@ from thetalab.base.hashing import code_digest, digest, file_digest
 from thetalab.base.project import Project
 
 
-def write_pipeline_config(project: Project, out: Path) -> None:
+def write_pipeline_config(project: Project, out: Path) -> list[Path]:
+    """Returns the tables that it names."""
     memo = project.state / "configured.json"
     sources = [
         project.params,
@@ -24,7 +25,7 @@ def write_pipeline_config(project: Project, out: Path) -> None:
             tables = last["tables"].items()
             if last["inputs"] == inputs and all(file_digest(Path(name)) == was for name, was in tables):
                 write_text(out, last["config"])
-                return
+                return list(map(Path, last["tables"]))
 
     from thetalab.config.composition import Composer
 
@@ -34,3 +35,4 @@ def write_pipeline_config(project: Project, out: Path) -> None:
     config.save(out)
     read = {str(path): found for path, found in composer.file_digests.items()}
     write_text(memo, json.dumps({"inputs": inputs, "tables": read, "config": out.read_text()}))
+    return list(composer.file_digests)

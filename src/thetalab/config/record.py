@@ -42,6 +42,11 @@ class ConfigRecord:
         return (cost_fp, cost_fn) if cost_fp else None
 
     @property
+    def in_memory(self) -> bool:
+        """Whether the table was given in Python, and so is in no file."""
+        return self.get("data.name") == "file" and not self.get("data.path")
+
+    @property
     def data_name(self) -> str:
         if path := self.get("data.path"):
             return Path(path).name.partition(".")[0]

@@ -14,6 +14,7 @@ from thetalab.base.files import write_text
 from thetalab.base.hashing import digest
 from thetalab.config.record import ConfigRecord
 from thetalab.config.sections import (
+    SEARCH,
     SECTIONS,
     EvaluationOptions,
     PenaltyOptions,
@@ -45,7 +46,7 @@ class Config:
     choices: dict[str, str] = field(repr=False)
     """The file that was chosen in each group of conf/."""
     hashes: dict[str, str] = field(repr=False)
-    """Of the `data` and of the `code`."""
+    """Of the `data` and of the `code`, and for a `search` of all else that its candidates are made from."""
     members: tuple["Config", ...] = field(default=(), repr=False)
     """For a blend, the whole config of each of `model.members`."""
 
@@ -65,18 +66,28 @@ class Config:
     def identity(self) -> str:
         return self.record.identity
 
+    @property
+    def is_search(self) -> bool:
+        return self.model.name == SEARCH
+
+    @property
+    def is_bagged(self) -> bool:
+        return self.training.bagging and self.evaluation.folds > 0
+
     def digest_of(self, *sections: str) -> str:
         """Equal for configs that agree on the data and on these sections, and so can share that work."""
-        return digest(self.hashes, [self.record.settings[name] for name in sections])
+        return digest(
+            self.hashes["data"], self.hashes["code"], [self.record.settings[name] for name in sections]
+        )
 
     def family(self, task: Task) -> Family:
-        """That of its model. A blend has none."""
+        """That of its model. A blend or a search has none."""
         return find_family(resolve_model(self.model.name, "regression" if self.training.ordinal else task))
 
     def check(self, task: Task | None = None) -> None:
         """Refuse settings that do not go together. Some can be judged only once the task is known."""
         task = task or self.data.task
-        for config in self.members or [self]:
+        for config in self.members or ([] if self.is_search else [self]):
             learned = "regression" if config.training.ordinal else task
             check_pairing(config.model, config.optimizer, config.regularization, learned)
             if config.training.ordinal and task not in (None, "multiclass"):

@@ -12,7 +12,7 @@ from thetalab.features.options import FeatureOptions, ScalingOptions
 from thetalab.models.families import spec_type
 from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec, optimizer_keys, penalty_keys
 
-BLEND = "blend"
+BLEND, SEARCH = "blend", "search"
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,23 @@ class BlendSpec(ModelSpec):
                 or key == "training.bagging"
             ):
                 raise UserError(f"A blend's members share their rows, so model.members cannot set {key}.")
+
+
+@dataclass(frozen=True)
+class SearchSpec(ModelSpec):
+    """The search of `thetalab fit`, whose model is the best candidate or blend, refitted on all rows."""
+
+    name: str = SEARCH
+    models: tuple[str, ...] = ()
+    choose: Literal["best", "single", "simplest"] = "best"
+    budget: float | None = None
+    skip: tuple[int, ...] = ()
+    """The numbers of the trials to leave out, counted from 0 in the order in which they are proposed."""
+    refit: bool = True
+
+    def __post_init__(self) -> None:
+        if self.budget is not None and self.budget <= 0:
+            raise UserError("The budget is a number of seconds above 0.")
 
 
 @dataclass(frozen=True)
@@ -92,7 +109,7 @@ def section_type(section: str, name: str | None) -> type:
     """Each model has a type of its own."""
     if section != "model":
         return SECTIONS[section]
-    return BlendSpec if name == BLEND else spec_type(name or "auto")
+    return {BLEND: BlendSpec, SEARCH: SearchSpec}.get(name or "") or spec_type(name or "auto")
 
 
 def defaults_of(section: str, given: State) -> State:

@@ -1,47 +1,20 @@
-"""The units that are resampled or held out together."""
+"""The bootstrap, by blocks of rows that keep groups whole."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Ints, Mask
+from thetalab.base.arrays import Floats, Ints
 from thetalab.evaluation.tallies import Tally
+from thetalab.resampling.blocks import assign_folds
 
 RESAMPLES = 2000
 # Independent rows can be pooled at random without changing the variance of their sum, and this many
 # blocks estimate that variance to about 6%. So the bootstrap's cost does not grow with the rows.
 _MOST_BLOCKS = 500
-_CROSS_FITTING_FOLDS = 5
-
-
-def units_of(rows: int, groups: Ints | None) -> Ints:
-    """Each row's group, numbered from 0.
-
-    A lone group says nothing about how groups differ, so its rows count singly.
-    """
-    if groups is None or not np.ptp(groups):
-        return np.arange(rows)
-    return np.unique(groups, return_inverse=True)[1]
-
-
-def assign_folds(rows: int, groups: Ints | None, count: int) -> Ints:
-    """Assign the rows, or whole groups, at random to at most `count` folds, numbered from 0.
-
-    The result depends on nothing but its arguments, so all runs on the same rows share it.
-    """
-    unit = units_of(rows, groups)
-    shuffled: Ints = np.random.default_rng(0).permutation(unit.max() + 1)
-    return shuffled[unit] % count
-
-
-def held_out_folds(rows: int, groups: Ints | None) -> Iterator[Mask]:
-    """The rows to hold out in turn, so that nothing is judged on the rows that it was tuned on."""
-    folds = assign_folds(rows, groups, _CROSS_FITTING_FOLDS)
-    return (folds == fold for fold in range(folds.max() + 1))
 
 
 def blocks_of(rows: int, groups: Ints | None) -> Ints:

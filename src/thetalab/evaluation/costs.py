@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from thetalab.base.arrays import Floats, Task
-from thetalab.evaluation.bootstrap import units_of
 from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.tallies import log_losses
+from thetalab.resampling.blocks import units_of
 
 
 class Excess(NamedTuple):

@@ -60,9 +60,18 @@ def confusion(task: Task, Y: Floats, decisions: Floats) -> Ints:
     return np.bincount(truth.argmax(axis=1) * k + chosen.argmax(axis=1), minlength=k * k).reshape(k, k)
 
 
-def baseline(metric: Metric, task: Task, Y_train: Floats, Y: Floats, weights: Floats | None = None) -> float:
+def baseline(
+    metric: Metric,
+    task: Task,
+    Y_train: Floats,
+    Y: Floats,
+    weights: Floats | None = None,
+    train_weights: Floats | None = None,
+) -> float:
     """The score on Y of the constant answer that does best on the training rows."""
-    output = np.median(Y_train, axis=0) if metric == "mae" else Y_train.mean(axis=0)
+    output = np.average(Y_train, axis=0, weights=train_weights)
+    if metric == "mae":
+        output = np.quantile(Y_train, 0.5, axis=0, weights=train_weights, method="inverted_cdf")
 
     def constant_score(truth: Floats, decision: Floats, weights: Floats | None = None) -> float:
         outputs, decisions = np.broadcast_to(output, truth.shape), np.broadcast_to(decision, truth.shape)
@@ -71,7 +80,9 @@ def baseline(metric: Metric, task: Task, Y_train: Floats, Y: Floats, weights: Fl
     if task in ("regression", "multiclass") or not reads_decisions(metric):
         return constant_score(Y, decide(task, output[None], None), weights)
     answers = _constant_label_sets(Y_train)
-    return constant_score(Y, max(answers, key=lambda answer: constant_score(Y_train, answer)), weights)
+    return constant_score(
+        Y, max(answers, key=lambda answer: constant_score(Y_train, answer, train_weights)), weights
+    )
 
 
 def _constant_label_sets(Y: Floats) -> Floats:

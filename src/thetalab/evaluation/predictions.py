@@ -1,5 +1,6 @@
 """A model's answers on rows that it did not learn from, and their scores."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self, cast
 
@@ -44,11 +45,13 @@ class Predictions:
     def take(self, chosen: Ints | Mask) -> Self:
         return replace(self, **{name: values[chosen] for name, values in self._by_row().items()})
 
-    def followed_by(self, more: "Predictions") -> Self:
-        joined = {
-            name: np.concatenate([values, getattr(more, name)]) for name, values in self._by_row().items()
-        }
-        return replace(self, **cast(State, joined))
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Groups are numbered within a part, so the whole has none."""
+        names = ("rows", "Y", "outputs", "decisions")
+        return cls(
+            parts[0].task, *(np.concatenate([getattr(part, name) for part in parts]) for name in names)
+        )
 
     def _by_row(self) -> State:
         return {name: values for name, values in vars(self).items() if isinstance(values, np.ndarray)}
@@ -61,9 +64,17 @@ class Scorecard:
     interval: tuple[float, float]
     """Of the headline metric, as is the baseline."""
     baseline: float
+    baseline_name: str = "a constant answer"
 
     @classmethod
-    def of(cls, answers: Predictions, metric: Metric, Y_train: Floats, cost: float) -> Self:
+    def of(
+        cls,
+        answers: Predictions,
+        metric: Metric,
+        Y_train: Floats,
+        cost: float,
+        train_weights: Floats | None = None,
+    ) -> Self:
         judged = (answers.task, answers.Y, answers.outputs, answers.decisions)
         found = scores(*judged, answers.weights)
         if metric not in found:
@@ -72,7 +83,7 @@ class Scorecard:
                 "vary. Choose another metric, or hold out more rows."
             )
         bounds = interval(metric, *judged, groups=answers.groups, weights=answers.weights)
-        constant = baseline(metric, answers.task, Y_train, answers.Y, answers.weights)
+        constant = baseline(metric, answers.task, Y_train, answers.Y, answers.weights, train_weights)
         return cls(answers, {"cost": cost} | found, bounds, constant)
 
     def summary(self, metric: Metric) -> State:

@@ -19,10 +19,10 @@ from thetalab.base.messages import log
 from thetalab.base.wording import counted
 from thetalab.data.columns.values import as_numbers, design_effect
 from thetalab.data.dataset import Dataset
-from thetalab.evaluation.bootstrap import assign_folds
 from thetalab.evaluation.predictions import Predictions
 from thetalab.postprocess.error_size import ErrorSize, SizeInput, sources_in
 from thetalab.postprocess.horizon import Horizon, bias_growth, split_errors, stretches_of, tells_the_time
+from thetalab.resampling.blocks import assign_folds
 
 _FOLDS = 5
 _MOST_ROWS, _MOST_ROWS_FOR_SIZES, _MOST_STORED_RATIOS = 20_000, 4000, 2000

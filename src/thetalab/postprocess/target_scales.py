@@ -1,4 +1,8 @@
-"""Targets that a regression learns on another scale: a skewed one's logarithm, or ordered classes' ranks."""
+"""Targets that a regression learns on another scale: a skewed one's logarithm, or ordered classes' ranks.
+
+The way back has a correction, which is learned out of fold. On its own training rows a flexible model errs
+too little, and so would seem to need none.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -10,8 +14,6 @@ from thetalab.base.codec import stored
 from thetalab.base.errors import UserError
 from thetalab.objectives.losses.softmax import softmax
 
-_LEAST_VARIANCE = 1e-3
-
 
 @stored
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class LogScale:
     ceiling: Floats
     """The largest logarithm that is believed, since an error there is multiplied."""
     factor: Floats
-    """Makes the answers average what the targets do: e to the mean logarithm lies below the mean."""
+    """Makes the predictions average what the targets do: e to the mean logarithm lies below the mean."""
 
     @classmethod
     def fit(cls, Y: Floats) -> Self:
@@ -33,14 +35,21 @@ class LogScale:
     def forward(self, Y: Floats) -> Floats:
         return np.log(Y + self.shift)
 
-    def back(self, logs: Floats) -> Floats:
-        values: Floats = self.factor * np.exp(np.minimum(logs, self.ceiling)) - self.shift
-        return values
+    def uncorrected(self, logs: Floats) -> Floats:
+        return np.asarray(np.exp(np.minimum(logs, self.ceiling)) - self.shift)
 
-    def matched_to(self, Y: Floats, logs: Floats) -> Self:
-        """With the factor that suits a model's outputs on these rows."""
-        unmatched = np.exp(np.minimum(logs, self.ceiling))
-        return replace(self, factor=(Y + self.shift).mean(axis=0) / unmatched.mean(axis=0))
+    def corrected(self, values: Floats) -> Floats:
+        return np.asarray(self.factor * (values + self.shift) - self.shift)
+
+    def back(self, logs: Floats) -> Floats:
+        return self.corrected(self.uncorrected(logs))
+
+    def matched_to(self, Y: Floats, values: Floats, weights: Floats) -> Self:
+        """With the factor that suits these uncorrected predictions."""
+        return replace(self, factor=weights @ (Y + self.shift) / (weights @ (values + self.shift)))
+
+    def with_correction_of(self, other: Self) -> Self:
+        return replace(self, factor=other.factor)
 
 
 @stored
@@ -53,21 +62,29 @@ class RankScale:
 
     @classmethod
     def fit(cls, Y: Floats) -> Self:
-        return cls(np.zeros(Y.shape[1]), np.log(Y.sum(axis=0) + 0.5))
+        return cls(np.zeros(Y.shape[1]), np.zeros(Y.shape[1]))
 
     def forward(self, Y: Floats) -> Floats:
         return np.asarray(Y.argmax(axis=1, keepdims=True), float)
 
-    def back(self, ranks: Floats) -> Floats:
+    def uncorrected(self, ranks: Floats) -> Floats:
+        return ranks
+
+    def corrected(self, ranks: Floats) -> Floats:
         return softmax(ranks * self.slopes + self.offsets)
 
-    def matched_to(self, Y: Floats, ranks: Floats) -> Self:
-        """With the bells that suit a model's outputs on these rows."""
-        line = np.c_[np.ones(len(Y)), self.forward(Y)]
-        (start, step), *_ = np.linalg.lstsq(line, ranks[:, 0])
-        variance = max(float(np.var(ranks[:, 0] - line @ [start, step])), _LEAST_VARIANCE)
+    back = corrected
+
+    def matched_to(self, Y: Floats, ranks: Floats, weights: Floats) -> Self:
+        """With the bells that suit these predicted ranks."""
+        line, root = np.c_[np.ones(len(Y)), self.forward(Y)], np.sqrt(weights)[:, None]
+        (start, step), *_ = np.linalg.lstsq(root * line, (root * ranks)[:, 0])
+        variance = max(float(np.average((ranks[:, 0] - line @ [start, step]) ** 2, weights=weights)), 1e-3)
         centres = start + step * np.arange(Y.shape[1])
-        return replace(self, slopes=centres / variance, offsets=self.offsets - centres**2 / (2 * variance))
+        return type(self)(centres / variance, np.log(weights @ Y + 0.5) - centres**2 / (2 * variance))
+
+    def with_correction_of(self, other: Self) -> Self:
+        return other
 
 
 TargetScale = LogScale | RankScale

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from thetalab.base.arrays import Floats, Ints, Task
-from thetalab.evaluation.bootstrap import held_out_folds
 from thetalab.evaluation.decisions import DEFAULT_THRESHOLD, decide
 from thetalab.evaluation.options import ThresholdRule
 from thetalab.evaluation.ranking import levels
 from thetalab.evaluation.tallies import f1, precision, recall
+from thetalab.resampling.blocks import held_out_blocks
 
 # How far decisions may lean to rare classes: 0 is not at all, and 1 treats all as equally common.
 _LEANINGS = np.linspace(0, 1, 9)
@@ -61,7 +61,7 @@ def cross_fitted_decisions(
     if not (_has_thresholds(task) or rule.favour_rare):
         return decide(task, outputs, None)
     decisions = np.empty(outputs.shape)
-    for held in held_out_folds(len(Y), groups):
+    for held in held_out_blocks(len(Y), groups):
         thresholds = tune(task, Y[~held], outputs[~held], rule, None if weights is None else weights[~held])
         decisions[held] = decide(task, outputs[held], thresholds)
     return decisions

@@ -201,7 +201,7 @@ def _headline(line: Headline, metric: Metric) -> str:
     return (
         f"{line.part.capitalize()} {metric_label(metric)}: {number(line.score)} "
         f"(95% interval {low} to {high} on {counted(line.rows, 'row')}; "
-        f"a constant answer gets {number(line.baseline)})"
+        f"{line.baseline_name} gets {number(line.baseline)})"
     )
 
 

@@ -50,7 +50,7 @@ class Batch:
             if len(self.configs) > 1:
                 return [trial for config in self.configs for trial in replace(self, configs=[config])(bench)]
             return [Trial(Failure(self.configs[0].record, failure_message(error)))]
-        return trials if self.for_blend else [replace(trial, training=None) for trial in trials]
+        return trials if self.for_blend else [replace(trial, cross_fit=None) for trial in trials]
 
 
 def failure_message(error: Exception) -> str:

@@ -9,7 +9,7 @@ from thetalab.config.sections import BLEND
 from thetalab.search.batches import Batch, failure_message
 from thetalab.search.plan import Plan
 from thetalab.search.runner import Runner
-from thetalab.training.cross_fit import Training
+from thetalab.training.cross_fit import CrossFit
 from thetalab.training.result import Failure, Result, Trial
 from thetalab.training.validation import evaluate
 from thetalab.training.workbench import dataset_key, workbench_for
@@ -22,7 +22,7 @@ def add_blend(plan: Plan, finalists: Sequence[Overrides], runner: Runner) -> Con
     if trial is None:
         bench = workbench_for(plan.dataset, dataset_key(config))
         try:
-            trial = evaluate(config, _trainings(config.members, plan, runner), bench)
+            trial = evaluate(config, _cross_fits(config.members, plan, runner), bench)
         except Exception as error:  # It fails alone, as any other trial does.
             trial = Trial(Failure(config.record, failure_message(error)))
     if not isinstance(trial.outcome, Result) or sum(bool(each.weight) for each in trial.outcome.members) > 1:
@@ -30,17 +30,17 @@ def add_blend(plan: Plan, finalists: Sequence[Overrides], runner: Runner) -> Con
     return config
 
 
-def _trainings(members: Sequence[Config], plan: Plan, runner: Runner) -> list[Training]:
+def _cross_fits(members: Sequence[Config], plan: Plan, runner: Runner) -> list[CrossFit]:
     trials: dict[str, Trial | None] = {member.identity: runner.cached(member) for member in members}
-    # A search that was finished earlier has kept no held-out answers.
+    # A search that was finished earlier has kept no held-out predictions.
     jobs = [
         Batch([each], for_blend=True)
         for each in members
-        if not getattr(trials[each.identity], "training", None)
+        if not getattr(trials[each.identity], "cross_fit", None)
     ]
     for (trial,) in runner.engine.run(jobs, plan.dataset, dataset_key(members[0])) if jobs else ():
         if isinstance(trial.outcome, Failure):
             raise UserError(trial.outcome.message)
         trials[trial.outcome.config.identity] = trial
     found = (trials[member.identity] for member in members)
-    return [trial.training for trial in found if trial and trial.training]
+    return [trial.cross_fit for trial in found if trial and trial.cross_fit]

@@ -17,7 +17,6 @@ from thetalab.search.rounds import search
 from thetalab.search.runner import Runner
 from thetalab.selection.leaderboard import Leaderboard, Standing, rank
 from thetalab.selection.naming import run_name
-from thetalab.training.cross_fit import is_bagged
 from thetalab.training.result import Outcome, Result
 
 
@@ -26,16 +25,19 @@ class Choice:
     config: Config
     results: list[Result]
     """Every trial that belongs on the leaderboard."""
-    cut_short: bool
-    """Whether the budget ran out first."""
+    skipped: list[int]
+    """The numbers of the trials that were proposed and not run, as when the budget ran out first."""
 
 
-def choose(plan: Plan, runner: Runner, preference: str, deadline: Deadline) -> Choice:
+def choose(plan: Plan, runner: Runner, deadline: Deadline) -> Choice:
     asked: dict[str, Config] = {}
 
     def run(configs: Sequence[Config]) -> dict[str, Outcome]:
+        configs = list({config.identity: config for config in configs}.values())
         asked.update({config.identity: config for config in configs})
-        runner.run(paths(configs), plan.dataset, deadline)
+        skipped = {identity for at, identity in enumerate(asked) if at in plan.spec.skip}
+        if wanted := [config for config in configs if config.identity not in skipped]:
+            runner.run(paths(wanted), plan.dataset, deadline)
         # However small the budget, there must be a model to give back.
         spare = (config for config in configs if config.identity not in runner.outcomes)
         while not runner.results and (config := next(spare, None)):
@@ -47,7 +49,8 @@ def choose(plan: Plan, runner: Runner, preference: str, deadline: Deadline) -> C
     if not finalists:
         causes = (f"\n- {run_name(each, plan.composer)}: {each.message}" for each in runner.failures)
         raise UserError("Every trial failed." + "".join(causes))
-    if cut_short := len(runner.outcomes) < len(asked):
+    skipped = [at for at, identity in enumerate(asked) if identity not in runner.outcomes]
+    if set(skipped) - set(plan.spec.skip):
         log.info(
             "The budget ran out after %s. With a larger one, it goes on.",
             counted(len(runner.outcomes), "trial"),
@@ -58,16 +61,16 @@ def choose(plan: Plan, runner: Runner, preference: str, deadline: Deadline) -> C
 
     board = rank(runner.results, {}, by=plan.ranked_by)
     offers = {"best": _best(board, plan), "single": board.best_single, "simplest": board.simplest}
-    chosen = offers[preference].result
+    chosen = offers[plan.spec.choose].result
     config = asked[chosen.config.identity]
-    if config.members or not (is_bagged(config) and config.family(plan.shape.task).linear):
-        return Choice(config, runner.results, cut_short)
+    if config.members or not (config.is_bagged and config.family(plan.shape.task).linear):
+        return Choice(config, runner.results, skipped)
     # One linear model can be read, and is as good as the average of its folds.
     single = vary(config.record, {"training.bagging": False}, plan.composer)
     runner.run([[single]], plan.dataset)
     if not isinstance(runner.outcomes[single.identity], Result):
-        return Choice(config, runner.results, cut_short)
-    return Choice(single, [result for result in runner.results if result is not chosen], cut_short)
+        return Choice(config, runner.results, skipped)
+    return Choice(single, [result for result in runner.results if result is not chosen], skipped)
 
 
 def _best(board: Leaderboard, plan: Plan) -> Standing:
@@ -77,8 +80,8 @@ def _best(board: Leaderboard, plan: Plan) -> Standing:
     """
     tied = [each for each in board.standings if each.tied]
     if not plan.blends and plan.configure(plan.candidates[0].settings).family(plan.shape.task).linear:
-        favoured = (each for each in tied if _is_plain(each.result.config, plan.base.record))
-    elif plan.base.evaluation.metric:
+        favoured = (each for each in tied if _is_plain(each.result.config, plan.config.record))
+    elif plan.config.evaluation.metric:
         return board.best
     else:
         favoured = (each for each in tied if sum(member.weight > 0 for member in each.result.members) > 1)

@@ -8,33 +8,32 @@ import numpy as np
 
 from thetalab.base.errors import UserError
 from thetalab.base.hashing import digest
+from thetalab.config.commands import overrides_of
 from thetalab.config.composition import Composer
+from thetalab.config.overrides import section_of
 from thetalab.config.record import Overrides
 from thetalab.config.schema import Config
 from thetalab.config.search_space import Candidate, Effort, SearchSpace, Shape
-from thetalab.config.sections import BLEND
+from thetalab.config.sections import BLEND, SEARCH, SearchSpec
 from thetalab.data.dataset import Dataset
 from thetalab.evaluation.options import Metric, cost_metric, default_metric
 from thetalab.features.matrices import fit_preprocessor
 from thetalab.models.families import find_family, resolve_model
-from thetalab.resampling.parts import TRAIN
+from thetalab.resampling.parts import TRAIN, VAL
 from thetalab.resampling.splitter import sample
-
-_ROWS_FOR_THE_SHAPE = 20_000
 
 
 @dataclass(frozen=True)
 class Plan:
     composer: Composer
-    problem: Overrides
-    """What every trial shares: the table, the target, the split and the decision rule."""
+    config: Config
+    """That of `model=search`. Every trial shares its table, target, split and decision rule."""
     dataset: Dataset
-    models: tuple[str, ...]
-    seed: int
 
-    @cached_property
-    def base(self) -> Config:
-        return self.composer.compose(self.problem)
+    @property
+    def spec(self) -> SearchSpec:
+        assert isinstance(self.config.model, SearchSpec)
+        return self.config.model
 
     @cached_property
     def space(self) -> SearchSpace:
@@ -47,13 +46,14 @@ class Plan:
         Y = dataset.Y[rows]
         preprocessor = fit_preprocessor(
             dataset,
-            rows[sample(len(rows), _ROWS_FOR_THE_SHAPE)],
-            self.base.features,
-            self.base.scaling,
+            rows[sample(len(rows), 20_000)],
+            self.config.features,
+            self.config.scaling,
             sparse=True,
         )
         counts = Y.sum(axis=0)
-        never_negative = target.task == "regression" and None not in target.floors and Y.std(axis=0).all()
+        known = dataset.Y[dataset.rows(TRAIN, VAL)]
+        never_negative = target.task == "regression" and known.min() >= 0 and Y.std(axis=0).all()
         return Shape(
             target.task,
             rows=len(dataset.Y),
@@ -74,9 +74,9 @@ class Plan:
     @cached_property
     def folds(self) -> int:
         """As many as the effort asks for, if the table has the rows, groups or times for them."""
-        for count in range(self.effort.folds, 1, -1):
+        for count in range(self.config.evaluation.folds or self.effort.folds, 1, -1):
             with suppress(UserError):
-                self.dataset.folds(count, self.seed)
+                self.dataset.folds(count, self.config.split.seed)
                 return count
         return 0
 
@@ -85,8 +85,8 @@ class Plan:
         """Those that suit the table. A model that the user names is tried whatever the table's size."""
         able = [candidate for candidate in self.space.candidates if self._can_fit(candidate)]
         chosen = [candidate for candidate in able if candidate.suits(self.shape)]
-        if self.models:
-            names = dict.fromkeys(self.model_of(Candidate({"model": name})) for name in self.models)
+        if self.spec.models:
+            names = dict.fromkeys(self.model_of(Candidate({"model": name})) for name in self.spec.models)
             chosen = [each for name in names for each in self._of_model(name, chosen, able)]
         if not chosen:
             raise UserError("No candidate in conf/search.yaml suits this table.")
@@ -96,37 +96,54 @@ class Plan:
 
     @property
     def ranked_by(self) -> Metric:
-        return self.base.evaluation.metric or cost_metric(self.shape.task)
+        return self.config.evaluation.metric or cost_metric(self.shape.task)
 
     @cached_property
     def blends(self) -> bool:
         """A user who names one model wants that model."""
-        return len(set(self.models)) != 1
+        return len(set(self.spec.models)) != 1
 
     @cached_property
     def key(self) -> str:
-        return digest([self.configure(each.settings).identity for each in self.candidates], repr(self.space))
+        return digest(
+            [self.configure(each.settings).identity for each in self.candidates],
+            repr(self.space),
+            self.spec.choose,
+        )
 
     def model_of(self, candidate: Candidate) -> str:
         name = self.composer.files.chosen_by(candidate.settings).settings["model"]["name"]
-        if name == BLEND:
-            raise UserError("`fit` blends the models that it tries. Name those, and not the blend.")
+        if name in (BLEND, SEARCH):
+            raise UserError(f"`fit` blends the models that it tries. Name those, and not the {name}.")
         return resolve_model(
             name, "regression" if candidate.settings.get("training.ordinal") else self.shape.task
         )
 
     def configure(self, settings: Overrides) -> Config:
-        return self.composer.compose(self._shared | settings)
+        """A candidate's config. What the user has set for all candidates wins over its own settings."""
+        return self.composer.compose(self.composer.lay(self._shared | settings, self._given))
+
+    @cached_property
+    def _given(self) -> Overrides:
+        usual = self.composer.files.chosen_by({}).choices
+        return {
+            key: value
+            for key, value in overrides_of(self.config.record, self.composer).items()
+            if section_of(key) != "model" and key != "evaluation.folds" and usual.get(key, ...) != value
+        }
 
     @cached_property
     def _shared(self) -> Overrides:
         task = self.shape.task
-        metric = self.base.evaluation.metric or default_metric(task)
+        metric = self.config.evaluation.metric or default_metric(task)
         # An average of linear models is no better than one, and only a blend needs their folds.
-        linear = not self.blends and find_family(self.model_of(Candidate({"model": self.models[0]}))).linear
-        return self.problem | {
-            "model.seed": self.seed,
-            "training.bagging": bool(self.folds) and self.base.split.name != "time" and not linear,
+        linear = (
+            not self.blends and find_family(self.model_of(Candidate({"model": self.spec.models[0]}))).linear
+        )
+        return {
+            "data": self.config.choices["data"],
+            "model.seed": self.spec.seed,
+            "training.bagging": bool(self.folds) and self.config.split.name != "time" and not linear,
             "evaluation.folds": self.folds,
             "evaluation.calibrate": True,
             "evaluation.favour_rare": task == "multiclass" and metric in ("f1", "f1_macro", "recall"),

@@ -12,14 +12,15 @@ from thetalab.training.cache import Cache
 from thetalab.training.result import Failure, Outcome, Result, Trial
 from thetalab.training.workbench import dataset_key
 
-Listener = Callable[[Outcome], None]
+Listener = Callable[[Outcome, bool], None]
+"""It is told of an outcome, and whether that adds to one that it may know."""
 
 
 @dataclass
 class Runner:
     cache: Cache
     engine: Engine
-    listener: Listener = lambda outcome: None
+    listener: Listener = lambda outcome, again: None
     for_blend: bool = False
     """As in `Batch`."""
     outcomes: dict[str, Outcome] = field(default_factory=dict)
@@ -41,7 +42,7 @@ class Runner:
         for config in configs:
             if trial := self.cached(config):
                 found[config.identity] = trial.outcome
-                self.listener(trial.outcome)
+                self.listener(trial.outcome, False)
         left = ([config for config in batch if config.identity not in found] for batch in batches)
         jobs = [Batch(batch, deadline or Deadline(), self.for_blend) for batch in left if batch]
         with progress("Trials") as advance:
@@ -49,15 +50,15 @@ class Runner:
             for trials in self.engine.run(jobs, dataset, dataset_key(configs[0])) if jobs else ():
                 for trial in trials:
                     self.cache.put(trial)
-                    self.listener(trial.outcome)
+                    self.listener(trial.outcome, False)
                     found[trial.outcome.config.identity] = trial.outcome
                 advance(len(found), len(configs))
         self.outcomes |= {each.identity: found[each.identity] for each in configs if each.identity in found}
 
-    def add(self, trial: Trial) -> None:
-        """Take in a trial that was made, or added to, elsewhere."""
+    def add(self, trial: Trial, *, again: bool = False) -> None:
+        """Take in a trial that was made elsewhere, or `again` one that was added to."""
         self.cache.put(trial)
-        self.listener(trial.outcome)
+        self.listener(trial.outcome, again)
         self.outcomes[trial.outcome.config.identity] = trial.outcome
 
     def cached(self, config: Config) -> Trial | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from thetalab.base.arrays import State
@@ -57,6 +57,12 @@ class Leaderboard:
     @property
     def pick_name(self) -> Literal["chosen", "recommended"]:
         return "chosen" if self.chosen else "recommended"
+
+    def with_run_ids(self, run_ids: Mapping[str, str]) -> "Leaderboard":
+        """`run_ids` are by identity."""
+        named = [replace(each, run_id=run_ids.get(each.result.config.identity)) for each in self.standings]
+        chosen = self.chosen and named[self.chosen.rank - 1]
+        return replace(self, standings=named, simplest=named[self.simplest.rank - 1], chosen=chosen)
 
     def top(self, count: int | None) -> list[Standing]:
         """The first few, and the pick wherever it stands."""

@@ -14,7 +14,7 @@ from thetalab.training.result import Outcome, Result
 
 _LONGEST = 120
 _NOT_IN_A_NAME = ("model", "model.members", "training.bagging")
-_SHARED_IN_FIT = ("features.drop", "features.sparse", "model.seed", "split", "split.column", "split.seed")
+_SHARED_IN_FIT = ("features.drop", "model.seed", "split", "split.column", "split.group", "split.seed")
 # MLflow's list of runs has room for some 14 letters of a trial's name.
 _SHORT_MODELS = {
     "boosted_trees": "trees",
@@ -53,8 +53,10 @@ def child_name(outcome: Outcome, composer: Composer, varied: Sequence[str]) -> s
         return f"{values} ({', '.join(numbers)})"[:_LONGEST] if numbers else values[:_LONGEST]
     # The trials of `fit` differ in their model and, within a model, most often in λ.
     unusual = {key: value for key, value in _unusual(outcome, composer).items() if key not in _SHARED_IN_FIT}
+    # Linear models are dense in a search, but for the one that has a weight for each word.
+    dense = unusual.pop("features.sparse", True) is False or outcome.config.get("model.name") != "auto"
     strength = unusual.pop("regularization.strength", None)
-    choices = [str(unusual.pop(key)) for key in list(unusual) if "." not in key]
+    choices = [str(unusual.pop(key)) for key in list(unusual) if "." not in key] + ["sparse"] * (not dense)
     model, penalty = model_label(outcome), "" if strength is None else f"λ={_short(strength)}"
     return " ".join(filter(None, [_SHORT_MODELS.get(model, model), penalty, *choices, describe(unusual)]))[
         :_LONGEST

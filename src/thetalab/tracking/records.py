@@ -11,6 +11,11 @@ from thetalab.tracking.models.model_interface import ModelInterface
 ColumnType: TypeAlias = Literal["double", "long", "boolean", "string", "datetime"]
 
 
+def run_link(key: str) -> str:
+    """For a description: it becomes the address of that run's page, if `run_tags` names the run too."""
+    return f"run:{key}"
+
+
 class StoreError(UserError):
     """The tracking store cannot be reached or written just now."""
 

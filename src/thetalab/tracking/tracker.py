@@ -33,7 +33,7 @@ from thetalab.tracking.store.artifacts import MODEL_FILE, local_folder, transfer
 from thetalab.tracking.store.embedded import EmbeddedStore
 from thetalab.tracking.store.outbox import Outbox
 from thetalab.tracking.store.worker import StoreProcess
-from thetalab.tracking.tags import KEY
+from thetalab.tracking.tags import KEY, SEARCH
 
 _RETRY_SECONDS = 30
 
@@ -126,6 +126,8 @@ class Tracker:
         """The run with this id, or with an id that starts so, as the leaderboard shows it."""
         possible = re.fullmatch("[0-9a-f]+", id_prefix)
         matches: list[StoredRun] = self._read("runs", RunQuery(id_prefix=id_prefix)) if possible else []
+        if possible and not matches:  # A final model's name shows the start of its file's hash.
+            matches = [run for run in self.runs({SEARCH: None}) if run.tags[KEY].startswith(id_prefix)]
         if len(matches) != 1:
             found = f"{len(matches)} runs have" if matches else "No run has"
             raise UserError(f"{found} an id that starts with {id_prefix!r}. `thetalab compare` lists them.")
@@ -214,14 +216,14 @@ class Tracker:
             self._error, self._failed_at = error, time.monotonic()
 
 
-def logged_run(project: Project, key: str) -> StoredRun | None:
-    """The run with this key, if the embedded store holds it, finished, and nothing waits to be logged."""
+def logged_run(project: Project, tags: Mapping[str, str | None]) -> StoredRun | None:
+    """A run with these tags, if the embedded store holds it, finished, and nothing waits to be logged."""
     database = location.database_file(project)
     if not database or Outbox(project).waiting():
         return None
     try:
         store = EmbeddedStore(database)
         store.follow_move()
-        return next(iter(store.runs(RunQuery({KEY: key}, RunStatus.FINISHED, limit=1))), None)
+        return next(iter(store.runs(RunQuery(tags, RunStatus.FINISHED, limit=1))), None)
     except sqlite3.Error:
         return None  # Opening it through MLflow will say what is wrong.

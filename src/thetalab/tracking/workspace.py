@@ -22,7 +22,7 @@ class Latest(NamedTuple):
 
     comparable: str = ""
     chosen: str = ""
-    """The identity of the trial that it chose, if it was `fit`."""
+    """The identity of its final model, if it was a search."""
 
 
 def latest(project: Project) -> Latest:
@@ -33,11 +33,6 @@ def latest(project: Project) -> Latest:
 
 def remember(project: Project, work: Latest) -> None:
     write_text(project.state / "latest", " ".join(work))
-
-
-def remember_run(project: Project, comparable: str, identity: str) -> None:
-    """The choice of a `fit` still stands after the pipeline has reproduced it."""
-    remember(project, Latest(comparable, identity if identity == latest(project).chosen else ""))
 
 
 @dataclass

@@ -6,17 +6,22 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Protocol
 
 from thetalab.base.archive import load_record, save_record
+from thetalab.base.errors import UserError
+from thetalab.base.hashing import file_digest
 from thetalab.base.project import Project
+from thetalab.data.dataset import Dataset
 from thetalab.predictor.model_file import MODEL_FILE, load_predictor, save_predictor
 from thetalab.training.result import Failure, Trial
 from thetalab.training.result_file import RESULT_FILE, load_outcome, save_outcome
 
 MOST_BYTES = 200_000_000
+TABLE_FILE = "table.npz"
 
-_TRAINING_FILE = "training.npz"
+_CROSS_FIT_FILE = "cross_fit.npz"
 _IN_STORE = ".in-store"
 
 
@@ -46,9 +51,30 @@ class DiskCache:
 
     def put(self, trial: Trial) -> None:
         folder = self.folder(trial.outcome.config.identity)
-        if trial.training:
-            save_record(folder / _TRAINING_FILE, replace(trial.training, members=()))
+        if trial.cross_fit:
+            save_record(folder / _CROSS_FIT_FILE, replace(trial.cross_fit, members=()))
         save_trial(trial, folder)
+
+    def put_final(self, final: Trial) -> str:
+        """Keep a search's final model under the hash of its file, and return that."""
+        self._results.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=self._results) as draft:
+            save_trial(final, Path(draft))
+            key = file_digest(Path(draft, MODEL_FILE))
+            self.folder(key).mkdir(exist_ok=True)
+            for name in (MODEL_FILE, RESULT_FILE):
+                Path(draft, name).replace(self.folder(key) / name)
+        return key
+
+    def table_of(self, key: str) -> Dataset:
+        """That of a final model whose table was given in Python."""
+        try:
+            dataset: Dataset = load_record(self.folder(key) / TABLE_FILE)
+        except Exception:
+            raise UserError(
+                "That run's table was given in Python, and this folder has no copy of it. Fit it here."
+            ) from None
+        return dataset
 
     def get(self, identity: str) -> Trial | None:
         folder = self.folder(identity)
@@ -61,16 +87,16 @@ class DiskCache:
             folder.touch()
             if isinstance(trial.outcome, Failure):
                 return trial if trial.outcome.evidence else None
-            if trial.predictor and (folder / _TRAINING_FILE).exists():
-                training = load_record(folder / _TRAINING_FILE)
-                training = replace(training, seconds=trial.outcome.seconds, shared=trial.outcome.shared)
-                return replace(trial, training=replace(training, members=trial.predictor.members))
+            if trial.predictor and (folder / _CROSS_FIT_FILE).exists():
+                fit = load_record(folder / _CROSS_FIT_FILE)
+                fit = replace(fit, seconds=trial.outcome.seconds, shared=trial.outcome.shared)
+                return replace(trial, cross_fit=replace(fit, members=trial.predictor.members))
             return trial
         return None
 
-    def forget_training(self, identity: str) -> None:
+    def forget_cross_fit(self, identity: str) -> None:
         """Drop the largest file of a trial that no blend is waiting for."""
-        (self.folder(identity) / _TRAINING_FILE).unlink(missing_ok=True)
+        (self.folder(identity) / _CROSS_FIT_FILE).unlink(missing_ok=True)
 
     def trim(self) -> None:
         """Once all is logged, leave large files to the store, and delete old entries that do not fit."""

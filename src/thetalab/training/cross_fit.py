@@ -1,9 +1,10 @@
-"""The train step: fit a config's model, and have it answer the rows that were held out from it."""
+"""Cross-fitting: a config's model is fitted to each fold's rows, and predicts those held out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from time import perf_counter
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,162 +12,162 @@ from thetalab.base.arrays import Floats, Ints, Task
 from thetalab.base.codec import stored
 from thetalab.base.threads import threads_for
 from thetalab.config.schema import Config
-from thetalab.data.dataset import Dataset
 from thetalab.evaluation.metrics import task_cost
-from thetalab.features.matrices import Part
-from thetalab.features.preprocessor import Preprocessor
+from thetalab.features.matrices import Fold, Part
 from thetalab.models.families import resolve_model
 from thetalab.models.fitting import Evidence, fit_path
 from thetalab.postprocess.target_scales import LogScale, RankScale, TargetScale
 from thetalab.predictor.member import Member
-from thetalab.resampling.splitter import Splitter
+from thetalab.resampling.splitter import Split, sample
+from thetalab.training.schemes import Scheme
 from thetalab.training.workbench import Workbench
 
 OnStep = Callable[[int, int], None]
 
-# The training score of a model that is slow to answer comes from a sample of this many rows.
-_SCORED_ROWS, _SCORED_ROWS_OF_A_FOLD = 20_000, 2000
-_SEEDS_APART = 1000
-_ONE_IN = 8
-
 
 @stored
-class Outputs(NamedTuple):
-    """What members answer on some rows, before any calibration, and their mean loss there."""
+class RawOutputs(NamedTuple):
+    """What models give on some rows before any postprocessing, and their mean loss there."""
 
     rows: Ints
     values: Floats
     cost: float
+    """NaN where the target is learned on another scale, whose way back is not yet known."""
+
+    @classmethod
+    def of(cls, member: Member, task: Task, part: Part) -> "RawOutputs":
+        if not len(part.rows):
+            return cls(part.rows, part.Y, np.nan)
+        # A fit that diverged predicts too, and its overflow is reported by its status.
+        with threads_for(part.X), np.errstate(all="ignore"):
+            Z = member.model.scores(part.X)
+            values = np.asarray(member.model.outputs(Z), np.float64)
+            if member.target_scale:
+                return cls(part.rows, member.target_scale.uncorrected(values), np.nan)
+            unweighted = part.weights is None
+            cost = (
+                member.model.cost(Z, part.Y) if unweighted else task_cost(task, part.Y, values, part.weights)
+            )
+        return cls(part.rows, values, cost)
+
+    @classmethod
+    def pooled(cls, folds: Sequence["RawOutputs"]) -> "RawOutputs":
+        rows = np.concatenate([fold.rows for fold in folds])
+        cost = sum(fold.cost * len(fold.rows) for fold in folds) / len(rows)
+        return cls(rows, np.vstack([fold.values for fold in folds]), cost)
 
 
 @stored
 @dataclass(frozen=True)
-class Training:
+class CrossFit:
+    """A config's models, and what they predict for rows that they did not learn from."""
+
     members: tuple[Member, ...]
     """The one model, or with bagging that of each fold."""
     evidence: Evidence
-    held_out: Outputs
-    seen: Outputs
-    """On rows that were learned from."""
+    held_out: RawOutputs
+    seen: RawOutputs
+    """On rows that the last model learned from."""
     train_rows: int
     seconds: float | None = None
     shared: bool = False
     """Fitted along a path of λ, so equal to a fit of its own only within the optimizer's tolerance."""
+    fold_members: tuple[Member, ...] = ()
+    """The models that predicted the held-out rows."""
+
+    @classmethod
+    def of_one(cls, config: Config, task: Task, member: Member, evidence: Evidence, fold: Fold) -> Self:
+        """Of a model that was fitted to this fold."""
+        seen = RawOutputs.of(member, task, _rows_to_score(config, task, fold.train))
+        return cls((member,), evidence, RawOutputs.of(member, task, fold.val), seen, len(fold.train.rows))
 
 
-def train(configs: Sequence[Config], bench: Workbench, on_step: OnStep | None = None) -> list[Training]:
-    """Train one config, or several that differ only in λ and can share work."""
-    first, task = configs[0], bench.dataset.target.task
-    first.check(task)
-    cuts = bench.cuts(first)
-    bagged = is_bagged(first)
-    fits: list[list[tuple[Member, Evidence]]] = []
-    held_out: list[list[Outputs]] = []
-    seconds: list[float] = []
-    # Without bagging, cross-validation only judges, and the model is one more fit to the training part.
-    for at, cut in enumerate([*cuts, bench.holdout] if first.evaluation.folds and not bagged else cuts):
-        fold = bench.fold(first, cut)
-        start = perf_counter()
-        fits.append(
-            fit_members(
-                configs, bench.dataset, fold.preprocessor, fold.train, on_step, at if bagged else None
+@dataclass(frozen=True)
+class FoldJob:
+    """One fit of configs that differ only in λ. It can be sent to another process."""
+
+    place: int
+    configs: Sequence[Config]
+    split: Split
+    fold: int | None
+    """Its number in an average of fold models, which get seeds of their own so that their errors differ."""
+    on_step: OnStep | None
+
+    def __call__(self, bench: Workbench) -> tuple[int, list[CrossFit]]:
+        first, dataset, task = self.configs[0], bench.dataset, bench.dataset.target.task
+        if self.on_step:
+            self.on_step(0, 1)
+        fold, start = bench.fold(first, self.split), perf_counter()
+        part, preprocessor, scale = fold.train, fold.preprocessor, _target_scale(first, fold.train.Y)
+        learned: Task = "regression" if scale else task
+        with threads_for(part.X):
+            fits = fit_path(
+                learned,
+                part.X,
+                scale.forward(part.Y) if scale else part.Y,
+                replace(first.model, seed=first.model.seed + 1000 * (self.fold or 0)),
+                first.optimizer,
+                [config.regularization for config in self.configs],
+                weights=part.weights,
+                splitter=dataset.splitter.take(part.rows),
+                sources=None if preprocessor.is_sparse else [each.columns for each in preprocessor.features],
+                on_step=self.on_step,
             )
-        )
-        seconds.append(perf_counter() - start)
-        if at < len(cuts):
-            held_out.append([answer(member, task, fold.val) for member, _ in fits[-1]])
+        seconds, name = (perf_counter() - start) / len(fits), resolve_model(first.model.name, learned)
+        done = []
+        for fit in fits:
+            member = Member(name, preprocessor, fit.model, scale, fold=self.fold)
+            own = CrossFit.of_one(first, task, member, fit.evidence, fold)
+            done.append(replace(own, seconds=seconds, shared=len(fits) > 1))
+        return self.place, done
 
-    kept = slice(None) if bagged else slice(-1, None)
-    seen = rows_to_score(first, task, fold.train)
-    return [
-        Training(
-            members=tuple(member for member, _ in own[kept]),
-            evidence=next((each for _, each in own if each.status == "diverged"), own[-1][1]),
-            held_out=pooled(outputs),
-            seen=answer(own[-1][0], task, seen),
-            train_rows=len(fold.train.rows),
-            seconds=sum(seconds[kept]) / len(configs),
-            shared=len(configs) > 1,
-        )
-        for own, outputs in zip(zip(*fits, strict=True), zip(*held_out, strict=True), strict=True)
+
+RunJobs = Callable[[Sequence[FoldJob]], Iterable[tuple[int, list[CrossFit]]]]
+"""Gives each job's result, in any order."""
+
+
+def cross_fit(
+    paths: Sequence[Sequence[Config]], scheme: Scheme, run: RunJobs, on_step: OnStep | None = None
+) -> list[CrossFit]:
+    """One for each config, in order. The configs of a path differ only in λ, and share what work they can."""
+    whole = [] if scheme.whole is None else [Split(scheme.whole, np.arange(0))]
+    averaged = not whole and len(scheme.folds) > 1
+    jobs = [
+        FoldJob(fold * len(paths) + at, path, split, fold if averaged else None, on_step)
+        for fold, split in enumerate([*scheme.folds, *whole])
+        for at, path in enumerate(paths)
     ]
+    done = [[*fits] for _, fits in sorted(run(jobs), key=itemgetter(0))]
+    by_split = [
+        [fit for fits in done[at : at + len(paths)] for fit in fits] for at in range(0, len(done), len(paths))
+    ]
+    return [_joined(own, len(scheme.folds)) for own in zip(*by_split, strict=True)]
 
 
-def is_bagged(config: Config) -> bool:
-    return config.training.bagging and config.evaluation.folds > 0
+def _joined(fits: Sequence[CrossFit], folds: int) -> CrossFit:
+    """From a fit to each fold, after which may come that to the whole."""
+    kept = fits[folds:] or fits
+    return replace(
+        fits[-1],
+        members=tuple(fit.members[0] for fit in kept),
+        evidence=next((fit for fit in fits if fit.evidence.status == "diverged"), fits[-1]).evidence,
+        held_out=RawOutputs.pooled([fit.held_out for fit in fits[:folds]]),
+        seconds=sum(fit.seconds or 0 for fit in kept),
+        fold_members=tuple(fit.members[0] for fit in fits[:folds]),
+    )
 
 
-def fit_members(
-    configs: Sequence[Config],
-    dataset: Dataset,
-    preprocessor: Preprocessor,
-    part: Part,
-    on_step: OnStep | None = None,
-    fold: int | None = None,
-) -> list[tuple[Member, Evidence]]:
-    """A member for each config. Those of a `fold` get seeds of their own, so that their errors differ."""
-    first, task = configs[0], dataset.target.task
-    spec = replace(first.model, seed=first.model.seed + _SEEDS_APART * (fold or 0))
-    scale, learned, matched = _target_scale(first, task, part)
-    task, Y = ("regression", scale.forward(learned.Y)) if scale else (task, learned.Y)
-    penalties = [config.regularization for config in configs]
-    members = []
-    with threads_for(part.X):
-        for fit in fit_path(
-            task,
-            learned.X,
-            Y,
-            spec,
-            first.optimizer,
-            penalties,
-            weights=learned.weights,
-            splitter=dataset.splitter.take(learned.rows),
-            sources=None if preprocessor.is_sparse else [each.columns for each in preprocessor.features],
-            on_step=on_step,
-        ):
-            own_scale = scale and scale.matched_to(matched.Y, fit.model.predict(matched.X))
-            member = Member(resolve_model(spec.name, task), preprocessor, fit.model, own_scale, fold=fold)
-            members.append((member, fit.evidence))
-    return members
-
-
-def _target_scale(config: Config, task: Task, part: Part) -> tuple[TargetScale | None, Part, Part]:
-    """The scale to learn the target on, the rows to learn from, and the rows that find the way back."""
+def _target_scale(config: Config, Y: Floats) -> TargetScale | None:
     if config.training.log_target:
-        return LogScale.fit(part.Y), part, _sample(part, _SCORED_ROWS_OF_A_FOLD)
-    if not config.training.ordinal:
-        return None, part, part
-    if config.family(task).linear or len(part.rows) < 2 * _ONE_IN:
-        return RankScale.fit(part.Y), part, part
-    # On its own training rows a flexible model would seem far surer than it is.
-    rest, aside = Splitter.of(task, part.Y).holdout(1 / _ONE_IN, config.model.seed)
-    return RankScale.fit(part.Y), part.take(rest), part.take(aside)
+        return LogScale.fit(Y)
+    return RankScale.fit(Y) if config.training.ordinal else None
 
 
-def answer(member: Member, task: Task, part: Part) -> Outputs:
-    # A fit that diverged is answered too, and its overflow is reported by its status.
-    with threads_for(part.X), np.errstate(all="ignore"):
-        Z = member.model.scores(part.X)
-        values = member.in_target_units(member.model.outputs(Z))
-        own_loss = member.target_scale is None and part.weights is None
-        cost = member.model.cost(Z, part.Y) if own_loss else task_cost(task, part.Y, values, part.weights)
-    return Outputs(part.rows, values, cost)
-
-
-def pooled(folds: Sequence[Outputs]) -> Outputs:
-    rows = np.concatenate([fold.rows for fold in folds])
-    cost = sum(fold.cost * len(fold.rows) for fold in folds) / len(rows)
-    return Outputs(rows, np.vstack([fold.values for fold in folds]), cost)
-
-
-def rows_to_score(config: Config, task: Task, part: Part) -> Part:
-    # The models that `fit` may blend are calibrated, and all must be scored on the same rows.
-    if is_bagged(config) or config.evaluation.calibrate:
-        return _sample(part, _SCORED_ROWS_OF_A_FOLD)
-    return part if config.family(task).linear else _sample(part, _SCORED_ROWS)
-
-
-def _sample(part: Part, most: int) -> Part:
-    if len(part.rows) <= most:
-        return part
-    return part.take(np.sort(np.random.default_rng(0).choice(len(part.rows), most, replace=False)))
+def _rows_to_score(config: Config, task: Task, part: Part) -> Part:
+    """The training score of a model that is slow to predict comes from a sample."""
+    # The models that a search may blend are calibrated, and all must be scored on the same rows.
+    if config.is_bagged or config.evaluation.calibrate:
+        most = 2000
+    else:
+        most = len(part.rows) if config.family(task).linear else 20_000
+    return part if len(part.rows) <= most else part.take(sample(len(part.rows), most))

@@ -1,103 +1,117 @@
-"""What is learned from members' held-out answers: their weights, the calibration and the thresholds."""
+"""From cross-fits to a predictor: all that is learned from their out-of-fold predictions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Ints, Mask
+from thetalab.base.arrays import Floats, Ints
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
-from thetalab.evaluation.bootstrap import held_out_folds
 from thetalab.evaluation.decisions import decide
 from thetalab.evaluation.predictions import Predictions
 from thetalab.postprocess.blend_weights import blend_weights
 from thetalab.postprocess.bounds import Bounds
 from thetalab.postprocess.calibration import Calibration
+from thetalab.postprocess.target_scales import TargetScale
 from thetalab.postprocess.thresholds import cross_fitted_decisions, tune
 from thetalab.predictor.member import Member
 from thetalab.predictor.predictor import Predictor
-from thetalab.resampling.parts import TRAIN
+from thetalab.resampling.blocks import held_out_blocks
+from thetalab.resampling.splitter import sample
+from thetalab.training.cross_fit import CrossFit
+from thetalab.training.schemes import Scheme
 
-# A few weights and offsets are settled long before they have seen this many answers.
+# A few weights and offsets are settled long before they have seen this many predictions.
 _MOST_CELLS = 200_000
 
 
 @dataclass(frozen=True)
-class Combination:
-    predictor: Predictor
+class Blend:
+    """For each config: the way back to the target's units, and its weight."""
+
+    scales: Sequence[TargetScale | None]
     shares: Floats
-    """The weight of each config's members together."""
-    answers: Predictions
-    """On the held-out rows, each with the weights, calibration and threshold that the other rows give."""
+
+    def in_target_units(self, raw: Sequence[Floats]) -> list[Floats]:
+        return [scale.corrected(own) if scale else own for scale, own in zip(self.scales, raw, strict=True)]
+
+    def average(self, raw: Sequence[Floats]) -> Floats:
+        pairs = zip(self.shares, self.in_target_units(raw), strict=True)
+        first, *others = (share * own for share, own in pairs if share)
+        total: Floats = sum(others, first)
+        return total
+
+    def weighted(self, members: Sequence[Sequence[Member]]) -> tuple[Member, ...]:
+        """Each config's members share its weight."""
+        return tuple(
+            replace(member, target_scale=_corrected(member, scale), weight=float(share) / len(own))
+            for scale, share, own in zip(self.scales, self.shares, members, strict=True)
+            for member in own
+            if share
+        )
 
 
-def combine(
-    config: Config,
-    dataset: Dataset,
-    members: Sequence[Sequence[Member]],
-    outputs: Sequence[Floats],
-    rows: Ints,
-    horizons: Floats | None,
-) -> Combination:
-    """`members` and their `outputs` on the held-out `rows` are by config: one, or several for a blend."""
-    task, rule = dataset.target.task, config.evaluation
-    Y, groups, weights = dataset.Y[rows], dataset.groups_of(rows), dataset.weights_of(rows)
-    class_weights = _class_weights(config, dataset, rows)
+@dataclass(frozen=True)
+class Postprocessed:
+    predictor: Predictor
+    blend: Blend
+    out_of_fold: Predictions
+    """Each row with the weights, calibration and threshold that the other rows give."""
+
+
+def postprocess(config: Config, dataset: Dataset, fits: Sequence[CrossFit], scheme: Scheme) -> Postprocessed:
+    """`fits` has the config's own cross-fit, or that of each member of its blend."""
+    task, rule, rows = dataset.target.task, config.evaluation, fits[0].held_out.rows
+    Y, weights, units = dataset.Y[rows], dataset.weights_of(rows), dataset.splitter.take(rows).units
+    raw, known = [fit.held_out.values for fit in fits], np.union1d(scheme.learned_rows, rows)
+    class_weights = _class_weights(config, dataset, known)
     calibrated = task != "regression" and bool(
         rule.calibrate or config.members or rule.costs or class_weights is not None
     )
-    known = np.union1d(dataset.rows(TRAIN), rows)
-    everyone = tuple(member for own in members for member in own)
-    bare = Predictor(dataset.layout, dataset.target, everyone)
-    bare = replace(bare, bounds=Bounds.fit(dataset, known, bare.columns, config.training.floor))
-    frame = dataset.frame[bare.columns].iloc[rows] if bare.bounds else dataset.frame.iloc[rows, :0]
 
-    def learn(among: Mask) -> tuple[Floats, Predictor]:
-        chosen = np.flatnonzero(among)[:: 1 + Y.size // _MOST_CELLS]
-        counts = np.ones(len(chosen)) if weights is None else weights[chosen]
-        shares = blend_weights(task, Y[chosen], [each[chosen] for each in outputs], counts)
-        if not calibrated:
-            return shares, bare
-        calibration = Calibration.fit(
-            task, Y[chosen], average(shares, outputs, chosen), counts, class_weights
+    def learn(among: Ints) -> tuple[Blend, Calibration | None]:
+        among = among[sample(len(among), max(1, _MOST_CELLS // Y.shape[1]))]
+        own, counts = (
+            [each[among] for each in raw],
+            np.ones(len(among)) if weights is None else weights[among],
         )
-        return shares, replace(bare, calibration=calibration)
+        scales = [
+            (scale := fit.members[-1].target_scale) and scale.matched_to(Y[among], values, counts)
+            for fit, values in zip(fits, own, strict=True)
+        ]
+        outputs = Blend(scales, np.ones(len(fits))).in_target_units(own)
+        blend = Blend(scales, blend_weights(task, Y[among], outputs, counts))
+        if not calibrated:
+            return blend, None
+        return blend, Calibration.fit(task, Y[among], blend.average(own), counts, class_weights)
 
-    shares, predictor = learn(np.ones(len(rows), bool))
-    judged = whole = predictor.adjust(average(shares, outputs), frame)
-    if calibrated or len(outputs) > 1:
+    blend, calibration = learn(np.arange(len(rows)))
+    predictor = Predictor(dataset.layout, dataset.target, blend.weighted([fit.members for fit in fits]))
+    bounds = Bounds.fit(dataset, known, predictor.columns, config.training.floor)
+    predictor = replace(predictor, calibration=calibration, bounds=bounds)
+    frame = dataset.frame[predictor.columns if bounds else []].iloc[rows]
+    judged = whole = predictor.adjust(blend.average(raw), frame)
+    if len(rows) > 1 and (calibrated or len(fits) > 1 or any(blend.scales)):
         judged = np.empty_like(whole)
-        for held in held_out_folds(len(rows), groups):
-            shares_without, without = learn(~held)
-            judged[held] = without.adjust(average(shares_without, outputs, held), frame[held])
-
+        for held in held_out_blocks(len(rows), units):
+            others, calibration = learn(np.flatnonzero(~held))
+            average = others.average([each[held] for each in raw])
+            judged[held] = replace(predictor, calibration=calibration).adjust(average, frame[held])
     thresholds: Floats | None
     if task == "multiclass" and class_weights is not None and not rule.favour_rare:
         thresholds = 1 / class_weights[0]
         decisions = decide(task, judged, thresholds)
     else:
         thresholds = tune(task, Y, whole, rule, weights)
-        decisions = cross_fitted_decisions(task, Y, judged, rule, groups=groups, weights=weights)
-    kept = [
-        replace(member, weight=float(share) / len(own))
-        for share, own in zip(shares, members, strict=True)
-        for member in own
-        if share
-    ]
-    predictor = replace(predictor, members=tuple(kept), thresholds=thresholds)
-    predictor = replace(
-        predictor, bounds=Bounds.fit(dataset, known, predictor.columns, config.training.floor)
-    )
-    return Combination(
-        predictor, shares, Predictions(task, rows, Y, judged, decisions, groups, weights, horizons)
-    )
+        decisions = cross_fitted_decisions(task, Y, judged, rule, groups=units, weights=weights)
+    structure = units, weights, scheme.horizons(dataset.times)
+    out_of_fold = Predictions(task, rows, Y, judged, decisions, *structure)
+    return Postprocessed(replace(predictor, thresholds=thresholds), blend, out_of_fold)
 
 
-def average(shares: Floats, outputs: Sequence[Floats], rows: Ints | Mask | slice = slice(None)) -> Floats:
-    first, *others = (share * each[rows] for share, each in zip(shares, outputs, strict=True) if share)
-    total: Floats = sum(others, first)
-    return total
+def _corrected(member: Member, matched: TargetScale | None) -> TargetScale | None:
+    return member.target_scale and matched and member.target_scale.with_correction_of(matched)  # type: ignore[arg-type]
 
 
 def _class_weights(config: Config, dataset: Dataset, rows: Ints) -> Floats | None:
@@ -105,12 +119,8 @@ def _class_weights(config: Config, dataset: Dataset, rows: Ints) -> Floats | Non
     given = getattr(config.model, "class_weight", None)
     if given is None:
         return None
-    Y = dataset.Y[np.union1d(dataset.rows(TRAIN), rows)]
-    counts = Y.sum(axis=0)[None] if dataset.target.task == "multiclass" else np.c_[(1 - Y).sum(0), Y.sum(0)]
-    return 1 / np.maximum(counts, 1) if given == "balanced" else np.broadcast_to(given, counts.shape)
-
-
-def horizons_of(dataset: Dataset, splits: Sequence[tuple[Ints, Ints]]) -> Floats | None:
-    if (times := dataset.times) is None:
-        return None
-    return np.concatenate([times[held] - times[train].max() for train, held in splits])
+    shares = np.average(dataset.Y[rows], axis=0, weights=dataset.weights_of(rows))
+    shares = shares[None] if dataset.target.task == "multiclass" else np.c_[1 - shares, shares]
+    if given != "balanced":
+        return np.broadcast_to(given, shares.shape)
+    return np.asarray(1 / np.where(shares > 0, len(rows) * shares, 1))

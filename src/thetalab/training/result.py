@@ -4,17 +4,21 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from thetalab.base.arrays import Floats, State
+from thetalab.base.codec import stored
 from thetalab.config.record import ConfigRecord, Overrides
 from thetalab.data.target import Target
 from thetalab.diagnostics.diagnosis import LearningCurve
 from thetalab.diagnostics.reference import QuickFit
 from thetalab.evaluation.options import Metric, cost_metric
-from thetalab.evaluation.predictions import Scorecard
+from thetalab.evaluation.predictions import Predictions, Scorecard
 from thetalab.models.fitting import Evidence
 from thetalab.predictor.predictor import Predictor
-from thetalab.training.cross_fit import Training
+from thetalab.training.cross_fit import CrossFit
+
+OUT_OF_TIME = "The budget ran out before the refit on all rows."
 
 
+@stored
 class BeforeCosts(NamedTuple):
     """A model's answers before the calibration that the costs of mistakes bring with them."""
 
@@ -22,6 +26,7 @@ class BeforeCosts(NamedTuple):
     train_cost: float
 
 
+@stored
 @dataclass(frozen=True)
 class BlendMember:
     model_name: str
@@ -31,6 +36,20 @@ class BlendMember:
     """Of this member alone."""
 
 
+@stored
+@dataclass(frozen=True)
+class SearchOutcome:
+    config: ConfigRecord
+    """The `model=search` that gives this very model again."""
+    test: Scorecard
+    """Of the chosen trial's model, which had not seen those rows."""
+    out_of_fold: Predictions
+    """The final model's own."""
+    problem: str = ""
+    """Why the final model is the trial's, and not one that learned from every row."""
+
+
+@stored
 @dataclass(frozen=True, kw_only=True)
 class Result:
     config: ConfigRecord
@@ -61,6 +80,8 @@ class Result:
     notes: list[str]
     seconds: float | None
     shared: bool
+    search: SearchOutcome | None = None
+    """Present for the final model of a search. Its members and thresholds are then the final model's."""
 
     @property
     def score(self) -> float:
@@ -89,6 +110,7 @@ class Result:
         } | ({"costs": list(self.config.costs)} if self.config.costs else {})
 
 
+@stored
 @dataclass(frozen=True)
 class Failure:
     config: ConfigRecord
@@ -100,9 +122,10 @@ class Failure:
 Outcome = Result | Failure
 
 
+@stored
 @dataclass(frozen=True)
 class Trial:
     outcome: Outcome
     predictor: Predictor | None = None
-    training: Training | None = None
+    cross_fit: CrossFit | None = None
     """What a blend needs of this trial to take it as a member."""

@@ -1,28 +1,74 @@
-"""Scoring a finished predictor on rows that it did not learn from."""
+"""Scoring predictions for rows that a model did not learn from, beside the baseline that it has to beat."""
 
-from thetalab.base.arrays import Ints
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from thetalab.base.arrays import Floats, Ints
 from thetalab.base.errors import UserError
 from thetalab.data.dataset import Dataset
-from thetalab.evaluation.options import Metric
+from thetalab.evaluation.decisions import decide
+from thetalab.evaluation.options import Metric, merit
 from thetalab.evaluation.predictions import Predictions, Scorecard
 from thetalab.predictor.predictor import Predictor
-from thetalab.resampling.parts import TEST, TRAIN
+from thetalab.resampling.parts import TEST, TRAIN, VAL
+from thetalab.resampling.splitter import Split
 
 
-def answer_rows(predictor: Predictor, dataset: Dataset, rows: Ints) -> Predictions:
+def predict_rows(predictor: Predictor, dataset: Dataset, rows: Ints) -> Predictions:
     outputs = predictor.outputs(dataset.frame.iloc[rows])
-    truth = dataset.target.task, rows, dataset.Y[rows]
-    return Predictions(
-        *truth, outputs, predictor.decide(outputs), dataset.groups_of(rows), dataset.weights_of(rows)
+    return predictions_for(dataset, rows, outputs, predictor.decide(outputs))
+
+
+def predictions_for(dataset: Dataset, rows: Ints, outputs: Floats, decisions: Floats) -> Predictions:
+    structure = dataset.splitter.take(rows).units, dataset.weights_of(rows)
+    return Predictions(dataset.target.task, rows, dataset.Y[rows], outputs, decisions, *structure)
+
+
+def scorecard(
+    predictions: Predictions, metric: Metric, cost: float, dataset: Dataset, splits: Sequence[Split]
+) -> Scorecard:
+    """`splits` held out the predicted rows, in their order. Each of several series has its own baseline."""
+    train = dataset.rows(TRAIN)
+    card = Scorecard.of(predictions, metric, dataset.Y[train], cost, dataset.weights_of(train))
+    if dataset.series is None:
+        return card
+    scores = {}
+    for kind in ("average", "last"):
+        outputs = np.vstack([_own_values(dataset, split, kind) for split in splits])
+        decisions = decide(predictions.task, outputs, None)
+        scores[kind] = replace(predictions, outputs=outputs, decisions=decisions).score(metric)
+    best = max(scores, key=lambda kind: merit(metric, scores[kind]))
+    return replace(
+        card, baseline=scores[best], baseline_name=f"the {best} value of each {dataset.layout.group!r}"
     )
 
 
 def score_test_rows(predictor: Predictor, dataset: Dataset, metric: Metric) -> Scorecard:
     """Callers record each use, since every one spends some of these rows' worth."""
-    answers = answer_rows(predictor, dataset, dataset.rows(TEST))
-    return Scorecard.of(answers, metric, dataset.Y[dataset.rows(TRAIN)], answers.cost)
+    split = Split(dataset.rows(TRAIN, VAL), dataset.rows(TEST))
+    predictions = predict_rows(predictor, dataset, split.held_out)
+    return scorecard(predictions, metric, predictions.cost, dataset, [split])
 
 
 def require_test_rows(dataset: Dataset) -> None:
     if not len(dataset.rows(TEST)):
         raise UserError("This split has no test rows to score. Set split.test above 0, or give some.")
+
+
+def _own_values(dataset: Dataset, split: Split, kind: str) -> Floats:
+    """For each held-out row, its series' average or last target in training. A new series gets the mean."""
+    assert dataset.series is not None
+    assert dataset.times is not None
+    rows = split.train
+    if kind == "last":
+        times = pd.Series(dataset.times[rows])
+        rows = rows[(times == times.groupby(dataset.series[rows]).transform("max")).to_numpy()]
+    weights = np.ones(len(rows)) if dataset.weights is None else dataset.weights[rows]
+    sums = (
+        pd.DataFrame(np.c_[dataset.Y[rows] * weights[:, None], weights]).groupby(dataset.series[rows]).sum()
+    )
+    own = sums.reindex(dataset.series[split.held_out]).fillna(sums.sum()).to_numpy()
+    return np.asarray(own[:, :-1] / own[:, -1:])

@@ -10,7 +10,7 @@ from thetalab.data.dataset import Dataset, load_dataset
 from thetalab.features.matrices import Fold, fit_preprocessor
 from thetalab.features.preprocessor import Preprocessor
 from thetalab.resampling.parts import TRAIN, VAL
-from thetalab.training.cross_fit import OnStep, Training, train
+from thetalab.training.cross_fit import CrossFit, OnStep, cross_fit
 from thetalab.training.curves import with_curves
 from thetalab.training.finalize import finish, unseen_rows
 from thetalab.training.result import Result, Trial
@@ -34,10 +34,12 @@ def split(dataset: Dataset, preprocessor: Preprocessor) -> Fold:
     return Fold.of(dataset, preprocessor, dataset.rows(TRAIN), dataset.rows(VAL))
 
 
-def train_members(config: Config, bench: Workbench, on_step: OnStep | None = None) -> list[Training]:
-    """Train the config's model, or each member of its blend."""
+def train(config: Config, bench: Workbench, on_step: OnStep | None = None) -> list[CrossFit]:
+    """Cross-fit the config's model, or each member of its blend."""
     config.check(bench.dataset.target.task)
-    return [train([member], bench, on_step)[0] for member in config.members or [config]]
+    return cross_fit(
+        [[each] for each in config.members or [config]], bench.scheme(config), bench.run, on_step
+    )
 
 
 def run_trials(
@@ -45,10 +47,11 @@ def run_trials(
 ) -> list[Trial]:
     """The steps after ingest, for one config or for several that differ only in λ."""
     if configs[0].members:
-        trainings = [train_members(config, bench, on_step) for config in configs]
+        fits = [train(config, bench, on_step) for config in configs]
     else:
-        trainings = [[training] for training in train(configs, bench, on_step)]
-    trials = [evaluate(config, own, bench) for config, own in zip(configs, trainings, strict=True)]
+        configs[0].check(bench.dataset.target.task)
+        fits = [[fit] for fit in cross_fit([configs], bench.scheme(configs[0]), bench.run, on_step)]
+    trials = [evaluate(config, own, bench) for config, own in zip(configs, fits, strict=True)]
     return with_curves(configs, trials, bench, on_step) if curves else trials
 
 

@@ -1,4 +1,4 @@
-"""The evaluate step: make a predictor of what was trained, and score it on held-out rows."""
+"""The evaluate step: postprocess what was cross-fitted, and score it on the held-out rows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,100 +14,103 @@ from thetalab.diagnostics.leaks import find_leaks
 from thetalab.diagnostics.reference import quick_fit
 from thetalab.diagnostics.repeats import repeat_warnings
 from thetalab.evaluation.costs import row_costs
-from thetalab.evaluation.metrics import scores, task_cost
-from thetalab.evaluation.options import default_metric
-from thetalab.evaluation.predictions import Scorecard
+from thetalab.evaluation.options import Metric, default_metric, metrics_for
+from thetalab.evaluation.predictions import Predictions
 from thetalab.models.families import find_family
 from thetalab.postprocess.thresholds import threshold_notes
-from thetalab.predictor.predictor import Predictor
-from thetalab.resampling.parts import TEST, TRAIN, VAL
-from thetalab.training.cross_fit import Outputs, Training, is_bagged
+from thetalab.resampling.parts import TEST, TRAIN
+from thetalab.training.cross_fit import CrossFit
 from thetalab.training.finalize import profile_of
-from thetalab.training.postprocess import Combination, average, combine, horizons_of
+from thetalab.training.postprocess import (
+    Postprocessed,
+    postprocess,
+)
 from thetalab.training.result import BeforeCosts, BlendMember, Failure, Result, Trial
+from thetalab.training.scoring import scorecard
 from thetalab.training.workbench import Workbench
 
 # A blend is less simple than a model of any family.
-_BLEND_COMPLEXITY = 100.0
 
 
-def evaluate(config: Config, trainings: Sequence[Training], bench: Workbench) -> Trial:
-    """`trainings` has one entry, or one for each member of a blend. The test rows are not touched."""
-    if diverged := next((each.evidence for each in trainings if each.evidence.status == "diverged"), None):
+def evaluate(config: Config, fits: Sequence[CrossFit], bench: Workbench) -> Trial:
+    """`fits` has one entry, or one for each member of a blend. The test rows are not touched."""
+    if diverged := next((each.evidence for each in fits if each.evidence.status == "diverged"), None):
         return Trial(Failure(config.record, " ".join(diverged.notes) or "Training diverged.", diverged))
-    dataset, task = bench.dataset, bench.dataset.target.task
+    dataset, task, scheme = bench.dataset, bench.dataset.target.task, bench.scheme(config)
     metric = config.evaluation.metric or default_metric(task)
-    members, held_out = [each.members for each in trainings], [each.held_out.values for each in trainings]
-    combination = combine(
-        config,
-        dataset,
-        members,
-        held_out,
-        trainings[0].held_out.rows,
-        horizons_of(dataset, bench.cuts(config)),
+    done = postprocess(config, dataset, fits, scheme)
+    predictor, predictions, leader = done.predictor, done.out_of_fold, fits[int(done.blend.shares.argmax())]
+    val = scorecard(predictions, metric, held_out_cost(fits, done), dataset, scheme.folds)
+    warnings = threshold_notes(
+        task, predictions.Y, predictions.outputs, config.evaluation, predictions.weights
     )
-    predictor, answers = combination.predictor, combination.answers
-    leader = trainings[int(combination.shares.argmax())]
-
-    # A model's own loss, such as the hinge, is its cost only while nothing else has a part in its outputs.
-    cost = answers.cost if config.members else leader.held_out.cost
-    val = Scorecard.of(answers, metric, dataset.Y[dataset.rows(TRAIN)], cost)
-    seconds = [each.seconds for each in trainings if each.seconds is not None]
+    if config.split.name in ("given", "time"):
+        warnings[:0] = repeat_warnings(dataset, scheme.folds, predictor.columns, val, metric)
+    seconds = [each.seconds for each in fits if each.seconds is not None]
     result = Result(
         config=config.record,
         model_name=config.model.name if config.members else leader.members[0].name,
         metric=metric,
         target=dataset.target,
-        comparable=_comparable(config, dataset, answers.rows),
+        comparable=_comparable(config, dataset, predictions.rows),
         test_rows=digest(config.hashes["data"], dataset.frame.index.to_numpy()[dataset.rows(TEST)]),
         train_rows=leader.train_rows,
         features=leader.members[-1].preprocessor.width,
-        complexity=_complexity(config, leader, combination.shares, dataset),
-        members=_blend_members(config, trainings, combination.shares, dataset),
+        complexity=_complexity(config, leader, done.blend.shares, dataset),
+        members=_blend_members(config, fits, done),
         evidence=leader.evidence,
-        train=_train_scores(config, trainings, combination, dataset),
+        train=train_scores(fits, done, dataset, metrics_for(task)),
         val=val,
         thresholds=[] if predictor.thresholds is None else predictor.thresholds.tolist(),
         quick_fit=bench.once(
             ("quick fit", config.digest_of("features"), config.evaluation.folds),
-            lambda: quick_fit(dataset, config.features, bench.cuts(config)),
+            lambda: quick_fit(dataset, config.features, scheme.folds),
         ),
-        before_costs=before_costs(config, dataset, leader.held_out, leader.seen),
-        leaks=_leaks(bench, predictor.columns),
-        warnings=[
-            *(
-                repeat_warnings(dataset, bench.cuts(config), predictor.columns, val, metric)
-                if config.split.name in ("given", "time")
-                else []
-            ),
-            *threshold_notes(task, answers.Y, answers.outputs, config.evaluation, answers.weights),
-        ],
+        before_costs=_before_costs(config, dataset, leader),
+        leaks=bench.once(("leaks", *predictor.columns), lambda: _leaks(dataset, predictor.columns)),
+        warnings=warnings,
         notes=[*dataset.notes, *leader.members[-1].preprocessor.notes],
         seconds=sum(seconds) if seconds else None,
-        shared=any(each.shared for each in trainings),
+        shared=any(each.shared for each in fits),
     )
-    return Trial(result, _finished(predictor, config, result, bench), None if config.members else leader)
-
-
-def _finished(predictor: Predictor, config: Config, result: Result, bench: Workbench) -> Predictor:
-    parts = (TRAIN, VAL) if is_bagged(config) else (TRAIN,)
+    rows = scheme.learned_rows
     trained_rows = bench.once(
-        ("trained", parts, *predictor.columns),
-        lambda: TrainedRows.of(bench.dataset, bench.dataset.rows(*parts), predictor.columns),
+        ("trained", len(rows), *predictor.columns), lambda: TrainedRows.of(dataset, rows, predictor.columns)
     )
-    profile = profile_of(predictor, bench.dataset, bench.dataset.rows(*parts), bench.once)
-    return replace(predictor, trained_rows=trained_rows, profile=profile, summary=result.summary())
+    profile = profile_of(predictor, dataset, rows, bench.once)
+    predictor = replace(predictor, trained_rows=trained_rows, profile=profile, summary=result.summary())
+    return Trial(result, predictor, None if config.members else replace(leader, fold_members=()))
 
 
-def _train_scores(
-    config: Config, trainings: Sequence[Training], combination: Combination, dataset: Dataset
+def held_out_cost(fits: Sequence[CrossFit], done: Postprocessed) -> float:
+    return fits[0].held_out.cost if _has_own_cost(fits) else done.out_of_fold.cost
+
+
+def train_scores(
+    fits: Sequence[CrossFit], done: Postprocessed, dataset: Dataset, metrics: Sequence[Metric]
 ) -> dict[str, float]:
-    predictor, rows, task = combination.predictor, trainings[0].seen.rows, dataset.target.task
-    raw = average(combination.shares, [each.seen.values for each in trainings])
-    outputs = predictor.adjust(raw, dataset.frame.iloc[rows])
-    Y, weights = dataset.Y[rows], dataset.weights_of(rows)
-    cost = task_cost(task, Y, outputs, weights) if config.members else trainings[0].seen.cost
-    return {"cost": cost} | scores(task, Y, outputs, predictor.decide(outputs), weights)
+    """The cost, and those of the metrics that are defined on the training rows."""
+    predictor, rows = done.predictor, fits[0].seen.rows
+    outputs = predictor.adjust(
+        done.blend.average([each.seen.values for each in fits]), dataset.frame.iloc[rows]
+    )
+    seen = Predictions(
+        dataset.target.task,
+        rows,
+        dataset.Y[rows],
+        outputs,
+        predictor.decide(outputs),
+        weights=dataset.weights_of(rows),
+    )
+    found: dict[str, float] = {
+        metric: value for metric in metrics if np.isfinite(value := seen.score(metric))
+    }
+    return {"cost": fits[0].seen.cost if _has_own_cost(fits) else seen.cost, **found}
+
+
+def _has_own_cost(fits: Sequence[CrossFit]) -> bool:
+    """A model's own loss, such as the hinge, is its cost only if nothing else shapes its outputs."""
+    return len(fits) == 1 and not fits[0].members[0].target_scale
 
 
 def _comparable(config: Config, dataset: Dataset, val_rows: Ints) -> str:
@@ -118,9 +121,9 @@ def _comparable(config: Config, dataset: Dataset, val_rows: Ints) -> str:
     return digest(config.hashes["data"], *aim, *map(np.ascontiguousarray, judged))
 
 
-def _complexity(config: Config, leader: Training, shares: Floats, dataset: Dataset) -> tuple[float, ...]:
-    if config.members:
-        return _BLEND_COMPLEXITY, float(np.count_nonzero(shares))
+def _complexity(config: Config, leader: CrossFit, shares: Floats, dataset: Dataset) -> tuple[float, ...]:
+    if config.members:  # A blend is less simple than a model of any family.
+        return 100.0, float(np.count_nonzero(shares))
     member = leader.members[-1]
     size = find_family(member.name).complexity(
         config.model, leader.evidence, member.preprocessor.width, len(dataset.target.labels)
@@ -128,46 +131,31 @@ def _complexity(config: Config, leader: Training, shares: Floats, dataset: Datas
     return *size, -config.regularization.strength_in_force
 
 
-def _blend_members(
-    config: Config, trainings: Sequence[Training], shares: Floats, dataset: Dataset
-) -> list[BlendMember]:
-    rows = trainings[0].held_out.rows
-    judged = dataset.target.task, dataset.Y[rows]
+def _blend_members(config: Config, fits: Sequence[CrossFit], done: Postprocessed) -> list[BlendMember]:
+    if not config.members:
+        return []
+    alone = done.blend.in_target_units([fit.held_out.values for fit in fits])
     return [
         BlendMember(
-            each.members[0].name,
-            settings,
-            float(share),
-            task_cost(*judged, each.held_out.values, dataset.weights_of(rows)),
+            fit.members[0].name, settings, float(share), replace(done.out_of_fold, outputs=outputs).cost
         )
-        for settings, each, share in zip(
-            getattr(config.model, "members", ()), trainings, shares, strict=False
+        for settings, fit, share, outputs in zip(
+            getattr(config.model, "members", ()), fits, done.blend.shares, alone, strict=True
         )
     ]
 
 
-def _leaks(bench: Workbench, columns: list[str]) -> list[str]:
-    def find() -> list[str]:
-        dataset, rows = bench.dataset, bench.holdout[0]
-        frame, groups = dataset.frame[columns].iloc[rows], dataset.groups_of(rows)
-        return [
-            leak.message for leak in find_leaks(dataset.target.task, frame, dataset.Y[rows], groups=groups)
-        ]
-
-    return bench.once(("leaks", *columns), find)
+def _leaks(dataset: Dataset, columns: list[str]) -> list[str]:
+    rows = dataset.rows(TRAIN)
+    frame, groups = dataset.frame[columns].iloc[rows], dataset.groups_of(rows)
+    return [leak.message for leak in find_leaks(dataset.target.task, frame, dataset.Y[rows], groups=groups)]
 
 
-def before_costs(config: Config, dataset: Dataset, held_out: Outputs, seen: Outputs) -> BeforeCosts | None:
+def _before_costs(config: Config, dataset: Dataset, fit: CrossFit) -> BeforeCosts | None:
     """Costs only choose a threshold, so the verdict is on the model as it would be without them."""
     rule = config.evaluation
     if not rule.costs or rule.calibrate or config.members or getattr(config.model, "class_weight", None):
         return None
-    weights = dataset.weights_of(seen.rows)
-    return BeforeCosts(
-        held_out.values,
-        float(
-            np.average(
-                row_costs(dataset.target.task, dataset.Y[seen.rows], seen.values, weights), weights=weights
-            )
-        ),
-    )
+    rows, weights = fit.seen.rows, dataset.weights_of(fit.seen.rows)
+    losses = row_costs(dataset.target.task, dataset.Y[rows], fit.seen.values, weights)
+    return BeforeCosts(fit.held_out.values, float(np.average(losses, weights=weights)))

@@ -1,20 +1,18 @@
 """What trials on one data set can share, made once: their matrices, and what is known of the rows."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
-from thetalab.base.arrays import Ints
 from thetalab.base.hashing import digest
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.features.matrices import Fold, fit_preprocessor
-from thetalab.resampling.parts import TRAIN, VAL
+from thetalab.resampling.splitter import Split
+from thetalab.training.schemes import Scheme, trial_scheme
 
 T = TypeVar("T")
-Cut = tuple[Ints, Ints]
-"""The positions of the rows to learn from, and of those that are held out."""
 
 _KEPT_BYTES = 100e6
 
@@ -30,9 +28,12 @@ def features_key(config: Config) -> str:
 class Workbench:
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
-        self.holdout: Cut = dataset.rows(TRAIN), dataset.rows(VAL)
         self._folds: dict[str, Fold] = {}
         self._known: dict[Hashable, Any] = {}
+
+    def run(self, jobs: Sequence[Callable[["Workbench"], T]]) -> Iterator[T]:
+        """Do the jobs in this process."""
+        return (job(self) for job in jobs)
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
         if key not in self._known:
@@ -40,36 +41,32 @@ class Workbench:
         known: T = self._known[key]
         return known
 
-    def cuts(self, config: Config) -> Sequence[Cut]:
-        """Those of cross-validation, or else the one split into training and validation rows."""
-        count, seed = config.evaluation.folds, config.split.seed
-        return (
-            self.once(("cuts", count, seed), lambda: self.dataset.folds(count, seed))
-            if count
-            else [self.holdout]
-        )
+    def scheme(self, config: Config) -> Scheme:
+        key = "scheme", config.evaluation.folds, config.split.seed, config.training.bagging
+        return self.once(key, lambda: trial_scheme(config, self.dataset))
 
-    def takes_sparse(self, config: Config) -> bool:
-        return config.family(self.dataset.target.task).takes_sparse
-
-    def fold(self, config: Config, cut: Cut) -> Fold:
-        key = self._key(config, cut)
+    def fold(self, config: Config, split: Split) -> Fold:
+        """The matrices of these rows, with preprocessing that is learned from the training rows alone."""
+        key = self._key(config, split)
         if key not in self._folds:
             while sum(map(_size, self._folds.values())) > _KEPT_BYTES:
                 del self._folds[next(iter(self._folds))]
             preprocessor = fit_preprocessor(
-                self.dataset, cut[0], config.features, config.scaling, sparse=self.takes_sparse(config)
+                self.dataset, split.train, config.features, config.scaling, sparse=self._takes_sparse(config)
             )
-            self._folds[key] = Fold.of(self.dataset, preprocessor, *cut)
+            self._folds[key] = Fold.of(self.dataset, preprocessor, *split)
         return self._folds[key]
 
     def adopt(self, config: Config, fold: Fold) -> None:
         """Take over the matrices of the pipeline's `split` stage, if the model can use them."""
-        if isinstance(fold.train.X, np.ndarray) or self.takes_sparse(config):
-            self._folds[self._key(config, self.holdout)] = fold
+        if isinstance(fold.train.X, np.ndarray) or self._takes_sparse(config):
+            self._folds[self._key(config, Split(fold.train.rows, fold.val.rows))] = fold
 
-    def _key(self, config: Config, cut: Cut) -> str:
-        return digest(features_key(config), self.takes_sparse(config), *map(np.ascontiguousarray, cut))
+    def _takes_sparse(self, config: Config) -> bool:
+        return config.family(self.dataset.target.task).takes_sparse
+
+    def _key(self, config: Config, split: Split) -> str:
+        return digest(features_key(config), self._takes_sparse(config), *map(np.ascontiguousarray, split))
 
 
 def _size(fold: Fold) -> int:

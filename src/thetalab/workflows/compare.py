@@ -5,10 +5,7 @@ from dataclasses import dataclass, replace
 
 from thetalab.base.errors import UserError
 from thetalab.evaluation.options import Metric, cost_metric
-from thetalab.evaluation.predictions import Scorecard
-from thetalab.resampling.parts import TRAIN
 from thetalab.selection.leaderboard import Leaderboard, rank
-from thetalab.tracking import tags
 from thetalab.tracking.runs.history import (
     comparable_runs,
     fetch_predictor,
@@ -18,14 +15,10 @@ from thetalab.tracking.runs.history import (
 )
 from thetalab.tracking.workspace import Workspace
 from thetalab.training.result import Result
-from thetalab.workflows.champion import (
-    Champion,
-    Contest,
-    champion_answers,
-    find_champion,
-    hold_contest,
-    unseen_by,
-)
+from thetalab.training.schemes import trial_scheme
+from thetalab.training.scoring import scorecard
+from thetalab.workflows.champion import Champion, find_champion
+from thetalab.workflows.contest import Contest, Contestant, champion_predictions, hold_contest, unseen_by
 from thetalab.workflows.rerun import dataset_of
 
 
@@ -45,8 +38,8 @@ def stored_leaderboard(
     """Of the runs that were validated on the same rows as `like`, or as the last command's here."""
     runs, chosen = comparable_runs(workspace, like), ""
     if metric is None and not like and (choice := standing_choice(workspace, runs)):
-        # It goes first, so that it stands for its config although the pipeline has run that since.
-        runs, chosen = [choice, *(run for run in runs if run is not choice)], choice.tags[tags.IDENTITY]
+        # It goes first, so that it stands for its config rather than the trial that it was made from.
+        runs, chosen = [choice, *(run for run in runs if run is not choice)], choice.run_id
     leading = shortlist(runs, metric, chosen)
     results = results_of(workspace, leading)
     board = _rank(results, metric, chosen)
@@ -65,24 +58,31 @@ def with_champion(workspace: Workspace, compared: Compared) -> Compared:
     board, pick = compared.board, compared.board.pick
     assert pick.run_id
     with suppress(UserError):  # The table or the registry may be out of reach, and the runs still compare.
-        _, champion = find_champion(workspace, pick.result, fetch_predictor(workspace, pick.run_id))
+        challenger = Contestant(fetch_predictor(workspace, pick.run_id), pick.result)
+        _, champion = find_champion(workspace, pick.result, challenger.predictor)
         compared = replace(compared, champion=champion)
-        if not champion or not champion.result or champion.result.comparable == pick.result.comparable:
+        if (
+            not champion
+            or not champion.model.result
+            or champion.model.result.comparable == pick.result.comparable
+        ):
             return compared
-        _, dataset = dataset_of(workspace, pick.result.config)
-        answers = pick.result.val.answers
-        contest = hold_contest(champion, answers, dataset, board.metric, pick.result.config.costs)
-        compared = replace(compared, contest=contest)
-        if unseen_by(champion, dataset)[answers.rows].all() and champion.version.run_id:
-            theirs = champion_answers(champion, dataset, answers.rows)
-            val = Scorecard.of(theirs, pick.result.metric, dataset.Y[dataset.rows(TRAIN)], theirs.cost)
+        config, dataset = dataset_of(workspace, pick.result.config)
+        assert challenger.out_of_fold
+        compared = replace(
+            compared, contest=hold_contest(champion.model, challenger, challenger.out_of_fold, dataset)
+        )
+        rows = pick.result.val.answers.rows
+        if unseen_by(champion.model, dataset)[rows].all() and champion.version.run_id:
+            theirs = champion_predictions(champion.model.predictor, dataset, rows)
+            val = scorecard(
+                theirs, pick.result.metric, theirs.cost, dataset, trial_scheme(config, dataset).folds
+            )
             results = {each.run_id or "": each.result for each in board.standings}
             results[champion.version.run_id] = replace(
-                champion.result, val=val, metric=pick.result.metric, curves={}
+                champion.model.result, val=val, metric=pick.result.metric, curves={}
             )
-            both = _rank(
-                results, board.metric, pick.result.config.identity if board.chosen else "", board.ranked_by
-            )
+            both = _rank(results, board.metric, pick.run_id if board.chosen else "", board.ranked_by)
             simplest = next(each for each in both.standings if each.run_id == board.simplest.run_id)
             return replace(compared, board=replace(both, simplest=simplest), runs=compared.runs + 1)
     return compared
@@ -91,9 +91,10 @@ def with_champion(workspace: Workspace, compared: Compared) -> Compared:
 def _rank(
     results: dict[str, Result], metric: Metric | None, chosen: str, by: Metric | None = None
 ) -> Leaderboard:
-    """After a `fit`, the runs are in its order, and its choice stands."""
+    """After a `fit`, the runs are in its order, and its final model, whose run's id is `chosen`, stands."""
     run_ids = {result.config.identity: run_id for run_id, result in results.items()}
-    if by is None and chosen in run_ids:
-        result = results[run_ids[chosen]]
-        by = result.config.get("evaluation.metric") or cost_metric(result.target.task)
-    return rank(list(results.values()), run_ids, metric, by=by, chosen=chosen)
+    if (final := results.get(chosen)) and by is None:
+        by = final.config.get("evaluation.metric") or cost_metric(final.target.task)
+    return rank(
+        list(results.values()), run_ids, metric, by=by, chosen=final.config.identity if final else None
+    )

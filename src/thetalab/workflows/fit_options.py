@@ -27,6 +27,8 @@ class FitOptions:
     choose: Preference = "best"
     budget: float | None = None
     seed: int = 0
+    set: Sequence[str] | dict[str, Any] = ()
+    """Settings for every candidate, as `KEY=VALUE` or in Python as a dict."""
     jobs: int | None = None
     cluster: str | None = None
     started: float = field(default_factory=time.time)
@@ -35,8 +37,10 @@ class FitOptions:
         for name, known in (("split", get_args(SplitName)), ("choose", get_args(Preference))):
             if getattr(self, name) not in known:
                 raise UserError(f"{name} is one of {', '.join(known)}, not {getattr(self, name)!r}.")
-        if bool(self.group) + bool(self.time_column) + (self.split == "random") > 1:
-            raise UserError("Give only one of --group, --time-column and --split random.")
+        if self.split == "random" and (self.group, self.time_column) != (None, None):
+            raise UserError("--split random goes with neither --group nor --time-column.")
+        if isinstance(self.set, str):
+            object.__setattr__(self, "set", [self.set])
         if self.budget is not None and not 0 < self.budget < math.inf:
             raise UserError("The budget is a number of seconds above 0.")
         if self.jobs is not None and self.jobs != -1 and self.jobs < 1:

@@ -1,4 +1,4 @@
-"""Making a run the champion: compare it with the one that there is, adopt its settings, and register it."""
+"""Making a run the champion: compare it with the one that there is, adopt it, and register it."""
 
 import json
 import math
@@ -6,48 +6,59 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from thetalab.base.errors import UserError
-from thetalab.base.files import write_text
+from thetalab.base.hashing import file_digest
 from thetalab.base.messages import log
 from thetalab.base.wording import number
-from thetalab.config.commands import overrides_of
-from thetalab.config.overrides import write_params
-from thetalab.config.schema import Config
+from thetalab.config.record import ConfigRecord
 from thetalab.data.dataset import Dataset
 from thetalab.evaluation.options import metric_label
 from thetalab.evaluation.predictions import Predictions
+from thetalab.predictor.model_file import MODEL_FILE, load_predictor
 from thetalab.report.content.assembly import with_test
 from thetalab.report.content.parts import Report
 from thetalab.report.files import REPORT_FILE, report_path
-from thetalab.selection.naming import run_name
 from thetalab.tracking import tags
 from thetalab.tracking.records import Record, StoredRun
-from thetalab.tracking.runs.history import fetch_outcome, fetch_predictor, fit_that_chose, trial_run
+from thetalab.tracking.runs.history import fetch_outcome, fetch_predictor, trial_run
 from thetalab.tracking.runs.test_uses import count_test_uses, record_test_use
-from thetalab.tracking.runs.trial_records import run_key
 from thetalab.tracking.workspace import Workspace
-from thetalab.training.result import Failure, Result
+from thetalab.training.result import Failure, Result, Trial
 from thetalab.training.scoring import require_test_rows, score_test_rows
 from thetalab.training.workbench import Workbench
-from thetalab.workflows.champion import ALIAS, Champion, Contest, find_champion, hold_contest
+from thetalab.workflows.adoption import adopt
+from thetalab.workflows.champion import ALIAS, find_champion
 from thetalab.workflows.compare import stored_leaderboard
-from thetalab.workflows.dvc import dvc
-from thetalab.workflows.rerun import dataset_of, was_in_memory
+from thetalab.workflows.contest import Contestant, hold_contest
+from thetalab.workflows.rerun import dataset_of, search_that_chose
 from thetalab.workflows.run import complete, publish, republish_tested, train_unless_done
 from thetalab.workflows.upgrade import require_upgraded
 
-_SAME_SCORE = 1e-3
+
+@dataclass(frozen=True)
+class Challenger:
+    """A model in the store, with its test score and the rows that it can be compared on."""
+
+    key: str
+    model: Contestant
+    model_file: Path
+    config: ConfigRecord
+    """What params.yaml must say to give this model."""
+    dataset: Dataset
+    unseen: Predictions
+    test_score: float
+    test_note: str
+    report_path: Path
+    report: Report | None = None
+    """None for the model of a search, whose own report stands."""
 
 
 @dataclass(frozen=True)
 class Promoted:
+    challenger: Challenger
     name: str
     version: str
-    contest: Contest | None
-    report: Report | None
-    """None after a `fit`, whose own report stands."""
-    path: Path
-    test_note: str
-    wrote_params: bool
+    comparison: list[str]
+    adopted: bool
 
 
 def promote(workspace: Workspace, run_id: str | None, name: str | None, *, force: bool = False) -> Promoted:
@@ -55,110 +66,80 @@ def promote(workspace: Workspace, run_id: str | None, name: str | None, *, force
     run_id = run_id or stored_leaderboard(workspace).board.pick.run_id
     assert run_id
     run = trial_run(workspace, run_id, of_sweep=tags.RECOMMENDED_RUN)
-    chosen = fetch_outcome(workspace, run)
-    if isinstance(chosen, Failure):
-        raise UserError(f"The run {run_id} failed, so it cannot be promoted. {chosen.message}")
-    log.info("Promoting %s.", run_name(chosen, workspace.composer))
-    if fit := fit_that_chose(workspace, run):
-        return _promote_fit(workspace, chosen, run, fit, name, force)
-    return _promote_trial(workspace, chosen, name, force)
+    stored = fetch_outcome(workspace, run)
+    if isinstance(stored, Failure):
+        raise UserError(f"The run {run_id} failed, so it cannot be promoted. {stored.message}")
+    log.info("Promoting %s.", run.name)
+    challenger = (_final_model if tags.SEARCH in run.tags else _tested_trial)(workspace, run, stored)
+    predictor, result = challenger.model
+    assert result
+    name, champion = find_champion(workspace, result, predictor, name)
+    comparison = []
+    if champion and champion.file_hash != file_digest(challenger.model_file):
+        contest = hold_contest(champion.model, challenger.model, challenger.unseen, challenger.dataset)
+        comparison = contest.sentences(champion.version.version)
+        if (contest.challenger_is_worse or contest.obstacle) and not force:
+            refusal = "The champion and params.yaml stay as they are. --force promotes it all the same."
+            raise UserError("\n".join([*comparison, refusal]))
+    if adopted := workspace.project.has_pipeline and not result.config.in_memory:
+        adopt(workspace, challenger.config, result, challenger.model_file)
+    about = {
+        tags.TABLE: result.config.get("data.path") or result.config.data_name,
+        tags.TARGET_COLUMNS: json.dumps(result.target.columns, ensure_ascii=False),
+        f"test_{result.metric}": f"{challenger.test_score:.6g}",
+    }
+    description = f"Test {metric_label(result.metric)}: {number(challenger.test_score)}."
+    version = workspace.tracker.register(challenger.key, name, ALIAS, tags=about, description=description)
+    return Promoted(challenger, name, version, comparison, adopted)
 
 
-def _promote_trial(workspace: Workspace, chosen: Result, name: str | None, force: bool) -> Promoted:
-    config, dataset = dataset_of(workspace, chosen.config)
+def _final_model(workspace: Workspace, run: StoredRun, result: Result) -> Challenger:
+    """It learned from every row, so its out-of-fold predictions speak for it, and no test row is used."""
+    key, score = run.tags[tags.KEY], run.metrics[f"test_{result.metric}"]
+    file, path = workspace.cache.folder(key) / MODEL_FILE, report_path(workspace.project, run.name, key)
+    workspace.tracker.download(run.run_id, MODEL_FILE, file)
+    workspace.tracker.download(run.run_id, REPORT_FILE, path)
+    model = Contestant(load_predictor(file), result)
+    assert model.out_of_fold
+    dataset = (
+        workspace.cache.table_of(key) if result.config.in_memory else dataset_of(workspace, result.config)[1]
+    )
+    if not model.out_of_fold.are_rows_of(dataset.Y):
+        raise UserError("The release that made this run read its table differently. Fit it again.")
+    note = (
+        f"It is the very model that the search made. Its test {metric_label(result.metric)} was "
+        f"{number(score)}, and the test rows were not scored again."
+    )
+    config = result.search.config if result.search else search_that_chose(workspace, result.config)
+    return Challenger(key, model, file, config, dataset, model.out_of_fold, score, note, path)
+
+
+def _tested_trial(workspace: Workspace, run: StoredRun, stored: Result) -> Challenger:
+    """Its own run gains the test scores. Only where today's code gives another trial is that a new run."""
+    config, dataset = dataset_of(workspace, stored.config)
     require_test_rows(dataset)
-    bench = Workbench(dataset)
-    trial = complete(workspace, config, train_unless_done(workspace, config, bench), bench)
+    bench, is_current = Workbench(dataset), config.identity == stored.config.identity
+    if is_current and not stored.shared:
+        trial = Trial(stored, fetch_predictor(workspace, run.run_id))
+    else:
+        trial = train_unless_done(workspace, config, bench)
+    trial = complete(workspace, config, trial, bench)
     result, predictor = trial.outcome, trial.predictor
     if isinstance(result, Failure):
         raise UserError(result.message)
     assert predictor
-    name, champion = find_champion(workspace, result, predictor, name)
-    if not math.isclose(result.score, chosen.score, rel_tol=_SAME_SCORE, abs_tol=1e-9):
-        log.warning("Its validation score was %s, and is now %s.", number(chosen.score), number(result.score))
-
-    run = Record(run_key(result.config), run_name(result, workspace.composer))
+    if not math.isclose(result.score, stored.score, rel_tol=1e-3, abs_tol=1e-9):
+        log.warning("Its validation score was %s, and is now %s.", number(stored.score), number(result.score))
     uses = count_test_uses(workspace, result, dataset)
-    published = publish(workspace, trial, dataset)
-    test = score_test_rows(predictor, dataset, result.metric)
-    record_test_use(workspace, run, result, dataset, test, "promote")
+    published = publish(workspace, trial, dataset, run if is_current else None)
+    record, test = Record(published.key, published.name), score_test_rows(predictor, dataset, result.metric)
+    record_test_use(workspace, record, result, dataset, test, "promote")
     report = with_test(published.report, result, test, [uses.note])
-    republish_tested(workspace, run, report, published.path)
-
-    contest = _contest(
-        champion, run.key, result.val.answers.followed_by(test.answers), dataset, result, force
+    republish_tested(workspace, record, report, published.path)
+    model, file = Contestant(predictor, result), workspace.cache.folder(config.identity) / MODEL_FILE
+    # An average of folds is stronger than the single folds that spoke on its validation rows.
+    unseen = Predictions.joined([result.val.answers, *([] if model.folds else [test.answers])])
+    score = test.scores[result.metric]
+    return Challenger(
+        record.key, model, file, config.record, dataset, unseen, score, uses.note, published.path, report
     )
-    wrote_params = _adopt(workspace, config)
-    version = _register(workspace, run.key, name, result, test.scores[result.metric])
-    return Promoted(name, version, contest, report, published.path, uses.note, wrote_params)
-
-
-def _promote_fit(
-    workspace: Workspace, chosen: Result, run: StoredRun, fit: StoredRun, name: str | None, force: bool
-) -> Promoted:
-    """Its model learned from every row, so its out-of-fold answers speak for it, and no test row is used."""
-    key = fit.tags[tags.KEY]
-    name, champion = find_champion(workspace, chosen, fetch_predictor(workspace, fit.run_id), name)
-    if was_in_memory(chosen.config):
-        obstacle = "the challenger's table was given in Python, and is in no file."
-        contest, wrote_params = (
-            Contest(champion.version.version, obstacle=obstacle) if champion else None,
-            False,
-        )
-    else:
-        config, dataset = dataset_of(workspace, chosen.config)
-        contest = _contest(champion, key, chosen.val.answers, dataset, chosen, force)
-        wrote_params = _adopt(workspace, config)
-    score = run.metrics[f"test_{chosen.metric}"]
-    version = _register(workspace, key, name, chosen, score)
-    path = report_path(workspace.project, fit.name, key)
-    workspace.tracker.download(fit.run_id, REPORT_FILE, path)
-    note = (
-        f"It is the very model that `fit` wrote. Its test {metric_label(chosen.metric)} was {number(score)}, "
-        "and the test rows were not scored again."
-    )
-    return Promoted(name, version, contest, None, path, note, wrote_params)
-
-
-def _contest(
-    champion: Champion | None,
-    key: str,
-    challenger: Predictions,
-    dataset: Dataset,
-    result: Result,
-    force: bool,
-) -> Contest | None:
-    if champion is None or champion.version.tags.get(tags.KEY) == key:
-        return None
-    contest = hold_contest(champion, challenger, dataset, result.metric, result.config.costs)
-    if contest.challenger_is_worse and not force:
-        refusal = "The champion and params.yaml stay as they are. --force promotes it all the same."
-        raise UserError("\n".join([*contest.sentences(), refusal]))
-    return contest
-
-
-def _adopt(workspace: Workspace, config: Config) -> bool:
-    """In a project, write params.yaml and reproduce it. If that fails, params.yaml is put back."""
-    project = workspace.project
-    if not project.has_pipeline:
-        return False
-    before = project.params.read_text(encoding="utf-8")
-    write_params(project.params, overrides_of(config.record, workspace.composer))
-    try:
-        workspace.tracker.wait()  # The last stage then finds the run logged.
-        if not dvc(project.root, "repro", "track"):
-            raise UserError("`dvc repro` failed, as it says above. params.yaml is as it was.")
-    except BaseException:
-        write_text(project.params, before)
-        raise
-    return True
-
-
-def _register(workspace: Workspace, key: str, name: str, result: Result, test_score: float) -> str:
-    about = {
-        tags.TABLE: result.config.get("data.path") or result.config.data_name,
-        tags.TARGET_COLUMNS: json.dumps(result.target.columns, ensure_ascii=False),
-        f"test_{result.metric}": f"{test_score:.6g}",
-    }
-    description = f"Test {metric_label(result.metric)}: {number(test_score)}."
-    return workspace.tracker.register(key, name, ALIAS, tags=about, description=description)

@@ -24,7 +24,7 @@ def write_stored_report(workspace: Workspace, run_id: str, path: Path | None) ->
     require_harmless(path, workspace.project, [])
     require_page_or_nothing(path)
     # A page with test scores is not made again, since that would be another use of the test rows.
-    if tags.BEST_RUN in run.tags or tags.TEST_USED in run.tags:
+    if run.tags.keys() & {tags.BEST_RUN, tags.FINAL_RUN, tags.TEST_USED}:
         workspace.tracker.download(run.run_id, REPORT_FILE, path)
         return path
     outcome = fetch_outcome(workspace, trial_run(workspace, run.run_id))

@@ -1,6 +1,5 @@
 """One trial, outside any sweep: what `thetalab run` and the pipeline's last stage do."""
 
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,14 +8,16 @@ from thetalab.base.messages import progress
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.predictor.model_file import MODEL_FILE
-from thetalab.report.content.assembly import with_next_steps
+from thetalab.report.content.assembly import final_report, with_next_steps
 from thetalab.report.content.parts import Report
-from thetalab.report.files import REPORT_FILE, draw, report_path, write_report
+from thetalab.report.files import REPORT_FILE, draw, page_of, report_path, write_report
 from thetalab.selection.naming import run_name
+from thetalab.selection.review import review
 from thetalab.tracking import tags
-from thetalab.tracking.records import Record
-from thetalab.tracking.runs.trial_records import dataset_info, run_key, trial_record
-from thetalab.tracking.workspace import Workspace, remember_run
+from thetalab.tracking.records import Record, StoredRun
+from thetalab.tracking.runs.final_run import FinalRun
+from thetalab.tracking.runs.trial_records import dataset_info, trial_record
+from thetalab.tracking.workspace import Latest, Workspace, remember
 from thetalab.training.result import Result, Trial
 from thetalab.training.steps import finished, run_trials
 from thetalab.training.workbench import Workbench
@@ -30,6 +31,8 @@ class Published:
     report: Report
     path: Path
     run_id: str | None
+    key: str
+    name: str
 
 
 def train_unless_done(workspace: Workspace, config: Config, bench: Workbench) -> Trial:
@@ -38,10 +41,10 @@ def train_unless_done(workspace: Workspace, config: Config, bench: Workbench) ->
     trial = workspace.cache.get(config.identity)
     # A fit that shared its work is not this config's to the bit.
     if trial and not (isinstance(trial.outcome, Result) and trial.outcome.shared):
-        return replace(trial, training=None)
+        return replace(trial, cross_fit=None)
     with progress("Training") as on_step:
         (trial,) = run_trials([config], bench, on_step, curves=False)
-    return replace(trial, training=None)
+    return replace(trial, cross_fit=None)
 
 
 def complete(workspace: Workspace, config: Config, trial: Trial, bench: Workbench) -> Trial:
@@ -52,20 +55,23 @@ def complete(workspace: Workspace, config: Config, trial: Trial, bench: Workbenc
     return trial
 
 
-def publish(workspace: Workspace, trial: Trial, dataset: Dataset) -> Published:
-    """Log a trial that is in the cache, with its report and its model."""
+def publish(workspace: Workspace, trial: Trial, dataset: Dataset, run: StoredRun | None = None) -> Published:
+    """Log a trial that is in the cache, with its report and its model: to this run, or to its own."""
     outcome, tracker = trial.outcome, workspace.tracker
-    key, name = run_key(outcome.config), run_name(outcome, workspace.composer)
+    identity, name = outcome.config.identity, run_name(outcome, workspace.composer)
+    run = run or next(
+        iter(tracker.runs_if_reachable({tags.IDENTITY: identity, tags.MODEL_URI: None}, 1)), None
+    )
+    key = run.tags[tags.KEY] if run else identity
     folder, path = workspace.cache.folder(key), report_path(workspace.project, name, key)
     report = judge(workspace, trial, dataset)
     tested = tracker.runs_if_reachable({tags.KEY: key, tags.TEST_USED: "true"})
 
     record = trial_record(workspace, outcome, name, report.verdict)
-    experiment = {tags.DVC_EXPERIMENT: given} if (given := os.environ.get("DVC_EXP_NAME")) else {}
-    record = replace(record, tags=record.tags | experiment, dataset=dataset_info(outcome.config, dataset))
+    record = replace(record, key=key, dataset=dataset_info(outcome.config, dataset))
     if isinstance(outcome, Result):
-        remember_run(workspace.project, outcome.comparable, outcome.config.identity)
-        record = replace(record, model=workspace.relative(folder / MODEL_FILE))
+        remember(workspace.project, Latest(outcome.comparable))
+        record = replace(record, model=workspace.relative(workspace.cache.folder(identity) / MODEL_FILE))
     tracker.log(record)  # The store takes it while the plots are drawn.
     figures = draw(report)
     run_id = next((run.run_id for run in tracker.runs_if_reachable({tags.KEY: key}, limit=1)), None)
@@ -79,7 +85,16 @@ def publish(workspace: Workspace, trial: Trial, dataset: Dataset) -> Published:
     else:
         write_report(report, folder / REPORT_FILE, path, figures=figures)
         tracker.log(Record(key, name, record.status, files=[workspace.relative(folder / REPORT_FILE)]))
-    return Published(report, path, run_id)
+    return Published(report, path, run_id, key, name)
+
+
+def publish_final(workspace: Workspace, final: Trial, dataset: Dataset) -> str | None:
+    """Log the model of a search that ran elsewhere, as after `dvc pull`. Returns its run's id."""
+    verdict = review(final.outcome)
+    run = FinalRun.log(workspace, final, dataset, verdict)
+    report = final_report(workspace.composer, final, verdict, dataset)
+    run.add_report(page_of(with_next_steps(report, final.outcome, run.run_id)))
+    return run.run_id
 
 
 def republish_tested(workspace: Workspace, run: Record, report: Report, path: Path) -> None:

@@ -9,7 +9,7 @@ from thetalab.data.dataset import Dataset
 from thetalab.diagnostics.diagnosis import Diagnosis
 from thetalab.evaluation.metrics import confusion
 from thetalab.evaluation.options import cost_metric
-from thetalab.evaluation.predictions import Predictions, Scorecard
+from thetalab.evaluation.predictions import Scorecard
 from thetalab.predictor.model_file import MODEL_FILE
 from thetalab.predictor.predictor import Predictor
 from thetalab.report.content import pictures
@@ -23,12 +23,10 @@ from thetalab.report.content.scores import scores_of, surprises
 from thetalab.report.content.standings import standings_of
 from thetalab.report.content.validation_curves import validation_curves
 from thetalab.report.content.words import task_in_words, title_of
-from thetalab.search.final import FinalModel
-from thetalab.search.refit import OUT_OF_TIME
 from thetalab.selection.advice import advise
 from thetalab.selection.leaderboard import Leaderboard
 from thetalab.selection.naming import run_name
-from thetalab.training.result import Failure, Outcome, Result, Trial
+from thetalab.training.result import OUT_OF_TIME, Failure, Outcome, Result, Trial
 
 _MOST_STANDINGS = 15
 
@@ -50,8 +48,10 @@ def trial_report(composer: Composer, trial: Trial, diagnosis: Diagnosis, dataset
     report = _with_result(report, outcome)
     if not trial.predictor:
         return report
-    report = _with_predictor(report, outcome, trial.predictor, outcome.val.answers, dataset)
-    surface = pictures.cost_surface(outcome, trial.predictor, dataset) if dataset else None
+    report = _with_predictor(report, outcome, trial.predictor, dataset)
+    surface = (
+        pictures.cost_surface(outcome, trial.predictor, dataset) if dataset and not outcome.search else None
+    )
     return replace(report, cost_surface=surface)
 
 
@@ -94,31 +94,41 @@ def with_test(report: Report, result: Result, test: Scorecard, notes: Sequence[s
     )
 
 
-def with_final_model(
-    report: Report, result: Result, final: FinalModel, dataset: Dataset, command: str
+def final_report(
+    composer: Composer,
+    final: Trial,
+    diagnosis: Diagnosis,
+    dataset: Dataset,
+    notes: Sequence[str] = (),
+    test_note: str = "",
+    fit_command: str | None = None,
 ) -> Report:
-    """For `fit`, whose `command` made it: the page describes the model that is in the file."""
-    report = _with_predictor(report, result, final.predictor, final.answers, dataset)
+    """Of a search's final model. `fit_command` is what the user typed, if it was a `fit`."""
+    result = final.outcome
+    assert isinstance(result, Result)
+    assert result.search
+    search, report = result.search, with_notes(trial_report(composer, final, diagnosis, dataset), notes)
     assert report.model
-    if final.problem:
-        held = f"{final.problem} {MODEL_FILE} holds the model as it was tested."
+    if search.problem:
+        held = f"{search.problem} {MODEL_FILE} holds the model as it was tested."
     else:
         held = (
             f"{MODEL_FILE} holds it refitted on all {len(dataset.Y):,} rows. The weights, drivers and any "
-            "threshold shown are that final model's. The scores are from before the refit, which left no row "
-            "unseen."
+            "threshold shown are that final model's. The scores are from before the refit."
         )
     # Running out of time leaves a sound model. A refit that goes wrong casts doubt on the test rows.
-    doubts = [held] if final.problem not in (None, OUT_OF_TIME) else []
-    return replace(
+    doubts = [held] if search.problem not in ("", OUT_OF_TIME) else []
+    again = Step("To make this very model again", run_command(search.config, composer))
+    report = replace(
         report,
         model=replace(report.model, notes=[*report.model.notes, *([] if doubts else [held])]),
         warnings=[*report.warnings, *doubts],
         reproduction=[
-            Step(f"To search again and write {MODEL_FILE}", command),
-            *report.reproduction,
+            *([Step(f"To search again and write {MODEL_FILE}", fit_command)] if fit_command else []),
+            again,
         ],
     )
+    return with_test(report, result, search.test, [test_note] if test_note else [])
 
 
 def _with_result(report: Report, result: Result) -> Report:
@@ -147,10 +157,8 @@ def _with_result(report: Report, result: Result) -> Report:
     return replace(report, classes=target.classes or target.labels, confusion=matrix)
 
 
-def _with_predictor(
-    report: Report, result: Result, predictor: Predictor, answers: Predictions, dataset: Dataset | None
-) -> Report:
-    """`answers` are the predictor's own, on rows that it did not learn from."""
+def _with_predictor(report: Report, result: Result, predictor: Predictor, dataset: Dataset | None) -> Report:
+    answers = result.search.out_of_fold if result.search else result.val.answers
     report = replace(
         report,
         model=model_card(result, predictor),

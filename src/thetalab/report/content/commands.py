@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from thetalab.config.flags import KEYS
+from thetalab.config.overrides import spell
 from thetalab.data.target import Target
 from thetalab.report.content.parts import Step
 from thetalab.report.content.words import short_id
@@ -36,6 +37,8 @@ def fit_command(flags: Mapping[str, Any], search: Mapping[str, Any]) -> str:
         name: value for name, value in search.items() if name not in _NO_MATTER and value != _USUAL.get(name)
     }
     given["kind"] = [f"{column}={kind}" for column, kind in dict(given.pop("kinds") or ()).items()]
+    if isinstance(given["set"], dict):
+        given["set"] = [f"{key}={spell(value)}" for key, value in given["set"].items()]
     words = ["thetalab", "fit", str(flags.get("data") or "TABLE")]
     for name, values in given.items():
         flag = "--" + name.replace("_", "-")

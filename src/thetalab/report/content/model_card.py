@@ -11,7 +11,6 @@ _MOST_FEATURES, _MOST_OUTPUTS = 20, 6
 
 
 def model_card(result: Result, predictor: Predictor) -> ModelCard:
-    """The weights are the predictor's own, which a refit learns anew."""
     folds = len({member.fold for member in predictor.members})
     averaged = f", and averages {folds} fits that each left out other rows" if folds > 1 else ""
     shares = shares_by_kind((member.name, member.weight) for member in predictor.members)
@@ -25,8 +24,7 @@ def model_card(result: Result, predictor: Predictor) -> ModelCard:
 def members_table(result: Result) -> TextTable | None:
     members = sorted((each for each in result.members if each.weight), key=lambda each: -each.weight)
     rows = [[model_in_words(each.model_name, each.settings), f"{each.weight:.0%}"] for each in members]
-    note = "These are the weights of the blend that was scored. A refit on all rows learns them anew."
-    return TextTable(["Member", "Weight"], rows, note) if rows else None
+    return TextTable(["Member", "Weight"], rows) if rows else None
 
 
 def coefficients_table(predictor: Predictor) -> TextTable | None:

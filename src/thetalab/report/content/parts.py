@@ -48,6 +48,7 @@ class Headline:
     score: float
     interval: tuple[float, float]
     baseline: float
+    baseline_name: str
     rows: int
 
 

@@ -13,6 +13,7 @@ from thetalab.objectives.loss import find_loss
 from thetalab.predictor.predictor import Predictor
 from thetalab.report.content.parts import CostSurface, DecisionBoundary, FittedCurve, Grid
 from thetalab.resampling.parts import TRAIN
+from thetalab.resampling.splitter import sample
 from thetalab.training.result import Result
 
 _STEPS = 100
@@ -68,9 +69,9 @@ def cost_surface(result: Result, predictor: Predictor, dataset: Dataset) -> Cost
     mean = 1.0 if weights is None else float(weights.mean())
     examples = Examples(X, Y, None if weights is None else weights[:, None] / mean)
     penalty = PenaltySpec(spec.name, spec.strength / mean, spec.l1_ratio).build()
-    sample = examples.take(slice(None, None, 1 + len(rows) // _SURFACE_ROWS))
+    some = examples.take(sample(len(rows), _SURFACE_ROWS))
     objective = LinearObjective(examples, find_loss("squared"), penalty)
-    J = np.array([[objective.evaluate(np.array([b, w]), sample)[0] for b in intercepts] for w in slopes])
+    J = np.array([[objective.evaluate(np.array([b, w]), some)[0] for b in intercepts] for w in slopes])
     return CostSurface(Grid("intercept θ₀", "slope θ₁", intercepts, slopes, J), path)
 
 

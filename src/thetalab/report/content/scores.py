@@ -27,7 +27,9 @@ def scores_of(
 
 
 def headline(part: str, card: Scorecard, metric: Metric) -> Headline:
-    return Headline(part, card.scores[metric], card.interval, card.baseline, len(card.answers.Y))
+    return Headline(
+        part, card.scores[metric], card.interval, card.baseline, card.baseline_name, len(card.answers.Y)
+    )
 
 
 def surprises(metric: Metric, val: Scorecard, test: Scorecard) -> list[str]:
@@ -40,7 +42,11 @@ def surprises(metric: Metric, val: Scorecard, test: Scorecard) -> list[str]:
     return [
         "The test score is far worse than the validation score, on which the verdict rests. Trust the test "
         "score: those rows may differ in kind, as later ones often do, or the choice was a lucky one."
-        + (" On them it does no better than a constant answer, so do not use this model." if useless else "")
+        + (
+            f" On them it does no better than {test.baseline_name}, so do not use this model."
+            if useless
+            else ""
+        )
     ]
 
 

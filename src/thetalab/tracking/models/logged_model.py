@@ -1,5 +1,6 @@
 """Logging a model file as an MLflow pyfunc model."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,14 +20,14 @@ from thetalab.tracking.store.failures import ignoring
 def log_model(
     client: MlflowClient, run_id: str, model_file: Path, interface: ModelInterface | None, project: Project
 ) -> None:
-    """A run gets a second model only if it is another, as when a search is resumed with a larger budget."""
+    """A run gets a second model only if it is another, as when a sweep's trial is trained again."""
     run, contents = client.get_run(run_id), file_digest(model_file)
     if _holds(client, run, contents):
         return
     if not interface or interface["digest"] != contents:
         interface = interface_of(model_file)
     model = client.create_logged_model(
-        run.info.experiment_id, "model", run_id, {tags.SOURCE: "thetalab"}, run.data.params
+        run.info.experiment_id, _name_of(run), run_id, {tags.SOURCE: "thetalab"}, run.data.params
     )
     identifiers = {
         "run_id": run_id,
@@ -44,6 +45,11 @@ def log_model(
         metrics=_scores(run, model),
         tags=[RunTag(tags.MODEL_URI, model.model_uri), RunTag(tags.MODEL_HASH, contents)],
     )
+
+
+def _name_of(run: Run) -> str:
+    """The run's own, less the marks that MLflow refuses in a model's name."""
+    return re.sub(r"[/:%\"']", "", str(run.info.run_name)).replace(".", "·") or "model"
 
 
 def _holds(client: MlflowClient, run: Run, contents: str) -> bool:

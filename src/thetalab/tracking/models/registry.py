@@ -1,5 +1,6 @@
 """MLflow's model registry."""
 
+import json
 from collections.abc import Mapping
 from functools import partial
 
@@ -58,7 +59,14 @@ class Registry:
         if folder := local_folder(model.artifact_location):
             # A registered model must outlive any damage to the cache, with which it shared this file.
             copy(folder / MODEL_FILE, folder / MODEL_FILE)
-        return self._client.create_model_version(name, source, run_id, model_id=model.model_id)
+        version = self._client.create_model_version(name, source, run_id, model_id=model.model_id)
+        # By this tag the UI knows that a logged model is registered.
+        listed = [
+            *json.loads(model.tags.get(tags.MODEL_VERSIONS, "[]")),
+            {"name": name, "version": version.version},
+        ]
+        self._client.set_logged_model_tags(model.model_id, {tags.MODEL_VERSIONS: json.dumps(listed)})
+        return version
 
     def _described(self, version: ModelVersion) -> RegisteredVersion:
         run_tags, params = {}, {}

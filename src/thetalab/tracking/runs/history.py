@@ -4,15 +4,17 @@ import json
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from thetalab.base.errors import UserError
-from thetalab.base.hashing import digest
+from thetalab.base.hashing import digest, file_digest
 from thetalab.base.messages import log
 from thetalab.evaluation.options import Metric, cost_metric, default_metric, merit
 from thetalab.predictor.model_file import MODEL_FILE, load_predictor
 from thetalab.predictor.predictor import Predictor
+from thetalab.resampling.splitter import sample
 from thetalab.tracking import tags
 from thetalab.tracking.records import RunStatus, StoredRun
 from thetalab.tracking.workspace import Workspace, latest
@@ -24,10 +26,12 @@ _SHORTLIST = 20
 
 
 def trial_run(workspace: Workspace, run_id: str, of_sweep: str = tags.BEST_RUN) -> StoredRun:
-    """The run with this id, or for a sweep the child that its tag `of_sweep` names."""
+    """The run that an id stands for: its own, a search's final model, or the child in a sweep's tag."""
     run = workspace.tracker.run(run_id)
-    if of_sweep in run.tags:
-        run = workspace.tracker.run(run.tags.get(tags.CHOSEN_RUN, run.tags[of_sweep]))
+    if _is_earlier_fit(run):
+        return _as_final(run, workspace.tracker.run(run.tags[tags.CHOSEN_RUN]))
+    if named := run.tags.get(tags.FINAL_RUN) or run.tags.get(of_sweep):
+        run = workspace.tracker.run(named)
     if tags.IDENTITY not in run.tags:
         raise UserError(
             f"The run {run.name!r} is neither a trial nor a finished sweep. Name one of its trials."
@@ -35,9 +39,14 @@ def trial_run(workspace: Workspace, run_id: str, of_sweep: str = tags.BEST_RUN) 
     return run
 
 
-def fit_that_chose(workspace: Workspace, run: StoredRun) -> StoredRun | None:
-    """The parent run that holds this trial's model as it was refitted on all rows."""
-    return next(iter(workspace.tracker.runs({tags.CHOSEN_RUN: run.run_id}, limit=1)), None)
+def _is_earlier_fit(run: StoredRun) -> bool:
+    return tags.CHOSEN_RUN in run.tags and tags.BEST_RUN in run.tags
+
+
+def _as_final(parent: StoredRun, chosen: StoredRun) -> StoredRun:
+    """In earlier releases a `fit`'s parent run held its model, and the chosen trial's run its result."""
+    own = chosen.tags | parent.tags | {tags.SEARCH: ""}
+    return replace(chosen, run_id=parent.run_id, name=parent.name, tags=own)
 
 
 def fetch_outcome(workspace: Workspace, run: StoredRun) -> Outcome:
@@ -46,7 +55,8 @@ def fetch_outcome(workspace: Workspace, run: StoredRun) -> Outcome:
     # A damaged archive can raise almost anything.
     with suppress(Exception):
         return load_outcome(folder)
-    workspace.tracker.download(run.run_id, RESULT_FILE, folder / RESULT_FILE)
+    holder = run.tags[tags.CHOSEN_RUN] if _is_earlier_fit(run) else run.run_id
+    workspace.tracker.download(holder, RESULT_FILE, folder / RESULT_FILE)
     try:
         return load_outcome(folder)
     except UserError:
@@ -56,19 +66,21 @@ def fetch_outcome(workspace: Workspace, run: StoredRun) -> Outcome:
 
 
 def fetch_predictor(workspace: Workspace, address: str) -> Predictor:
-    """That of a registry address, of a run, or of a sweep's best run."""
+    return fetch_model(workspace, address)[0]
+
+
+def fetch_model(workspace: Workspace, address: str) -> tuple[Predictor, str]:
+    """That of a registry address or of the run that an id stands for, and the hash of its file."""
     with TemporaryDirectory() as folder:
         file = Path(folder, MODEL_FILE)
         if address.startswith("models:/"):
             workspace.tracker.download_model(address, file)
-            return load_predictor(file)
-        run = workspace.tracker.run(address)
-        # The parent of a `fit` holds the model that was refitted on all rows.
-        run = run if tags.MODEL_URI in run.tags else trial_run(workspace, address)
-        if run.status != RunStatus.FINISHED:
-            raise UserError(f"The run {run.name!r} did not finish, so it has no model.")
-        workspace.tracker.download(run.run_id, MODEL_FILE, file)
-        return load_predictor(file)
+        else:
+            run = trial_run(workspace, address)
+            if run.status != RunStatus.FINISHED:
+                raise UserError(f"The run {run.name!r} did not finish, so it has no model.")
+            workspace.tracker.download(run.run_id, MODEL_FILE, file)
+        return load_predictor(file), file_digest(file)
 
 
 def comparable_runs(workspace: Workspace, like: str | None) -> list[StoredRun]:
@@ -87,19 +99,20 @@ def comparable_runs(workspace: Workspace, like: str | None) -> list[StoredRun]:
     comparable = [run for run in runs if run.tags[tags.COMPARABLE] == wanted]
     if others := len(runs) - len(comparable):
         log.info("Runs on other data or another split are left out: %d. --like RUN_ID ranks those.", others)
-    return comparable
+    fits = {
+        fit.tags[tags.CHOSEN_RUN]: fit for fit in tracker.runs({tags.CHOSEN_RUN: None, tags.BEST_RUN: None})
+    }
+    return [_as_final(fits[run.run_id], run) if run.run_id in fits else run for run in comparable]
 
 
 def standing_choice(workspace: Workspace, runs: Sequence[StoredRun]) -> StoredRun | None:
-    """The one of these runs that a `fit` chose, unless another config has been run since."""
-    by_id, last = {run.run_id: run for run in runs}, latest(workspace.project)
-    fits = workspace.tracker.runs({tags.CHOSEN_RUN: None})
-    chosen = [by_id[fit.tags[tags.CHOSEN_RUN]] for fit in fits if fit.tags[tags.CHOSEN_RUN] in by_id]
+    """The final model among these runs, unless another config has been run since its search."""
+    finals, last = [run for run in runs if tags.SEARCH in run.tags], latest(workspace.project)
     if last.comparable == runs[0].tags[tags.COMPARABLE]:
-        return next((run for run in chosen if run.tags[tags.IDENTITY] == last.chosen), None)
+        return next((run for run in finals if run.tags[tags.IDENTITY] == last.chosen), None)
     # With no memory of the last command here, as on a teammate's machine, the newest run tells.
-    same = (tags.SWEEP, tags.IDENTITY)
-    return next((run for run in chosen if any(run.tags[tag] == runs[0].tags.get(tag) for tag in same)), None)
+    sweep = runs[0].tags.get(tags.SWEEP, "")
+    return next((run for run in finals if run is runs[0] or run.tags.get(tags.SWEEP) == sweep), None)
 
 
 def shortlist(runs: Sequence[StoredRun], metric: Metric | None, chosen: str) -> list[StoredRun]:
@@ -121,13 +134,13 @@ def shortlist(runs: Sequence[StoredRun], metric: Metric | None, chosen: str) -> 
     reach = min(best - min(ends), max(ends) - best) / 2 if math.isfinite(sum(ends)) else math.inf
     good = [run for run in best_first if merit_of(run) >= best - reach]
     good.sort(key=lambda run: json.loads(run.tags.get(tags.COMPLEXITY, "[]")))
-    spread = good[:: 1 + len(good) // _SHORTLIST]
+    spread = [good[at] for at in sample(len(good), _SHORTLIST)]
     kept = {run.run_id for run in (*best_first[:_SHORTLIST], *good[:_SHORTLIST], *spread)}
-    return [run for run in runs if run.run_id in kept or run.tags[tags.IDENTITY] == chosen]
+    return [run for run in runs if run.run_id in kept or run.run_id == chosen]
 
 
 def results_of(workspace: Workspace, runs: Sequence[StoredRun]) -> dict[str, Result]:
-    """By run id. Where a config has run more than once, its newest run stands for it."""
+    """By run id. Where a config has run more than once, the first of its runs stands for it."""
     newest: dict[str, tuple[str, Result]] = {}
     for run in runs:
         try:

@@ -17,7 +17,7 @@ from thetalab.selection.leaderboard import Leaderboard
 from thetalab.selection.naming import child_name, run_name
 from thetalab.selection.review import review
 from thetalab.tracking import tags
-from thetalab.tracking.records import DatasetInfo, Record, RunStatus, StoredRun
+from thetalab.tracking.records import DatasetInfo, Record, RunStatus, StoredRun, run_link
 from thetalab.tracking.runs.trial_records import (
     Metrics,
     dataset_info,
@@ -68,7 +68,7 @@ class SweepLog:
     def describe(self, description: str, configs: Sequence[ConfigRecord], dataset: Dataset) -> None:
         """Give the parent its data set, and as params the values that these trials try."""
         info = self._datasets[configs[0].hashes["data"]] = dataset_info(configs[0], dataset)
-        by_trial = [params_of(config) for config in configs]
+        by_trial = [params_of(config, dataset.target.task) for config in configs]
         keys = dict.fromkeys(key for params in by_trial for key in params)
         params = {key: ",".join(dict.fromkeys(each[key] for each in by_trial if key in each)) for key in keys}
         self.log(status=RunStatus.RUNNING, description=description, params=params, dataset=info)
@@ -78,7 +78,7 @@ class SweepLog:
         name = child_name(outcome, self.workspace.composer, self.varied)
         return Record(run_key(outcome.config, self.key), name, **fields)
 
-    def add(self, outcome: Outcome, *, again: bool = False) -> None:
+    def add(self, outcome: Outcome, again: bool = False) -> None:
         if again or outcome.config.identity not in self._logged:
             self._logged.add(outcome.config.identity)
             diagnosis = review(outcome) if outcome.evidence else None
@@ -97,19 +97,29 @@ class SweepLog:
             if standing.diagnosis.verdict != review(standing.result).verdict:
                 self.workspace.tracker.log(self.child(standing.result, tags=verdict_tags(standing.diagnosis)))
 
-    def finish(self, board: Leaderboard, curves: Sequence[ValidationCurve], files: Sequence[Path]) -> None:
-        """Give the parent the leaderboard, the first validation curve and these files."""
+    def finish(
+        self, board: Leaderboard, curves: Sequence[ValidationCurve], files: Sequence[Path], final: str = ""
+    ) -> None:
+        """Give the parent the leaderboard, the first validation curve and these files.
+
+        A search names the key of its `final` model's run. Its page links there, and names no best trial.
+        """
         write_text(self.folder / "leaderboard.json", json.dumps(board.to_json(), indent=2))
-        named = {tags.BEST_RUN: board.best, tags.RECOMMENDED_RUN: board.pick, tags.CHOSEN_RUN: board.chosen}
-        best, trials = board.best.result, len(self._logged)
-        remember(
-            self.workspace.project,
-            Latest(best.comparable, board.chosen.result.config.identity if board.chosen else ""),
-        )
+        leader, trials = board.pick if final else board.best, len(self._logged)
+        label, named = (tags.CHOSEN, tags.CHOSEN_RUN) if final else (tags.BEST, tags.BEST_RUN)
+        run_tags = {
+            named: run_key(leader.result.config, self.key),
+            tags.RECOMMENDED_RUN: final or run_key(board.pick.result.config, self.key),
+        }
+        if not final:
+            remember(self.workspace.project, Latest(leader.result.comparable))
         self.log(
-            tags={tags.BEST: run_name(best, self.workspace.composer), tags.TRIALS: str(trials)},
-            run_tags={tag: run_key(each.result.config, self.key) for tag, each in named.items() if each},
-            metrics=finite([(f"best_val_{board.metric}", trials, best.score), *_curve_metrics(curves[:1])]),
+            description=f"The trials of a search. Use [its final model]({run_link(final)})." if final else "",
+            tags={label: run_name(leader.result, self.workspace.composer), tags.TRIALS: str(trials)},
+            run_tags=run_tags | ({tags.FINAL_RUN: final} if final else {}),
+            metrics=finite(
+                [(f"{label}_val_{board.metric}", trials, leader.result.score), *_curve_metrics(curves[:1])]
+            ),
             files=[self.workspace.relative(file) for file in (self.folder / "leaderboard.json", *files)],
         )
 

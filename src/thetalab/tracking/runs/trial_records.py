@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 
 from thetalab.base.hashing import digest
 from thetalab.config.commands import params_of, run_command
@@ -10,6 +11,7 @@ from thetalab.data.dataset import Dataset
 from thetalab.diagnostics.diagnosis import Diagnosis, LearningCurve
 from thetalab.evaluation.metrics import per_class
 from thetalab.predictor.model_file import MODEL_FILE
+from thetalab.report.content.procedure import curves_caveat
 from thetalab.selection.naming import describe, slug
 from thetalab.tracking import tags
 from thetalab.tracking.records import ColumnType, DatasetInfo, Record, RunStatus
@@ -49,7 +51,7 @@ def trial_record(
         name=name,
         status=RunStatus.FAILED if failed else RunStatus.FINISHED,
         parent=parent,
-        params=params_of(config),
+        params=params_of(config, outcome.target.task if isinstance(outcome, Result) else None),
         tags=_tags(workspace, outcome)
         | verdict_tags(diagnosis)
         | ({tags.SWEEP: parent[0]} if parent else {}),
@@ -99,6 +101,8 @@ def _tags(workspace: Workspace, outcome: Outcome) -> dict[str, str]:
         tags.CODE_HASH: config.hashes["code"],
         tags.COMMAND: run_command(config, workspace.composer),
     }
+    if experiment := os.environ.get("DVC_EXP_NAME"):
+        found[tags.DVC_EXPERIMENT] = experiment
     if outcome.evidence:
         found |= {tags.OPTIMIZER: outcome.evidence.optimizer, tags.FIT_STATUS: outcome.evidence.status}
     if isinstance(outcome, Failure):
@@ -109,6 +113,7 @@ def _tags(workspace: Workspace, outcome: Outcome) -> dict[str, str]:
         tags.TEST_ROWS: outcome.test_rows,
         tags.COMPLEXITY: json.dumps(outcome.complexity),
         tags.MEMBERS: "; ".join(f"{each.weight:.2f} × {describe(each.settings)}" for each in outcome.members),
+        tags.CURVE_OF: curves_caveat(outcome) if outcome.curves else "",
         tags.WARNINGS: " ".join([*outcome.leaks, *outcome.warnings, *outcome.evidence.notes]),
     }
     return {name: text for name, text in found.items() if text}

@@ -10,7 +10,7 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run,
 from thetalab.base.project import Project
 from thetalab.tracking import tags
 from thetalab.tracking.models.logged_model import log_model
-from thetalab.tracking.records import DatasetInfo, Record, RunQuery, RunStatus
+from thetalab.tracking.records import DatasetInfo, Record, RunQuery, RunStatus, run_link
 from thetalab.tracking.store.artifacts import local_folder, transfer
 from thetalab.tracking.store.experiment import open_experiment
 from thetalab.tracking.store.listing import search_runs
@@ -61,7 +61,12 @@ class RunWriter:
             found[tags.DESCRIPTION] = record.description
         if record.parent:
             found[tags.PARENT_RUN] = self._parent_id(*record.parent)
-        found |= {tag: run.info.run_id for tag, key in record.run_tags.items() if (run := self.find(key))}
+        for tag, key in record.run_tags.items():
+            if run := self.find(key):
+                found[tag] = run.info.run_id
+                if record.description:
+                    page = f"#/experiments/{self._experiment_id}/runs/{run.info.run_id}"
+                    found[tags.DESCRIPTION] = found[tags.DESCRIPTION].replace(run_link(key), page)
         return {name: storable(value) for name, value in found.items()}
 
     def _parent_id(self, key: str, name: str) -> str:

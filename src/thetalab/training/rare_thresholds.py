@@ -11,6 +11,7 @@ from thetalab.data.dataset import Dataset
 from thetalab.evaluation.metrics import task_cost
 from thetalab.evaluation.predictions import Predictions
 from thetalab.predictor.predictor import Predictor
+from thetalab.resampling.splitter import sample
 
 _RARE = 0.03
 _FLAGGED_ROWS_NEEDED, _MOST_ROWS = 50, 30_000
@@ -28,7 +29,7 @@ def carried_over(predictor: Predictor, out_of_fold: Predictions, dataset: Datase
     if not len(rare):
         return predictor.thresholds
     count = int(min(_MOST_ROWS, _FLAGGED_ROWS_NEEDED / min(shares[rare].min(), out_of_fold.Y.mean())))
-    held = out_of_fold.take(np.random.default_rng(0).permutation(len(out_of_fold.rows))[:count])
+    held = out_of_fold.take(sample(len(out_of_fold.rows), count))
     own = predictor.outputs(dataset.frame.iloc[held.rows])
     thresholds = predictor.thresholds.copy()
     for label in rare:

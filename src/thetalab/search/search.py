@@ -1,0 +1,119 @@
+"""The whole search: choose among trials, score the choice on the test rows, and refit it on all rows."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from thetalab.base.messages import log, progress
+from thetalab.config.commands import vary
+from thetalab.config.schema import Config
+from thetalab.search.batches import Deadline, OutOfTimeError, failure_message
+from thetalab.search.choice import choose
+from thetalab.search.plan import Plan
+from thetalab.search.runner import Runner
+from thetalab.selection.leaderboard import Leaderboard, rank
+from thetalab.training.cross_fit import CrossFit, FoldJob
+from thetalab.training.curves import with_curves
+from thetalab.training.final_model import FinalModel, final_model
+from thetalab.training.result import OUT_OF_TIME, Result, SearchOutcome, Trial
+from thetalab.training.schemes import final_scheme
+from thetalab.training.scoring import score_test_rows
+from thetalab.training.workbench import Workbench, dataset_key
+
+
+@dataclass(frozen=True)
+class Searched:
+    final: Trial
+    """The final model, with the chosen trial's scores and its own weights and thresholds."""
+    board: Leaderboard
+
+
+@dataclass(frozen=True)
+class Deadlines:
+    trials: Deadline
+    refit: Deadline
+
+    @classmethod
+    def of(cls, budget: float | None, started: float) -> "Deadlines":
+        """For a search that began at `started`, and has just read its table."""
+        if budget is None:
+            return cls(Deadline(), Deadline())
+        # Explaining and reporting come last, and on a long table take half as long again as reading did.
+        latest = budget - 1.5 * (time.time() - started)
+        return cls(*(Deadline(started + min(share * budget, latest)) for share in (0.45, 0.8)))
+
+
+def search(plan: Plan, runner: Runner, deadlines: Deadlines) -> Searched:
+    choice = choose(plan, runner, deadlines.trials)
+    log.info("Scoring the choice on the test rows, and refitting it on all rows.")
+    final, problem = _refit(plan, choice.config, runner, deadlines.refit)
+    trial = runner.cached(choice.config)
+    assert trial
+    assert trial.predictor
+    judged = runner.outcomes[choice.config.identity]
+    assert isinstance(judged, Result)
+    final = final or FinalModel.as_judged(trial.predictor, judged, plan.dataset)
+    test = score_test_rows(trial.predictor, plan.dataset, judged.metric)
+    results = [judged if each.config.identity == judged.config.identity else each for each in choice.results]
+    board = rank(results, {}, by=plan.ranked_by, chosen=judged.config.identity)
+    # What the budget left undone takes its place, so that this config gives this model on any machine.
+    undone = {"model.budget": None, "model.skip": choice.skipped, "model.refit": problem != OUT_OF_TIME}
+    config = vary(plan.config.record, undone, plan.composer).record
+    thresholds = final.predictor.thresholds
+    result = replace(
+        judged,
+        members=final.members,
+        thresholds=[] if thresholds is None else thresholds.tolist(),
+        search=SearchOutcome(config, test, final.out_of_fold, problem),
+    )
+    # Ids and times stay out of the model file, so that one config gives one file.
+    runs = [
+        {key: value for key, value in run.items() if key not in ("run_id", "fit_seconds")}
+        for run in board.to_json()["runs"]
+    ]
+    summary = result.summary() | {"test": test.summary(result.metric), "leaderboard": runs}
+    return Searched(Trial(result, replace(final.predictor, summary=summary)), board)
+
+
+@dataclass(frozen=True)
+class _CurveJob:
+    config: Config
+    trial: Trial
+    deadline: Deadline
+
+    def __call__(self, bench: Workbench) -> Trial:
+        with suppress(Exception):  # Out of time or of memory, the model is still good without its curve.
+            return with_curves([self.config], [self.trial], bench, self.deadline.check)[0]
+        return self.trial
+
+
+def _refit(plan: Plan, config: Config, runner: Runner, deadline: Deadline) -> tuple[FinalModel | None, str]:
+    """The final model, or else why there is none. The choice's learning curve is drawn beside its fits."""
+    dataset, trial = plan.dataset, runner.cached(config)
+    assert trial
+    assert isinstance(trial.outcome, Result)
+    if deadline.moment and dataset.frame.size <= 1_000_000:  # A small table's refit is always worth its time.
+        deadline = Deadline(max(deadline.moment, time.time() + 2))
+    curve = [] if trial.outcome.curves else [_CurveJob(config, replace(trial, cross_fit=None), deadline)]
+
+    def run(jobs: Sequence[FoldJob]) -> Iterator[tuple[int, list[CrossFit]]]:
+        # The curve is one long job, so it starts first, unless a budget may leave no time for both.
+        queue = [*jobs, *curve] if deadline.moment else [*curve, *jobs]
+        with progress("Refitting on all rows") as advance:
+            for count, done in enumerate(runner.engine.run(queue, dataset, dataset_key(config))):  # type: ignore[arg-type, var-annotated]
+                advance(count + 1, len(queue))
+                if isinstance(done, Trial):
+                    runner.add(replace(trial, outcome=done.outcome), again=True)
+                else:
+                    yield done
+
+    try:
+        if not plan.spec.refit:
+            raise OutOfTimeError
+        scheme = final_scheme(config, dataset, plan.effort.refit_folds)
+        return final_model(config, trial.outcome, dataset, scheme, run, deadline.check), ""
+    except OutOfTimeError:
+        return None, OUT_OF_TIME
+    except Exception as error:  # It is the largest fit of all, and the judged model is still there.
+        return None, f"The refit on all rows failed. {failure_message(error)}"

@@ -1,0 +1,98 @@
+"""The final model: a config that was judged, cross-fitted and postprocessed again over every row."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from thetalab.base.errors import UserError
+from thetalab.base.wording import number
+from thetalab.config.schema import Config
+from thetalab.data.dataset import Dataset
+from thetalab.data.identity.trained_rows import TrainedRows
+from thetalab.evaluation.options import cost_metric, metric_label
+from thetalab.evaluation.paired import paired_difference
+from thetalab.evaluation.predictions import Predictions
+from thetalab.predictor.predictor import Predictor
+from thetalab.resampling.splitter import sample
+from thetalab.training.cross_fit import OnStep, RunJobs, cross_fit
+from thetalab.training.finalize import finish, unseen_rows
+from thetalab.training.postprocess import postprocess
+from thetalab.training.rare_thresholds import carried_over
+from thetalab.training.result import BlendMember, Result
+from thetalab.training.schemes import Scheme
+from thetalab.training.scoring import predict_rows
+
+# The final model is refused if it is surely worse than the judged one by this share of the score.
+_TOLERANCE = 0.1
+
+
+@dataclass(frozen=True)
+class FinalModel:
+    predictor: Predictor
+    out_of_fold: Predictions
+    members: list[BlendMember]
+
+    @classmethod
+    def as_judged(cls, predictor: Predictor, judged: Result, dataset: Dataset) -> Self:
+        """The trial's own model, for when no sound one can be had of all the rows."""
+        predictor = finish(predictor, dataset, unseen_rows(predictor, judged, dataset), judged.val.answers)
+        return cls(predictor, judged.val.answers, judged.members)
+
+
+def final_model(
+    config: Config,
+    judged: Result,
+    dataset: Dataset,
+    scheme: Scheme,
+    run: RunJobs,
+    on_step: OnStep | None = None,
+) -> FinalModel:
+    """Raises UserError unless it is as good as the judged model. A member without weight is left out."""
+    kept = [(each, was) for each, was in zip(config.members, judged.members, strict=True) if was.weight]
+    fits = cross_fit([[each] for each, _ in kept] or [[config]], scheme, run, on_step)
+    if any(fit.evidence.status == "diverged" for fit in fits):
+        raise UserError("Training diverged.")
+    done = postprocess(config, dataset, fits, scheme)
+    predictor, out_of_fold = done.predictor, done.out_of_fold
+    if config.evaluation.threshold == "f1" and not config.evaluation.costs:
+        predictor = replace(predictor, thresholds=carried_over(predictor, out_of_fold, dataset))
+    _require_as_good(judged, out_of_fold, predictor, dataset)
+    unseen = [
+        (
+            replace(predictor, members=done.blend.weighted([[fit.fold_members[at]] for fit in fits])),
+            fold.held_out,
+        )
+        for at, fold in enumerate(scheme.folds)
+    ]
+    predictor = replace(
+        predictor, trained_rows=TrainedRows.of(dataset, scheme.learned_rows, predictor.columns)
+    )
+    members = [
+        replace(was, weight=float(share)) for (_, was), share in zip(kept, done.blend.shares, strict=False)
+    ]
+    return FinalModel(finish(predictor, dataset, unseen, out_of_fold), out_of_fold, members)
+
+
+def _require_as_good(
+    judged: Result, out_of_fold: Predictions, predictor: Predictor, dataset: Dataset
+) -> None:
+    """On the judged model's validation rows, neither the final model nor its folds may do clearly worse."""
+    before = judged.val.answers
+    _, ours, theirs = np.intersect1d(out_of_fold.rows, before.rows, return_indices=True)
+    some = before.take(sample(len(before.rows), 1000))
+    pairs = [(predict_rows(predictor, dataset, some.rows), some)]
+    # Folds in time end at other dates than the judged ones did, which alone would make them differ.
+    if dataset.times is None:
+        pairs.append((out_of_fold.take(ours), before.take(theirs)))
+    for final, validated in pairs:
+        if not np.isfinite(final.outputs).all():
+            raise UserError("Its predictions overflow.")
+        for metric in dict.fromkeys([cost_metric(before.task), judged.metric]):
+            found = paired_difference(metric, final, validated)
+            scale = max(abs(found.other_score), _TOLERANCE * abs(judged.val.baseline))
+            if found.most_gain < -_TOLERANCE * scale:
+                raise UserError(
+                    f"Its {metric_label(metric)} went from {number(found.other_score)} to "
+                    f"{number(found.score)}, so some test rows may be unsound."
+                )
