@@ -13,10 +13,8 @@ from thetalab.base.arrays import State
 from thetalab.base.errors import UserError
 from thetalab.base.messages import log
 from thetalab.base.wording import counted, number, quoted
-from thetalab.data.files.data_rows import Expected
 from thetalab.data.files.sources import checked_table
-from thetalab.data.matching import cells_like, read_like, type_labelled
-from thetalab.data.names import name_key
+from thetalab.data.matching import read_like
 from thetalab.data.options import ReadOptions
 from thetalab.data.plain_rows import name_index
 from thetalab.data.reading import Table
@@ -27,7 +25,6 @@ from thetalab.predictor.predictor import Predictor
 
 if TYPE_CHECKING:
     from thetalab.explain.findings import Findings
-    from thetalab.monitor.drift import Drift
 
 Rows: TypeAlias = Any
 """A pandas, Polars or Arrow table, or the path of a file."""
@@ -96,27 +93,10 @@ class FittedModel:
 
     def drift(self, rows: Rows, *, options: ReadOptions | None = None) -> "Findings":
         """A dict of the columns that have `drifted` since training, and whether there is any `alarm`."""
+        from thetalab.monitor.drift import table_drift
         from thetalab.monitor.findings import drift_findings
 
-        return drift_findings(self.measure_drift(rows, options))
-
-    def measure_drift(self, rows: Rows, options: ReadOptions | None = None) -> "Drift":
-        """What `drift` sums up, with the counts that its page draws."""
-        from thetalab.monitor.drift import check_score, measure_drift, require_profile
-
-        predictor, source, options = self.predictor, _source(rows), options or _STOCK_OPTIONS
-        require_profile(predictor)
-        frame, score = self._read(rows, options).frame, None
-        cells = cells_like(source, Expected(predictor.layout), options)
-        if set(map(name_key, cells.names)).issuperset(map(name_key, predictor.target.columns)):
-            try:
-                table, Y = type_labelled(
-                    cells, predictor.formats, predictor.layout, options, predictor.target
-                )
-                score = check_score(predictor, table.frame, Y)
-            except UserError as error:
-                log.warning("The score is not checked. %s", error)
-        return measure_drift(predictor, frame, score)
+        return drift_findings(table_drift(self.predictor, _source(rows), options or _STOCK_OPTIONS))
 
     def save(self, path: str | PathLike[str]) -> None:
         save_predictor(self.predictor, Path(path))

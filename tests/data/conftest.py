@@ -1,6 +1,8 @@
 import pytest
 
 from thetalab.data.dataset import load_dataset
+from thetalab.data.files.data_rows import Expected
+from thetalab.data.matching import cells_like, type_labelled
 from thetalab.data.options import DataOptions, ReadOptions, SplitOptions
 from thetalab.data.reading import read_table
 
@@ -32,6 +34,17 @@ def read_column(read):
         return read(f"{name}\tother\n" + "".join(f"{cell}\t1\n" for cell in cells), **options)
 
     return read_cells
+
+
+@pytest.fixture
+def labelled():
+    """Read rows with their targets, as a model trained on a data set would."""
+
+    def read_rows(source, dataset):
+        cells = cells_like(source, Expected(dataset.layout), ReadOptions())
+        return type_labelled(cells, dataset.formats, dataset.layout, ReadOptions(), dataset.target)
+
+    return read_rows
 
 
 @pytest.fixture

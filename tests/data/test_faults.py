@@ -13,7 +13,7 @@ from outside import ROOT
 from thetalab.base.codec import decode, encode
 from thetalab.base.errors import UserError
 from thetalab.cli.table_options import add_table_options, table_overrides
-from thetalab.data.matching import read_labelled, read_like
+from thetalab.data.matching import read_like
 from thetalab.data.options import ReadOptions
 from thetalab.predictor.migrations import columns
 
@@ -76,18 +76,18 @@ def test_amounts_with_spare_zeros_stay_amounts(read_column, cells):
 
 
 @pytest.mark.parametrize("mark", ["None", "NA", "n/a", "-"])
-def test_class_named_like_a_gap_is_asked_about(load, saved, mark):
+def test_class_named_like_a_gap_is_asked_about(labelled, load, saved, mark):
     path = saved((FAULTS / "class_named_None.csv").read_text().replace("None", mark))
     kept = load(path, "severity", **advice(lambda: load(path, "severity"), "--not-missing"))
     assert (set(kept.target.classes), len(kept.Y)) == ({"1", "2", mark}, 300)
-    assert len(read_labelled(path, kept.formats, kept.layout, ReadOptions(), kept.target)[1]) == 300
+    assert len(labelled(path, kept)[1]) == 300
     assert len(load(path, "severity", **advice(lambda: load(path, "severity"), "--missing")).Y) == 225
 
 
-def test_rare_mark_among_numbered_classes_is_a_gap_when_evaluating_too(load, saved):
+def test_rare_mark_among_numbered_classes_is_a_gap_when_evaluating_too(labelled, load, saved):
     path = saved((FAULTS / "class_named_None.csv").read_text().replace("None", "3", 73))
     dataset = load(path, "severity")
-    _, Y = read_labelled(path, dataset.formats, dataset.layout, ReadOptions(), dataset.target)
+    _, Y = labelled(path, dataset)
     assert len(Y) == len(dataset.Y) == 298
 
 

@@ -10,7 +10,7 @@ from outside import CASES
 
 from thetalab.base.codec import decode, encode
 from thetalab.base.errors import UserError
-from thetalab.data.matching import read_labelled, read_like
+from thetalab.data.matching import read_like
 from thetalab.data.options import ReadOptions
 from thetalab.data.plain_rows import read_plain_rows
 
@@ -163,9 +163,9 @@ def test_kept_columns_are_verbatim(trained, like):
     }
 
 
-def test_labelled_rows(trained, saved):
+def test_labelled_rows(labelled, trained, saved):
     def read(content):
-        return read_labelled(saved(content), trained.formats, trained.layout, OPTIONS, trained.target)
+        return labelled(saved(content), trained)
 
     table, Y = read(HEADER + ROWS[0] + ROWS[0].replace(";a", ";") + ROWS[1])
     assert (table.frame.index.tolist(), Y.tolist()) == ([2, 4], [[0], [1]])

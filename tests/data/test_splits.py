@@ -6,8 +6,6 @@ import pytest
 
 from thetalab.base.archive import load_record, save_record
 from thetalab.data.identity.trained_rows import TrainedRows
-from thetalab.data.matching import read_labelled
-from thetalab.data.options import ReadOptions
 from thetalab.resampling.parts import TEST, TRAIN, VAL
 
 
@@ -145,7 +143,7 @@ def trained_on(dataset, tmp_path):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
-def test_trained_rows_are_known_after_edits_in_any_format(load, tmp_path, suffix):
+def test_trained_rows_are_known_after_edits_in_any_format(labelled, load, tmp_path, suffix):
     frame = measured(200).assign(id=range(200))
     dataset = load(frame, "y")
     known, trained = trained_on(dataset, tmp_path)
@@ -160,7 +158,7 @@ def test_trained_rows_are_known_after_edits_in_any_format(load, tmp_path, suffix
     else:
         (later.to_excel if suffix == "xlsx" else later.to_csv)(path, index=False)
     assert known.among(load(path, "y", positive="no")).tolist() == later["trained"].tolist()
-    table, Y = read_labelled(path, dataset.formats, dataset.layout, ReadOptions(), dataset.target)
+    table, Y = labelled(path, dataset)
     assert known.among_labelled(table.frame, Y, dataset.target).tolist() == later["trained"].tolist()
 
 

@@ -12,7 +12,7 @@ import pytest
 from thetalab.base.archive import load_record, save_record
 from thetalab.base.errors import UserError
 from thetalab.data.files.sources import is_table, table_digest
-from thetalab.data.matching import read_labelled, read_like
+from thetalab.data.matching import read_like
 from thetalab.data.options import ReadOptions
 from thetalab.data.reading import read_table
 
@@ -43,7 +43,7 @@ def customers(rows=40):
 
 
 @pytest.mark.parametrize("way", CONVERSIONS)
-def test_table_in_memory_is_the_csv_written_from_it(load, way):
+def test_table_in_memory_is_the_csv_written_from_it(labelled, load, way):
     table = CONVERSIONS[way](customers())
     assert is_table(table)
     ours, written = load(table, "left", in_memory=True), load(customers(), "left")
@@ -51,7 +51,7 @@ def test_table_in_memory_is_the_csv_written_from_it(load, way):
     assert (ours.formats, ours.layout) == (written.formats, written.layout)
     assert replace(ours.target, given_as=written.target.given_as) == written.target
     np.testing.assert_array_equal(ours.parts, written.parts)
-    again, Y = read_labelled(table, written.formats, written.layout, ReadOptions(), written.target)
+    again, Y = labelled(table, written)
     pd.testing.assert_frame_equal(again.frame, ours.frame)
     np.testing.assert_array_equal(Y, written.Y)
 

@@ -26,5 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     model = open_model(args.model, finished=args.interval is not None)
     check_output(args.out, args, model)
-    answers = model.predict(args.table, interval=args.interval, keep=args.keep, options=read_options(args))
-    write_answers(answers, args.out)
+    predictions = model.predict(
+        args.table, interval=args.interval, keep=args.keep, options=read_options(args)
+    )
+    write_answers(predictions, args.out)

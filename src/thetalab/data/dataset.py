@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -100,17 +99,9 @@ def load_dataset(data: DataOptions, split: SplitOptions, root: Path, table: Memo
 
 
 def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, root: Path) -> Dataset:
-    column = _split_column(split, layout)
-    weight = _weight_column(data, layout, column)
-    series = find_name(split.group, layout.columns, "split.group") if split.group else None
-    if series and series in (*layout.targets, column):
-        raise UserError(f"{series!r} cannot be both split.group and the target or split.column.")
-    layout = replace(
-        layout,
-        group=column if split.name == "group" else series,
-        time=column if split.name == "time" else None,
-        weight=weight,
-    )
+    column, series, weight = _structure_columns(data, split, layout)
+    group, time = (column if split.name == name else None for name in ("group", "time"))
+    layout = replace(layout, group=group or series, time=time, weight=weight)
     cells, origins = _with_given_files(cells, layout, data, split, root)
     # As text, long group numbers keep all their digits.
     set_aside: dict[str, Kind] = {column: "categorical"} if column and split.name != "time" else {}
@@ -139,10 +130,14 @@ def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, 
     formats = {name: table.formats[name] for name in features}
 
     groups = times = None
-    if column and split.name == "group":
-        groups = frame[column].cat.codes.to_numpy(dtype=np.int64)
-    elif column and split.name == "time":
-        times = times_of(_in_utc(cells, column, formats[column], data)[usable], formats[column])
+    if group:
+        groups = frame[group].cat.codes.to_numpy(dtype=np.int64)
+    elif time:
+        # Clocks in different zones do not show which row came first, so the column is read again in UTC.
+        in_utc = RawColumn(
+            cells, time, data, formats[time].declared, replace(formats[time], local_clock=False)
+        )
+        times = times_of(pd.Series(read_columns([in_utc])[time].values, name=time)[usable], formats[time])
     else:
         groups = copy_groups(frame[telling_columns(frame[features], formats)], Y, task == "regression")
         notes += _copies_notes(groups, split)
@@ -165,12 +160,6 @@ def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, 
         weights=weights,
         series=pd.factorize(frame[series], use_na_sentinel=False)[0] if series else None,
     )
-
-
-def _in_utc(cells: Cells, name: str, format: ColumnFormat, data: DataOptions) -> "pd.Series[Any]":
-    """Clocks in different zones do not show which row came first, so the column is read again."""
-    column = RawColumn(cells, name, data, format.declared, replace(format, local_clock=False))
-    return pd.Series(read_columns([column])[name].values, name=name)
 
 
 def _copies_notes(groups: "Ints | None", split: SplitOptions) -> list[str]:
@@ -198,29 +187,22 @@ def _open(data: DataOptions, root: Path, table: MemoryTable) -> tuple[Cells, Lay
     return cells, Layout(tuple(cells.names), targets, header, data.missing, data.not_missing)
 
 
-def _split_column(split: SplitOptions, layout: Layout) -> str | None:
+def _structure_columns(data: DataOptions, split: SplitOptions, layout: Layout) -> list[str | None]:
+    """Those of split.column, split.group and the weights. No column may have two roles."""
     if split.name == "given" and bool(split.column) == bool(split.val_path or split.test_path):
         raise UserError(
             "split=given needs either split.column, or files in split.val_path and split.test_path."
         )
     if split.name in ("group", "time") and not split.column:
         raise UserError(f"split={split.name} needs split.column, one of {quoted(layout.columns, 30)}.")
-    if split.name == "random" or not split.column:
-        return None
-    column = find_name(split.column, layout.columns, "split.column")
-    if column in layout.targets:
-        raise UserError(f"{column!r} cannot be both the target and split.column.")
-    return column
-
-
-def _weight_column(data: DataOptions, layout: Layout, split_column: str | None) -> str | None:
-    if not data.weight:
-        return None
-    column = find_name(data.weight, layout.columns, option("weight"))
-    if column in (*layout.targets, split_column):
-        other = "split.column" if column == split_column else "the target"
-        raise UserError(f"{column!r} cannot be both {other} and {option('weight')}.")
-    return column
+    column = None if split.name == "random" else split.column
+    wanted = {"split.column": column, "split.group": split.group, option("weight"): data.weight}
+    found = [find_name(name, layout.columns, role) if name else None for role, name in wanted.items()]
+    roles = dict.fromkeys(layout.targets, "the target")
+    for role, name in zip(wanted, found, strict=True):
+        if name and roles.setdefault(name, role) != role:
+            raise UserError(f"{name!r} cannot be both {roles[name]} and {role}.")
+    return found
 
 
 def _with_given_files(

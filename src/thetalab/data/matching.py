@@ -49,21 +49,10 @@ def read_like(
     return replace(table, kept=dict(zip(keep, kept, strict=True)))
 
 
-def read_labelled(
-    source: Path | MemoryTable,
-    formats: dict[str, ColumnFormat],
-    layout: Layout,
-    options: ReadOptions,
-    target: Target,
-) -> tuple[Table, Floats]:
-    """Like `read_like`, with Y. Totals, and rows without a target, are left out and counted."""
-    return type_labelled(cells_like(source, Expected(layout), options), formats, layout, options, target)
-
-
 def type_labelled(
     cells: Cells, formats: dict[str, ColumnFormat], layout: Layout, options: ReadOptions, target: Target
 ) -> tuple[Table, Floats]:
-    """The same from cells that have been read already."""
+    """The columns in `formats`, typed as in training, and Y. Rows without a target are left out."""
     options = _with_marks(options, layout)
     table = _typed_like(cells, formats | dict(zip(target.columns, target.formats, strict=True)), options)
     if not len(table.frame):

@@ -21,6 +21,9 @@ _SCALE_WORDS = {
     *("satisfaction", "priority"),
 }
 _COUNT_NAME = re.compile(r"(n|num|number|nr|nb|no of) .+|(.+ )?(counts?|cnt|qty|quantity)")
+_THIN_TAIL = 0.03
+_TAIL_ROWS = 20
+_FALSE_ALARMS = 1e-4
 
 
 def are_counts(values: Floats) -> bool:
@@ -41,7 +44,7 @@ def are_classes(name: str, values: Floats) -> bool:
     if is_label or _SCALE_WORDS.intersection(named[-1:]) or not len(values) or not are_counts(values):
         return True
     levels, rows = np.unique(values, return_counts=True)
-    has_thin_tail = len(levels) > 3 and rows[-1] <= max(0.03 * len(values), 2)
+    has_thin_tail = len(levels) > 3 and rows[-1] <= max(_THIN_TAIL * len(values), 2)
     has_the_shape = levels[:3].tolist() == [0, 1, 2] and has_thin_tail and _has_one_peak(rows)
     return not (has_the_shape or _COUNT_NAME.fullmatch(" ".join(named)))
 
@@ -84,7 +87,7 @@ def refuse_outliers(column: "pd.Series[Any]") -> None:
 
 
 def _are_outliers(suspects: Floats, others: Floats, distance: float, other_distances: Floats) -> bool:
-    tail = np.log(np.sort(other_distances[other_distances > 0])[-21:])
+    tail = np.log(np.sort(other_distances[other_distances > 0])[-_TAIL_ROWS - 1 :])
     if len(tail) < 5:
         return False
     # People mark missing values with nines, or with one negative number where no other is negative.
@@ -98,6 +101,6 @@ def _are_outliers(suspects: Floats, others: Floats, distance: float, other_dista
     # In a tail that follows a power law, the step to the next value, in logs, is exponential.
     # Hill's estimate of its mean, from k values, is exceeded t times with the chance (1 + t/k)^-k.
     k, mean_step = len(tail) - 1, np.mean(tail[1:] - tail[0])
-    chance, least_ratio = (1e-2, 5) if are_marks else (1e-4, 50)
+    chance, least_ratio = (100 * _FALSE_ALARMS, 5) if are_marks else (_FALSE_ALARMS, 50)
     longest_step = max(mean_step * k * (chance ** (-1 / k) - 1), np.log(least_ratio))
     return bool(np.log(distance) - tail[-1] > longest_step)

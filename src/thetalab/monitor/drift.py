@@ -215,15 +215,3 @@ def _mean_drifts(
         chance = normal_tails(beyond / error) if error else float(not beyond)
         drifted = chance < _FALSE_ALARMS / 4 / len(labels) and size >= LEAST_SHIFT
         yield ColumnDrift(name, drifted, size, f"{text(before.mean)} → {text(after.mean)}", before, after)
-
-
-def require_profile(predictor: Predictor) -> None:
-    """This and the next two serve `FittedModel.measure_drift`, until it calls `table_drift`."""
-
-
-def check_score(predictor: Predictor, frame: pd.DataFrame, Y: Floats) -> pd.DataFrame:
-    return frame.assign(**predictor.target.decode(Y))
-
-
-def measure_drift(predictor: Predictor, frame: pd.DataFrame, labelled: pd.DataFrame | None) -> Drift:
-    return table_drift(predictor, frame if labelled is None else labelled, ReadOptions())

@@ -25,7 +25,7 @@ class ServedModel:
         self._model = load(model_file)
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        """Answer a frame, or CSV as a path or a stream of text."""
+        """Predict for a frame, or for CSV as a path or a stream of text."""
         if isinstance(model_input, TextIOBase):
             with TemporaryDirectory() as folder:
                 request = Path(folder, "request.csv")
@@ -69,7 +69,7 @@ def _load_pyfunc(data_path: str) -> ServedModel:
 def _take_over_reading() -> None:
     """Have MLflow hand the rows for thetalab's models over as they came. Other models are not affected.
 
-    It has no option for this. Its CSV parser takes the category `None` for a gap and the code 007 for 7, and
+    It has no option for this. Its CSV parser reads the category `None` as missing and the code 007 as 7, and
     its check of the signature drops a column whose name has a spare space.
     """
     pyfunc: Any = import_module("mlflow.pyfunc")

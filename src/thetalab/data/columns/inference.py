@@ -44,15 +44,15 @@ def _read(column: RawColumn) -> Typed:
     typed = _read_values(column) if column.storage != "text" else None
     if typed is None:
         return read_categories(column, _words(column))
-    if typed.format.storage == "date" and not column.known:
-        return replace(typed, notes=typed.notes + far_date_notes(column.name, typed.values))
     if column.storage is None and typed.format.storage == "number":
         if may_be_compact_dates(typed.values) and (dates := read_dates(column, _values(column))):
-            return replace(dates, notes=far_date_notes(column.name, dates.values))
-        if reason := reason_for_codes(column, typed.values):
+            typed = dates
+        elif reason := reason_for_codes(column, typed.values):
             as_numbers = option("kinds", repr(f"{column.name}=numeric"))
             note = f"Column {column.name!r} is read as codes, since {reason}. For amounts, use {as_numbers}."
             return replace(read_categories(column, _words(column)), notes=(note,))
+    if typed.format.storage == "date" and not column.known:
+        return replace(typed, notes=typed.notes + far_date_notes(column.name, typed.values))
     return typed
 
 

@@ -55,7 +55,7 @@ def commonest(column: ColumnValues, most: int, least_rows: int = 1) -> list[str]
 
 
 def positions_among(column: ColumnValues, names: list[str]) -> Ints:
-    """Each cell's place in `names`: one past the end for any other category, and -1 for a gap."""
+    """Each cell's place in `names`: one past the end for any other category, and -1 if missing."""
     places = {name: at for at, name in enumerate(names)}
     values = pd.Categorical(column.array, copy=False)
     by_code = [places.get(name, len(names)) for name in values.categories.tolist()]
