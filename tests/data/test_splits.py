@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from outside import ROOT
 
+import thetalab
 from thetalab.base.archive import load_record, save_record
 from thetalab.data.identity.trained_rows import TrainedRows
 from thetalab.resampling.parts import TEST, TRAIN, VAL
@@ -158,8 +160,6 @@ def test_trained_rows_are_known_after_edits_in_any_format(labelled, load, tmp_pa
     else:
         (later.to_excel if suffix == "xlsx" else later.to_csv)(path, index=False)
     assert known.among(load(path, "y", positive="no")).tolist() == later["trained"].tolist()
-    table, Y = labelled(path, dataset)
-    assert known.among_labelled(table.frame, Y, dataset.target).tolist() == later["trained"].tolist()
 
 
 def test_a_few_trained_rows_are_found_among_fresh_ones(split_up, tmp_path):
@@ -179,3 +179,70 @@ def test_fresh_rows_that_repeat_by_nature_are_not_called_trained(split_up, tmp_p
     assert known.among(split_up(pd.concat([frame, draw(900, 1)]))).tolist() == [*trained, *[False] * 900]
     assert known.among(split_up(shuffled(frame))).sum() == trained.sum()
     assert known.among(split_up(shuffled(frame[20:]))).sum() >= trained[20:].sum() - 10
+
+
+def applicants(rows, seed=0):
+    """One in five has no history, so many columns are 0 together, and such rows seem rarer than they are."""
+    rng = np.random.default_rng(seed)
+    history = rng.lognormal(5, 1, (rows, 8)).round() * (rng.random((rows, 1)) > 0.2)
+    return pd.DataFrame(history, columns=list("abcdefgh")).assign(
+        age=rng.integers(20, 70, rows),
+        income=1000 * rng.integers(10, 200, rows),
+        y=np.where(rng.random(rows) < 0.2, "yes", "no"),
+    )
+
+
+def located(split_up, old, new):
+    known, dataset = TrainedRows.of(split_up(old), np.arange(len(old))), split_up(new)
+    return known.locate(dataset.frame, dataset.Y, dataset.target)
+
+
+def test_new_applicants_who_equal_old_ones_by_chance_stay_new(split_up):
+    old, new = applicants(4000), applicants(4000, seed=1)
+    assert len(new.merge(old.drop_duplicates())) > 30
+    fresh = [-1] * 4000
+    assert located(split_up, old, new).tolist() == fresh
+    assert located(split_up, old, pd.concat([old, new])).tolist() == [*range(4000), *fresh]
+    assert located(split_up, old, pd.concat([new, old])).tolist() == [*fresh, *range(4000)]
+    assert (located(split_up, old, shuffled(pd.concat([old, new]))) >= 0).sum() == 4000
+    mixed = located(split_up, old, pd.concat([old[500:1500], new]))
+    assert mixed[1000:].tolist() == fresh
+    assert (mixed[:1000] == range(500, 1500)).mean() > 0.99
+
+
+@pytest.mark.parametrize("draw", [measured, categories, products])
+def test_a_window_that_rolls_on_and_rows_that_are_added_twice_are_located(split_up, draw):
+    old, new = draw(400), draw(300, 1)
+    assert located(split_up, old, pd.concat([old[150:], new])).tolist() == [*range(150, 400), *[-1] * 300]
+    assert (located(split_up, old, pd.concat([old, old])) >= 0).all()
+
+
+def test_an_experiment_that_is_run_again_gives_fresh_rows(split_up):
+    def run(seed):
+        design = pd.MultiIndex.from_product([range(5)] * 4, names=list("abcd")).to_frame(index=False)
+        noise = np.random.default_rng(seed).logistic(size=len(design))
+        return design.assign(y=np.where(2 * design.a + design.b - 6 + noise > 0, "yes", "no"))
+
+    assert (run(0).y == run(1).y).mean() > 0.75
+    assert (located(split_up, run(0), run(1)) == -1).all()
+
+
+@pytest.mark.slow
+def test_no_fresh_row_is_taken_for_a_trained_one_however_often_rows_recur(split_up):
+    for seed, levels in enumerate([(2,), (2, 2), (3, 4), (4,) * 3, (4,) * 4, (5,) * 5, (7,) * 6]):
+        old = categories(40 * 3 ** (seed % 4), seed, levels)
+        for rows in (10, len(old), 2000):
+            assert (located(split_up, old, categories(rows, 100 + seed, levels)) == -1).all()
+
+
+def test_rows_are_known_by_the_hashes_of_release_0_2_0(load):
+    folder = ROOT / "tests/stored/release_0_2_0/known_rows"
+    known = thetalab.load(folder / "model.npz").predictor.trained_rows
+    table = pd.read_csv(folder / "table.csv").sample(frac=1, random_state=0)
+    dataset = load(table.reset_index(drop=True), "y")
+    assert known.locate(dataset.frame, dataset.Y, dataset.target).tolist() == table.index.tolist()
+
+
+def test_orders_from_a_price_list_are_no_copies(split_up):
+    orders = products(2000).assign(y=lambda frame: frame.price * 0.37)
+    assert split_up(orders).groups is None

@@ -4,7 +4,6 @@ import pytest
 from outside import ROOT, outside
 
 from thetalab.data.dataset import load_dataset
-from thetalab.data.identity.copies import repeated_rows
 from thetalab.data.options import DataOptions, SplitOptions
 from thetalab.diagnostics.leaks import find_leaks
 from thetalab.resampling.parts import TRAIN
@@ -134,14 +133,6 @@ def test_of_the_public_tables_only_the_bike_counts_leak(name, targets, leaks):
         name="file", path=str(outside(f"tables/{name}")), target=tuple(targets), missing=("-200",)
     )
     assert leaks_in(data) == leaks
-
-
-def test_repeated_rows_match_by_value_gaps_included():
-    train = pd.DataFrame({"size": [1.0, np.nan, 3], "colour": pd.Categorical(["red", "blue", None])})
-    other = pd.DataFrame(
-        {"size": [np.nan, 1, 3, 1], "colour": pd.Categorical(["blue", "blue", None, "amber"])}
-    )
-    assert repeated_rows(train, other.set_axis([7, 8, 9, 10])).tolist() == [True, False, True, False]
 
 
 def comments(rng, endings):

@@ -20,7 +20,8 @@ from thetalab.data.files.bundled import TARGETS, bundled_frame
 from thetalab.data.files.cells import Cells
 from thetalab.data.files.data_rows import Expected
 from thetalab.data.files.typed_tables import MemoryTable, table_cells
-from thetalab.data.identity.copies import copy_groups, telling_columns
+from thetalab.data.identity.copies import copy_groups
+from thetalab.data.identity.row_hashes import telling_columns
 from thetalab.data.matching import cells_like, pick_columns
 from thetalab.data.names import find_name
 from thetalab.data.options import DataOptions, Kind, SplitOptions, option

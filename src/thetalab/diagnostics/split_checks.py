@@ -13,7 +13,7 @@ from thetalab.base.wording import number
 from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.columns.roles import group_columns, time_columns
 from thetalab.data.dataset import Dataset
-from thetalab.data.identity.copies import earlier_equals
+from thetalab.data.identity.row_hashes import earlier_equals
 from thetalab.features.options import FeatureOptions, ScalingOptions
 from thetalab.features.preprocessor import Preprocessor
 from thetalab.models.boosted_trees import BoostedTreesSpec

@@ -38,7 +38,11 @@ class NewRows:
     def predictions(self, predictor: Predictor) -> tuple[Predictions, int]:
         """On the rows that the model was not trained on, or on all if there are none; and how many it was."""
         known, target = predictor.trained_rows, predictor.target
-        trained = known.among_labelled(self.frame, self.Y, target) if known else np.zeros(len(self.Y), bool)
+        trained = (
+            known.trained_at(known.locate(self.frame, self.Y, target))
+            if known
+            else np.zeros(len(self.Y), bool)
+        )
         rows = np.flatnonzero(~trained | trained.all())
         frame, Y, units = self.frame.iloc[rows], self.Y[rows], self.splitter.take(rows).units
         if units is None and known:

@@ -1,4 +1,4 @@
-"""Hashes of rows that stay the same when a table is saved in another format. Model files hold them."""
+"""What a row is: a hash of its cells that survives saving in another format. Model files hold these."""
 
 import hashlib
 from collections.abc import Iterable
@@ -7,22 +7,44 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats
+from thetalab.base.arrays import Floats, Ints
 from thetalab.data.columns.categories import is_number, spelling_key
+from thetalab.data.columns.formats import ColumnFormat
+from thetalab.data.columns.kinds import kind_of
+from thetalab.data.columns.values import ColumnValues
+from thetalab.data.target import Target
 
 Hashes: TypeAlias = np.ndarray[Any, np.dtype[np.uint64]]
 
 HALVES = (np.uint64(0xFFFFFFFF00000000), np.uint64(0x00000000FFFFFFFF))
 
 
-def row_hashes(columns: "list[pd.Series[Any]]") -> Hashes:
+def telling_columns(frame: pd.DataFrame, formats: dict[str, ColumnFormat]) -> list[str]:
+    """The columns that say what a row is, which identifiers do not. Appended rows do not change them."""
+    head = frame[:5000]
+    return [name for name in frame.columns if kind_of(name, head[name], formats[name]) != "identifier"]
+
+
+def row_hashes(features: pd.DataFrame, Y: Floats, target: Target) -> Hashes:
     """Half of the bits come from every other column, so an edited cell leaves the other half as it was."""
-    nothing = np.zeros(len(columns[0]), dtype=np.uint64)
-    first, second = (combined([nothing, *map(_cell_bits, columns[start::2])]) for start in (0, 1))
+    # Classes count as written, since their order may change from table to table.
+    codes = [Y.argmax(axis=1)] if target.task == "multiclass" else Y.T
+    targets = [
+        pd.Categorical.from_codes(own.astype(int), pd.Index(levels))
+        for own, levels in zip(codes, target.levels, strict=False)
+    ]
+    columns = [*(values for _, values in features.items()), *map(pd.Series, targets or Y.T)]
+    nothing = np.zeros(len(Y), dtype=np.uint64)
+    first, second = (combined([nothing, *map(cell_bits, columns[start::2])]) for start in (0, 1))
     return (first & HALVES[0]) | (second & HALVES[1])
 
 
-def _cell_bits(values: "pd.Series[Any]") -> Hashes:
+def earlier_equals(values: Ints | Hashes) -> Ints:
+    """For each value, how often it came before."""
+    return pd.Series(values).groupby(values, sort=False).cumcount().to_numpy()
+
+
+def cell_bits(values: ColumnValues) -> Hashes:
     """What is left of each cell in any file format: seven digits, whole seconds, or a plain spelling."""
     if values.dtype == "category":
         keys = [spelling_key(text) for text in values.cat.categories.tolist()]
@@ -31,7 +53,7 @@ def _cell_bits(values: "pd.Series[Any]") -> Hashes:
         bits = np.where([*map(is_number, keys), True], numbers, np.frombuffer(digests, "<u8"))
         return np.asarray(bits[values.cat.codes.to_numpy()])
     if values.dtype != float:
-        values = (values - pd.Timestamp(0)).dt.total_seconds().round()
+        return _number_bits(np.round((values.to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "s")))
     return _number_bits(values.to_numpy(dtype=float))
 
 

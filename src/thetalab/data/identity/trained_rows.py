@@ -1,8 +1,12 @@
-"""Recognising the rows that a model was trained on, in whatever table they turn up later."""
+"""Recognising the rows that a model was trained on, in whatever table they turn up later.
+
+Fresh rows can equal trained ones by chance, so equality alone proves nothing. The two tables must overlap
+end to end, or have more rows in common than two samples of one population would.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,15 +14,22 @@ import pandas as pd
 from thetalab.base.arrays import Floats, Ints, Mask
 from thetalab.base.codec import stored
 from thetalab.data.dataset import Dataset
-from thetalab.data.identity.copies import earlier_equals, expected_twins, telling_columns
-from thetalab.data.identity.row_hashes import HALVES, Hashes, combined, row_hashes
+from thetalab.data.identity.row_hashes import (
+    HALVES,
+    Hashes,
+    combined,
+    earlier_equals,
+    row_hashes,
+    telling_columns,
+)
 from thetalab.data.names import find_name
 from thetalab.data.target import Target
 
-_UNMISTAKABLE = 0.001
-_RUN = 24
-_SIMULATIONS = 200
-_SIMULATED_ROWS = 2_000
+_CHANCE = 1e-3
+# One table lies within another if this share of its rows does, which leaves room for a few corrections.
+_NEARLY_ALL = 0.98
+# A stretch of rows that changes this often does not come twice by chance.
+_CHANGES = 24
 
 
 @stored
@@ -29,90 +40,91 @@ class TrainedRows:
     columns: tuple[str, ...]
     hashes: Hashes
     trained: Mask
-    distinctive: Mask  # the rows that no fresh row would equal by chance
+    distinctive: Mask
+    """The rows that no other equals, their own copies aside."""
 
     @classmethod
     def of(cls, dataset: Dataset, rows: Ints, columns: Iterable[str] | None = None) -> Self:
         """Rows are known by their targets and by `columns`, such as those that a model reads, or all."""
         frame = dataset.frame if columns is None else dataset.frame[list(columns)]
-        names = telling_columns(frame, dataset.formats)
-        values = [*(frame[name] for name in names), *_target_columns(dataset.target, dataset.Y)]
-        hashes = row_hashes(values)
-        trained = np.isin(np.arange(len(hashes)), rows)
-        return cls(tuple(names), hashes, trained, _distinctive(values, hashes, dataset.groups))
+        names, everyone = telling_columns(frame, dataset.formats), np.arange(len(frame))
+        hashes = row_hashes(frame[names], dataset.Y, dataset.target)
+        groups = pd.Series(everyone if dataset.groups is None else dataset.groups)
+        distinctive = groups.groupby(hashes).transform("nunique").to_numpy() == 1
+        return cls(tuple(names), hashes, np.isin(everyone, rows), distinctive)
 
     def among(self, dataset: Dataset) -> Mask:
         """Which rows of a data set were trained on."""
-        return self.among_labelled(dataset.frame, dataset.Y, dataset.target)
+        return self.trained_at(self.locate(dataset.frame, dataset.Y, dataset.target))
 
-    def among_labelled(self, frame: pd.DataFrame, Y: Floats, target: Target) -> Mask:
-        """The same for the rows that `read_labelled` gives."""
-        names = [find_name(name, frame.columns, "recognising the model's rows") for name in self.columns]
-        hashes = row_hashes([*(frame[name] for name in names), *_target_columns(target, Y)])
-        found = np.isin(hashes, self.hashes[self.trained & self.distinctive])
-        if _share_runs(self.hashes, hashes) or _overlap_beyond_chance(self.hashes, hashes):
-            # Among rows that are equal by nature, the third here stands for the third there.
-            found |= np.isin(_numbered(hashes), _numbered(self.hashes)[self.trained])
-        return found | self._edited(hashes)
+    def trained_at(self, positions: Ints) -> Mask:
+        """The same for what `locate` gives."""
+        return np.asarray((positions >= 0) & self.trained[positions])
 
     def locate(self, frame: pd.DataFrame, Y: Floats, target: Target) -> Ints:
         """Each row's position in the training table, or -1. Equal rows are matched in their order."""
         names = [find_name(name, frame.columns, "recognising the model's rows") for name in self.columns]
-        hashes = row_hashes([*(frame[name] for name in names), *_target_columns(target, Y)])
-        return pd.Index(_numbered(self.hashes)).get_indexer(pd.Index(_numbered(hashes)))
-
-    def _edited(self, hashes: Hashes) -> Mask:
-        """The new rows that share half of their columns with a trained row which is no longer there."""
-        edited = np.zeros(len(hashes), dtype=bool)
-        gone, distinct = ~np.isin(self.hashes, hashes), pd.unique(self.hashes)
-        for half in HALVES:
-            if gone.mean() < 0.5 and len(pd.unique(distinct & half)) >= 0.98 * len(distinct):
-                edited |= np.isin(hashes & half, self.hashes[gone & self.trained] & half)
-        return edited & ~np.isin(hashes, self.hashes)
-
-
-def _target_columns(target: Target, Y: Floats) -> "list[pd.Series[Any]]":
-    """The targets as written, since the order of classes may change from table to table."""
-    columns = map(pd.Series, target.decode(Y).values())
-    return [each if target.task == "regression" else each.astype(str).astype("category") for each in columns]
+        old, new = self.hashes, row_hashes(frame[names], Y, target)
+        found, distinct = _in_overlap(old, new), pd.unique(old)
+        halves = [(distinct & half, old & half) for half in HALVES]
+        known_by = [~np.isin(own, every[earlier_equals(every) > 0]) for every, own in halves]
+        sure = self.distinctive & (known_by[0] | known_by[1])
+        # Each round finds the training table once more, in case rows were added twice.
+        while (more := _in_common(old, new[found < 0], sure)).max(initial=-1) >= 0:
+            found[found < 0] = more
+        # A row that is gone may have been edited, and then half of its columns still give it away.
+        for half, is_known in zip(HALVES, known_by, strict=True):
+            gone = np.setdiff1d(np.arange(len(old)), found)
+            if 0 < len(gone) < len(old):
+                more = _in_common(old[gone] & half, new[found < 0] & half, is_known[gone])
+                found[found < 0] = np.where(more < 0, -1, gone[more])
+        return found
 
 
-def _distinctive(columns: "list[pd.Series[Any]]", hashes: Hashes, groups: "Ints | None") -> Mask:
-    rows = np.arange(len(hashes))
-    originals = rows[earlier_equals(hashes) == 0]
-    rare = expected_twins(columns, originals, rows, until=np.full(len(rows), len(rows))) < _UNMISTAKABLE
-    # Copies share a group, so equal rows in several groups are equal by nature.
-    recur = pd.Series(rows if groups is None else groups).groupby(hashes).transform("nunique").to_numpy() > 1
-    # Where many rare rows recur, columns depend on each other, and no row is as rare as it seems.
-    are_rare_indeed = (rare & recur)[originals].sum() <= 0.02 * rare[originals].sum()
-    return np.asarray(rare & ~recur & are_rare_indeed)
+def _in_overlap(old: Hashes, new: Hashes) -> Ints:
+    """Positions in `old`, if one table starts within the other and they agree until either ends."""
+    for outer, inner, sign in ((new, old, -1), (old, new, 1)):
+        changes = np.flatnonzero(inner[1:] != inner[:-1])
+        if len(changes) > _CHANGES:
+            start = outer.tobytes().find(inner[: changes[_CHANGES]].tobytes()) // inner.itemsize
+        else:
+            start = 0 if np.array_equal(new[: len(old)], old) else -1
+        places = np.arange(len(new)) + sign * start
+        shared = (places >= 0) & (places < len(old))
+        equal = shared & (new == old[places.clip(0, len(old) - 1)])
+        if start >= 0 and equal.sum() >= _NEARLY_ALL * shared.sum():
+            return np.where(equal, places, -1)
+    return np.full(len(new), -1)
 
 
-def _share_runs(old: Hashes, new: Hashes) -> bool:
-    """Whether two tables have long runs of varied rows in common."""
-    if min(len(old), len(new)) < _RUN:
-        return False
-    runs = []
-    for hashes in (old, new):
-        count = len(hashes) - _RUN + 1
-        changes = np.convolve(hashes[1:] != hashes[:-1], np.ones(_RUN - 1), "valid")
-        runs.append(combined(hashes[at : at + count] for at in range(_RUN))[changes >= _RUN / 3])
-    return bool(np.isin(runs[0], runs[1]).sum() > 0.1 * min(len(old), len(new)))
+def _in_common(old: Hashes, new: Hashes, sure: Mask) -> Ints:
+    """Positions in `old`. Unless one table lies within the other, only the `sure` rows are looked for."""
+    numbered = (pd.Index(combined([each, earlier_equals(each).astype(np.uint64)])) for each in (old, new))
+    found = next(numbered).get_indexer(next(numbered))
+    shared = int((found >= 0).sum())
+    chance = _chance_of_sharing(old, new, shared) if shared else 1
+    if chance < _CHANCE**2 and shared >= _NEARLY_ALL * min(len(old), len(new)):
+        return found
+    found = np.where(sure[found] & (chance < _CHANCE), found, -1)
+    # Where the shared rows have kept their order, those out of order must prove themselves in another round.
+    offsets = pd.Series(found - np.arange(len(new)))[found >= 0]
+    steady = offsets[(offsets.diff() == 0) | (offsets.diff(-1) == 0)].reindex(range(len(new)))
+    if 2 * steady.count() <= len(offsets):
+        return found
+    places = (steady.ffill().fillna(0).to_numpy(int) + np.arange(len(new))).clip(0, len(old) - 1)
+    return np.where((steady.ffill() == steady.bfill()) & (old[places] == new), places, -1)
 
 
-def _overlap_beyond_chance(old: Hashes, new: Hashes) -> bool:
-    """Whether two tables have far more rows in common than a fresh table of the same kind would."""
-    scale, step = len(new) / len(old), np.uint64(len(pd.unique(old)) // _SIMULATED_ROWS + 1)
-    counts, new_counts = (pd.Series(each[combined([each]) % step == 0]).value_counts() for each in (old, new))
-    shared = np.minimum(counts, new_counts.reindex(counts.index, fill_value=0)).sum()
-    # By Good and Turing, the rows seen twice tell how often those seen once will come again.
-    once, twice = (counts == 1).sum(), (counts == 2).sum()
-    rates = scale * np.where(counts == 1, min(1, 2 * (twice + 1) / max(once, 1)), counts)
-    fresh = np.random.default_rng(0).poisson(rates, (_SIMULATIONS, len(rates)))
-    by_chance = np.minimum(counts.to_numpy(), fresh).sum(axis=1)
-    halfway = (by_chance.mean() + min(counts.sum(), new_counts.sum())) / 2
-    return bool(shared > max(by_chance.max(), halfway))
+def _chance_of_sharing(old: Hashes, new: Hashes, shared: int) -> float:
+    """Chernoff's bound on the chance of this many pairs, if all rows were dealt to the tables at random."""
+    from scipy.special import gammaln, logsumexp
 
-
-def _numbered(hashes: Hashes) -> Hashes:
-    return combined([hashes, earlier_equals(hashes).astype(np.uint64)])
+    counts = pd.Series(np.concatenate([old, new])).value_counts()
+    share, tilts = len(old) / (len(old) + len(new)), np.geomspace(1e-3, 30, 40)
+    exponents = -tilts * shared
+    for equal, how_many in zip(*np.unique(counts, return_counts=True), strict=True):
+        ours = np.arange(equal + 1)
+        ways = gammaln(equal + 1) - gammaln(ours + 1) - gammaln(equal - ours + 1)
+        binomial = ways + ours * np.log(share) + (equal - ours) * np.log1p(-share)
+        exponents += how_many * logsumexp(binomial + np.outer(tilts, np.minimum(ours, equal - ours)), axis=1)
+    return float(np.exp(exponents.min()))
