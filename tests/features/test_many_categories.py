@@ -77,11 +77,10 @@ def test_each_of_several_targets_is_shrunk_by_its_own_noise(prepare, rng):
     assert noise < 0.1
 
 
-def test_an_unseen_category_is_average_and_named(prepare, rng):
+def test_an_unseen_category_is_average(prepare, rng):
     codes = np.append(rng.integers(300, size=2999), 777)
     fitted = prepare({"shop": named(codes)}, codes, scaling="none")
     assert fitted.X_new[-1] == 0
-    assert "'k777' in 1 row" in fitted.preprocessor.unseen_notes(fitted.new)[0]
 
 
 def test_effects_start_above_a_number_of_categories(prepare):

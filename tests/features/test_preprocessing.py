@@ -43,7 +43,6 @@ def fitted(tmp_path):
         ("mean", (NUMBERS - NUMBERS.mean()) / (NUMBERS.max() - NUMBERS.min())),
         ("none", NUMBERS),
         (ScalingOptions(ddof=1), (NUMBERS - NUMBERS.mean()) / NUMBERS.std()),
-        (ScalingOptions(soften=True), np.arcsinh(StandardScaler().fit_transform(NUMBERS))),
     ],
 )
 def test_scalings(fitted, scaling, expected):
@@ -133,9 +132,17 @@ def test_robust_scaling_is_softly_clipped(fitted):
     np.testing.assert_allclose(fitted(NUMBERS, "robust")[1], scaled / np.sqrt(1 + scaled**2 / 9), atol=1e-9)
 
 
+def test_softening_leaves_the_bulk_as_it_is_and_keeps_the_order_of_a_tail(fitted):
+    column = pd.DataFrame({"x": np.exp(np.linspace(0, 30, 300) ** 2 / 100)})
+    plain, soft = (fitted(column, ScalingOptions(soften=soften))[1][:, 0] for soften in (False, True))
+    np.testing.assert_array_equal(soft[plain < 2.5], plain[plain < 2.5])
+    assert (np.diff(soft) > 0).all()
+    assert soft.max() < 5.5 < plain.max()
+
+
 def test_robust_scaling_of_a_column_that_is_mostly_zero(fitted):
     preprocessor, _ = fitted(pd.DataFrame({"claim": [0.0] * 95 + [10.5, 20, 30, 40, 900]}), "robust")
-    assert (preprocessor.centre[0], preprocessor.spread[0], preprocessor.is_linear) == (0, 30, False)
+    assert (preprocessor.centre[0], preprocessor.spread[0]) == (0, 30)
 
 
 def test_raw_columns_beside_their_ramps(fitted):

@@ -96,8 +96,6 @@ def test_odd_new_texts_get_features_after_saving(prepare, tmp_path, sparse):
         X = loaded.transform(pd.DataFrame({"message": pd.Categorical(texts)}))
         assert X.shape == (len(texts), loaded.width)
         assert np.isfinite(X.data if sparse else X).all()
-    strange = pd.DataFrame({"message": pd.Categorical(["ξψζ", None, "call me"])})
-    assert loaded.unseen_notes(strange)[0].startswith("Column 'message' has 1 text with no word known")
 
 
 @either_matrix

@@ -23,9 +23,13 @@ class Feature:
     """The table's columns that it is made from: one, unless it is a product or engineered."""
 
 
+def missing_flag(column: str) -> Feature:
+    return Feature(f"{column} is missing", (column,))
+
+
 @dataclass(frozen=True)
 class Block:
-    """Features without gaps, a row per example."""
+    """Features without missing values, a row per example."""
 
     quantities: Floats | None = None
     """Amounts, which are later expanded and scaled."""
@@ -53,10 +57,6 @@ class Encoder(ABC):
     @property
     def sparse_width(self) -> int:
         return 0
-
-    def unseen_notes(self, frame: pd.DataFrame) -> list[str]:
-        """A sentence for each column that holds something which training never saw."""
-        return []
 
     def typical_values(self) -> dict[str, object]:
         """An ordinary cell of each column, where one is known."""

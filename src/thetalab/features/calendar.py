@@ -1,5 +1,6 @@
 """Dates and times as numbers. A cycle becomes a sine and a cosine, so that its ends meet."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,8 +9,8 @@ import pandas as pd
 
 from thetalab.base.arrays import Floats
 from thetalab.base.codec import stored
-from thetalab.features.blocks import Block, Encoder, Feature
-from thetalab.features.gaps import gap_flag, unseen_gaps_note
+from thetalab.features.blocks import Block, Encoder, Feature, missing_flag
+from thetalab.features.outliers import Clipping
 from thetalab.features.shared_frame import read_once
 
 _DAYS_PER_YEAR = 365.2425
@@ -22,32 +23,41 @@ class DateEncoder(Encoder):
 
     column: str
     medians: dict[str, float]
-    flags_gaps: bool
+    flags_missing: bool
+    outliers: Clipping
+    """Of the day number, in which 9999-12-31 may stand for no end."""
 
     @classmethod
-    def fit(cls, column: str, moments: pd.Series) -> Self:
-        present = moments.dropna()
-        parts = _learnable_parts(present) if len(present) else {}
-        medians = {name: float(np.median(part)) for name, part in parts.items() if np.ptp(part) > 0}
-        return cls(column, medians, flags_gaps=len(present) < len(moments))
+    def fit(cls, column: str, moments: pd.Series, clip: Callable[[Floats], Clipping]) -> Self:
+        parts = _calendar_parts(moments)
+        clipping, present = clip(parts["date"][:, None]), moments.notna().to_numpy()
+        low, high = clipping.ranges[:, 0]
+        ordinary = (parts["date"] >= low) & (parts["date"] <= high)
+        # Within one year a season cannot be told from a trend, and would bend the future back.
+        whole_year = ordinary.any() and np.ptp(parts["date"][ordinary]) >= _DAYS_PER_YEAR - 7
+        medians = {
+            name: float(np.median(part[ordinary]))
+            for name, part in parts.items()
+            if ordinary.any() and np.ptp(part[ordinary]) > 0 and (whole_year or "season" not in name)
+        }
+        return cls(column, medians, not present.all(), clipping)
 
     def encode(self, frame: pd.DataFrame) -> Block:
         parts = read_once(frame, self.column, lambda: _calendar_parts(frame[self.column]))
-        gaps = np.isnan(parts["date"])
+        days, flags = self.outliers.apply(parts["date"][:, None])
+        parts, missing = parts | {"date": days[:, 0]}, np.isnan(days)
         quantities = np.empty((len(frame), len(self.medians)), order="F")
         for position, (name, median) in enumerate(self.medians.items()):
-            quantities[:, position] = np.where(gaps, median, parts[name])
-        return Block(quantities, gaps[:, None].astype(float) if self.flags_gaps else None)
+            quantities[:, position] = np.where(missing[:, 0], median, parts[name])
+        return Block(quantities, np.hstack([missing, flags]) if self.flags_missing else flags)
 
     def quantity_features(self) -> list[Feature]:
         return [Feature(f"{self.column}: {part}", (self.column,)) for part in self.medians]
 
     def flag_features(self) -> list[Feature]:
-        return [gap_flag(self.column)] if self.flags_gaps else []
-
-    def unseen_notes(self, frame: pd.DataFrame) -> list[str]:
-        gaps = 0 if self.flags_gaps else int(np.isnat(frame[self.column].to_numpy()).sum())
-        return [unseen_gaps_note(self.column, gaps)] if gaps else []
+        far = self.outliers.features([f"{self.column}: date"])
+        own = [Feature(feature.name, (self.column,)) for feature in far]
+        return [missing_flag(self.column)] * self.flags_missing + own
 
 
 def _calendar_parts(column: pd.Series) -> dict[str, Floats]:
@@ -65,13 +75,6 @@ def _calendar_parts(column: pd.Series) -> dict[str, Floats]:
         "hour": hour,
         **_cycle("hour", hour / 24),
     }
-
-
-def _learnable_parts(moments: pd.Series) -> dict[str, Floats]:
-    """Within one year a season cannot be told from a trend, and would bend the future back."""
-    parts = _calendar_parts(moments)
-    whole_year = np.ptp(parts["date"]) >= _DAYS_PER_YEAR - 7
-    return {name: part for name, part in parts.items() if whole_year or not name.startswith("season")}
 
 
 def _cycle(name: str, turns: Floats) -> dict[str, Floats]:

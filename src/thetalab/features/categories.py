@@ -9,19 +9,16 @@ import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
-from thetalab.base.wording import counted
 from thetalab.features.blocks import Block, Encoder, Feature
 from thetalab.features.shared_frame import read_once
 
 UNSEEN = -1
-_UNSEEN_LISTED = 5
-_GAP = ""  # No category is spelled so: a blank cell is a gap.
 
 
 @stored
 @dataclass(frozen=True)
 class Categories:
-    """The values that a column had in training, commonest first. A gap counts as one."""
+    """The values that a column had in training, commonest first. A missing value counts as one."""
 
     column: str
     names: list[str]
@@ -29,7 +26,8 @@ class Categories:
     @classmethod
     def count(cls, column: str, values: pd.Series) -> tuple[Self, Ints]:
         """The categories among these values, and how many rows each has."""
-        counts = _counts(values)
+        names, codes = _names_and_codes(values)
+        counts = {names[code]: int(rows) for code, rows in enumerate(np.bincount(codes)) if rows}
         ranked = sorted(counts, key=lambda name: (-counts[name], name))
         return cls(column, ranked), np.array([counts[name] for name in ranked])
 
@@ -45,20 +43,6 @@ class Categories:
     def flag_features(self, count: int) -> list[Feature]:
         labels = (f"= {name}" if name else "is missing" for name in self.names[:count])
         return [Feature(f"{self.column} {label}", (self.column,)) for label in labels]
-
-    def unseen_notes(self, frame: pd.DataFrame, read_as: str) -> list[str]:
-        if not (self.ranks(frame) == UNSEEN).any():
-            return []
-        unseen = {name: rows for name, rows in _counts(frame[self.column]).items() if name not in self._ranks}
-        found = [
-            f"{repr(name) if name else 'a gap'} in {counted(unseen[name], 'row')}"
-            for name in sorted(unseen, key=lambda name: -unseen[name])[:_UNSEEN_LISTED]
-        ]
-        if len(unseen) > len(found):
-            found.append(f"{len(unseen) - len(found)} more")
-        return [
-            f"Column {self.column!r} has values not seen in training, read as {read_as}: {', '.join(found)}."
-        ]
 
 
 @stored
@@ -78,7 +62,7 @@ class CategoryEncoder(Encoder):
         return cls(categories, common, unseen_flags, sparse)
 
     @property
-    def _pools(self) -> bool:
+    def pools(self) -> bool:
         return self.common < len(self.categories.names)
 
     def encode(self, frame: pd.DataFrame) -> Block:
@@ -98,7 +82,7 @@ class CategoryEncoder(Encoder):
 
     def _features(self) -> list[Feature]:
         column = self.categories.column
-        rare = [Feature(f"{column} is rare", (column,))] if self._pools else []
+        rare = [Feature(f"{column} is rare", (column,))] if self.pools else []
         return self.categories.flag_features(self.common) + rare
 
     def flag_features(self) -> list[Feature]:
@@ -111,19 +95,11 @@ class CategoryEncoder(Encoder):
     def sparse_width(self) -> int:
         return len(self.unseen_flags) if self.is_sparse else 0
 
-    def unseen_notes(self, frame: pd.DataFrame) -> list[str]:
-        return self.categories.unseen_notes(frame, "rare categories" if self._pools else "an average row")
-
     def typical_values(self) -> dict[str, object]:
         return {self.categories.column: self.categories.names[0]}
 
 
 def _names_and_codes(values: pd.Series) -> tuple[list[str], Ints]:
     categorical = pd.Categorical(values.array, copy=False)
-    return [_GAP, *categorical.categories.to_numpy()], categorical.codes.astype(int) + 1
-
-
-def _counts(values: pd.Series) -> dict[str, int]:
-    names, codes = _names_and_codes(values)
-    counts = np.bincount(codes)
-    return {names[code]: int(counts[code]) for code in np.flatnonzero(counts)}
+    # No category is spelled as a blank, which therefore stands for a missing value.
+    return ["", *categorical.categories.to_numpy()], categorical.codes.astype(int) + 1

@@ -10,7 +10,7 @@ from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
 from thetalab.base.memory import require_memory
 from thetalab.features.blocks import Block, Encoder, Feature
-from thetalab.features.crossfitting import SupervisedEncoder, Supervision
+from thetalab.features.supervision import SupervisedEncoder, Supervision
 
 
 @stored
@@ -45,7 +45,6 @@ class Encoding:
         return sum(encoder.sparse_width for encoder in self.encoders)
 
     def encode(self, frame: pd.DataFrame) -> list[Block]:
-        self._require_room(len(frame))
         return [encoder.encode(frame) for encoder in self.encoders]
 
     def encode_training(self, frame: pd.DataFrame, supervision: Supervision | None) -> list[Block]:
@@ -62,6 +61,7 @@ class Encoding:
         """What the columns that are encoded without the target leave for the others to explain."""
         plain = [encoder for encoder in self.encoders if not isinstance(encoder, SupervisedEncoder)]
         others = Encoding(self.columns, plain)
+        others._require_room(len(frame))
         return Supervision.of(Y, groups, np.hstack(others.join(others.encode(frame), len(frame))))
 
     def join(self, blocks: list[Block], rows: int) -> tuple[Floats, Floats]:
@@ -87,7 +87,7 @@ class _Arrangement:
     def of(cls, by_encoder: list[list[Feature]], columns: list[str]) -> "_Arrangement":
         features = [feature for own in by_encoder for feature in own]
         ranks = {column: rank for rank, column in enumerate(columns)}
-        order = np.argsort([ranks[feature.columns[0]] for feature in features], kind="stable")
+        order = np.argsort([ranks.get(feature.columns[0], len(ranks)) for feature in features], kind="stable")
         ends = np.cumsum([len(own) for own in by_encoder], dtype=int)
         return cls([features[at] for at in order], [*np.split(np.argsort(order), ends)[:-1]])
 

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
 from thetalab.data.dataset import Dataset
 from thetalab.features.options import FeatureOptions, ScalingOptions
+from thetalab.features.outliers import without_typos
 from thetalab.features.preprocessor import Preprocessor
 from thetalab.objectives.matrices import Matrix
 
@@ -42,7 +45,12 @@ class Fold:
             dataset.splitter.take(train),
             dataset.weights_of(train),
         )
-        X_val = preprocessor.transform(dataset.frame.iloc[val])
+        # One typo among the held-out rows would count against every model that follows a trend.
+        both = np.concatenate([train, val])
+        judged, _ = without_typos(
+            dataset.frame.iloc[both], preprocessor.typo_columns, dataset.Y[both], len(train)
+        )
+        X_val = preprocessor.transform(judged.iloc[len(train) :])
         parts = (
             Part(rows, X, dataset.Y[rows], dataset.weights_of(rows))
             for rows, X in ((train, X_train), (val, X_val))

@@ -6,7 +6,7 @@ The matrix holds the expanded quantities, then the flags, then any sparse featur
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self, cast
 
@@ -18,15 +18,16 @@ from thetalab.base.codec import stored, stored_in
 from thetalab.base.errors import UserError
 from thetalab.data.columns.formats import ColumnFormat
 from thetalab.features.blocks import Block, Feature
-from thetalab.features.choosing import EncoderChoice
-from thetalab.features.crossfitting import SupervisedEncoder
+from thetalab.features.encoder_choice import EncoderChoice
 from thetalab.features.encoding import Encoding, require_room
-from thetalab.features.engineering import source_columns
 from thetalab.features.expansion import Expansion, fit_expansion
+from thetalab.features.formulas import source_columns
 from thetalab.features.numbers import NumberEncoder
 from thetalab.features.options import FeatureOptions, Formula, ScalingOptions
+from thetalab.features.outliers import without_typos
 from thetalab.features.scaling import Scaler
-from thetalab.features.selecting import select_columns
+from thetalab.features.supervision import SupervisedEncoder
+from thetalab.features.usable_columns import select_columns
 from thetalab.resampling.splitter import Splitter
 
 if TYPE_CHECKING:
@@ -50,6 +51,8 @@ class Preprocessor:
     expansion: Expansion
     scaler: Scaler
     notes: list[str]
+    typo_columns: list[str] = field(default_factory=list)
+    """Those in which a lone outlier is kept from deciding what is learned, or which model is chosen."""
 
     @classmethod
     def fit(
@@ -72,10 +75,20 @@ class Preprocessor:
         """
         kinds, notes = select_columns(frame, formats, features, other_columns)
         groups = None if splitter is None else splitter.groups
-        choice = EncoderChoice(frame, features, task, Y, groups, sparse and features.sparse)
+        inputs = {*kinds, *(name for formula in features.engineered.values() for name in formula.of)}
+        typo_columns = [name for name in formats if name in inputs and formats[name].storage != "text"]
+        typo_columns *= features.wild_cells != "keep"
+        frame, typo_notes = without_typos(frame, typo_columns, Y)
+        choice = EncoderChoice(frame, features, task, Y, groups, weights, sparse and features.sparse)
         encoding = choice.fit(kinds)
         quantities, flags = encoding.join(encoding.encode_training(frame, choice.supervision), len(frame))
         expansion = fit_expansion(quantities, features)
+        require_room(
+            len(frame),
+            expansion.width + flags.shape[1],
+            "Lower features.degree or features.knots, set features.interactions=false, "
+            "or let model=network find the interactions.",
+        )
         with np.errstate(all="ignore"):
             scaler = Scaler.fit(_expanded(expansion, quantities, flags, None), scaling, expansion.unbounded)
         _require_finite(scaler.centre + scaler.spread)
@@ -86,7 +99,7 @@ class Preprocessor:
             for name, format in formats.items()
             if name in needed
         }
-        return cls(used, encoding, expansion, scaler, notes + choice.notes)
+        return cls(used, encoding, expansion, scaler, notes + typo_notes + choice.notes, typo_columns)
 
     def transform(self, frame: pd.DataFrame) -> Floats | csr_array:
         """The matrix of new rows."""
@@ -96,6 +109,7 @@ class Preprocessor:
         self, frame: pd.DataFrame, Y: Floats, splitter: Splitter | None = None, weights: Floats | None = None
     ) -> Floats | csr_array:
         """The matrix of the very rows that were fitted, in which no feature knows its own row's target."""
+        frame = without_typos(frame, self.typo_columns, Y)[0]
         if not any(isinstance(encoder, SupervisedEncoder) for encoder in self.encoding.encoders):
             return self.transform(frame)
         supervision = self.encoding.supervision(frame, Y, None if splitter is None else splitter.groups)
@@ -142,20 +156,12 @@ class Preprocessor:
 
     @property
     def centre(self) -> Floats:
-        """Each column of the matrix is (feature − centre) / spread, and then softened unless `is_linear`."""
+        """Each column of the matrix is (feature − centre) / spread, which the scaler may then soften."""
         return np.pad(self.scaler.centre, (0, self.encoding.sparse_width))
 
     @property
     def spread(self) -> Floats:
         return np.pad(self.scaler.spread, (0, self.encoding.sparse_width), constant_values=1)
-
-    @property
-    def is_linear(self) -> bool:
-        return not self.scaler.softened
-
-    def unseen_notes(self, frame: pd.DataFrame) -> list[str]:
-        """A sentence for each column with wild cells, or with categories, gaps or texts that are new."""
-        return [note for encoder in self.encoding.encoders for note in encoder.unseen_notes(frame)]
 
     def example_row(self) -> pd.DataFrame:
         """A made-up raw row, of medians and commonest categories."""
@@ -174,11 +180,6 @@ def _formulas(encoding: Encoding) -> dict[str, Formula]:
 def _expanded(expansion: Expansion, quantities: Floats, flags: Floats, scaler: Scaler | None) -> Floats:
     """The dense features. Without a scaler they are laid out by column, as fitting one reads them."""
     rows, width = len(quantities), expansion.width + flags.shape[1]
-    alternative = (
-        "Lower features.degree or features.knots, set features.interactions=false, "
-        "or let model=network find the interactions."
-    )
-    require_room(rows, width, alternative)
     X = np.empty((rows, width), order="C" if scaler else "F")
     step = max(1000, _CELLS_AT_ONCE // max(width, 1))
     for start in range(0, rows, step):

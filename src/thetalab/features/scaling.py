@@ -8,9 +8,10 @@ import numpy as np
 from thetalab.base.arrays import Floats
 from thetalab.base.codec import stored
 from thetalab.features.options import ScalingOptions
+from thetalab.features.outliers import soft_clip
 
-_CLIP = 3
-_MOST_ROWS_FOR_QUARTILES = 100_000
+# A softened feature is linear out to this size, and levels off within 3 more.
+_LINEAR_UP_TO = {"clip": 0.0, "soften": 2.5}
 
 
 @stored
@@ -20,15 +21,15 @@ class Scaler:
     spread: Floats
     softened: int
     """How many leading features then go through the softening, which is linear near 0."""
-    softening: Literal["asinh", "clip"]
-    """Far out, asinh is a logarithm, and the soft clip levels off at 3."""
+    softening: Literal["clip", "soften", "asinh"]
+    """Only the models of releases 0.1 and 0.2 have asinh."""
 
     @classmethod
     def fit(cls, X: Floats, options: ScalingOptions, unbounded: int) -> Self:
         """Only the first `unbounded` features are stretched.
 
-        The rest are flags and ramps in [0, 1]. Dividing a rare flag by its tiny deviation would let it
-        escape the penalty and swamp a kernel's distances.
+        The rest are flags and piecewise-linear features in [0, 1]. Dividing a rare flag by its tiny deviation
+        would let it escape the penalty and swamp a kernel's distances.
         """
         centre = np.zeros(X.shape[1]) if options.name in ("max", "none") else X.mean(axis=0)
         spread = np.ones(X.shape[1])
@@ -40,7 +41,7 @@ class Scaler:
         spread[spread == 0] = 1
         if options.name == "robust":
             return cls(centre, spread, unbounded, "clip")
-        return cls(centre, spread, unbounded if options.soften else 0, "asinh")
+        return cls(centre, spread, unbounded if options.soften else 0, "soften")
 
     def apply(self, X: Floats) -> None:
         X -= self.centre
@@ -48,11 +49,10 @@ class Scaler:
         if not self.softened:
             return
         soft = X[:, : self.softened]
-        if self.softening == "clip":
-            soft.clip(-1e100, 1e100, out=soft)  # The square must not overflow.
-            soft /= np.sqrt(1 + (soft / _CLIP) ** 2)
-        else:
+        if self.softening == "asinh":
             np.arcsinh(soft, out=soft)
+        else:
+            soft[:] = soft_clip(soft, -_LINEAR_UP_TO[self.softening], _LINEAR_UP_TO[self.softening], 3)
 
 
 def _spread(values: Floats, options: ScalingOptions) -> float:
@@ -71,7 +71,7 @@ def _spread(values: Floats, options: ScalingOptions) -> float:
 
 def _median_and_spread(values: Floats) -> tuple[float, float]:
     """The interquartile range, or where one value fills it, the usual distance of the others from that."""
-    ordered = np.sort(values[:: len(values) // _MOST_ROWS_FOR_QUARTILES + 1])
+    ordered = np.sort(values)
     last = len(ordered) - 1
     lower, median, upper = np.interp([last / 4, last / 2, 3 * last / 4], np.arange(len(ordered)), ordered)
     if upper > lower:

@@ -14,7 +14,7 @@ from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
 from thetalab.features.blocks import Block, Feature
 from thetalab.features.categories import UNSEEN, Categories
-from thetalab.features.crossfitting import SupervisedEncoder, Supervision
+from thetalab.features.supervision import SupervisedEncoder, Supervision
 
 _FOLDS, _FOLDS_OF_MANY_CELLS = 10, 4
 _MANY_CELLS = 1_000_000
@@ -79,9 +79,6 @@ class TargetEncoder(SupervisedEncoder):
     def flag_features(self) -> list[Feature]:
         pairs = zip(self.columns, self.flag_counts, strict=True)
         return [feature for categories, count in pairs for feature in categories.flag_features(count)]
-
-    def unseen_notes(self, frame: pd.DataFrame) -> list[str]:
-        return [note for column in self.columns for note in column.unseen_notes(frame, "an average category")]
 
     def typical_values(self) -> dict[str, object]:
         return {categories.column: categories.names[0] for categories in self.columns}

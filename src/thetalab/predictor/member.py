@@ -11,7 +11,7 @@ from thetalab.features.preprocessor import Preprocessor
 from thetalab.models.fitting import Model
 from thetalab.postprocess.target_scales import TargetScale
 
-_CELLS_PER_BLOCK, _FEWEST_ROWS_PER_BLOCK = 20_000_000, 1000
+_CELLS_PER_BLOCK, _FEWEST_ROWS_PER_BLOCK = 4_000_000, 1000
 
 
 @stored

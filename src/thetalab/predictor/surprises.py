@@ -1,7 +1,7 @@
 """Sentences on what new rows hold that training never saw, each said once for all members."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -11,13 +11,12 @@ from thetalab.base.arrays import Floats, Mask
 from thetalab.base.wording import counted
 from thetalab.data.columns.values import as_numbers, date_text, value_text
 from thetalab.features.calendar import DateEncoder
-from thetalab.features.categories import Categories, CategoryEncoder
-from thetalab.features.gaps import unseen_gaps_note
+from thetalab.features.categories import UNSEEN, Categories, CategoryEncoder
 from thetalab.features.numbers import NumberEncoder, numbers_in
+from thetalab.features.outliers import Clipping
 from thetalab.features.preprocessor import Preprocessor
 from thetalab.features.target_encoding import TargetEncoder
-from thetalab.features.wild_cells import Fences
-from thetalab.predictor.profile import Profile
+from thetalab.predictor.profile import ColumnProfile, Profile
 
 if TYPE_CHECKING:
     from thetalab.features.text.encoder import TextEncoder
@@ -28,82 +27,90 @@ _DAYS_OF_GRACE = 3653
 _LEAST_VALUES, _LEAST_SHRINKAGE = 10, 10
 
 
-@dataclass(frozen=True)
-class _Numbers:
-    columns: list[str]
-    ranges: Floats
-    """The least and the greatest training values, as two rows. NaN where they are not known."""
-    fences: Fences
-    """The narrowest of any member's."""
-    had_no_gaps: Mask
-    ordinary: Floats
-    """Two rows, between which a value needs no note."""
-    means: Floats
-    lowest_bins: Floats
-    """The training mean, and the value that only a twentieth of the training rows lay under, or else NaN."""
+@dataclass
+class _Quantity:
+    """What training saw of a column of numbers or dates. NaN stands for what is not known."""
 
-    @classmethod
-    def of(cls, encoders: Sequence[NumberEncoder], order: Sequence[str], profile: Profile | None) -> Self:
-        read = {name for encoder in encoders for name in encoder.inputs}
-        positions = {name: at for at, name in enumerate(name for name in order if name in read)}
-        fences = Fences.open(len(positions))
-        filled_in, had_gaps = np.zeros((2, len(positions)), bool)
-        for encoder in encoders:
-            own, inputs = [positions[name] for name in encoder.inputs], np.arange(len(encoder.inputs))
-            for side, narrower in zip(
-                vars(fences), (np.maximum, np.maximum, np.minimum, np.minimum), strict=True
-            ):
-                narrower.at(getattr(fences, side), own, getattr(encoder.fences, side))
-            filled_in[own] |= np.isin(inputs, encoder.varying)
-            had_gaps[own] |= np.isin(inputs, encoder.flagged)
-        ranges = np.array([_range(profile, name) for name in positions]).reshape(-1, 2).T
-        low, high = _near(ranges)
-        ordinary = np.array([np.fmax(low, fences.inner_low), np.fmin(high, fences.inner_high)])
-        means, lowest_bins = np.array([_scale(profile, name) for name in positions]).reshape(-1, 2).T
-        return cls(list(positions), ranges, fences, filled_in & ~had_gaps, ordinary, means, lowest_bins)
+    name: str
+    is_date: bool
+    had_missing: bool = False
+    low: float = np.nan
+    high: float = np.nan
+    has_outliers: bool = False
+    outliers: list[float] = field(default_factory=list)
+    """Some that recur, among them the nearest and the farthest on each side."""
+    mean: float = np.nan
+    lowest_bin: float = np.nan
+    """The value that only a twentieth of the training rows lay under."""
 
-    def notes(self, frame: pd.DataFrame) -> Iterator[str]:
-        numbers = numbers_in(frame, self.columns)
-        if len(numbers) >= _LEAST_VALUES:
-            yield from self._shrinkage_notes(numbers)
-        is_ordinary = (numbers >= self.ordinary[0]) & (numbers <= self.ordinary[1])
-        if is_ordinary.all():
-            return
-        wild, (low, high) = self.fences.find(numbers), _near(self.ranges)
-        odd = wild | (numbers < low) | (numbers > high)
-        for at in np.flatnonzero(~is_ordinary.all(axis=0)):
-            name, values = self.columns[at], numbers[:, at]
-            if self.had_no_gaps[at] and (gaps := int(np.isnan(values).sum())):
-                yield unseen_gaps_note(name, gaps)
-            if odd[:, at].any():
-                found = values[odd[:, at]]
-                ends = None if np.isnan(self.ranges[0, at]) else list(map(value_text, self.ranges[:, at]))
-                yield _far_note(
-                    name, len(found), f"{pd.Series(found).mode()[0]:.10g}", ends, int(wild[:, at].sum())
-                )
+    def add(self, clipping: object, column: int, *, had_missing: bool) -> None:
+        """Take in what one member saw."""
+        self.had_missing |= had_missing
+        if isinstance(clipping, Clipping) and np.isfinite(ends := clipping.ranges[:, column]).all():
+            self.low, self.high = np.fmin(self.low, ends[0]), np.fmax(self.high, ends[1])
+            self.outliers += clipping.stretches[1, clipping.sources == column].tolist()
 
-    def _shrinkage_notes(self, numbers: Floats) -> Iterator[str]:
-        """A larger unit can leave every value inside the training range, but crowded at its foot."""
-        crowded = (numbers < self.lowest_bins).sum(axis=0) > 0.9 * (~np.isnan(numbers)).sum(axis=0)
-        for at in np.flatnonzero(crowded):
-            values = numbers[~np.isnan(numbers[:, at]), at]
-            is_near = values.min() >= _near(self.ranges[:, at])[0]  # Otherwise it is named as far out.
-            is_small = 0 < _LEAST_SHRINKAGE * values.mean() < self.means[at]
-            if is_near and is_small and len(np.unique(values)) >= _LEAST_VALUES:
-                yield (
-                    f"Column {self.columns[at]!r} is about {self.means[at] / values.mean():,.0f} times "
-                    f"smaller than in training: its mean is {value_text(values.mean())}, and was "
-                    f"{value_text(self.means[at])}. Check the column's unit before you trust the answers."
-                )
+    def add_profile(self, known: ColumnProfile) -> None:
+        """Its range is of all training rows, and is taken unless outliers stretch it."""
+        if known.range:
+            self.has_outliers = known.range[0] < self.near[0] or known.range[1] > self.near[1]
+            self.low, self.high = (self.low, self.high) if self.has_outliers else known.range
+        if known.kind == "number" and known.bins:
+            self.mean, self.lowest_bin = known.mean, known.bins[0]
+
+    @property
+    def near(self) -> tuple[float, float]:
+        """A value is far outside a range if it lies beyond by more than the range's length."""
+        margin = self.high - self.low + _DAYS_OF_GRACE * self.is_date
+        return self.low - margin, self.high + margin
+
+    def notes(self, values: Floats) -> Iterator[str]:
+        missing, (low, high) = np.isnan(values), self.near
+        if missing.any() and not self.had_missing:
+            found = counted(int(missing.sum()), "missing value")
+            yield f"Column {self.name!r} has {found}, and training had none. The median stands in."
+        present = values[~missing]
+        if len(far := present[((present < low) | (present > high)) & ~self._among_outliers(present)]):
+            spell, example = date_text if self.is_date else value_text, pd.Series(far).mode()[0]
+            written = spell(example) if self.is_date else f"{example:.10g}"
+            yield (
+                f"Column {self.name!r} has {counted(len(far), 'value')} far outside the "
+                f"{'usual' if self.has_outliers else 'training'} range of {spell(self.low)} to "
+                f"{spell(self.high)}{', such as' if len(far) > 1 else ':'} {written}. "
+                "Check the column's unit and its codes for missing values before you trust the predictions."
+            )
+        # A larger unit can leave every value inside the training range, but crowded at its foot.
+        elif (
+            (present < self.lowest_bin).sum() > 0.9 * len(present)
+            and 0 < _LEAST_SHRINKAGE * present.mean() < self.mean
+            and len(np.unique(present)) >= _LEAST_VALUES
+        ):
+            yield (
+                f"Column {self.name!r} is about {self.mean / present.mean():,.0f} times smaller than in "
+                f"training: its mean is {value_text(present.mean())}, and was {value_text(self.mean)}. "
+                "Check the column's unit before you trust the predictions."
+            )
+
+    def _among_outliers(self, values: Floats) -> Mask:
+        among = np.zeros(len(values), bool)
+        for side in (
+            [at for at in self.outliers if at < self.low],
+            [at for at in self.outliers if at > self.high],
+        ):
+            if side:
+                margin = max(side) - min(side)
+                among |= (values >= min(side) - margin) & (values <= max(side) + margin)
+        return among
 
 
 @dataclass(frozen=True)
 class Surprises:
-    """What one fold's rows lack, another's had, so a category or a gap is new only if it is new to all."""
+    """What one fold's rows lack, another's had, so a value is new only if it is new to all."""
 
-    numbers: _Numbers
-    dates: dict[str, tuple[bool, list[float]]]
-    """By column: whether training had gaps, and its range."""
+    numbers: list[_Quantity]
+    near: Floats
+    """For each of the numbers, as two rows: the values between which it needs no closer look."""
+    dates: list[_Quantity]
     categories: list[tuple[Categories, str]]
     """Each with what an unseen one is read as."""
     texts: dict[str, list["TextEncoder"]]
@@ -112,86 +119,83 @@ class Surprises:
     def of(
         cls, preprocessors: Sequence[Preprocessor], columns: Sequence[str], profile: Profile | None
     ) -> Self:
-        encoders = [encoder for each in preprocessors for encoder in each.encoding.encoders]
-        had_gaps: dict[str, bool] = {}
+        seen: dict[str, _Quantity] = {}
         known: dict[str, dict[str, None]] = {}
         read_as: dict[str, str] = {}
         texts: dict[str, list[TextEncoder]] = {}
-        for encoder in encoders:
-            if isinstance(encoder, DateEncoder):
-                had_gaps[encoder.column] = had_gaps.get(encoder.column, False) or encoder.flags_gaps
-            for categories, stand_in in _categories_of(encoder):
-                known.setdefault(categories.column, {}).update(dict.fromkeys(categories.names))
-                read_as.setdefault(categories.column, stand_in)
-        for encoder in (encoder for each in preprocessors for encoder in each.text_encoders):
+
+        def quantity(name: str, *, is_date: bool) -> _Quantity:
+            return seen.setdefault(name, _Quantity(name, is_date))
+
+        def add(categories: Categories, stand_in: str) -> None:
+            known.setdefault(categories.column, {}).update(dict.fromkeys(categories.names))
+            read_as.setdefault(categories.column, stand_in)
+
+        for each in (encoder for own in preprocessors for encoder in own.encoding.encoders):
+            if isinstance(each, NumberEncoder):
+                expected = {*each.flagged} | ({*range(len(each.inputs))} - {*each.varying})
+                for at, name in enumerate(each.inputs):
+                    quantity(name, is_date=False).add(each.outliers, at, had_missing=at in expected)
+            elif isinstance(each, DateEncoder):
+                quantity(each.column, is_date=True).add(each.outliers, 0, had_missing=each.flags_missing)
+            elif isinstance(each, CategoryEncoder):
+                add(each.categories, "rare categories" if each.pools else "an average row")
+            elif isinstance(each, TargetEncoder):
+                for categories in each.columns:
+                    add(categories, "an average category")
+        for encoder in (encoder for own in preprocessors for encoder in own.text_encoders):
             texts.setdefault(encoder.column, []).append(encoder)
+        if profile:
+            for name in seen:
+                seen[name].add_profile(profile.columns[name])
+        numbers = [seen[name] for name in columns if name in seen and not seen[name].is_date]
         return cls(
-            _Numbers.of([each for each in encoders if isinstance(each, NumberEncoder)], columns, profile),
-            {name: (gaps, _range(profile, name)) for name, gaps in had_gaps.items()},
-            [(Categories(name, list(known[name])), read_as[name]) for name in columns if name in known],
+            numbers,
+            np.array([each.near for each in numbers]).reshape(-1, 2).T,
+            [each for each in seen.values() if each.is_date],
+            # A new value of a column of numbers is nothing to remark on.
+            [
+                (Categories(name, list(known[name])), read_as[name])
+                for name in columns
+                if name in known and name not in seen
+            ],
             texts,
         )
 
     def notes(self, frame: pd.DataFrame) -> list[str]:
-        notes = list(self.numbers.notes(frame)) if self.numbers.columns else []
-        for name, (had_gaps, ends) in self.dates.items():
-            days, (low, high) = as_numbers(frame[name]), _near(np.array(ends))
-            if not had_gaps and (gaps := int(np.isnan(days).sum())):
-                notes.append(unseen_gaps_note(name, gaps))
-            if len(far := days[(days < low - _DAYS_OF_GRACE) | (days > high + _DAYS_OF_GRACE)]):
-                notes.append(_far_note(name, len(far), date_text(far[0]), list(map(date_text, ends)), 0))
-        for categories, read_as in self.categories:
-            notes += categories.unseen_notes(frame, read_as)
-        for encoders in self.texts.values():
-            notes += _text_notes(encoders, frame)
-        return notes
+        numbers = numbers_in(frame, [each.name for each in self.numbers])
+        are_near = ((numbers >= self.near[0]) & (numbers <= self.near[1])).all(axis=0)
+        doubtful = np.flatnonzero(~are_near | (len(frame) >= _LEAST_VALUES))
+        return [
+            *(note for at in doubtful for note in self.numbers[at].notes(numbers[:, at])),
+            *(note for each in self.dates for note in each.notes(as_numbers(frame[each.name]))),
+            *(note for each in self.categories for note in _category_notes(frame, *each)),
+            *(note for encoders in self.texts.values() for note in _text_notes(frame, encoders)),
+        ]
 
 
-def _categories_of(encoder: object) -> list[tuple[Categories, str]]:
-    if isinstance(encoder, CategoryEncoder):
-        pools = encoder.common < len(encoder.categories.names)
-        return [(encoder.categories, "rare categories" if pools else "an average row")]
-    return (
-        [(each, "an average category") for each in encoder.columns]
-        if isinstance(encoder, TargetEncoder)
-        else []
-    )
+def _category_notes(frame: pd.DataFrame, categories: Categories, read_as: str) -> Iterator[str]:
+    if (is_new := categories.ranks(frame) == UNSEEN).any():
+        new, counts = Categories.count(categories.column, frame[categories.column][is_new])
+        found = [
+            f"{repr(name) if name else 'a missing value'} in {counted(rows, 'row')}"
+            for name, rows in zip(new.names[:5], counts, strict=False)
+        ]
+        found += [f"{len(counts) - len(found)} more"] * (len(counts) > len(found))
+        yield f"Column {new.column!r} has values not seen in training, read as {read_as}: {', '.join(found)}."
 
 
-def _text_notes(encoders: Sequence["TextEncoder"], frame: pd.DataFrame) -> list[str]:
+def _text_notes(frame: pd.DataFrame, encoders: Sequence["TextEncoder"]) -> Iterator[str]:
     from thetalab.features.text.corpus import corpus_and_rows
 
-    corpus, rows = corpus_and_rows(frame[encoders[0].column])
-    strange = np.arange(len(frame))
+    corpus, strange = corpus_and_rows(frame[encoders[0].column])
     for encoder in encoders:
-        words, known = encoder.vocabulary.count_words(corpus, rows[strange])
+        if not len(encoder.vocabulary.words.idf):  # Codes such as AB123 never recur as words.
+            return
+        words, known = encoder.vocabulary.count_words(corpus, strange)
         if not len(strange := strange[(words > 0) & (known == 0)]):
-            return []
-    return encoders[0].unseen_notes(frame.iloc[strange])
-
-
-def _range(profile: Profile | None, column: str) -> list[float]:
-    return (profile and profile.columns[column].range) or [np.nan, np.nan]
-
-
-def _scale(profile: Profile | None, column: str) -> list[float]:
-    known = profile and profile.columns[column]
-    return (
-        [known.mean, known.bins[0]] if known and known.kind == "number" and known.bins else [np.nan, np.nan]
+            return
+    yield (
+        f"Column {encoders[0].column!r} has {counted(len(strange), 'text')} with no word known from "
+        "training. Such a text is judged by its length, and by any known runs of letters or digits."
     )
-
-
-def _near(ranges: Floats) -> tuple[Floats, Floats]:
-    """A value is far outside a range if it lies beyond by more than the range's length."""
-    low, high = ranges
-    return low - (high - low), high + (high - low)
-
-
-def _far_note(column: str, count: int, example: str, ends: list[str] | None, as_gaps: int) -> str:
-    beyond = f"outside the training range of {ends[0]} to {ends[1]}" if ends else "from all its ordinary ones"
-    found = f"{beyond}, such as {example}" if count > 1 else f"{beyond}: {example}"
-    note = f"Column {column!r} has {counted(count, 'value')} far {found}."
-    if as_gaps:
-        which = f"{as_gaps:,} of them" if as_gaps < count else "It" if count == 1 else "They"
-        note += f" {which} {'is read as a gap' if as_gaps == 1 else 'are read as gaps'}."
-    return f"{note} Check the column's unit and its codes for gaps before you trust the answers."

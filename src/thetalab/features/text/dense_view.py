@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
-from thetalab.features.crossfitting import Supervision
+from thetalab.features.supervision import Supervision
 from thetalab.features.text.ridge import out_of_fold_scores
 
 _MOST_OUTPUTS_SCORED_TWICE = 5

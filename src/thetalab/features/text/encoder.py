@@ -8,9 +8,8 @@ import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
-from thetalab.base.wording import counted
 from thetalab.features.blocks import Block, Feature
-from thetalab.features.crossfitting import SupervisedEncoder, Supervision
+from thetalab.features.supervision import SupervisedEncoder, Supervision
 from thetalab.features.text.corpus import Corpus, corpus_and_rows
 from thetalab.features.text.dense_view import DenseView
 from thetalab.features.text.vocabulary import Vocabulary
@@ -55,15 +54,6 @@ class TextEncoder(SupervisedEncoder):
     @property
     def sparse_width(self) -> int:
         return 0 if self.view else self.vocabulary.width
-
-    def unseen_notes(self, frame: pd.DataFrame) -> list[str]:
-        words, known = self.vocabulary.count_words(*corpus_and_rows(frame[self.column]))
-        if not (strange := int(((words > 0) & (known == 0)).sum())):
-            return []
-        return [
-            f"Column {self.column!r} has {counted(strange, 'text')} with no word known from training. "
-            "Such a text is judged by its length, and by any known runs of letters or digits."
-        ]
 
 
 def _vocabulary(corpus: Corpus, rows: Ints) -> Vocabulary:

@@ -10,10 +10,10 @@ from thetalab.features.encoding import Encoding
 from thetalab.features.expansion import Expansion, Piecewise, Polynomial
 from thetalab.features.numbers import NumberEncoder
 from thetalab.features.options import Formula
+from thetalab.features.outliers import Clipping, Fences
 from thetalab.features.preprocessor import Preprocessor
 from thetalab.features.scaling import Scaler
 from thetalab.features.target_encoding import TargetEncoder
-from thetalab.features.wild_cells import Fences
 from thetalab.predictor.migrations.columns import column_format
 
 
@@ -36,9 +36,10 @@ def _encoder(state: State) -> Encoder:
                 for name, each in state["formulas"].items()
             }
             learned = (state[key] for key in ("varying", "medians", "flagged"))
-            return NumberEncoder(state["inputs"], Fences(*state["fences"]), formulas, *learned)
+            outliers = Fences(state["fences"]) if "fences" in state else Clipping.none(len(state["inputs"]))
+            return NumberEncoder(state["inputs"], outliers, formulas, *learned)
         case "date":
-            return DateEncoder(state["column"], state["medians"], state["flags_gaps"])
+            return DateEncoder(state["column"], state["medians"], state["flags_gaps"], Clipping.none(1))
         case "flags":
             categories = Categories(state["column"], state["categories"])
             return CategoryEncoder(
@@ -97,7 +98,6 @@ def _numbers(inputs: list[str], formulas: State, encoders: dict[str, State]) -> 
     return {
         "type": "numbers",
         "inputs": inputs,
-        "fences": list(vars(Fences.open(len(inputs))).values()),
         "formulas": formulas,
         "varying": np.array(list(medians), dtype=int),
         "medians": np.array(list(medians.values())),

@@ -29,7 +29,7 @@ def resolve_formulas(formulas: dict[str, Formula], frame: pd.DataFrame) -> dict[
 
 
 def engineer(numbers: Floats, names: list[str], formulas: dict[str, Formula]) -> Floats:
-    """The named columns, then one for each formula. Where that is undefined, as log 0 is, it has a gap."""
+    """The named columns, then one for each formula. An undefined value, such as log 0, is missing."""
     if not formulas:
         return numbers
     columns = dict(zip(names, numbers.T, strict=True))
@@ -54,7 +54,7 @@ def undefined_notes(engineered: Floats, names: list[str], formulas: dict[str, Fo
         has_inputs = ~np.isnan([columns[column] for column in formula.of]).any(axis=0)
         if count := (np.isnan(columns[name]) & has_inputs).sum():
             notes.append(
-                f"The engineered column {name!r} is undefined in {count} training rows, which count as gaps."
+                f"The engineered column {name!r} is undefined in {count} training rows, and so missing."
             )
     return notes
 

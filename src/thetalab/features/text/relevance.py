@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints
-from thetalab.features.crossfitting import Supervision
+from thetalab.features.supervision import Supervision
 from thetalab.features.text.corpus import Corpus, corpus_and_rows
 from thetalab.features.text.ridge import out_of_fold_scores
 from thetalab.features.text.vocabulary import Vocabulary

@@ -10,11 +10,12 @@ from thetalab.data.options import Kind
 from thetalab.features.blocks import Encoder
 from thetalab.features.calendar import DateEncoder
 from thetalab.features.categories import Categories, CategoryEncoder
-from thetalab.features.crossfitting import Supervision
 from thetalab.features.encoding import Encoding
-from thetalab.features.engineering import resolve_formulas
+from thetalab.features.formulas import resolve_formulas
 from thetalab.features.numbers import NumberEncoder
 from thetalab.features.options import FeatureOptions, Formula
+from thetalab.features.outliers import Clipping
+from thetalab.features.supervision import Supervision
 from thetalab.features.target_encoding import TargetEncoder
 
 _MOST_DENSE_FLAGS = 100
@@ -26,13 +27,14 @@ _FEWEST_FLAGGED_ROWS, _LEAST_FLAGGED_SHARE = 20, 0.01
 
 @dataclass
 class EncoderChoice:
-    """The encoders for some training rows, with a note on whatever was pooled, blanked or left out."""
+    """The encoders for some training rows, with a note on whatever was pooled, clipped or left out."""
 
     frame: pd.DataFrame
     options: FeatureOptions
     task: Task
     Y: Floats
     groups: Ints | None
+    weights: Floats | None
     sparse: bool
     encoders: list[Encoder] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -44,7 +46,9 @@ class EncoderChoice:
         formulas = resolve_formulas(self.options.engineered, self.frame)
         columns = [*kinds, *formulas]
         self._add_numbers([name for name in kinds if storage[name] == "f"], formulas)
-        self.encoders += [DateEncoder.fit(name, self.frame[name]) for name in kinds if storage[name] == "M"]
+        for name in (name for name in kinds if storage[name] == "M"):
+            self.encoders.append(dates := DateEncoder.fit(name, self.frame[name], self._clipping))
+            self.notes += dates.outliers.notes(self.frame, [name])
 
         texts = [name for name in kinds if kinds[name] == "text"]
         categorical = [name for name in kinds if storage[name] == "O" and name not in texts]
@@ -62,15 +66,14 @@ class EncoderChoice:
             unhelpful = self._add_texts(texts, self.supervision)
         return Encoding([name for name in columns if name not in unhelpful], self.encoders)
 
+    def _clipping(self, numbers: Floats) -> Clipping:
+        if self.options.wild_cells == "keep":
+            return Clipping.none(numbers.shape[1])
+        return Clipping.fit(numbers, self.Y if self.task == "regression" else None, self.weights)
+
     def _add_numbers(self, columns: list[str], formulas: dict[str, Formula]) -> None:
         if columns or formulas:
-            encoder, notes = NumberEncoder.fit(
-                self.frame,
-                columns,
-                formulas,
-                keep_wild=self.options.wild_cells == "keep",
-                amounts=self.Y if self.task == "regression" else None,
-            )
+            encoder, notes = NumberEncoder.fit(self.frame, columns, formulas, self._clipping)
             self.encoders.append(encoder)
             self.notes += notes
 
@@ -116,7 +119,7 @@ class EncoderChoice:
         if not columns:
             return []
         from thetalab.features.text.encoder import TextEncoder
-        from thetalab.features.text.screening import helps
+        from thetalab.features.text.relevance import helps
 
         used = columns
         if self.options.text == "auto" and (self.encoders or len(columns) > 1):

@@ -1,0 +1,209 @@
+"""Numbers that lie far from the rest of their column: typos, codes such as -9999, and rare real amounts.
+
+None of them becomes a missing value. Those that recur get features of their own, and the column itself is
+clipped softly, so that they keep their side and their order without squeezing the other values together.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from thetalab.base.arrays import Floats, Ints, Mask
+from thetalab.base.codec import stored
+from thetalab.base.wording import counted
+from thetalab.data.columns.values import as_numbers
+from thetalab.features.blocks import Feature
+
+_NINES = 10.0 ** np.arange(2, 16) - 1
+_FEWEST_ROWS = 20
+# An outlier is this many times as far from the middle as any ordinary value, and more if those are few.
+_LEAP = 3
+_FEWEST_RECURRING = 3
+# A column is left as it is for this many lengths of its range past either end, so that trends go on.
+_LINEAR_LENGTHS = 5
+
+
+def soft_clip(values: Floats, low: Floats | float, high: Floats | float, room: Floats | float) -> Floats:
+    """The values as they are from `low` to `high`. Beyond, they keep their order and level off in `room`."""
+    inside = np.clip(values, low, high)
+    excess = np.clip((values - inside) / room, -1e100, 1e100)  # The square must not overflow.
+    return np.asarray(inside + room * excess / np.sqrt(1 + excess**2))
+
+
+def ordinary_range(values: Floats) -> tuple[float, float]:
+    """The least and the greatest value that is no outlier, or NaN if all are missing."""
+    present = values[~np.isnan(values)]
+    distinct = np.unique(present)
+    if len(present) >= _FEWEST_ROWS and len(distinct) > 2:
+        if distinct[1] >= 0 and -distinct[0] in _NINES:  # Among large amounts, -999 is not far, yet a code.
+            distinct = distinct[1:]
+        distances = np.abs(distinct - distinct[(len(distinct) - 1) // 2])
+        ordered = np.sort(distances)
+        # More than a tenth of the values would be a second population.
+        counts = np.arange(max(2, len(ordered) - max(_FEWEST_RECURRING, len(ordered) // 10)), len(ordered))
+        leaps = ordered[counts] / _LEAP > ordered[counts - 1] * np.maximum(1, _FEWEST_ROWS / counts)
+        if leaps.any():
+            distinct = distinct[distances < ordered[counts[leaps][0]]]
+    return (distinct[0], distinct[-1]) if len(distinct) else (np.nan, np.nan)
+
+
+def _sides(values: Floats) -> Iterator[tuple[float, Mask, Mask]]:
+    """For each end of the ordinary range that has outliers: that end, their rows, and the ordinary rows."""
+    low, high = ordinary_range(values)
+    for end, far in ((low, values < low), (high, values > high)):
+        if far.any():
+            yield end, far, (values >= low) & (values <= high)
+
+
+def _recur(outliers: Floats) -> bool:
+    return len(outliers) >= _FEWEST_RECURRING or len(np.unique(outliers)) < len(outliers)
+
+
+def without_typos(
+    frame: pd.DataFrame, columns: Sequence[str], Y: Floats, learned: int | None = None
+) -> tuple[pd.DataFrame, list[str]]:
+    """These rows for learning or for choosing a model, which one cell must not decide, and notes.
+
+    A lone outlier stays if its row's target is far out too. Otherwise the median or the nearest ordinary
+    value takes its place, whichever suits the target. Any rows after the first `learned` are held out.
+    """
+    notes = []
+    for name in columns:
+        values = as_numbers(frame[name])
+        for end, far, ordinary in _sides(values):
+            if _recur(values[:learned][far[:learned]]) or far.sum() >= 2 * _FEWEST_RECURRING:
+                continue
+            ranked = np.flatnonzero(ordinary)[np.argsort(np.abs(values[ordinary] - end), kind="stable")]
+            low, high = Y[ranked].min(axis=0), Y[ranked].max(axis=0)
+            usual = np.array([Y[ranked[: _FEWEST_ROWS // 4]].mean(axis=0), Y[ranked].mean(axis=0)])
+            for row in np.flatnonzero(
+                far & (np.abs(Y - (low + high) / 2) <= 0.75 * (high - low)).all(axis=1)
+            ):
+                donor = ranked[[0, len(ranked) // 2]][np.square(usual - Y[row]).sum(axis=1).argmin()]
+                cells = frame[name].to_numpy(copy=True)
+                written, read = (_spelled(cells[at]) for at in (row, donor))
+                notes.append(
+                    f"Column {name!r} has the outlier {written} in 1 row, whose target is ordinary. "
+                    f"In case it is a typo, the model learns from {read} in its place."
+                )
+                cells[row] = cells[donor]
+                frame = frame.assign(**{name: cells})
+    return frame, notes
+
+
+@stored
+@dataclass(frozen=True)
+class Clipping:
+    """The soft clipping of some columns, and a piecewise-linear encoding of their recurring outliers."""
+
+    ranges: Floats
+    """The least and the greatest ordinary value of each column, as two rows. Infinite means no clipping."""
+    sources: Ints
+    stretches: Floats
+    """Each feature rises from 0 to 1 as its source column goes from the first row's value to the second's."""
+
+    @classmethod
+    def none(cls, columns: int) -> Self:
+        return cls(np.tile([[-np.inf], [np.inf]], columns), np.arange(0), np.empty((2, 0)))
+
+    @classmethod
+    def fit(cls, numbers: Floats, amounts: Floats | None, weights: Floats | None) -> Self:
+        """`amounts` are the targets of a regression. Outliers on the line of the other rows are ordinary."""
+        ranges, sources = cls.none(numbers.shape[1]).ranges, []
+        stretches: list[tuple[float, float]] = []
+        for column, values in enumerate(numbers.T):
+            kept = ~np.isnan(values)
+            for end, far, ordinary in _sides(values):
+                if _recur(values[far]) and not _on_the_line(values, far, ordinary, amounts, weights):
+                    kept &= ~far
+                    ranked = values[far][np.argsort(np.abs(values[far] - end))]
+                    knots = dict.fromkeys([end, *ranked[[0, len(ranked) // 2, -1]]])
+                    stretches += pairwise(knots)
+                    sources += [column] * (len(knots) - 1)
+            if kept.sum() >= _FEWEST_ROWS or column in sources:
+                low, high = values[kept].min(), values[kept].max()
+                ranges[:, column] = (low, high) if low < high else (-np.inf, np.inf)
+        return cls(ranges, np.array(sources, int), np.array(stretches).reshape(-1, 2).T)
+
+    @cached_property
+    def _limits(self) -> tuple[Floats, Floats, Floats]:
+        """Where each column's clipping starts, and its room. On a side with outliers it starts at once."""
+        (low, high), (starts, ends) = self.ranges, self.stretches
+        slack = np.tile(_LINEAR_LENGTHS * (high - low), (2, 1))
+        slack[(ends > starts).astype(int), self.sources] = 0
+        return low - slack[0], high + slack[1], np.where(np.isfinite(low), (high - low) / 2, 1)
+
+    def apply(self, numbers: Floats) -> tuple[Floats, Floats]:
+        """The clipped numbers, in which missing values stay so, and the outliers' features."""
+        (low, high, room), (starts, ends) = self._limits, self.stretches
+        features = numbers[:, self.sources]
+        if features.size:
+            features = np.nan_to_num(np.clip((features - starts) / (ends - starts), 0, 1))
+        is_clipped = ((numbers < low) | (numbers > high)).any()
+        return soft_clip(numbers, low, high, room) if is_clipped else numbers, features
+
+    def features(self, names: Sequence[str]) -> list[Feature]:
+        """One value alone on its side, as a code is, has a feature that is 1 for it and 0 for the others."""
+        sides = list(zip(self.sources, self.stretches[1] > self.stretches[0], strict=True))
+        labels = (
+            f"= {end:.15g}" if sides.count(side) == 1 else f"from {start:.6g} to {end:.6g}"
+            for side, (start, end) in zip(sides, self.stretches.T, strict=True)
+        )
+        return [
+            Feature(f"{names[at]} {label}", (names[at],))
+            for at, label in zip(self.sources, labels, strict=True)
+        ]
+
+    def notes(self, frame: pd.DataFrame, names: Sequence[str]) -> Iterator[str]:
+        for at in np.unique(self.sources):
+            column, (low, high) = frame[names[at]], self.ranges[:, at]
+            counts = column[(as_numbers(column) < low) | (as_numbers(column) > high)].value_counts()
+            found = [f"{_spelled(cell)} in {counted(rows, 'row')}" for cell, rows in counts.head(3).items()]
+            found += [f"others in {counted(counts.iloc[3:].sum(), 'row')}"] * (len(counts) > 3)
+            yield f"Column {names[at]!r} has outliers, which get features of their own: {', '.join(found)}."
+
+
+def _on_the_line(values: Floats, far: Mask, ordinary: Mask, Y: Floats | None, weights: Floats | None) -> bool:
+    """Whether a line through the ordinary rows predicts the far rows, which it has not seen, well."""
+    if Y is None:
+        return False
+    counts = np.ones(len(values)) if weights is None else weights
+    x, Y = (each - np.average(each[ordinary], 0, counts[ordinary]) for each in (values[:, None], Y))
+    weighted = counts[ordinary] * x[ordinary].T
+    with np.errstate(all="ignore"):
+        slopes = weighted @ Y[ordinary] / (weighted @ x[ordinary])
+        # A slope within four standard errors of 0 may hit the far rows by luck.
+        is_sure = slopes * (weighted @ Y[ordinary]) > 4**2 * np.mean(Y[ordinary] ** 2, axis=0)
+        errors = Y[far] - x[far] * slopes
+        return bool((is_sure & (counts[far] @ errors**2 < counts[far] @ Y[far] ** 2 / 4)).any())
+
+
+def _spelled(cell: object) -> str:
+    return f"{cell:.15g}" if isinstance(cell, float) else str(cell)[:10]
+
+
+@stored
+@dataclass(frozen=True)
+class Fences:
+    """In place of `Clipping` in the models of release 0.2, which read outliers as missing values."""
+
+    limits: Floats
+    """Four rows, from low to high. Between an inner and an outer limit, only nines are outliers."""
+
+    def apply(self, numbers: Floats) -> tuple[Floats, Floats]:
+        outer_low, inner_low, inner_high, outer_high = self.limits
+        far = (numbers < inner_low) | (numbers > inner_high)
+        if far.any():
+            nines = np.isin(np.abs(numbers), [*_NINES, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99])
+            numbers = np.where(
+                far & (nines | (numbers < outer_low) | (numbers > outer_high)), np.nan, numbers
+            )
+        return numbers, numbers[:, :0]
+
+    def features(self, names: Sequence[str]) -> list[Feature]:
+        return []
