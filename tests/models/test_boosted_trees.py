@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from thetalab.models import boosted_trees
 from thetalab.models.families import model_spec
 from thetalab.models.specs import PenaltySpec
-from thetalab.models.support.tree_walking import walk_bits, walk_rows
+from thetalab.models.trees.walking import walk_bits, walk_rows
 
 EXACT = {"bins": 256, "row_share": 1, "column_share": 1, "holdout": 0}
 

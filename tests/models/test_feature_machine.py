@@ -5,6 +5,7 @@ from sklearn.kernel_ridge import KernelRidge
 
 from thetalab.models.families import model_spec
 from thetalab.models.feature_machine import gradient_outer_product, solve
+from thetalab.models.support.bounded import unbounded
 from thetalab.objectives.examples import Examples
 
 
@@ -12,16 +13,16 @@ def kernel(U, V):
     return np.exp(-np.sqrt(cdist(U, V, "sqeuclidean") + 1e-5))
 
 
-def test_the_solution_and_its_errors_are_those_of_scikit_learns_kernel_ridge():
+def test_the_solution_and_its_held_out_estimates_are_those_of_scikit_learns_kernel_ridge():
     X, Y = table("regression", m=30)
     K, repeats = kernel(X, X), np.linspace(0.5, 1.5, 30)
-    coefficients, errors = solve(K, Examples(X, Y, repeats=repeats), 0.1)
+    coefficients, estimates = solve(K, Examples(X, Y, repeats=repeats), 0.1, held_out=10)
 
     def ridge(rows):
         return KernelRidge(alpha=0.1, kernel="precomputed").fit(K[:rows, :rows], Y[:rows], repeats[:rows])
 
     np.testing.assert_allclose(coefficients, ridge(30).dual_coef_, atol=1e-8)
-    np.testing.assert_allclose(errors[20], Y[20] - ridge(20).predict(K[20:21, :20])[0], atol=1e-8)
+    np.testing.assert_allclose(estimates, ridge(20).predict(K[20:, :20]), atol=1e-8)
 
 
 def test_the_gradient_outer_product_matches_finite_differences():
@@ -50,4 +51,4 @@ def test_learning_the_distance_sees_past_idle_columns():
 def test_a_long_wide_table_gives_a_model_of_the_stated_size():
     X, Y = table("binary", m=400, n=12)
     spec = model_spec("feature_machine", max_rows=100, max_rows_per_round=80, directions=5)
-    assert fitted("binary", X, Y, spec).model.landmarks.shape == (100, 5)
+    assert unbounded(fitted("binary", X, Y, spec).model).landmarks.shape == (100, 5)

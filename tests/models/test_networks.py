@@ -35,7 +35,7 @@ def test_the_courses_network_has_sigmoid_units_and_independent_cross_entropies()
     X, Y = table("multiclass")
     spec = network(activation="sigmoid", output="independent")
     fit = fitted("multiclass", X, Y, spec, OptimizerSpec("lbfgs", max_iter=20), PenaltySpec("l2", 2))
-    (W1, b1), (W2, b2) = fit.model.members[0]
+    (W1, b1), (W2, b2) = fit.model.networks[0]
     H = expit(expit(X @ W1 + b1) @ W2 + b2)
     loss = -np.sum(Y * np.log(H) + (1 - Y) * np.log(1 - H)) / len(X)
     assert fit.model.cost(fit.model.scores(X), Y) == pytest.approx(loss)
@@ -84,5 +84,5 @@ def test_balanced_weights_find_more_of_the_rare_class():
 def test_l1_prunes_a_network():
     X, Y = table("binary")
     fit = fitted("binary", X, Y, network(activation="tanh"), OptimizerSpec(max_iter=100), "l1")
-    kept = sum(np.count_nonzero(W) for W, _ in fit.model.members[0])
+    kept = sum(np.count_nonzero(W) for W, _ in fit.model.networks[0])
     assert 0 < fit.evidence.figures["nonzero_weights"] == kept < (5 * 16 + 16) / 2

@@ -15,6 +15,7 @@ from thetalab.models.families import model_spec
 from thetalab.models.fitting import check_pairing
 from thetalab.models.specs import OptimizerSpec, PenaltySpec
 from thetalab.optimizers.optimizer import optimizer_names
+from thetalab.resampling.splitter import sample
 
 STRENGTH, SIGMA = 3.0, 2.0
 GAMMA = 1 / (2 * SIGMA**2)
@@ -203,7 +204,7 @@ def test_a_long_table_starts_from_a_sample_unless_that_misses_far_values():
     X, Y = table("binary", m=12_000)
     costs = fitted("binary", X, Y).evidence.cost_history
     assert costs[0] == pytest.approx(costs[-1], rel=0.01)
-    X[1::1200, 0] = 1e6
+    X[np.setdiff1d(np.arange(12_000), sample(12_000, 2000))[:10], 0] = 1e6
     assert fitted("binary", X, Y).evidence.cost_history[0] == pytest.approx(np.log(2))
 
 

@@ -3,10 +3,11 @@ import pytest
 from models.samples import fitted, table
 
 from thetalab.models.families import model_spec
-from thetalab.models.support.adamw import AdamW
-from thetalab.models.tabular_network import Architecture, Backpropagation, dropout_masks, forward
+from thetalab.models.support.bounded import unbounded
+from thetalab.models.tabular_network.layers import Architecture, Backpropagation, dropout_masks, forward
 from thetalab.objectives.examples import Examples
 from thetalab.objectives.loss import find_loss
+from thetalab.optimizers.adamw import AdamW
 
 
 @pytest.mark.parametrize("waves", [0, 2])
@@ -57,7 +58,7 @@ def test_adam_moves_at_its_learning_rate_down_a_steady_slope():
 def test_the_scales_of_idle_columns_fade():
     X = np.random.default_rng(0).normal(size=(1000, 10))
     spec = model_spec("tabular_network", hidden=(32,), waves=0, steps=400)
-    model = fitted("regression", X, X[:, :1] * X[:, 1:2], spec).model
+    model = unbounded(fitted("regression", X, X[:, :1] * X[:, 1:2], spec).model)
     scales = np.abs(model.architecture.unpack(model.theta).scales)
     assert scales[2:].max() < 0.1 * scales[:2].min()
 

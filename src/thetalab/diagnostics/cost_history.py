@@ -30,8 +30,10 @@ def diagnose_training(evidence: Evidence) -> Diagnosis | None:
         return None
     if _oscillates(costs, stochastic=evidence.stochastic):
         return diagnosis_of("oscillating", _describe_costs(costs), _describe_rises(costs))
-    # Minibatches never come to rest, so a level cost is as converged as they get.
-    if evidence.stochastic and not _still_falling(costs):
+    # Minibatches never come to rest, so a level cost is as converged as they get. Trees always lower
+    # their training cost further, so it is their held-out cost that must be level.
+    held_out = evidence.held_out_history
+    if evidence.stochastic and not _still_falling(costs if held_out is None else held_out):
         return None
     return diagnosis_of("not_converged", _UNFINISHED[evidence.status], _describe_costs(costs))
 

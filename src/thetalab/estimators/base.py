@@ -19,6 +19,7 @@ from thetalab.models.families import spec_type
 from thetalab.models.fitting import fit_path
 from thetalab.models.network import ActivationName
 from thetalab.models.specs import OptimizerSpec, PenaltySpec
+from thetalab.models.support.bounded import unbounded
 
 ClassWeight: TypeAlias = Literal["balanced"] | dict[Any, float] | None
 
@@ -76,7 +77,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         for note in evidence.notes if optimizer.tol != 0 else ():
             warnings.warn(note.replace("optimizer.", ""), ConvergenceWarning, stacklevel=3)
         self._rows_used = np.arange(len(Y)) if weights is None else np.flatnonzero(np.asarray(weights))
-        self.model_, self.evidence_ = result.model, evidence
+        self.model_, self.evidence_ = unbounded(result.model), evidence
         self.cost_history_, self.n_iter_ = evidence.cost_history, evidence.iterations
 
     def _rows(self, X: ArrayLike) -> Floats:

@@ -12,6 +12,7 @@ from thetalab.explain.terms import INTERCEPT, Term, flag_sets, term_notes, terms
 from thetalab.features.preprocessor import Preprocessor
 from thetalab.models.coefficients import as_linear, coefficient_covariance
 from thetalab.models.linear import LinearModel
+from thetalab.models.support.bounded import unbounded
 from thetalab.postprocess.target_scales import LogScale, RankScale
 from thetalab.predictor.member import Member
 from thetalab.predictor.predictor import Predictor
@@ -139,7 +140,7 @@ def is_plain_regression(member: Member) -> bool:
 def standard_errors(predictor: Predictor, dataset: Dataset, rows: Ints) -> Floats | None:
     """For a linear model that is the unpenalised fit to these rows, shaped like θ. Otherwise None."""
     member, *others = predictor.members
-    model, preprocessor, width = member.model, member.preprocessor, member.preprocessor.width
+    model, preprocessor, width = unbounded(member.model), member.preprocessor, member.preprocessor.width
     if others or member.target_scale or not isinstance(model, LinearModel) or preprocessor.is_sparse:
         return None
     work = len(rows) * width**2 * dataset.Y.shape[1]

@@ -47,6 +47,8 @@ class Family:
     shares_work: bool = False
     """Whether fits for several λ are quicker together than apart."""
     takes_sparse: bool = False
+    turns_back: bool = False
+    """Whether its scores would turn back beyond a feature's training range, and so must level off there."""
     linear: bool = False
     """Whether its scores are b + XW."""
     size: Callable[[Any], float] = lambda spec: 0

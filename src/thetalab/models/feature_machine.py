@@ -15,16 +15,15 @@ from functools import cached_property
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Task
+from thetalab.base.arrays import Floats, Ints, Task
 from thetalab.base.codec import stored
 from thetalab.base.memory import require_memory
 from thetalab.models.families import EVERY_TASK, Family, Remedy
 from thetalab.models.specs import ModelSpec, PenaltySpec
+from thetalab.models.support.calibration import Calibrator, calibrate, doubted
 from thetalab.models.support.evidence import Evidence, Fit
-from thetalab.models.support.holdout import hold_out
 from thetalab.models.support.model import Model, Output
 from thetalab.models.support.request import FitRequest
-from thetalab.models.support.score_calibration import calibrated_scores, fit_calibration
 from thetalab.models.support.values import require_positive, require_share, require_whole
 from thetalab.objectives.examples import Examples, row_blocks
 from thetalab.objectives.loss import find_loss
@@ -32,8 +31,9 @@ from thetalab.objectives.loss import find_loss
 # Added to each squared distance. It rounds off the kernel's peak, where float32 would give noise.
 _ROUNDING = 1e-5
 _FIRST_RIDGE, _RIDGE_STEP = 0.03, 6
-_HOLDOUT, _MOST_HELD = 0.2, 1500
-_MOST_GRADIENTS = 6
+_HOLDOUT, _MOST_HELD, _MOST_GRADIENTS = 0.2, 1500, 6
+# On few rows, the calibration takes the estimates at their word.
+_PULL = 0.05
 
 # The hypothesis
 
@@ -63,6 +63,11 @@ def laplace_kernel(points: Floats, columns: Floats) -> Floats:
     return K
 
 
+def calibration_terms(P: Floats) -> tuple[Floats, Floats]:
+    """Estimates of 0/1 targets may lie outside [0, 1], so their logit is rounded off to take any value."""
+    return np.arcsinh(10 * P) - np.arcsinh(10 * (1 - P)), P
+
+
 @stored
 @dataclass(frozen=True)
 class FeatureMachineModel(Model):
@@ -75,7 +80,7 @@ class FeatureMachineModel(Model):
     """In units of `factor`."""
     factor: Floats
     intercept: Floats
-    calibration: "Floats | None"
+    calibrator: Calibrator | None
     output: Output
 
     @cached_property
@@ -87,16 +92,16 @@ class FeatureMachineModel(Model):
         for rows in row_blocks(len(X), len(self.landmarks), 2**18):
             K = laplace_kernel((X[rows] - self.centre) @ self.transform, self._columns)
             Z[rows] = K @ self.coefficients * self.factor + self.intercept
-        return Z if self.calibration is None else calibrated_scores(Z, self.calibration)
+        return Z if self.calibrator is None else self.calibrator.scores(*calibration_terms(Z))
 
 
 # The cost and its gradient
 
 
-def solve(K: Floats, examples: Examples, ridge: float) -> tuple[Floats, Floats]:
-    """The coefficients, and each row's error when it is predicted from the rows above it alone.
+def solve(K: Floats, examples: Examples, ridge: float, held_out: int = 0) -> tuple[Floats, Floats]:
+    """The coefficients, and the estimates of the last `held_out` rows from the other rows alone.
 
-    With K + ridge · I = L Lᵀ, those errors are diag(L) L⁻¹ y, so they cost nothing more.
+    With K + ridge · I = L Lᵀ, those estimates are a block of L times L⁻¹ y, so they cost next to nothing.
     """
     from scipy.linalg import LinAlgError, cholesky, solve_triangular
 
@@ -105,10 +110,11 @@ def solve(K: Floats, examples: Examples, ridge: float) -> tuple[Floats, Floats]:
     try:
         L = cholesky(system.T, lower=True, overwrite_a=True, check_finite=False)
     except LinAlgError:  # Among rows that are nearly the same, rounding can outweigh a small ridge.
-        return solve(K, examples, 10 * ridge)
+        return solve(K, examples, 10 * ridge, held_out)
     whitened = solve_triangular(L, examples.Y, lower=True, check_finite=False)
     coefficients = solve_triangular(L, whitened, lower=True, trans="T", check_finite=False)
-    return coefficients, whitened * L.diagonal()[:, None]
+    others = len(K) - held_out
+    return coefficients, L[others:, :others] @ whitened[:others]
 
 
 def gradient_outer_product(X: Floats, transform: Floats, coefficients: Floats) -> Floats:
@@ -156,27 +162,39 @@ def fit_feature_machine(
     request: FitRequest[FeatureMachineSpec], penalties: Sequence[PenaltySpec]
 ) -> Iterator[Fit]:
     spec, output = request.spec, Output.for_task(request.task)
-    kept, held = hold_out(request.task, request.examples.Y, _HOLDOUT, spec.seed)
-    learning = min(len(kept), spec.max_rows_per_round)
-    sample = request.examples.take(np.concatenate([kept, held])[: max(spec.max_rows, learning + _MOST_HELD)])
-    m, n = min(len(sample), spec.max_rows), sample.X.shape[1]
+    train, held_out = request.holdout(_HOLDOUT)
+
+    def some(rows: Ints, most: int) -> Ints:
+        return rows[request.splitter.take(rows).sample(most, spec.seed)]
+
+    held_out = some(
+        held_out, min(_MOST_HELD, math.ceil(spec.max_rows * len(held_out) / len(request.examples)))
+    )
+    train = some(train, max(spec.max_rows - len(held_out), 1))
+    sample = request.examples.take(np.concatenate([train, held_out]))
+    (m, n), held = sample.X.shape, slice(len(train), None)
     require_memory(
-        4 * 4 * max(m, learning) ** 2 + 4 * 8 * n * n,
+        4 * 4 * m * m + 4 * 8 * n * n,
         f"A feature machine on {m:,} rows of {n:,} features",
         "Lower model.max_rows, or use model=boosted_trees.",
     )
     scaled, x_unit, y_unit = _standardized(request.task, sample)
+    learning = scaled.take(request.splitter.take(train).sample(spec.max_rows_per_round, spec.seed))
 
     for penalty in penalties:
-        transform, ridge, costs = _learn_distance(request, scaled, learning, penalty.strength)
-        landmarks = scaled.X[:m] @ transform
+        transform, ridge, costs = _learn_distance(request, learning, scaled.take(held), penalty.strength)
+        landmarks = scaled.X @ transform
         K = laplace_kernel(landmarks, _as_columns(landmarks))
-        coefficients, errors = solve(K, scaled.take(slice(m)), ridge)
-        calibration = None
+        coefficients, estimates = solve(K, scaled, ridge, len(held_out))
+        calibrator = None
         if request.task != "regression":
-            # The distance was learned from the first rows, so their errors are too small.
-            fresh = slice(learning if m > learning else m // 2, m)
-            calibration = fit_calibration(find_loss(output.loss), sample.take(fresh), errors[fresh])
+            loss, terms = (
+                find_loss(output.loss),
+                np.array(calibration_terms(estimates + sample.target_centre)),
+            )
+            calibrator = calibrate(
+                loss, terms, doubted(loss, sample.Y[held]), m * sample.shares[held, None], _PULL
+            )
         model = FeatureMachineModel(
             centre=sample.mean,
             transform=transform.astype(np.float64) / x_unit,
@@ -184,13 +202,12 @@ def fit_feature_machine(
             coefficients=coefficients,
             factor=y_unit,
             intercept=sample.target_centre,
-            calibration=calibration,
+            calibrator=calibrator,
             output=output,
         )
         figures = {"ridge": ridge, "landmarks": float(m)}
         yield Fit(
-            model,
-            Evidence("stopped_early", "agop", len(costs) - 1, np.array(costs), figures, stochastic=True),
+            model, Evidence("completed", "agop", len(costs) - 1, np.array(costs), figures, stochastic=True)
         )
 
 
@@ -204,11 +221,10 @@ def _standardized(task: Task, examples: Examples) -> tuple[Examples, float, Floa
 
 
 def _learn_distance(
-    request: FitRequest[FeatureMachineSpec], examples: Examples, learning: int, strength: float
+    request: FitRequest[FeatureMachineSpec], kept: Examples, held: Examples, strength: float
 ) -> tuple[Floats, float, list[float]]:
-    """The T and the ridge of the best round, and each round's cost on the rows after the first `learning`."""
+    """The T and the ridge of the best round, and each round's cost on the held-out rows."""
     spec, rng = request.spec, np.random.default_rng(request.spec.seed)
-    kept, held = examples.take(slice(learning)), examples.take(slice(learning, learning + _MOST_HELD))
     transform = _transform(np.eye(kept.X.shape[1], dtype=np.float32), kept.X, spec)
     ridge = strength * _FIRST_RIDGE
     if not len(held):
@@ -265,6 +281,7 @@ FAMILIES = (
         flexibility=2.2,
         default_optimizer=lambda task, spec, examples: "agop",
         needs_l2=True,
+        turns_back=True,
         size=lambda spec: spec.max_rows,
         remedies=_remedies,
     ),

@@ -7,7 +7,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Task
 from thetalab.base.errors import UserError
-from thetalab.models.families import find_family, resolve_model
+from thetalab.models.families import Family, find_family, resolve_model
 from thetalab.models.specs import (
     ModelSpec,
     OptimizerSpec,
@@ -16,6 +16,7 @@ from thetalab.models.specs import (
     WithLoss,
     WithOptionalIntercept,
 )
+from thetalab.models.support.bounded import BoundedModel
 from thetalab.models.support.evidence import Evidence, Fit
 from thetalab.models.support.model import Model
 from thetalab.models.support.pairing import check_pairing, optimizer_for_settings
@@ -23,6 +24,7 @@ from thetalab.models.support.request import FitRequest
 from thetalab.models.support.weights import checked_weights, loss_weights
 from thetalab.objectives.examples import Examples
 from thetalab.objectives.loss import find_loss
+from thetalab.objectives.losses.poisson import log_counts
 from thetalab.objectives.matrices import Matrix, as_csr, is_sparse
 from thetalab.optimizers.optimizer import find_optimizer
 from thetalab.resampling.splitter import Splitter
@@ -41,12 +43,14 @@ def fit_path(
     weights: "Floats | None" = None,
     splitter: Splitter | None = None,
     sources: Sequence[tuple[str, ...]] | None = None,
+    log_target: bool = False,
     on_step: Callable[[int, int], None] | None = None,
 ) -> list[Fit]:
     """Fit to X (m, n), which may be sparse, and Y (m, k), for each penalty, sharing what work it can.
 
     A row's weight counts as that many copies of the row, so weights that average 1 leave λ its meaning.
     The `splitter` draws any rows that a fit holds out, and `sources` names each feature's own columns.
+    With `log_target`, Y holds logarithms, and the model is bounded as one of counts is.
     Divergence is a status in the evidence, not an error. `on_step(done, most)` is called at each
     iteration, and most fits end well before `most`.
     """
@@ -80,7 +84,19 @@ def fit_path(
     for name, indices in by_optimizer.items():
         request = FitRequest(task, examples, model, replace(optimizer, name=name), on_step, splitter, sources)
         fits.update(zip(indices, family.fit(request, [penalties[index] for index in indices]), strict=True))
-    return [fits[index] for index in range(len(penalties))]
+    return [_bounded(fits[index], family, examples, log_target) for index in range(len(penalties))]
+
+
+def _bounded(fit: Fit, family: Family, examples: Examples, log_target: bool) -> Fit:
+    """A score that is a logarithm may follow a trend for a while, and up to e times the largest target."""
+    largest = examples.Y.max(axis=0)
+    if find_loss(fit.model.output.loss).log_link:
+        ceiling = log_counts(largest) + 1
+    elif log_target or family.turns_back:
+        ceiling = largest + (1 if log_target else np.inf)
+    else:
+        return fit
+    return replace(fit, model=BoundedModel.of(fit.model, examples, ceiling, goes_on=not family.turns_back))
 
 
 def shares_work(model: ModelSpec, optimizer: OptimizerSpec) -> bool:

@@ -30,6 +30,7 @@ from thetalab.objectives.matrices import Matrix
 from thetalab.objectives.objective import Objective
 from thetalab.objectives.penalty import Penalty
 from thetalab.optimizers.loop import minimise
+from thetalab.resampling.splitter import sample
 
 # The hypothesis
 
@@ -134,7 +135,7 @@ def _fit_from(start: Floats, request: FitRequest[LinearSpec], penalty: PenaltySp
     return Fit(LinearModel(Theta[1:], Theta[0], output), evidence), solution.point
 
 
-_PILOT_ROWS_PER_FEATURE, _FEWEST_PILOT_ROWS, _LEAST_STRIDE = 100, 2000, 4
+_PILOT_ROWS_PER_FEATURE, _FEWEST_PILOT_ROWS = 100, 2000
 # So few iterations also keep the weights small where the sample happens to be separable.
 _PILOT = OptimizerSpec("lbfgs", max_iter=8, tol=1e-3)
 
@@ -142,15 +143,15 @@ _PILOT = OptimizerSpec("lbfgs", max_iter=8, tol=1e-3)
 def _first_guess(request: FitRequest[LinearSpec], penalty: PenaltySpec) -> Floats:
     """Zeros or, on a long table, a rough fit to a sample. That saves half the passes over every row."""
     (m, n), k = request.examples.X.shape, request.examples.Y.shape[1]
-    zeros, stride = np.zeros((1 + n) * k), m // max(_PILOT_ROWS_PER_FEATURE * n, _FEWEST_PILOT_ROWS)
+    zeros, rows = np.zeros((1 + n) * k), max(_PILOT_ROWS_PER_FEATURE * n, _FEWEST_PILOT_ROWS)
     if request.spec.loss and find_loss(request.spec.loss).log_link and request.examples.fit_intercept:
         return np.concatenate([log_counts(request.examples.target_centre), zeros[k:]])
-    if stride < _LEAST_STRIDE or request.task == "regression" or not request.optimizer.warm_starts:
+    if m < 4 * rows or request.task == "regression" or not request.optimizer.warm_starts:
         return zeros
-    sample = request.examples.take(np.arange(0, m, stride))
-    if ((sample.variance > 0) & (sample.variance < request.examples.variance / 4)).any():
+    some = request.examples.take(sample(m, rows, request.spec.seed))
+    if ((some.variance > 0) & (some.variance < request.examples.variance / 4)).any():
         return zeros  # It missed some column's far values, on which its weights could be wildly wrong.
-    pilot = replace(request, examples=sample, optimizer_spec=_PILOT, on_step=lambda done, most: None)
+    pilot = replace(request, examples=some, optimizer_spec=_PILOT, on_step=lambda done, most: None)
     return _fit_from(zeros, pilot, penalty if penalty.smooth else PenaltySpec())[1]
 
 

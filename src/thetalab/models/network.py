@@ -19,7 +19,7 @@ from thetalab.base.codec import stored
 from thetalab.base.memory import require_memory
 from thetalab.models.families import EVERY_TASK, Family, Remedy
 from thetalab.models.specs import PenaltySpec, WithClassWeight, WithLoss
-from thetalab.models.support.early_stopping import EarlyStopping, set_aside
+from thetalab.models.support.early_stopping import EarlyStopping
 from thetalab.models.support.evidence import Fit
 from thetalab.models.support.model import Model, Output
 from thetalab.models.support.request import FitRequest
@@ -38,7 +38,7 @@ from thetalab.optimizers.loop import Solution, minimise
 ActivationName = Literal["sigmoid", "tanh", "relu"]
 OutputName = Literal["softmax", "independent"]
 
-_EPOCHS, _ADAM_RATE = 200, 0.003
+_EPOCHS, _ADAM_RATE, _HOLDOUT = 200, 0.003, 0.1
 
 # The hypothesis
 
@@ -84,19 +84,19 @@ def forward(layers: Sequence[Layer], activation: Activation, X: Floats) -> list[
 @stored
 @dataclass(frozen=True)
 class NetworkModel(Model):
-    members: list[list[Layer]]
+    networks: list[list[Layer]]
     """Each network's layers. Their scores are averaged, ahead of the sigmoid or softmax."""
     activation: str
     output: Output
 
     def scores(self, X: Floats) -> Floats:
-        widths = [len(layer.bias) for layer in self.members[0]]
+        widths = [len(layer.bias) for layer in self.networks[0]]
         Z = np.zeros((len(X), widths[-1]))
         for rows in row_blocks(len(X), max(widths), 2**18):
             block = np.asarray(X[rows], np.float64)
-            for layers in self.members:
+            for layers in self.networks:
                 Z[rows] += forward(layers, ACTIVATIONS[self.activation], block)[-1]
-        return Z / len(self.members)
+        return Z / len(self.networks)
 
 
 # The cost and its gradient. `Objective.evaluate` adds the penalty to both.
@@ -160,7 +160,7 @@ class NetworkSpec(WithClassWeight, WithLoss):
     average: int = 1
     """How many networks, from consecutive seeds, are averaged."""
     scale_target: bool = True
-    """Train on standardized targets, in a regression task. It answers in the original units."""
+    """Train on standardized targets, in a regression task. It predicts in the original units."""
     check_gradient: bool = False
 
     def __post_init__(self) -> None:
@@ -184,17 +184,17 @@ def fit_network(request: FitRequest[NetworkSpec], penalties: Sequence[PenaltySpe
     for penalty in penalties:
         figures: dict[str, float] = {}
         trained = [
-            _train(request, examples, output, penalty, member, figures) for member in range(spec.average)
+            _train(request, examples, output, penalty, number, figures) for number in range(spec.average)
         ]
-        members, solutions = [layers for layers, _ in trained], [solution for _, solution in trained]
+        networks, solutions = [layers for layers, _ in trained], [solution for _, solution in trained]
         if not penalty.smooth:
             figures["nonzero_weights"] = sum(
-                int(np.count_nonzero(W)) for layers in members for W, _ in layers
+                int(np.count_nonzero(W)) for layers in networks for W, _ in layers
             )
         if request.task == "regression":  # The last layer takes on the way back to the targets' units.
-            members = [[*hidden, Layer(W * factor, b * factor + offset)] for *hidden, (W, b) in members]
+            networks = [[*hidden, Layer(W * factor, b * factor + offset)] for *hidden, (W, b) in networks]
         evidence = request.evidence(solutions, figures, cost_factor=1 / spec.average)
-        yield Fit(NetworkModel(members, spec.activation, output), evidence)
+        yield Fit(NetworkModel(networks, spec.activation, output), evidence)
 
 
 def _scaled_targets(request: FitRequest[NetworkSpec], loss: Loss) -> tuple[Floats, Floats, Floats]:
@@ -211,33 +211,38 @@ def _train(
     examples: Examples,
     output: Output,
     penalty: PenaltySpec,
-    member: int,
+    number: int,
     figures: dict[str, float],
 ) -> tuple[list[Layer], Solution[Floats]]:
-    spec, seed = request.spec, request.spec.seed + member
+    spec, seed = request.spec, request.spec.seed + number
     defaults: dict[str, float] = {"max_iter": _EPOCHS} if request.optimizer.stochastic else {}
     if request.optimizer_spec.name == "adam":
         defaults["learning_rate"] = _ADAM_RATE
     settings = replace(request.settings(**defaults), seed=seed)
-    examples, held_out = set_aside(request.task, examples, seed) if spec.early_stopping else (examples, None)
-    objective = NetworkObjective(
-        examples, find_loss(output.loss), penalty.build(), spec.hidden, spec.activation
-    )
+    train, held_out = request.holdout(_HOLDOUT if spec.early_stopping else 0, number)
+
+    def objective_on(rows: Examples) -> NetworkObjective:
+        return NetworkObjective(rows, find_loss(output.loss), penalty.build(), spec.hidden, spec.activation)
+
+    objective = objective_on(examples.take(train) if len(held_out) else examples)
     start = objective.random_start(seed)
-    if spec.check_gradient and member == 0:
+    if spec.check_gradient and number == 0:
         figures["gradient_check_error"] = check_gradient(objective, start, seed)
     if objective.loss.log_link:  # Random weights would start eᶻ far from any count.
         last = objective.layers(start)[-1]
         last.weights[:], last.bias[:] = 0.1 * last.weights, log_counts(examples.target_centre)
-    stopping = None if held_out is None else EarlyStopping(objective, held_out, spec.patience, start)
+    stopping = EarlyStopping(objective, examples.take(held_out), spec.patience, start)
 
     def watch(iteration: int, theta: Floats) -> bool:
-        request.on_step(member * settings.max_iter + iteration, spec.average * settings.max_iter)
-        return stopping is not None and stopping.should_stop(iteration, theta)
+        request.on_step(number * settings.max_iter + iteration, spec.average * settings.max_iter)
+        return len(held_out) > 0 and stopping.should_stop(iteration, theta)
 
     solution = minimise(request.optimizer, objective, start, settings, watch)
-    if stopping is not None:
+    if len(held_out):
         best = stopping.best
+        if request.in_time:
+            settings = replace(settings, max_iter=stopping.best_iteration)
+            best = minimise(request.optimizer, objective_on(examples), start, settings).point
         with np.errstate(over="ignore", invalid="ignore"):
             distance = gradient_norm(objective, best, objective.evaluate(best)[1])
         solution = replace(solution, point=best, distance=distance)

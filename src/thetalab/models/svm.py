@@ -6,19 +6,20 @@
 The hinge has no gradient at its corner, so the optimizers work on the dual, in `objectives.hinge`.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Ints, Task
+from thetalab.base.arrays import Floats, Task
 from thetalab.base.codec import stored
 from thetalab.base.memory import require_memory
 from thetalab.models.families import CLASSIFYING, Family
 from thetalab.models.linear import LinearModel
 from thetalab.models.specs import ModelSpec, PenaltySpec, WithClassWeight
-from thetalab.models.support.calibration import calibrate, calibration_folds
+from thetalab.models.support.calibration import Calibrator, calibrate_by_label, doubted
 from thetalab.models.support.evidence import Fit
 from thetalab.models.support.kernel_model import KernelModel, WithKernelWidth
 from thetalab.models.support.model import Model, Output
@@ -26,14 +27,16 @@ from thetalab.models.support.request import FitRequest
 from thetalab.objectives.examples import Examples
 from thetalab.objectives.hinge import HingeObjective, Machine, hinge_losses
 from thetalab.objectives.kernels import GaussianKernel, Kernel, LinearKernel
-from thetalab.objectives.loss import find_loss
+from thetalab.objectives.loss import Loss, find_loss
 from thetalab.objectives.matrices import Matrix
 from thetalab.optimizers.loop import Solution, Watch, minimise
 from thetalab.optimizers.optimizer import Settings
+from thetalab.resampling.splitter import Split
 
 # Calibration needs only rough margins: a duality gap of this share will do. But with a rare class they
 # all lie near −1, and an offset fitted to rough ones would not suit the final machine.
 _ROUGH_GAP, _FINE_GAP, _RARE = 0.3, 0.001, 0.3
+_ENOUGH_ROWS, _ENOUGH_RARE, _MOST_HELD_OUT = 300, 60, 2000
 # The interior-point method's cost grows as the cube of the number of features.
 _LARGEST_INTERIOR_POINT = 600
 
@@ -44,16 +47,14 @@ _LARGEST_INTERIOR_POINT = 600
 @dataclass(frozen=True)
 class SupportVectorModel(Model):
     margins: LinearModel | KernelModel
-    slopes: Floats
-    offsets: Floats
-    """Each (k,): a margin times its positive slope, plus its offset, is a logit."""
+    calibrator: Calibrator
     output: Output
 
     def scores(self, X: Matrix) -> Floats:
         return self.margins.scores(X)
 
     def outputs(self, Z: Floats) -> Floats:
-        return super().outputs(Z * self.slopes + self.offsets)
+        return super().outputs(self.calibrator.scores(Z))
 
     def cost(self, Z: Floats, Y: Floats) -> float:
         return float(hinge_losses(Z, 2 * Y - 1).sum()) / len(Z)
@@ -79,8 +80,8 @@ def fit_svm(request: FitRequest[ModelSpec], penalties: Sequence[PenaltySpec]) ->
     weights = np.broadcast_to(
         1.0 if request.examples.row_weights is None else request.examples.row_weights, Y.shape
     )
-    folds = calibration_folds(request.task, Y, request.spec.seed)
-    held_out, output = np.concatenate(folds), Output.for_task(request.task)
+    folds = _calibration_folds(request)
+    held_out, output = np.concatenate([fold.held_out for fold in folds]), Output.for_task(request.task)
 
     for penalty in penalties:
         solutions, margins = [], []
@@ -89,13 +90,36 @@ def fit_svm(request: FitRequest[ModelSpec], penalties: Sequence[PenaltySpec]) ->
             solution, held_out_margins = _fit_output(request, objective, folds, column)
             solutions.append(solution)
             margins.append(held_out_margins)
-        slopes, offsets = calibrate(
+        calibrator = _platt_scaling(
             find_loss(output.loss), np.column_stack(margins), Y[held_out], weights[held_out]
         )
         machines = [solution.point for solution in solutions]
         scorer, figures = _linear(request, machines) if sigma is None else _gaussian(request, machines, sigma)
         evidence = request.evidence(solutions, figures, measure="duality_gap")
-        yield Fit(SupportVectorModel(scorer, slopes, offsets, output), evidence)
+        yield Fit(SupportVectorModel(scorer, calibrator, output), evidence)
+
+
+def _calibration_folds(request: FitRequest[ModelSpec]) -> list[Split]:
+    """As many of five folds as hold enough rows to calibrate on. A large table needs a single holdout."""
+    m, splitter, seed = len(request.examples), request.splitter, request.spec.seed
+    shares = request.examples.Y.mean(axis=0)
+    rarest = 1 if request.task == "multiclass" else max(np.minimum(shares, 1 - shares).min(), 1 / m)
+    needed = max(_ENOUGH_ROWS, _ENOUGH_RARE / rarest)
+    if needed <= m / 5 or splitter.pieces(6).max() < 5:
+        return [splitter.holdout(min(max(needed, _MOST_HELD_OUT) / m, 1 / 5), seed)]
+    return splitter.folds(5, seed)[-math.ceil(5 * needed / m) :]
+
+
+def _platt_scaling(loss: Loss, margins: Floats, Y: Floats, weights: Floats) -> Calibrator:
+    """Without an offset the likeliest class is the SVM's own choice, so one is kept only if needed."""
+    Y = doubted(loss, Y)
+    plain = calibrate_by_label(loss, margins, Y, weights, 0, offsets=False)
+    if loss.couples_outputs:
+        return plain
+    shifted = calibrate_by_label(loss, margins, Y, weights, 0)
+    without, with_offsets = (weights * loss.evaluate(each.scores(margins), Y)[0] for each in (plain, shifted))
+    needed = (without - with_offsets).sum(axis=0) > 1  # What AIC charges for a parameter.
+    return Calibrator(np.where(needed, shifted.slopes, plain.slopes), needed * shifted.offsets)
 
 
 def _kernel(examples: Examples, sigma: float | None) -> Kernel:
@@ -108,7 +132,7 @@ def _kernel(examples: Examples, sigma: float | None) -> Kernel:
 
 
 def _fit_output(
-    request: FitRequest[ModelSpec], objective: HingeObjective, folds: list[Ints], column: int
+    request: FitRequest[ModelSpec], objective: HingeObjective, folds: list[Split], column: int
 ) -> tuple[Solution[Machine], Floats]:
     """The machine for all rows, and each fold's margins under a machine that never saw that fold."""
     settings, margins = request.settings(), []
@@ -116,11 +140,11 @@ def _fit_output(
     share = np.mean(objective.signs > 0)
     huddled = request.task != "multiclass" and min(share, 1 - share) < _RARE
     rough = replace(settings, tol=_FINE_GAP if huddled else _ROUGH_GAP)
-    for fold in folds:
-        weights = objective.row_weights.copy()
-        weights[fold] = 0
+    for train, held_out in folds:
+        weights = np.zeros(len(objective.signs))
+        weights[train] = objective.row_weights[train]
         start = _solve(request, replace(objective, row_weights=weights), empty, rough).point
-        margins.append(start.scores[fold] + start.intercept)
+        margins.append(start.scores[held_out] + start.intercept)
 
     def watch(iteration: int, machine: Machine) -> None:
         request.on_step(

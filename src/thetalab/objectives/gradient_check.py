@@ -11,6 +11,7 @@ from thetalab.objectives.examples import Examples
 from thetalab.objectives.matrices import dense
 from thetalab.objectives.objective import Objective
 from thetalab.objectives.penalty import Penalty
+from thetalab.resampling.splitter import sample
 
 TOLERANCE = 1e-6
 _ROWS, _PARAMETERS = 32, 100
@@ -28,7 +29,7 @@ def _within_one(batch: Examples) -> Examples:
 def gradient_error(objective: Objective, start: Floats, seed: int = 0) -> float:
     """‖numeric − analytic‖ / (‖numeric‖ + ‖analytic‖) in float64, on a sample of rows and parameters."""
     rng, examples = np.random.default_rng(seed), objective.examples
-    batch = _within_one(examples.take(rng.permutation(len(examples))[:_ROWS]).astype(np.float64))
+    batch = _within_one(examples.take(sample(len(examples), _ROWS, seed)).astype(np.float64))
     smooth = copy(objective)
     smooth.penalty = Penalty(objective.penalty.ridge)
     # Away from the start, where zero weights would hide a wrong penalty term.

@@ -10,31 +10,36 @@ from thetalab.objectives.objective import Objective
 from thetalab.optimizers.mini_batches import epochs, flush_tiny
 from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings
 
-_BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-8
+_BETA_1, _EPSILON = 0.9, 1e-8
 
 
 class Adam:
     """Keeps decaying sums and works in place. Dividing by the sums' total weights makes them means."""
 
-    def __init__(self, like: Floats) -> None:
+    def __init__(self, like: Floats, beta_2: float = 0.999) -> None:
+        self.beta_2 = beta_2
         self.sum, self.sum_of_squares, self.updates = np.zeros_like(like), np.zeros_like(like), 0
 
     def __call__(self, theta: Floats, gradient: Floats, rate: float) -> None:
+        theta -= self.move(gradient, rate)
+
+    def move(self, gradient: Floats, rate: float) -> Floats:
+        """What to take off θ, written over the gradient."""
         self.updates += 1
         self.sum *= _BETA_1
         self.sum += gradient
-        self.sum_of_squares *= _BETA_2
+        self.sum_of_squares *= self.beta_2
         self.sum_of_squares += np.square(gradient, out=gradient)
         weight = (1 - _BETA_1**self.updates) / (1 - _BETA_1)
-        root_weight = math.sqrt((1 - _BETA_2**self.updates) / (1 - _BETA_2))
+        root_weight = math.sqrt((1 - self.beta_2**self.updates) / (1 - self.beta_2))
 
-        move = np.sqrt(self.sum_of_squares, out=gradient)
+        move: Floats = np.sqrt(self.sum_of_squares, out=gradient)
         move += _EPSILON * root_weight
         np.divide(self.sum, move, out=move)
         move *= rate * root_weight / weight
-        theta -= move
         if self.updates % 100 == 0:
             flush_tiny(self.sum)
+        return move
 
 
 def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[Iterate[Floats]]:

@@ -8,10 +8,11 @@ from thetalab.base.arrays import Floats
 from thetalab.objectives.coordinates import ZScoredCoordinates
 from thetalab.objectives.examples import Examples, row_blocks
 from thetalab.objectives.objective import Objective
+from thetalab.resampling.splitter import sample
 
 # Beyond this many entries, Hessian blocks cost more than the iterations that they save.
 _LARGEST_PRECONDITIONER = 4_000_000
-_PRECONDITIONER_ROWS_PER_FEATURE = 15
+_PRECONDITIONER_ROWS_PER_FEATURE = 20
 
 
 class Curvature:
@@ -20,18 +21,20 @@ class Curvature:
         self.objective, self.coordinates = objective, objective.coordinates
         self.shape = self.coordinates.shape
 
-    def hessian(self, theta: Floats, sample: Examples, dtype: type[np.floating], *, coupled: bool) -> Floats:
-        """∂²J in standard coordinates, estimated from `sample`, with the outputs outermost.
+    def hessian(
+        self, theta: Floats, examples: Examples, dtype: type[np.floating], *, coupled: bool
+    ) -> Floats:
+        """∂²J in standard coordinates, estimated from `examples`, with the outputs outermost.
 
         It is a block per output, Aᵀ diag(curvature) A / m with A the z-scored [1 X]. With `coupled` it is
         one block that also has a softmax's terms between outputs.
         """
         objective, (d, k), units = self.objective, self.shape, self.coordinates.row_units
         blocks, between = np.zeros((k, d, d)), np.zeros((k * d, k * d) if coupled else 0)
-        for rows in row_blocks(len(sample), k * d if coupled else d, max(2**20, 1024 * d)):
-            block = sample.take(rows)
+        for rows in row_blocks(len(examples), k * d if coupled else d, max(2**20, 1024 * d)):
+            block = examples.take(rows)
             A, Z = self._standard_features(block.X, dtype), objective.scores(theta, block.X)
-            share = (1.0 if block.row_weights is None else block.row_weights) / len(sample)
+            share = (1.0 if block.row_weights is None else block.row_weights) / len(examples)
             roots = np.sqrt(share * objective.loss.curvature(Z, block.Y)).astype(dtype)
             for output in range(k):
                 weighted = np.multiply(A, roots[:, output, None], out=A if k == 1 else None)
@@ -82,9 +85,8 @@ def preconditioner(objective: Objective, theta: Floats) -> Callable[[Floats], Fl
     too_wide = k * d * d > _LARGEST_PRECONDITIONER or d > m or objective.examples.sparse
     if too_wide or not isinstance(coordinates, ZScoredCoordinates):
         return lambda gradient: coordinates.from_standard(coordinates.standard_gradient(gradient))
-    curvature, stride = Curvature(objective), max(1, m // max(_PRECONDITIONER_ROWS_PER_FEATURE * d, 2000))
-    sample = objective.examples.take(slice(None, None, stride))
-    blocks = curvature.hessian(theta, sample, np.float32, coupled=False)
+    curvature, rows = Curvature(objective), sample(m, max(_PRECONDITIONER_ROWS_PER_FEATURE * d, 3000))
+    blocks = curvature.hessian(theta, objective.examples.take(rows), np.float32, coupled=False)
     # The damping covers float32's rounding, and the rare features that the sample missed.
     damping = 1e-4 * np.trace(blocks, axis1=1, axis2=2).mean() / d + 1e-12
     inverses = np.linalg.inv(blocks + damping * np.eye(d))

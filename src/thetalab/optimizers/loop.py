@@ -12,7 +12,8 @@ from thetalab.objectives.objective import Objective
 from thetalab.optimizers.distance import gradient_norm
 from thetalab.optimizers.optimizer import Iterate, Optimizer, Point, Settings
 
-FitStatus = Literal["converged", "stalled", "out_of_iterations", "diverged", "stopped_early"]
+FitStatus = Literal["converged", "stalled", "out_of_iterations", "diverged", "stopped_early", "completed"]
+"""`completed` is for a method that runs a planned schedule, and has no optimum to reach."""
 Watch = Callable[[int, Point], bool | None]
 """Sees each iteration's number and point, and may return True to stop early."""
 

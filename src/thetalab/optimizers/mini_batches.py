@@ -8,6 +8,7 @@ from thetalab.base.arrays import Floats
 from thetalab.objectives.objective import Objective
 from thetalab.optimizers.ladder import Update, climb_ladder
 from thetalab.optimizers.optimizer import Iterate, Settings
+from thetalab.resampling.splitter import sample
 
 # The cost is on a plateau once it has set no record in this many epochs, and this many updates.
 _PLATEAU_EPOCHS, _PLATEAU_UPDATES = 5, 50
@@ -37,11 +38,11 @@ def epochs(
     m = len(examples)
     size = min(m, settings.batch_size or default_batch_size(m))
     batches = -(-m // size)
-    sample = examples.take(rng.permutation(m)[: max(size, 256)])
     rate = settings.learning_rate
     if rate == "auto":
+        some = examples.take(sample(m, max(size, 256), settings.seed))
         # A batch smaller than the sample has a noisier gradient than the ladder saw.
-        rate = climb_ladder(objective, sample, start, rule) * min(1, size / 32)
+        rate = climb_ladder(objective, some, start, rule) * min(1, size / 32)
     yield Iterate(start, objective.evaluate(start)[0], None, learning_rate=rate)
 
     theta, update, first_rate = start.copy(), rule(), rate

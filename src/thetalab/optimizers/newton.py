@@ -16,6 +16,7 @@ from thetalab.optimizers.curvature import Curvature, exceeds
 from thetalab.optimizers.distance import gradient_norm, least_cost
 from thetalab.optimizers.line_search import backtrack, position_at
 from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings
+from thetalab.resampling.splitter import sample
 
 _ROWS_PER_FEATURE, _FEWEST_ROWS = 200, 4000
 # A step that gains less than this share of J changes H by less than the sample's own error.
@@ -34,26 +35,31 @@ class _Steering:
             f"Newton's Hessian for {d - 1:,} features",
             "Use optimizer=lbfgs, or fewer features.",
         )
-        self.stride = max(1, m // max(_ROWS_PER_FEATURE * d, _FEWEST_ROWS))
+        self._draw(max(_ROWS_PER_FEATURE * d, _FEWEST_ROWS))
         self.dtype: type[np.floating] = np.float32 if m * d * d * k > 1e7 else np.float64
+
+    def _draw(self, rows: int) -> None:
+        examples = self.objective.examples
+        # A sample of over half the rows would save less time than copying them takes.
+        self.whole = 2 * rows > len(examples)
+        self.sample = examples if self.whole else examples.take(sample(len(examples), rows))
 
     @property
     def exact(self) -> bool:
-        return self.stride == 1 and self.dtype is np.float64
+        return self.whole and self.dtype is np.float64
 
     def sharpen(self) -> None:
         """More rows, for the rare classes and rare features that a sample misses."""
-        self.stride = max(1, self.stride // 4)
+        self._draw(4 * len(self.sample))
 
     def renew(self, theta: Floats) -> None:
-        objective = self.objective
-        sample = objective.examples.take(slice(None, None, self.stride))
-        self.H = self.curvature.hessian(theta, sample, self.dtype, coupled=objective.loss.couples_outputs)
+        coupled = self.objective.loss.couples_outputs
+        self.H = self.curvature.hessian(theta, self.sample, self.dtype, coupled=coupled)
         diagonal = np.einsum("bii->bi", self.H)
         if self.exact or exceeds(self.H, 2e-6 * diagonal):
             diagonal += 1e-13 * diagonal + 1e-16  # Collinear features leave H singular when λ = 0.
         else:  # Too near singular to trust.
-            self.dtype = np.float64 if self.stride == 1 else self.dtype
+            self.dtype = np.float64 if self.whole else self.dtype
             self.sharpen()
             self.renew(theta)
 
@@ -76,7 +82,7 @@ def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[I
         yield Iterate(here.theta, here.cost, distance, near or before <= negligible or stuck)
 
         here, length = backtrack(objective, here, direction)
-        stuck = length == 0 and steering.stride == 1
+        stuck = length == 0 and steering.whole
         slow = length < 1 or promised > 0.1 * before
         if length < 1 or promised > 0.5 * before:
             steering.sharpen()

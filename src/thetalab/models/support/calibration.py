@@ -1,61 +1,69 @@
-"""Platt scaling: probabilities are sigmoid(a · margin + b), or softmax(a · margins).
+"""Making probabilities mean what they say: of the rows given 0.2, one in five is positive.
 
-With a > 0 and no offset b, the likeliest class is the one that the SVM itself chose. So an offset is
-kept only where the held-out rows clearly call for it, as they often do when a class is rare.
+An SVM's margins, a feature machine's estimates and a blend's log-odds all go through the same `Calibrator`.
 """
 
-import math
+from typing import NamedTuple
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Ints, Task
-from thetalab.base.ordering import shuffled_by_class
-from thetalab.models.linear import LinearObjective
-from thetalab.objectives.examples import Examples
+from thetalab.base.arrays import Floats
+from thetalab.base.codec import stored
 from thetalab.objectives.loss import Loss
-from thetalab.objectives.penalty import Penalty
-from thetalab.optimizers import newton
-from thetalab.optimizers.loop import minimise
 
-_FOLDS, _ENOUGH_ROWS, _ENOUGH_RARE, _LARGEST_FOLD = 5, 300, 60, 2000
-_SLOPES = (1e-2, 1e4)
+# A positive slope keeps the rows in the order that the model gave them.
+_LEAST_SLOPE = 0.01
 
 
-def calibration_folds(task: Task, Y: Floats, seed: int) -> list[Ints]:
-    """Rows to hold out in turn: all five folds of a small table, and a single one of a large table."""
-    order = shuffled_by_class(task, Y, seed)
-    stride = max(min(_FOLDS, len(Y)), len(Y) // _LARGEST_FOLD)
-    shares = Y.mean(axis=0)
-    rarest = 1 if task == "multiclass" else max(np.minimum(shares, 1 - shares).min(), 1 / len(Y))
-    needed = math.ceil(max(_ENOUGH_ROWS, _ENOUGH_RARE / rarest) * stride / len(Y))
-    return [order[first::stride] for first in range(min(needed, stride, _FOLDS))]
+@stored
+class Calibrator(NamedTuple):
+    """Scores for a sigmoid or a softmax: each term times its slopes, plus the offsets."""
+
+    slopes: Floats
+    """(terms, k)"""
+    offsets: Floats
+
+    def scores(self, *terms: Floats) -> Floats:
+        Z: Floats = sum(slopes * term for slopes, term in zip(self.slopes, terms, strict=True)) + self.offsets
+        return Z
 
 
-def calibrate(loss: Loss, margins: Floats, Y: Floats, row_weights: Floats) -> tuple[Floats, Floats]:
-    """The a and b of each output with the least cross-entropy on held-out rows."""
-    m, k = Y.shape
-    # Doubting the labels a little, as Platt does, keeps a finite when every row is classified rightly.
-    doubt = 2 / (m + 2)
-    targets = (1 - doubt) * Y + doubt / (k if loss.couples_outputs else 2)
-    slopes, offsets = _slopes(loss, margins, targets, row_weights), np.zeros(k)
-    for column in range(0 if loss.couples_outputs else k):
-        rows = Examples(margins[:, [column]], targets[:, [column]], row_weights[:, [column]])
-        objective, start = LinearObjective(rows, loss, Penalty()), np.array([0, slopes[column]])
-        solution = minimise(newton.OPTIMIZER, objective, start, newton.OPTIMIZER.defaults)
-        gain = m * (objective.evaluate(start)[0] - objective.evaluate(solution.point)[0])
-        if gain > 1 and solution.point[1] > 0:  # What AIC charges for a parameter.
-            offsets[column], slopes[column] = solution.point
-    return slopes, offsets
+def calibrate(
+    loss: Loss, terms: Floats, Y: Floats, weights: Floats, pull: float, offsets: bool = True
+) -> Calibrator:
+    """The calibrator with the least cross-entropy on held-out rows, whose terms are (terms, m, k).
+
+    A Gaussian prior of precision `pull` draws it towards giving the first term unchanged, which steadies it
+    on few rows. The outputs share each term's slope. The weights are (m, 1) or (m, k).
+    """
+    from scipy.optimize import minimize
+
+    count, m, k = terms.shape
+    unchanged = np.eye(1, count + k)[0]
+    # A sigmoid's one offset is the difference of two classes' offsets, so its prior is twice as wide.
+    pulls = pull * np.append(np.ones(count), np.full(k, 1 if loss.couples_outputs else 0.5))
+
+    def cost_and_gradient(theta: Floats) -> tuple[float, Floats]:
+        losses, errors = loss.evaluate(np.tensordot(theta[:count], terms, 1) + theta[count:], Y)
+        errors, moved = weights * errors, theta - unchanged
+        gradient = np.append(np.tensordot(terms, errors), errors.sum(axis=0)) + pulls * moved
+        return float((weights * losses).sum() + pulls @ moved**2 / 2) / (m + 1), gradient / (m + 1)
+
+    bounds = [(_LEAST_SLOPE, np.inf)] * count + [(-np.inf, np.inf) if offsets else (0.0, 0.0)] * k
+    theta = minimize(cost_and_gradient, unchanged, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-8).x
+    return Calibrator(theta[:count, None].repeat(k, axis=1), theta[count:])
 
 
-def _slopes(loss: Loss, margins: Floats, targets: Floats, row_weights: Floats) -> Floats:
-    """With no offset. A softmax has one slope for all its outputs."""
-    k = targets.shape[1]
-    low, high = (np.full(k, np.log(limit)) for limit in _SLOPES)
-    for _ in range(14):  # The loss is convex in a, so bisect on the sign of its derivative.
-        middle = (low + high) / 2
-        errors = loss.predict(np.exp(middle) * margins) - targets
-        derivative = (row_weights * errors * margins).sum(axis=None if loss.couples_outputs else 0)
-        low, high = np.where(derivative < 0, middle, low), np.where(derivative < 0, high, middle)
-    slopes: Floats = np.exp((low + high) / 2)
-    return slopes
+def calibrate_by_label(
+    loss: Loss, Z: Floats, Y: Floats, weights: Floats, pull: float, offsets: bool = True
+) -> Calibrator:
+    """The same for one term, with a slope for each sigmoid. The classes of a softmax still share theirs."""
+    outputs = np.arange(Y.shape[1]).reshape((1, -1) if loss.couples_outputs else (-1, 1))
+    weights = np.broadcast_to(weights, Y.shape)
+    each = [calibrate(loss, Z[None, :, own], Y[:, own], weights[:, own], pull, offsets) for own in outputs]
+    return Calibrator(*map(np.hstack, zip(*each, strict=True)))
+
+
+def doubted(loss: Loss, Y: Floats) -> Floats:
+    """Labels that are doubted a little, as Platt's are, keep the slopes finite where no row is misjudged."""
+    return (len(Y) * Y + 2 / (Y.shape[1] if loss.couples_outputs else 2)) / (len(Y) + 2)

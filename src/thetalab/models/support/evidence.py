@@ -25,6 +25,8 @@ class Evidence:
     """Whether the costs are means over an epoch's mini-batches."""
     path: "Floats | None" = None
     """(intercept, slope) at each iteration, for linear regression with one feature and one target."""
+    held_out_history: "Floats | None" = None
+    """The cost at each iteration on the rows that judged when to stop, where they alone show progress."""
 
 
 @dataclass(frozen=True)

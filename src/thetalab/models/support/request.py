@@ -13,9 +13,10 @@ from thetalab.models.support.evidence import Evidence
 from thetalab.objectives.examples import Examples
 from thetalab.optimizers.loop import Solution
 from thetalab.optimizers.optimizer import Optimizer, Settings, find_optimizer
-from thetalab.resampling.splitter import Splitter
+from thetalab.resampling.splitter import Split, Splitter
 
 _WORST_FIRST = ("diverged", "out_of_iterations", "stalled", "stopped_early", "converged")
+_FEWEST_HELD_OUT, _MOST_HELD_OUT = 8, 10_000
 
 Spec = TypeVar("Spec", bound=ModelSpec, covariant=True)
 
@@ -30,6 +31,17 @@ class FitRequest(Generic[Spec]):
     splitter: Splitter
     sources: Sequence[tuple[str, ...]] | None
     """For each feature, the columns of the table that it is made from, if those are known."""
+
+    def holdout(self, share: float, seed_offset: int = 0) -> Split:
+        """Rows to learn from, and rows that judge when to stop. A tiny table has none to spare."""
+        rows = len(self.examples)
+        share = min(share, _MOST_HELD_OUT / rows) if share * rows >= _FEWEST_HELD_OUT else 0
+        return self.splitter.holdout(share, self.spec.seed + seed_offset)
+
+    @property
+    def in_time(self) -> bool:
+        """Whether a holdout takes the latest rows, from which the model that is kept must still learn."""
+        return self.splitter.times is not None
 
     @cached_property
     def optimizer(self) -> Optimizer:
@@ -55,7 +67,7 @@ class FitRequest(Generic[Spec]):
         measure: str = "gradient_norm",
         cost_factor: float = 1.0,
     ) -> Evidence:
-        """Of one solution, or of several (a class or a seed each): their costs add, the worst speaks."""
+        """Several solutions, one for each class or seed, give the sum of their costs and the worst status."""
         worst = min(solutions, key=lambda solution: (_WORST_FIRST.index(solution.status), -solution.distance))
         length = max(len(solution.costs) for solution in solutions)
         costs = np.sum(

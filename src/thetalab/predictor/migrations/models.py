@@ -1,14 +1,15 @@
 """The model families of formats 1 and 2, which kept a tag and the output's keys among their own."""
 
 from thetalab.base.arrays import State
-from thetalab.models.boosted_trees import TreesModel
 from thetalab.models.feature_machine import FeatureMachineModel
 from thetalab.models.linear import LinearModel
 from thetalab.models.network import Layer, NetworkModel
+from thetalab.models.support.calibration import Calibrator
 from thetalab.models.support.kernel_model import KernelModel
 from thetalab.models.support.model import Model, Output
 from thetalab.models.svm import SupportVectorModel
-from thetalab.models.tabular_network import Architecture, TabularNetworkModel
+from thetalab.models.tabular_network.layers import Architecture, TabularNetworkModel
+from thetalab.models.trees.walking import TreesModel
 from thetalab.postprocess.calibration import Calibration
 from thetalab.postprocess.target_scales import LogScale, RankScale, TargetScale
 
@@ -25,12 +26,16 @@ def model(state: State) -> Model:
         case "trees":
             return TreesModel(**own)
         case "feature_machine":
-            return FeatureMachineModel(**own)
+            # It was [the slope of the estimates, that of their logit, the offsets].
+            numbers = own.pop("calibration")
+            calibrator = None if numbers is None else Calibrator(numbers[[1, 0], None], numbers[2:])
+            return FeatureMachineModel(**own, calibrator=calibrator)
         case "svm":
             own["margins"] = model(own["margins"])
+            own["calibrator"] = Calibrator(own.pop("slopes")[None], own.pop("offsets"))
             return SupportVectorModel(**own)
         case "network":
-            own["members"] = [[Layer(**layer) for layer in layers] for layers in own["members"]]
+            own["networks"] = [[Layer(**layer) for layer in layers] for layers in own.pop("members")]
             return NetworkModel(**own)
         case "tabular_network":
             own["architecture"] = Architecture(**own["architecture"])

@@ -1,63 +1,38 @@
-"""Growing one tree on binned columns, a level at a time, in the layout that `tree_walking` describes."""
+"""Growing one tree on binned columns, a level at a time, in the layout that `walking` describes."""
 
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
-
-# A row's code in a column is how many thresholds lie below it. With a shift of up to 15 it fits a byte.
-THRESHOLDS = 240
-_CODES = 256
-
-
-def find_thresholds(X: Floats) -> Floats:
-    """(n, THRESHOLDS), evenly spread over each column's distinct values. The last one splits nothing off."""
-    thresholds = np.full((X.shape[1], THRESHOLDS), np.inf)
-    for found, column in zip(thresholds, X.T, strict=True):
-        values = np.unique(column).astype(np.float64)
-        if gaps := len(values) - 1:
-            below = ((np.arange(THRESHOLDS - 1) + 0.5) * gaps / (THRESHOLDS - 1)).astype(int)
-            found[:-1] = (values[below] + values[below + 1]) / 2
-    return thresholds
-
-
-def encode(X: Floats, thresholds: Floats) -> Ints:
-    """(n, m) codes. A code exceeds t exactly where the value exceeds threshold t."""
-    codes = np.empty(X.shape[::-1], np.uint8)
-    for column, values in enumerate(X.T):
-        codes[column] = np.searchsorted(thresholds[column], values)
-    return codes
-
-
-class Tree(NamedTuple):
-    splits: Ints
-    """Each split's place in the flattened thresholds."""
-    leaves: Ints
-    """The leaf of every row, sampled or not."""
-    gains: Floats
-    """How far the splits on each of the sampled columns lowered the cost."""
+from thetalab.models.trees.binning import THRESHOLDS
+from thetalab.models.trees.sampling import ColumnSampler, sample_rows
 
 
 @dataclass(frozen=True)
 class TreeGrower:
+    """Grows trees on the loss's gradients G and curvatures H, which are (k, m)."""
+
     depth: int
     bins: int
     ridge: float
+    row_share: float
+    max_rows: int
+    column_sampler: ColumnSampler
     rng: np.random.Generator
 
-    def grow(self, codes: Ints, columns: Ints, sample: Ints, derivatives: Floats) -> Tree:
-        """`derivatives` has a column per row of `sample`: one gradient or more, and last the curvature."""
+    def grow(self, codes: Ints, G: Floats, H: Floats) -> tuple[Ints, Ints]:
+        """Each split's place in the flattened thresholds, and the leaf of every row, sampled or not."""
+        rows, columns = np.arange(codes.shape[1]), self.column_sampler.draw()
+        sample, derivatives = sample_rows(G, H, min(self.row_share * len(rows), self.max_rows), self.rng)
         # Neighbouring codes share a bin. Each tree shifts the bins anew, so all thresholds get their turn.
-        per_bin = _CODES // self.bins
+        per_bin = 256 // self.bins
         shifts = self.rng.integers(0, per_bin, len(columns), np.uint8)
         bins = (codes[columns].take(sample, axis=1) + shifts[:, None]) // per_bin
         cells = bins.T.astype(np.intp, order="C")
         cells += self.bins * np.arange(len(columns))
 
-        rows = np.arange(codes.shape[1])
         position, splits, gains = np.zeros_like(rows), [], np.zeros(len(columns))
         sums = self._running_sums(cells, derivatives, nodes=1)
         for level in range(self.depth):
@@ -70,7 +45,19 @@ class TreeGrower:
             position += goes_right * (1 << level)
             splits.append(column * THRESHOLDS + threshold)
             gains += np.bincount(best, gain, len(columns))
-        return Tree(np.concatenate(splits), position, gains)
+        self.column_sampler.record(columns, gains)
+        return np.concatenate(splits), position
+
+    def leaf_values(self, leaves: Ints, G: Floats, H: Floats) -> Floats:
+        """(k, 2ᵈ). From the root down, a node's value is (λ · its parent's − G) / (λ + H)."""
+        k = len(G)
+        cells = (leaves + (np.arange(k) << self.depth)[:, None]).ravel()
+        sums = np.array([np.bincount(cells, each.ravel(), k << self.depth) for each in (G, H)])
+        values = np.zeros((k, 1, 1))
+        for level in range(self.depth):
+            gradient, curvature = sums.reshape(2, k, -1, 2, 1 << level).sum(axis=2)
+            values = ((self.ridge * values - gradient) / (self.ridge + curvature)).reshape(k, 1, -1)
+        return values[:, 0]
 
     def _running_sums(self, cells: Ints, derivatives: Floats, nodes: int) -> Floats:
         """(derivative, node, column, bin): the sum over the node's rows in that bin and the lower ones."""
@@ -108,7 +95,8 @@ class TreeGrower:
         merit: Floats = np.square(sums[0])
         for gradient in sums[1:-1]:
             merit += np.square(gradient)
-        merit /= np.abs(sums[-1]) + self.ridge  # Rounding can leave an empty bin's H below 0.
+        # Rounding leaves an empty bin's G and H a little off 0, to either side.
+        merit /= np.abs(sums[-1]) + max(self.ridge, 1e-3)
         return merit
 
 

@@ -1,4 +1,4 @@
-"""Which rows and columns a boosted tree is grown on. Both are drawn where there is most to learn."""
+"""Which rows and columns a tree is grown on. Both are drawn where there is most to learn."""
 
 import numpy as np
 

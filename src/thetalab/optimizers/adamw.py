@@ -1,12 +1,12 @@
-"""Adam with decoupled weight decay, warm-up and a cosine schedule, on one flat vector and in place."""
+"""Adam with decoupled weight decay, a warm-up and a cosine schedule, for a planned number of steps."""
 
 import math
 
 import numpy as np
 
 from thetalab.base.arrays import Floats
+from thetalab.optimizers.adam import Adam
 
-_BETA_1, _BETA_2, _EPSILON = 0.9, 0.95, 1e-7
 _WARM_UP = 0.05
 # The average looks back over a quarter of the steps so far, and over 100 steps at most.
 _AVERAGE_EVERY, _SHARE_AVERAGED, _MOST_AVERAGED = 4, 0.25, 100
@@ -17,26 +17,14 @@ class AdamW:
 
     def __init__(self, theta: Floats, rates: Floats, decays: Floats, steps: int) -> None:
         self.theta, self.rates, self.decays, self.steps = theta, rates, decays, steps
+        self.adam = Adam(theta, beta_2=0.95)
         self.average = theta.copy()
         """A moving average of θ, in which the noise of the batches cancels."""
-        self._sum, self._sum_of_squares, self._move = np.zeros((3, len(theta)), theta.dtype)
-        self._taken = 0
 
     def step(self, gradient: Floats) -> None:
-        """Move θ. The gradient is overwritten."""
-        t = self._taken = self._taken + 1
-        self._sum *= _BETA_1
-        self._sum += gradient
-        self._sum_of_squares *= _BETA_2
-        self._sum_of_squares += np.square(gradient, out=gradient)
-        # The moments are kept as sums. This makes means of them, with Adam's bias correction.
-        to_means = (1 - _BETA_1) / (1 - _BETA_1**t) * math.sqrt((1 - _BETA_2**t) / (1 - _BETA_2))
-
-        move = np.sqrt(self._sum_of_squares, out=self._move)
-        move += _EPSILON
-        np.divide(self._sum, move, out=move)
-        move *= to_means
-        move += np.multiply(self.decays, self.theta, out=gradient)
+        """Move θ in place. The gradient is overwritten."""
+        move, t = self.adam.move(gradient, 1), self.adam.updates
+        move += self.decays * self.theta
         move *= self.rates
         move *= min(t / (_WARM_UP * self.steps), (1 + math.cos(math.pi * (t - 1) / self.steps)) / 2)
         self.theta -= move

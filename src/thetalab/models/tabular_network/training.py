@@ -1,0 +1,238 @@
+"""The tabular network's keys, and its training by AdamW on a planned schedule."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from thetalab.base.arrays import Floats, Ints
+from thetalab.base.memory import require_memory
+from thetalab.models.families import EVERY_TASK, Family, Remedy
+from thetalab.models.specs import PenaltySpec, WithLoss
+from thetalab.models.support.evidence import Evidence, Fit
+from thetalab.models.support.model import Output
+from thetalab.models.support.request import FitRequest
+from thetalab.models.support.target_scaling import ScaledTargets
+from thetalab.models.support.values import (
+    require_layers,
+    require_not_negative,
+    require_positive,
+    require_share,
+    require_whole,
+)
+from thetalab.models.tabular_network.layers import (
+    Architecture,
+    Backpropagation,
+    TabularNetworkModel,
+    dropout_masks,
+    forward,
+)
+from thetalab.objectives.examples import Examples, row_blocks
+from thetalab.objectives.loss import find_loss
+from thetalab.optimizers.adamw import AdamW
+from thetalab.optimizers.loop import FitStatus
+from thetalab.resampling.splitter import sample
+
+_MOST_WAVES, _FEWEST_VALUES, _MOST_FEATURES_OF_A_COLUMN = 256, 5, 10
+# The scales and the embedding learn this many times faster than the layers.
+_INPUT_PACE = 4
+_STEPS, _UNCHECKED_STEPS, _LARGEST_BATCH = 1000, 60, 512
+_CHECKS, _CHANCE = 25, 0.4
+# A plateau often ends as the learning rate falls, so only a clear and lasting rise in cost stops training.
+_PATIENCE, _OVERFITTED = 5, 1.15
+
+
+@dataclass(frozen=True)
+class TabularNetworkSpec(WithLoss):
+    name: str = "tabular_network"
+    hidden: tuple[int, ...] = (128, 128)
+    waves: int = 8
+    """How many sines make up a quantity's periodic embedding."""
+    learning_rate: float = 0.015
+    weight_decay: float = 0.05
+    sparsity: float = 0.001
+    """The L1 pull on the inputs' scales. λ multiplies it, and the weight decay too."""
+    dropout: float = 0.1
+    steps: int | None = None
+    """None is 1,000 for 3,000 rows, and grows with the cube root of the rows."""
+    holdout: float = 0.1
+    """The share of rows that choose the step whose weights are kept. With 0, the last step's are."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_layers(self.hidden)
+        require_whole("model.waves", self.waves, least=0)
+        require_positive("model.learning_rate", self.learning_rate)
+        require_not_negative("model.weight_decay", self.weight_decay)
+        require_not_negative("model.sparsity", self.sparsity)
+        require_share("model.dropout", self.dropout, most=0.9)
+        require_share("model.holdout", self.holdout, most=0.5)
+        if self.steps is not None:
+            require_whole("model.steps", self.steps)
+
+
+def fit_tabular_network(
+    request: FitRequest[TabularNetworkSpec], penalties: Sequence[PenaltySpec]
+) -> Iterator[Fit]:
+    output = Output.for_task(request.task, loss=request.spec.loss)
+    targets = ScaledTargets.of(request.task, request.examples, find_loss(output.loss))
+    architecture = _architecture(request)
+    require_memory(
+        4 * 10 * architecture.size,
+        f"A network of {architecture.size:,} weights",
+        "Use smaller layers in model.hidden, or fewer features.",
+    )
+    for penalty in penalties:
+        with np.errstate(over="ignore", invalid="ignore"):  # Divergence is reported as a status.
+            theta, evidence = _train(request, architecture, targets, penalty.strength)
+        yield Fit(TabularNetworkModel(architecture, theta, targets.factor, targets.offset, output), evidence)
+
+
+def _architecture(request: FitRequest[TabularNetworkSpec]) -> Architecture:
+    X, spec = request.examples.X, request.spec
+    values = np.sort(X[sample(len(X), 2000, spec.seed)], axis=0)
+    quantities = np.flatnonzero(1 + (np.diff(values, axis=0) > 0).sum(axis=0) >= _FEWEST_VALUES)
+    if request.sources:
+        # A text or a piecewise-linear encoding is an embedding already, and would use up the others' sines.
+        sources = [request.sources[each] for each in quantities.tolist()]
+        counts = Counter(sources)
+        quantities = quantities[[counts[each] <= _MOST_FEATURES_OF_A_COLUMN for each in sources]]
+    waves = min(spec.waves, _MOST_WAVES // max(len(quantities), 1))
+    units = [*spec.hidden, request.examples.Y.shape[1]]
+    return Architecture(X.shape[1], quantities if waves else quantities[:0], waves, units)
+
+
+def _train(
+    request: FitRequest[TabularNetworkSpec],
+    architecture: Architecture,
+    targets: ScaledTargets,
+    strength: float,
+) -> tuple[Floats, Evidence]:
+    spec = request.spec
+    train, held = request.holdout(spec.holdout)
+    held_out = targets.examples.take(held).astype(np.float32)
+    usual_steps = round(_STEPS * _growth(len(train))) if len(held) else _UNCHECKED_STEPS
+    steps = request.optimizer_spec.max_iter or spec.steps or usual_steps
+    descend = partial(_descend, spec, architecture, targets, steps, strength)
+
+    def held_out_cost(theta: Floats) -> float:
+        Z = forward(architecture.unpack(theta), architecture.quantities, held_out.X)
+        return targets.loss.mean(Z, held_out.Y, held_out.row_weights)[0]
+
+    costs, lowest = [], math.inf
+    best, best_check = np.zeros(architecture.size, np.float32), 0
+    status: FitStatus = "completed"
+    for check, (taken, cost, theta) in enumerate(descend(train)):
+        costs.append(cost)
+        request.on_step(taken, steps)
+        if not (math.isfinite(cost) and np.isfinite(theta).all()):
+            return best, _evidence("diverged", costs, spec)
+        held_cost = held_out_cost(theta) if len(held) else 0
+        lowest = min(lowest, held_cost)
+        # Later weights are kept unless they do worse by more than chance would explain.
+        if held_cost <= lowest * (1 + _CHANCE / math.sqrt(len(held) + 1)):
+            best, best_check = theta, check
+        if check - best_check >= _PATIENCE and held_cost > _OVERFITTED * lowest:
+            status = "stopped_early"
+            break
+    if len(held) and request.in_time:
+        _, _, best = next(islice(descend(np.arange(len(targets.examples))), best_check, None))
+    return best, _evidence(status, costs, spec)
+
+
+def _descend(
+    spec: TabularNetworkSpec,
+    architecture: Architecture,
+    targets: ScaledTargets,
+    steps: int,
+    strength: float,
+    rows: Ints,
+) -> Iterator[tuple[int, float, Floats]]:
+    """At each check: the steps so far, the batches' mean cost since the last check, and the averaged θ."""
+    rng = np.random.default_rng(spec.seed)
+    batch_size = min(32 * math.ceil(4 * _growth(len(rows))), _LARGEST_BATCH, len(rows))
+    batches = _batches(targets.examples, rows, batch_size, rng)
+    theta = _random_start(architecture, targets.constant_scores, rng)
+    gradient = np.zeros_like(theta)
+    optimizer = _optimizer(architecture, theta, spec.learning_rate, strength * spec.weight_decay, steps)
+    backpropagation = Backpropagation(
+        architecture.unpack(theta),
+        architecture.unpack(gradient),
+        architecture.quantities,
+        targets.loss,
+        strength * spec.sparsity,
+        dropout_masks(spec.dropout, batch_size * max(spec.hidden), rng),
+    )
+    for stretch in np.array_split(np.arange(1, steps + 1), min(_CHECKS, steps)):
+        total = 0.0
+        for batch in islice(batches, len(stretch)):
+            total += backpropagation.run(batch)
+            optimizer.step(gradient)
+        yield int(stretch[-1]), total / len(stretch), optimizer.average.copy()
+
+
+def _growth(rows: int) -> float:
+    """Both the steps and the batches grow by this, so a longer table is gone through fewer times."""
+    return math.cbrt(rows / 3000)
+
+
+def _random_start(architecture: Architecture, constant_scores: Floats, rng: np.random.Generator) -> Floats:
+    theta = np.zeros(architecture.size, np.float32)
+    scales, frequencies, phases, layers = architecture.unpack(theta)
+    scales[: architecture.inputs], scales[architecture.inputs :] = 1, 0.5
+    frequencies[:] = rng.standard_normal(frequencies.shape)
+    phases[:] = rng.uniform(-np.pi, np.pi, phases.shape)
+    for Theta, _ in layers:
+        Theta[:] = rng.standard_normal(Theta.shape) / math.sqrt(max(len(Theta), 1))
+    Theta, bias = layers[-1]
+    Theta[:], bias[:] = 0.1 * Theta, constant_scores
+    return theta
+
+
+def _optimizer(architecture: Architecture, theta: Floats, rate: float, decay: float, steps: int) -> AdamW:
+    rates, decays = np.full_like(theta, _INPUT_PACE * rate), np.zeros_like(theta)
+    for Theta, bias in architecture.unpack(rates).layers:
+        Theta[:] = bias[:] = rate
+    for Theta, _ in architecture.unpack(decays).layers:
+        Theta[:] = decay
+    return AdamW(theta, rates, decays, steps)
+
+
+def _batches(examples: Examples, rows: Ints, size: int, rng: np.random.Generator) -> Iterator[Examples]:
+    while True:
+        order = rng.permutation(rows)[: len(rows) // size * size].reshape(-1, size)
+        for block in row_blocks(len(order), size * examples.X.shape[1]):
+            shuffled = replace(examples, repeats=None).take(order[block].ravel()).astype(np.float32)
+            yield from map(shuffled.take, row_blocks(len(shuffled), 1, size))
+
+
+def _evidence(status: FitStatus, costs: list[float], spec: TabularNetworkSpec) -> Evidence:
+    advice = "The cost overflowed. Scale the features, or lower model.learning_rate."
+    notes, figures = (advice,) if status == "diverged" else (), {"learning_rate": spec.learning_rate}
+    return Evidence(status, "adamw", len(costs) - 1, np.array(costs), figures, notes, stochastic=True)
+
+
+def _remedies(spec: TabularNetworkSpec, features: int, z_scored: bool) -> Iterator[Remedy]:
+    wider = [2 * units for units in spec.hidden]
+    yield Remedy("high_bias", "Give the network more hidden units.", {"model.hidden": wider})
+    if spec.dropout < 0.3:
+        yield Remedy("high_variance", "Drop more units while training.", {"model.dropout": 0.3})
+
+
+FAMILIES = (
+    Family(
+        spec=TabularNetworkSpec,
+        tasks=EVERY_TASK,
+        fit=fit_tabular_network,
+        flexibility=3.5,
+        default_optimizer=lambda task, spec, examples: "adamw",
+        needs_l2=True,
+        turns_back=True,
+        size=lambda spec: sum(spec.hidden),
+        remedies=_remedies,
+    ),
+)
