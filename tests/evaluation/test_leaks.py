@@ -24,7 +24,7 @@ def leaking(task, columns, y):
 
 
 @pytest.mark.parametrize(("task", "classes"), [("binary", 2), ("multiclass", 7)])
-def test_giveaways_of_every_kind_are_found_and_honest_columns_are_not(rng, task, classes):
+def test_leaks_of_every_kind_are_found_and_honest_columns_are_not(rng, task, classes):
     y = rng.integers(classes, size=ROWS)
     columns = {
         "code": (y * 5 % 7) + rng.random(ROWS) / 2,
@@ -38,7 +38,7 @@ def test_giveaways_of_every_kind_are_found_and_honest_columns_are_not(rng, task,
     assert leaking(task, columns, y) == [("code",), ("word",), ("closed on",)]
 
 
-def test_a_column_whose_gaps_give_the_target_away(rng):
+def test_a_column_whose_missing_values_give_the_target_away(rng):
     y = rng.random(ROWS) < 0.4
     filled = y ^ (rng.random(ROWS) < 0.02)
     frame = pd.DataFrame({"lifeboat": np.where(filled, rng.random(ROWS), np.nan)})
@@ -51,7 +51,7 @@ def test_a_rare_class_in_a_large_sorted_table(rng):
     assert leaking("binary", {"refund": y * 9.0, "flat": np.ones(len(y))}, y) == [("refund",)]
 
 
-def test_a_giveaway_of_one_label(rng):
+def test_a_leak_of_one_label(rng):
     Y = rng.random((ROWS, 3)) < 0.3
     assert leaking("multilabel", {"noise": rng.random(ROWS), "copy": Y[:, 2] * 1.0}, Y) == [("copy",)]
 

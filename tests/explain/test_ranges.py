@@ -2,11 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from driving import STORED
-from finished import BAGGED, finished_model, normal_table
+from finished import BAGGED, finished_model, model_and_dataset, normal_table
 from trials import TARGETS, parts_table
 
 import thetalab
 from thetalab.base.errors import UserError
+from thetalab.resampling.parts import TEST
 
 NOISES = {
     "step": lambda table: np.where(table.x2 > 0, 2.5, 0.5),
@@ -159,3 +160,88 @@ def test_the_ends_for_counts_are_whole_and_keep_the_coverage():
     assert ends.low.min() == 0
     assert not np.signbit(ends.low).any()
     assert 0.9 <= inside(model, fresh).mean() <= 0.97
+
+
+def two_sites(random, rows):
+    table = normal_table(random, rows, 1).assign(site=np.tile(["calm", "noisy"], rows // 2))
+    return table.assign(y=table.x0 + np.where(table.site == "calm", 0.2, 3) * random.standard_normal(rows))
+
+
+ORDERS = {
+    "alternate": lambda table: table,
+    "sorted": lambda table: table.sort_values("site"),
+    "shuffled": lambda table: table.sample(frac=1, random_state=0),
+}
+
+
+@pytest.mark.parametrize("order", ORDERS.values(), ids=ORDERS)
+@pytest.mark.parametrize("rows", [8000, pytest.param(36_000, marks=pytest.mark.slow)])
+def test_coverage_survives_any_order_of_the_rows(order, rows):
+    random = np.random.default_rng(0)
+    model = finished_model(order(two_sites(random, rows)), "evaluation.folds=2")
+    fresh = two_sites(random, 10_000)
+    assert pd.Series(inside(model, fresh)).groupby(fresh.site).mean().between(0.88, 0.92).all()
+
+
+def test_ranges_cover_their_share_of_the_weight():
+    random = np.random.default_rng(0)
+    table = two_sites(random, 14_000)
+    table["w"] = np.where(table.pop("site") == "calm", 9, 1)
+    model, fresh = finished_model(table[:4000], "data.weight=w evaluation.folds=3"), table[4000:]
+    assert np.average(inside(model, fresh), weights=fresh.w) == pytest.approx(0.9, abs=0.02)
+
+
+def test_ranges_grow_with_a_series_that_grows():
+    shares = []
+    for seed in range(5):
+        table = series(seed, lambda steps: 0)
+        noise = np.random.default_rng([seed, 1]).normal(0, 0.05, 400)
+        table["y"] = 100 * np.exp(0.009 * np.arange(400) + noise)
+        shares.append(inside(finished_model(table[:300], f"{IN_TIME} training.log_target=true"), table[300:]))
+    assert 0.85 <= np.mean(shares) <= 0.97
+
+
+@pytest.mark.parametrize("words", ["", "split.group=shop"])
+def test_ranges_hold_for_shops_that_each_drift_their_own_way(words):
+    shares = []
+    for seed in range(4):
+        random = np.random.default_rng(seed)
+        day, shop = np.indices((150, 12)).reshape(2, -1)
+        y = 100 + random.standard_normal((150, 12)).cumsum(axis=0).ravel()
+        table = pd.DataFrame({"day": day, "shop": np.char.add("shop ", shop.astype(str)), "y": y})
+        shares.append(
+            inside(finished_model(table[day < 130], f"{IN_TIME} {words}"), table[day >= 130]).mean()
+        )
+    assert min(shares) >= 0.85
+
+
+def amounts(y_of):
+    table = normal_table(random := np.random.default_rng(0), 300, 1)
+    return table.assign(y=y_of(table.x0, random))
+
+
+@pytest.mark.parametrize(
+    ("y_of", "words", "floor"),
+    [
+        (lambda x, random: 50 + 10 * x + random.normal(size=300), "", None),
+        (lambda x, random: (80 + 10 * x).round(), "", None),
+        (lambda x, random: np.maximum(10 * x + random.normal(size=300), 0), "", 0),
+        (lambda x, random: random.poisson(np.exp(2 + x / 2)), "", 0),
+        (lambda x, random: random.poisson(np.exp(2 + x / 2)), "training.floor=null", None),
+        (lambda x, random: 50 + 10 * x + random.normal(size=300), "training.floor=5", 5),
+    ],
+    ids=["never negative", "whole amounts", "pile of zeros", "counts", "switched off", "set"],
+)
+def test_a_floor_needs_evidence_or_a_setting_and_predict_says_when_it_clipped(y_of, words, floor, caplog):
+    model = finished_model(amounts(y_of), words)
+    lowest = model.predict(pd.DataFrame({"x0": [-9.0, 1.0]})).prediction[0]
+    assert lowest < 0 if floor is None else lowest == floor
+    assert (f"Raised 1 prediction of 'y' to its floor of {floor}" in caplog.text) == (floor is not None)
+
+
+def test_the_test_rows_change_neither_the_floor_nor_the_ranges():
+    table = amounts(lambda x, random: random.poisson(np.exp(2 + x / 2)).astype(float))
+    model, dataset = model_and_dataset(table)
+    changed = finished_model(table.assign(y=np.where(dataset.parts == TEST, -table.y - 0.5, table.y)))
+    rows = pd.DataFrame({"x0": np.linspace(-9, 3, 20)})
+    pd.testing.assert_frame_equal(changed.predict(rows, interval=0.9), model.predict(rows, interval=0.9))

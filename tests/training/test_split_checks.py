@@ -1,5 +1,6 @@
 """A random split is doubted where later rows or new groups are harder, and only there."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from outside import ROOT, outside
+from scipy.signal import lfilter
 
 from thetalab.data.dataset import load_dataset
 from thetalab.data.options import DataOptions, SplitOptions
@@ -18,8 +20,8 @@ SERIES = pd.read_csv(ROOT / "tests/faults/daily_series_past.csv").rename(columns
 SHUFFLED = SERIES.sample(frac=1, random_state=0)
 
 
-def dataset_of(frame):
-    return load_dataset(DataOptions(name="file", target=("y",)), SplitOptions(), Path(), frame)
+def dataset_of(frame, split=None):
+    return load_dataset(DataOptions(name="file", target=("y",)), split or SplitOptions(), Path(), frame)
 
 
 def check(frame):
@@ -52,13 +54,68 @@ def test_drifting_series_is_found_by_the_time_of_its_records(frame, name, is_fou
     assert ["--split random" in note for note in found.notes_if_split_by_time] == [True] * is_found
 
 
-@pytest.mark.parametrize("as_classes", [False, True])
-def test_new_groups_are_named_with_both_scores(as_classes):
-    frame = visits(0, patient_effect=3).drop(columns="date").rename(columns={"patient": "patient no"})
-    [note] = check(frame.assign(y=frame["y"] > 1) if as_classes else frame).notes
-    new, known = map(float, note.split(" is ")[1].split(". ")[0].split(" against "))
-    assert "--group 'patient no'" in note
-    assert new > known
+@pytest.mark.parametrize(
+    ("name", "shuffled", "is_found"),
+    [
+        ("year", False, True),
+        ("Fiscal Year", False, True),
+        ("year", True, False),
+        ("year_built", False, False),
+        ("model year", False, False),
+        ("size", False, False),
+    ],
+)
+def test_a_whole_number_is_a_time_by_its_name_and_its_order(name, shuffled, is_found):
+    rng = np.random.default_rng(0)
+    year, other = np.sort(rng.integers(2010, 2024, 800)), rng.normal(size=800)
+    frame = pd.DataFrame({name: year, "other": other, "y": year / 8 + 3 * other + rng.normal(size=800)})
+    found = check(frame.sample(frac=1, random_state=0) if shuffled else frame)
+    assert found.time_column == (name if is_found else None)
+
+
+def test_a_month_of_the_year_is_no_time():
+    month = np.tile(np.arange(1, 13), 30)
+    assert check(pd.DataFrame({"month": month, "y": np.sin(month / 2) + np.arange(360) % 7 / 9})).notes == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("kind", ["trend", "seasons", "memory"])
+def test_a_weekly_series_with_only_a_date_is_judged_forward(kind, seed):
+    weeks, noise = np.arange(262), np.random.default_rng(seed).normal(size=262)
+    y = {
+        "trend": weeks / 80 + noise,
+        "seasons": 1.5 * np.sin(weeks / 52 * 2 * np.pi) + noise,
+        "memory": lfilter([1], [1, -0.8], noise),
+    }[kind]
+    frame = pd.DataFrame({"ending": pd.date_range("2015-01-04", periods=262, freq="7D"), "y": y})
+    assert check(frame).time_column == "ending"
+    assert check(frame.set_index("ending")).time_column == "ending"
+
+
+@pytest.mark.parametrize("order", [["shop", "week"], ["week", "shop"], ["x"]])
+def test_series_whose_drifts_cancel_are_judged_forward_in_any_order_of_the_rows(order):
+    rng = np.random.default_rng(0)
+    walks = rng.normal(size=(60, 20)).cumsum(axis=0)
+    week, shop = np.indices(walks.shape).reshape(2, -1)
+    y = (walks - walks.mean(axis=1, keepdims=True)).ravel()
+    frame = pd.DataFrame({"week": week, "shop": shop, "x": rng.normal(size=1200), "y": y})
+    assert check(frame.sort_values(order)).time_column == "week"
+
+
+def test_classes_that_were_collected_one_after_another_keep_their_random_split():
+    frame = visits(0, patient_effect=0).assign(y=np.repeat(["a", "b", "c"], 200))
+    found = check(frame)
+    assert found.time_column is None
+    assert "--time-column date" in found.notes[0]
+
+
+@pytest.mark.parametrize("effect", [1, 3])
+def test_new_groups_are_named_with_their_true_share_of_the_variance(effect):
+    frame = visits(0, effect, rows=1500).drop(columns="date")
+    left = frame.y - frame.x**2
+    [note] = check(frame).notes
+    assert float(re.search(r"(\d+)%", note)[1]) / 100 == pytest.approx(1 - 1 / left.var(), abs=0.05)
+    assert "--group patient" in check(frame.assign(y=frame.y > 1)).notes[0]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -66,10 +123,16 @@ def test_dates_and_groups_without_effect_raise_no_alarm(seed):
     assert check(visits(seed, patient_effect=0)) == SplitFindings()
 
 
-def test_test_rows_are_not_looked_at():
-    dataset = dataset_of(SERIES)
-    blanked = replace(dataset, Y=np.where(dataset.parts[:, None] == TEST, np.nan, dataset.Y))
-    assert check_split(blanked, FeatureOptions()) == check_split(dataset, FeatureOptions())
+@pytest.mark.parametrize("share", [0.2, 0.35])
+def test_no_row_is_read_that_is_a_test_row_under_either_split(share):
+    frame, split = visits(0, patient_effect=3), SplitOptions(test=share)
+    frame["y"] += np.arange(600) / 60
+    dataset, in_time = dataset_of(frame, split), dataset_of(frame, replace(split, name="time", column="date"))
+    sealed = (dataset.parts == TEST) | (in_time.parts == TEST)
+    blanked = replace(dataset, Y=np.where(sealed[:, None], np.nan, dataset.Y))
+    found = check_split(dataset, FeatureOptions(), split)
+    assert (found.time_column, len(found.notes)) == ("date", 2)
+    assert check_split(blanked, FeatureOptions(), split) == found
 
 
 def test_too_few_rows_give_no_finding():

@@ -1,4 +1,4 @@
-"""Whether a model underfits or overfits, judged by its cost: log loss or RMSE, which no threshold moves."""
+"""Whether a model underfits or overfits, judged by its loss: log loss or RMSE, which no threshold moves."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from thetalab.evaluation.predictions import Predictions
 
 # A difference counts if it is this many standard errors, or this share of the cost however unsure it is,
 _SURE, _GLARING = 1.5, 0.5
-# and is worth acting on: above these shares of the model's cost and of the constant answer's.
+# and is worth acting on: above these shares of the model's cost and of the constant prediction's.
 _MATERIAL = {"rmse": (0.05, 0.02), "log_loss": (0.08, 0.08)}
 # Where there is little to learn, it is enough to miss this share of it.
 _MUCH_OF_THE_SIGNAL = 0.5
@@ -31,11 +31,11 @@ _MOST_STRETCHED_CELLS = 10_000
 
 
 class Reference(NamedTuple):
-    """Another way to answer the validation rows, which shows what is within reach."""
+    """Another way to predict the validation rows, which shows what is within reach."""
 
     name: str
     positions: Ints
-    """Of the validation rows that it answered."""
+    """Of the validation rows that it predicted."""
     row_costs: Floats
     train_cost: float
     """What it costs on the training rows, or would if it did not memorise them."""
@@ -52,7 +52,7 @@ class WantedScore(NamedTuple):
 
 
 class Lead(NamedTuple):
-    """How far a reference is ahead of the model, and of the constant answer, on the rows that it answered."""
+    """How far a reference is ahead of the model, and of a constant, on the rows that it predicted."""
 
     reference: Reference
     share: float
@@ -120,9 +120,9 @@ def diagnose_fit(figures: Figures) -> Diagnosis:
         f"{best.reference.name} has a {min(best.share, 0.99):.0%} lower {figures.cost_name} on the same rows."
     )
     fits_closely = figures.memorised or figures.train_cost < best.reference.train_cost
-    # A linear model that overfits gives answers that are too bold, so timid ones rule that out.
+    # A linear model that overfits gives predictions that are too bold, so timid ones rule that out.
     if stretch > 1 and own.sure and (best is own or (figures.linear and fits_closely)):
-        return diagnosis_of("high_bias", shortfall, "This model's answers stay too close to the average.")
+        return diagnosis_of("high_bias", shortfall, "This model's predictions stay too close to the average.")
     if fits_closely:
         reason = "This model fits its training rows closely, but in ways that do not hold for other rows."
         return diagnosis_of("high_variance", shortfall, reason)
@@ -161,14 +161,14 @@ def _too_few_examples(answers: Predictions) -> str | None:
 
 
 def _rescaled(figures: Figures) -> tuple[float, Reference]:
-    """The model's own answers, made bolder or more cautious by the factor that suits them best."""
+    """The model's own predictions, made bolder or more cautious by the factor that suits them best."""
     every = slice(None, None, 1 + figures.answers.Y.size // _MOST_STRETCHED_CELLS)
     positions = np.arange(len(figures.answers.Y))[every]
     if (weights := figures.answers.weights) is not None:
         positions = np.union1d(positions, weights.argmax())
     sample = figures.answers.take(positions)
     cost, stretch = min((mean_cost(sample, stretched(sample, factor)), factor) for factor in _STRETCHES)
-    name = f"The same model with {'bolder' if stretch > 1 else 'more cautious'} answers"
+    name = f"The same model with {'bolder' if stretch > 1 else 'more cautious'} predictions"
     costs = row_costs(sample.task, sample.Y, stretched(sample, stretch), sample.weights)
     return stretch, Reference(name, positions, costs, cost)
 
@@ -196,12 +196,12 @@ def _beats_constant(figures: Figures) -> bool:
 
 
 def _all_but_separates(figures: Figures) -> bool:
-    """Where hardly a row is misjudged, bolder answers always cost less, though no pattern is missed."""
+    """Where hardly a row is misjudged, bolder predictions always cost less, though no pattern is missed."""
     return figures.answers.task != "regression" and figures.val_cost < _SEPARATED * figures.constant_cost
 
 
 def _without_signal(figures: Figures) -> Diagnosis:
-    nothing = "Nothing that was tried does clearly better than always giving the average answer."
+    nothing = "Nothing that was tried does clearly better than always predicting the average."
     if figures.val_cost > _FAR_WORSE * max(figures.constant_cost, figures.train_cost):
         return diagnosis_of("high_variance", "On unseen rows it does far worse than a constant.", nothing)
     return diagnosis_of("no_signal", nothing, "Look for columns that say more about the target.")

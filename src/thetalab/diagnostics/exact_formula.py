@@ -39,10 +39,10 @@ def exact_formula(X: Floats, y: Floats) -> list[int]:
 
 
 def _searchable_columns(X: Floats) -> Ints:
-    """As many columns as leave enough complete rows, those with the fewest gaps first."""
-    gaps = ~np.isfinite(X)
-    order = np.argsort(gaps.sum(axis=0), kind="stable")
-    complete_rows = (~np.logical_or.accumulate(gaps[:, order], axis=1)).sum(axis=0)
+    """As many columns as leave enough complete rows, those with the fewest missing values first."""
+    missing = ~np.isfinite(X)
+    order = np.argsort(missing.sum(axis=0), kind="stable")
+    complete_rows = (~np.logical_or.accumulate(missing[:, order], axis=1)).sum(axis=0)
     terms = np.minimum(np.arange(1, X.shape[1] + 1), _MOST_COLUMNS)
     searchable: Ints = order[complete_rows >= terms + _SPARE_ROWS]
     return searchable

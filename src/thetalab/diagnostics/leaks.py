@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from dataclasses import dataclass
 from itertools import product
 
@@ -12,14 +13,13 @@ from thetalab.base.arrays import Floats, Ints, Mask, Task
 from thetalab.base.wording import listed, quoted
 from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.columns.kinds import kind_of
+from thetalab.diagnostics.column_leaks import neighbour_error_ratios
 from thetalab.diagnostics.exact_formula import exact_formula
-from thetalab.diagnostics.giveaways import neighbour_error_ratios
 
-# The share of a blind guess's error that a column may leave, and still be said to give the target away.
-_GIVEAWAY_OF_CLASS = 0.02
-_GIVEAWAY_OF_VALUE = 0.005
-# Honest columns are seldom empty for just one outcome, so gaps are suspect sooner.
-_GIVEAWAY_BY_GAPS = 0.15
+# The share of a blind guess's error that a column may leave, and still be said to leak the target.
+_LEAK_OF_CLASS, _LEAK_OF_VALUE = 0.02, 0.005
+# Honest columns are seldom empty for just one outcome, so missing values are suspect sooner.
+_LEAK_BY_MISSING = 0.15
 
 _FEWEST_ROWS = 20
 _SAMPLE_ROWS = (200, 2000)
@@ -42,7 +42,7 @@ def find_leaks(task: Task, frame: pd.DataFrame, Y: Floats, *, groups: Ints | Non
     values = np.column_stack([_as_numbers(column) for _, column in frame.items()])
     distinct = ~pd.Index([row.tobytes() for row in values]).duplicated()
     firsts = distinct if groups is None else ~pd.Index(groups[rows]).duplicated()
-    leaks = _giveaways(task, frame, values, targets, firsts)
+    leaks = _single_columns(task, frame, values, targets, firsts)
     leaks += _texts(task, frame[firsts], targets[firsts])
     if task == "regression":
         leaks += _formulas(frame[distinct].select_dtypes("number"), targets[distinct])
@@ -60,17 +60,19 @@ def _sample(task: Task, targets: Floats, columns: int) -> Ints:
     return rng.permutation(np.argsort(keys)[:size])
 
 
-def _giveaways(task: Task, frame: pd.DataFrame, values: Floats, targets: Floats, firsts: Mask) -> list[Leak]:
+def _single_columns(
+    task: Task, frame: pd.DataFrame, values: Floats, targets: Floats, firsts: Mask
+) -> list[Leak]:
     """`firsts` marks one row of each group, or of each set of equal rows."""
     is_category = np.array([isinstance(dtype, pd.CategoricalDtype) for dtype in frame.dtypes])
-    gaps = frame.isna().to_numpy()
-    has_gaps = np.flatnonzero(gaps.any(axis=0))
+    missing = frame.isna().to_numpy()
+    has_missing = np.flatnonzero(missing.any(axis=0))
 
     def ratios(columns: Floats, unordered: Mask, rows: Mask | slice = slice(None)) -> Floats:
         return neighbour_error_ratios(columns[rows], unordered, targets[rows], classes=task != "regression")
 
-    by_gaps = ratios(gaps[:, has_gaps].astype(float), is_category[has_gaps]) <= _GIVEAWAY_BY_GAPS
-    limit = _GIVEAWAY_OF_VALUE if task == "regression" else _GIVEAWAY_OF_CLASS
+    by_missing = ratios(missing[:, has_missing].astype(float), is_category[has_missing]) <= _LEAK_BY_MISSING
+    limit = _LEAK_OF_VALUE if task == "regression" else _LEAK_OF_CLASS
     by_value = ratios(values, is_category) <= limit
     # A column of many values finds a row's own copy, and with it the target. It must do as well without.
     telling = np.flatnonzero(by_value)
@@ -80,7 +82,7 @@ def _giveaways(task: Task, frame: pd.DataFrame, values: Floats, targets: Floats,
         *(_leak([name], "gives the target away alone") for name in frame.columns[by_value]),
         *(
             _leak([name], "gives the target away by where it is empty")
-            for name in frame.columns[has_gaps][by_gaps]
+            for name in frame.columns[has_missing][by_missing]
         ),
     ]
 
@@ -93,7 +95,7 @@ def _texts(task: Task, frame: pd.DataFrame, targets: Floats) -> list[Leak]:
     ]
     if not names:
         return []
-    from thetalab.diagnostics.text_giveaways import quotes_the_value, telling_words  # They import SciPy.
+    from thetalab.diagnostics.text_leaks import quotes_the_value, telling_words  # They import SciPy.
 
     leaks = []
     for name, target in product(names, targets.T):
@@ -105,7 +107,7 @@ def _texts(task: Task, frame: pd.DataFrame, targets: Floats) -> list[Leak]:
 
 
 def _as_numbers(column: pd.Series) -> Floats:
-    """Gaps become one value, far from all the others."""
+    """Missing values become one value, far from all the others."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return np.asarray(column.cat.codes, dtype=np.float64)
     if column.dtype.kind == "M":
@@ -126,8 +128,9 @@ def _formulas(numeric: pd.DataFrame, targets: Floats) -> list[Leak]:
 
 def _leak(columns: list[str], finding: str) -> Leak:
     noun, subject, pronoun = ("columns", "they are", "them") if columns[1:] else ("column", "it is", "it")
+    flags = shlex.join(f"--drop={name}" for name in columns)
     return Leak(
         tuple(columns),
         f"The {noun} {listed(columns)} {finding}. Unless {subject} known at the time of "
-        f"prediction, the scores are too good to be true: drop {pronoun}.",
+        f"prediction, the scores are too good to be true: drop {pronoun} with `{flags}` (features.drop).",
     )

@@ -1,36 +1,27 @@
-"""Whether a random split flatters: are later rows, or new groups, clearly harder than random rows?"""
+"""Whether a random split flatters: whether rows that are near in time, or of one group, are alike."""
 
+import json
 import shlex
-from dataclasses import dataclass, field, replace
-from typing import Any
+from contextlib import suppress
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.errors import UserError
-from thetalab.base.wording import number
-from thetalab.data.columns.formats import ColumnFormat
-from thetalab.data.columns.roles import group_columns, time_columns
+from thetalab.data.columns.roles import group_columns, series_among, time_column
 from thetalab.data.dataset import Dataset
-from thetalab.data.identity.row_hashes import earlier_equals
+from thetalab.data.options import SplitOptions
+from thetalab.data.parts import draw_parts
+from thetalab.diagnostics.quick_model import QuickModel, main_directions, standard_errors
+from thetalab.features.matrices import Fold, fit_preprocessor
 from thetalab.features.options import FeatureOptions, ScalingOptions
-from thetalab.features.preprocessor import Preprocessor
-from thetalab.models.boosted_trees import BoostedTreesSpec
-from thetalab.models.fitting import fit_path
-from thetalab.models.specs import OptimizerSpec, PenaltySpec
-from thetalab.resampling.parts import TRAIN, VAL
+from thetalab.resampling.parts import TEST, cut, time_line
+from thetalab.resampling.splitter import Splitter, sample
 
-Cut = tuple[Ints, Ints]
-
-_MOST_ROWS, _FEWEST_ROWS = 2_400, 15
-_MOST_GROUP_COLUMNS = 2
-_MOST_ROWS_PER_GROUP = 40
-_CLEARLY_HARDER = 1.25  # times the squared error
-_STANDARD_ERRORS = 3
-_QUICK_MODEL = BoostedTreesSpec(
-    rounds=30, learning_rate=0.15, depth=5, row_share=1, column_share=1, max_columns=48, holdout=0
-)
+_MOST_ROWS, _FEWEST_ROWS, _MOST_ROWS_PER_GROUP = 4000, 15, 40
+_STANDARD_ERRORS, _MATERIAL_SHARE = 3, 0.2
 
 
 @dataclass(frozen=True)
@@ -38,108 +29,135 @@ class SplitFindings:
     """What the checks found. A caller that keeps its random split prints `notes`."""
 
     time_column: str | None = None
-    """The date column along which predicting forward is clearly harder."""
+    """The column by which the model should be judged forward."""
     notes: list[str] = field(default_factory=list)
     notes_if_split_by_time: list[str] = field(default_factory=list)
     """What to print in their place, for a caller that goes on to split by `time_column`."""
 
 
-def check_split(dataset: Dataset, features: FeatureOptions) -> SplitFindings:
-    """Check a data set that was split at random. No test row is looked at."""
-    rows = dataset.rows(TRAIN, VAL)
-    if dataset.groups is not None:  # Copies would make known rows look easy.
+def check_split(
+    dataset: Dataset, features: FeatureOptions, split: SplitOptions | None = None
+) -> SplitFindings:
+    """Check a data set that `split` drew at random. No test row of that split, or of one by time, is read."""
+    readable = dataset.parts != TEST
+    name, in_order = time_column(dataset.frame, dataset.formats) or (None, False)
+    if name:
+        times = dataset.frame[name].rank().to_numpy()
+        known = ~np.isnan(times)
+        by_time = draw_parts(split or SplitOptions(), dataset.splitter.strata[known], None, times[known])
+        readable &= known
+        readable[known] &= by_time != TEST
+    rows = np.flatnonzero(readable)
+    if dataset.groups is not None:  # Copies are alike whatever their time or group.
         rows = rows[~pd.Series(dataset.groups[rows]).duplicated().to_numpy()]
-    features = replace(features, name="plain", text="never")
+    if len(rows) < _FEWEST_ROWS:
+        return SplitFindings()
     notes = _group_notes(dataset, features, rows)
-    for name in time_columns(dataset.frame, dataset.formats, rows)[:1]:
-        if scores := _scores_if_harder(dataset, features, _later_rows(dataset.frame[name], rows)):
-            found = f"By {name!r}, later rows are harder to predict than random ones: {scores}."
-            if_kept = (
-                f"{found} So this split flatters a model that will predict the future. "
-                f"To judge that, use split=time with {name!r} as split.column."
-            )
-            if_changed = (
-                f"{found} So the model trains on the past and is judged on the latest rows. "
-                "--split random overrules this."
-            )
-            return SplitFindings(name, [if_kept, *notes], [if_changed, *notes])
-    return SplitFindings(None, notes, notes)
+    rows = rows[dataset.splitter.take(rows).sample(_MOST_ROWS)]
+    share = _share_of_time(dataset, features, name, rows, times[rows]) if name else 0
+    if not name or share <= (0 if in_order else _MATERIAL_SHARE):
+        return SplitFindings(None, notes, notes)
+    found = f"Rows that are near in {name!r} are more alike than others."
+    if_kept = (
+        f"{found} So a random split flatters a model that will predict the future. To judge that, give "
+        f"{_options('--time-column', 'time', name)}."
+    )
+    if not _has_its_classes_early(dataset.splitter.strata[rows], times[rows]):
+        return SplitFindings(None, [if_kept, *notes], [if_kept, *notes])
+    if_changed = (
+        f"{found} So the model trains on the past and is judged on the latest rows. "
+        "--split random overrules this."
+    )
+    return SplitFindings(name, [if_kept, *notes], [if_changed, *notes])
+
+
+def _share_of_time(dataset: Dataset, features: FeatureOptions, name: str, rows: Ints, times: Floats) -> float:
+    """The most that stretches of any length explain, of all rows or within each series.
+
+    The target counts beside the residuals, since another column, such as a row number, may carry the time.
+    """
+    places, series = time_line(times), series_among(dataset.frame.iloc[rows], times)
+    counts = {min(2**power, places.max() + 1) for power in range(1, len(rows).bit_length() - 1, 2)}
+    return max(
+        _share_explained(values, stretches, within)
+        for values in (_residuals(dataset, features, name, rows), _centred(dataset, rows))
+        for stretches in (cut(places, [1] * count) for count in counts)
+        for within in (0 * series, series)[: 1 + bool(series.any())]
+    )
+
+
+def _has_its_classes_early(classes: Ints, times: Floats) -> bool:
+    """Where the classes were collected one after another, the past cannot teach them."""
+    early = classes[times <= np.quantile(times, 1 / 3)]
+    return bool(np.isin(np.flatnonzero(np.bincount(classes) >= _FEWEST_ROWS), early).all())
 
 
 def _group_notes(dataset: Dataset, features: FeatureOptions, rows: Ints) -> list[str]:
     notes = []
-    for name in group_columns(dataset.frame, dataset.formats, rows)[:_MOST_GROUP_COLUMNS]:
-        labelled = _with_categories(dataset, name)
-        if scores := _scores_if_harder(labelled, features, _new_groups(dataset.frame[name], rows)):
+    for name in group_columns(dataset.frame, dataset.formats, rows[sample(len(rows), 50_000)])[:2]:
+        groups = pd.factorize(dataset.frame[name].iloc[rows])[0]
+        chosen = _whole_groups(groups)
+        residuals = _residuals(dataset, features, name, rows[chosen])
+        if (share := _share_explained(residuals, groups[chosen], 0 * chosen)) > _MATERIAL_SHARE:
             notes.append(
-                f"New values of {name!r} are harder to predict than known ones: {scores}. If the model will "
-                f"meet new ones, judge it on those with --group {shlex.quote(name)} (split=group)."
+                f"New values of {name!r} are harder to predict than known ones: it explains {share:.0%} of "
+                "the variance that a quick model of the other columns leaves. If the model will meet new "
+                f"ones, give {_options('--group', 'group', name)}."
             )
     return notes
 
 
-def _with_categories(dataset: Dataset, name: str) -> Dataset:
-    """A long search can single out numbered groups. The quick model needs them as categories for that."""
-    if dataset.formats[name].storage == "text":
-        return dataset
-    frame = dataset.frame.copy(deep=False)
-    frame[name] = frame[name].astype("category").cat.rename_categories(str)
-    return replace(dataset, frame=frame, formats=dataset.formats | {name: ColumnFormat("text")})
-
-
-def _later_rows(moments: "pd.Series[Any]", rows: Ints) -> list[Cut]:
-    """The third and the last quarter of a sample, each with the rows before it."""
-    rows = np.random.default_rng(0).permutation(rows)[:_MOST_ROWS]
-    sample = moments.iloc[rows]
-    half, three_quarters = (sample <= sample.quantile(share) for share in (0.5, 0.75))
-    return [(rows[half], rows[three_quarters & ~half]), (rows[three_quarters], rows[~three_quarters])]
-
-
-def _new_groups(values: "pd.Series[Any]", rows: Ints) -> list[Cut]:
-    """Two quarters of the groups, each with the other rows, in a sample where groups still recur."""
-    rng = np.random.default_rng(0)
-    rows = rng.permutation(rows)
-    codes = pd.factorize(values.iloc[rows])[0]
-    rows, groups = rows[codes >= 0], rng.permutation(codes.max() + 1)[codes[codes >= 0]]
-    chosen = np.flatnonzero(earlier_equals(groups) < _MOST_ROWS_PER_GROUP)
-    chosen = np.sort(chosen[np.argsort(groups[chosen], kind="stable")[:_MOST_ROWS]])
-    rows, quarters = rows[chosen], groups[chosen] % 4
-    return [(rows[quarters != quarter], rows[quarters == quarter]) for quarter in (0, 1)]
-
-
-def _scores_if_harder(dataset: Dataset, features: FeatureOptions, cuts: list[Cut]) -> str | None:
-    """The held rows' scores, predicted apart and among their like, if the first is clearly worse.
-
-    Both ways score the same rows, and train on as many.
-    """
-    cuts = [(train, held) for train, held in cuts if min(len(train), len(held)) >= _FEWEST_ROWS]
-    if not cuts:
-        return None
-    mixes = [
-        (np.concatenate([np.setdiff1d(held, half), train])[: len(train)], half)
-        for train, held in cuts
-        for half in np.array_split(held, 2)
+def _whole_groups(groups: Ints) -> Ints:
+    """A sample in which groups still recur, and no large one crowds out the others."""
+    line = Splitter(0 * groups).order()
+    line = line[
+        (pd.Series(line).groupby(groups[line]).cumcount() < _MOST_ROWS_PER_GROUP) & (groups[line] >= 0)
     ]
-    try:
-        apart, mixed = (
-            np.concatenate([_squared_errors(dataset, features, *cut) for cut in way]) for way in (cuts, mixes)
-        )
-    except UserError:
-        return None  # A sample may have no usable column. Training names any fault of the whole table.
-    excess = apart - mixed
-    is_certain = excess.mean() > _STANDARD_ERRORS * excess.std() / np.sqrt(len(excess))
-    if not (is_certain and apart.mean() > _CLEARLY_HARDER * mixed.mean()):
-        return None
-    if dataset.target.task == "regression":
-        return f"a quick model's RMSE is {number(apart.mean() ** 0.5)} against {number(mixed.mean() ** 0.5)}"
-    return f"a quick model's Brier score is {number(apart.mean())} against {number(mixed.mean())}"
+    return np.sort(line[Splitter(0 * line, groups[line]).order()[:_MOST_ROWS]])
 
 
-def _squared_errors(dataset: Dataset, features: FeatureOptions, train: Ints, scored: Ints) -> Floats:
-    """Each scored row's error under a few boosted trees. Classes count as 0 and 1."""
-    frame, Y, task = dataset.frame.iloc[train], dataset.Y[train], dataset.target.task
-    preprocessor = Preprocessor.fit(frame, dataset.formats, features, ScalingOptions(), task=task, Y=Y)
-    X = preprocessor.transform_training(frame, Y)
-    [fit] = fit_path(task, X, Y, _QUICK_MODEL, OptimizerSpec(), [PenaltySpec()])
-    errors = fit.model.predict(preprocessor.transform(dataset.frame.iloc[scored])) - dataset.Y[scored]
-    return np.asarray((errors**2).mean(axis=1))
+def _centred(dataset: Dataset, rows: Ints) -> Floats:
+    return np.asarray(dataset.Y[rows] - np.average(dataset.Y[rows], axis=0, weights=dataset.weights_of(rows)))
+
+
+def _residuals(dataset: Dataset, features: FeatureOptions, without: str, rows: Ints) -> Floats:
+    """Of the quick model on the other columns. It has too few terms to memorise its rows."""
+    plain = FeatureOptions(keep=features.keep, drop=(*features.drop, without), text="never")
+    with suppress(UserError):  # There may be no other usable column.
+        preprocessor = fit_preprocessor(dataset, rows, plain, ScalingOptions(), sparse=False)
+        part = Fold.of(dataset, preprocessor, rows, rows[:1]).train
+        X = np.asarray(part.X)
+        return part.Y - QuickModel.fit("regression", X, part.Y, part.weights).predict(X)
+    return _centred(dataset, rows)
+
+
+def _share_explained(values: Floats, labels: Ints, within: Ints) -> float:
+    """The share of the variance within series that the labels explain, or 0 if chance could give as much.
+
+    The test is on the products of pairs of rows that share a label, so no single row can pass it.
+    """
+    cells = pd.factorize(labels + within * (labels.max() + 1))[0]
+    centred = values - pd.DataFrame(values).groupby(within).transform("mean").to_numpy()
+    if not len(directions := main_directions(centred)):
+        return 0.0
+    directions /= abs(directions).max()
+    sums, squares, fourths = (
+        np.array([np.bincount(cells, each) for each in directions**n]) for n in (1, 2, 4)
+    )
+    variances = np.maximum(squares**2 - fourths, 0)
+    if variances.sum() < 1e-9:
+        return 0.0
+    # The products' sum is about a χ² of these degrees of freedom, moved and scaled.
+    degrees = variances.sum() ** 3 / (variances**1.5).sum() ** 2
+    chi_square = degrees + (sums**2 - squares).sum() * np.sqrt(degrees / variances.sum())
+    if standard_errors(chi_square, degrees) < _STANDARD_ERRORS:
+        return 0.0
+    left = (squares - sums**2 / np.bincount(cells)).sum() / (len(cells) - cells.max() - 1)
+    return float(1 - left / (squares.sum() / len(cells)))
+
+
+def _options(flag: str, split: str, name: str) -> str:
+    """How each command asks for this split. A name that Hydra would misread goes in quotes."""
+    spelled = name if name.isidentifier() and name.isascii() else json.dumps(name, ensure_ascii=False)
+    for_run = shlex.join([f"split={split}", f"split.column={spelled}"])
+    return f"fit `{shlex.join([flag, name])}`, or run `{for_run}`"

@@ -1,18 +1,17 @@
-"""A target that was never negative is not predicted negative, unless a trend in time leads there."""
+"""The least that a number is predicted to be, where the target shows a boundary or a setting gives one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
+from thetalab.base.wording import counted
 from thetalab.data.dataset import Dataset
-
-# A falling line that follows the target this closely is a trend.
-_TREND_CORRELATION = -0.7
+from thetalab.data.target_values import are_counts
 
 
 @stored
@@ -21,22 +20,15 @@ class Bounds:
     least: list[float | None]
     """For each target."""
     until: list[tuple[str, float] | None]
-    """For a target that falls with time: the time's column, and the moment from which the floor is lifted."""
+    """Release 0.2 lifted a falling target's floor from a moment on: the time's column, and that moment."""
 
     @classmethod
     def fit(cls, dataset: Dataset, rows: Ints, read: Sequence[str], floor: float | str | None) -> Self | None:
-        """From these rows alone, for a model that reads these columns. `floor` is training.floor."""
-        target, Y = dataset.target, dataset.Y[rows]
-        if target.task == "regression" and isinstance(floor, float):
-            return cls([floor] * Y.shape[1], [None] * Y.shape[1])
-        if floor is None or all(least is None for least in target.floors):
+        """From these rows alone. `floor` is training.floor."""
+        if dataset.target.task != "regression" or floor is None:
             return None
-        time_columns = [
-            name for name in read if dataset.formats[name].storage == "date" or name == dataset.layout.time
-        ]
-        frame = dataset.frame[time_columns].iloc[rows]
-        columns = [] if target.counts else time_columns
-        return cls(list(target.floors), [_falling_trend(y, frame, columns) for y in Y.T])
+        least = [_evident_floor(y) if floor == "auto" else float(floor) for y in dataset.Y[rows].T]
+        return None if set(least) == {None} else cls(least, [None] * len(least))
 
     def apply(self, outputs: Floats, frame: pd.DataFrame) -> Floats:
         floored = outputs.copy()
@@ -46,18 +38,22 @@ class Bounds:
                 floored[held, at] = np.maximum(outputs[held, at], least)
         return floored
 
+    def notes(self, outputs: Floats, targets: Sequence[str]) -> list[str]:
+        """A sentence for each target of which `apply` raised some of these outputs."""
+        return [
+            f"Raised {counted(raised, 'prediction')} of {name!r} to its floor of {least:g}. A model that is "
+            "trained with training.floor=null has none (for fit, --set training.floor=null)."
+            for name, least, own in zip(targets, self.least, outputs.T, strict=True)
+            if least is not None and (raised := int((own == least).sum()))
+        ]
 
-def _falling_trend(y: Floats, frame: pd.DataFrame, columns: Sequence[str]) -> tuple[str, float] | None:
-    for name in columns:
-        times = _moments(frame[name])
-        known = np.isfinite(times)
-        varies = known.any() and np.ptp(times[known]) > 0 and np.ptp(y[known]) > 0
-        if varies and np.corrcoef(times[known], y[known])[0, 1] < _TREND_CORRELATION:
-            return name, float(times[known].max())
-    return None
+
+def _evident_floor(y: Floats) -> float | None:
+    """Counts, or a pile of zeros, show a boundary. An amount may merely happen not to have been negative."""
+    return 0.0 if are_counts(y) or (y.min() == 0 and np.count_nonzero(y == 0) >= 3) else None
 
 
-def _moments(values: "pd.Series[Any]") -> Floats:
-    if values.dtype.kind == "M":
-        values = (values - pd.Timestamp(0)) / pd.Timedelta(seconds=1)
-    return values.to_numpy(dtype=float)
+def _moments(column: pd.Series) -> Floats:
+    values = column.to_numpy()
+    is_date = values.dtype.kind == "M"
+    return np.asarray((values - np.datetime64(0, "s")) / np.timedelta64(1, "s") if is_date else values, float)

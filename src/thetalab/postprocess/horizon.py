@@ -1,7 +1,7 @@
-"""How a model that was split by time errs more, the further past its training rows it looks.
+"""How much more a model that was split by time errs, the further past its training rows it predicts.
 
-Its errors are noise, which differs from row to row, and a bias that a whole stretch of time shares, as when
-the level has moved on. Only the bias grows with the horizon.
+Its errors are noise, which differs from row to row, and drift, which rows that are near in time share, as
+when the level has moved on. The drift is measured at each horizon that the folds reached.
 """
 
 from dataclasses import dataclass
@@ -15,16 +15,17 @@ from thetalab.base.codec import stored
 from thetalab.base.wording import counted
 from thetalab.data.columns.values import as_numbers, cell_text
 from thetalab.data.dataset import Dataset
+from thetalab.resampling.parts import cut, time_line
 
-_MOST_STRETCHES, _LEAST_ROWS = 40, 5
-# A bias counts as far as it passes what noise would give by this many standard errors.
-_STANDARD_ERRORS = 2
+_BANDS = 5
+# Set so that 90% ranges hold three quarters of the future of about nine random walks in ten.
+_DOUBT = 4
 
 
 @stored
 @dataclass(frozen=True)
 class Horizon:
-    """Its unit is the longest distance from a fold's training rows to a row that the fold answered."""
+    """Its unit is the longest distance from a fold's training rows to a row that the fold predicted."""
 
     column: str | None
     """None if the model does not read the time."""
@@ -32,19 +33,15 @@ class Horizon:
     """Of the model's own training rows."""
     checked: float
     """The unit, in days or in the column's own."""
-    folds: int
 
     @classmethod
-    def fit(cls, column: str | None, times: Floats, trained_on: Ints, unseen: Ints) -> tuple[Self, Floats]:
-        """It, and the horizon at which each unseen row was answered."""
-        own, ordered = times[unseen], np.sort(times)
-        # Folds in time are about equally long, and as long as the rows before the first.
-        folds = max(1, round(len(own) / max(1, int((times < own.min()).sum()))))
-        starts = np.sort(own)[np.arange(folds) * len(own) // folds]
-        origins = ordered[np.maximum(np.searchsorted(ordered, starts) - 1, 0)]
-        distances = own - origins[np.searchsorted(starts, own, side="right") - 1]
-        checked = float(distances.max()) or 1.0
-        return cls(column, float(times[trained_on].max()), checked, folds), distances / checked
+    def fit(cls, dataset: Dataset, columns: list[str], trained_on: Ints, furthest: float) -> Self:
+        """For a model that reads these columns. `furthest` is in `Dataset.times`, where dates are seconds."""
+        name = dataset.layout.time
+        if name is None or name not in columns:
+            return cls(None, 0, furthest)
+        unit = 86_400 if dataset.formats[name].storage == "date" else 1
+        return cls(name, float(as_numbers(dataset.frame[name])[trained_on].max()), furthest / unit)
 
     def of(self, frame: pd.DataFrame) -> Floats:
         """A row of unknown time is taken to lie as far ahead as was checked."""
@@ -52,10 +49,6 @@ class Horizon:
             return np.ones(len(frame))
         ahead = (as_numbers(frame[self.column]) - self.end) / self.checked
         return np.where(np.isnan(ahead), 1, np.maximum(ahead, 0))
-
-    def growth(self, frame: pd.DataFrame) -> Floats:
-        """The factor on the bias. Each fold shows the future only once, so few folds call for more room."""
-        return bias_growth(self.of(frame)) * (1 + 1 / self.folds)
 
     def notes(self, frame: pd.DataFrame) -> list[str]:
         if self.column is None or not (beyond := int((self.of(frame) > 1).sum())):
@@ -68,36 +61,49 @@ class Horizon:
         ]
 
 
-def tells_the_time(dataset: Dataset, column: str) -> bool:
-    """Whether the table was split by it. Its dates are local, and those of the split are seconds in UTC."""
-    storage = dataset.formats[column].storage
-    if dataset.times is None or storage not in ("number", "date"):
-        return False
-    values = as_numbers(dataset.frame[column])
-    if storage == "number":
-        return np.array_equal(values, dataset.times)
-    return bool((np.abs(values - dataset.times / 86_400) < 1).all())
+@stored
+@dataclass(frozen=True)
+class DriftByHorizon:
+    horizons: Floats
+    sizes: Floats
+    """The likely size of the drift at each of those horizons."""
+
+    @classmethod
+    def fit(cls, horizons: Floats, errors: Floats, noise: Floats, weights: Floats, noise_size: float) -> Self:
+        """What the errors in each band of horizons hold beyond the noise. It never falls with the horizon."""
+        places = time_line(horizons)
+        bands = cut(places, [1] * min(_BANDS, places.max() + 1))
+        centres, whole, plain = (
+            np.bincount(bands, weights * abs(each)) / np.bincount(bands, weights)
+            for each in (horizons, errors, noise)
+        )
+        excess = np.maximum.accumulate(np.maximum(whole**2 - plain**2, 0))
+        # Sizes are on the scale of `ErrorSize`, which is somewhat below a mean absolute error.
+        scale = noise_size / np.average(abs(noise), weights=weights) if noise.any() else 1
+        return cls(centres, scale * np.sqrt(excess))
+
+    def at(self, horizons: Floats) -> Floats:
+        """Past the last band, it goes on rising as it did on average."""
+        slope = np.ptp(self.sizes) / (np.ptp(self.horizons) or 1)
+        beyond = np.maximum(horizons - self.horizons[-1], 0)
+        return np.asarray(np.interp(horizons, self.horizons, self.sizes) + slope * beyond)
 
 
-def bias_growth(horizons: Floats) -> Floats:
-    """It triples over the checked horizons, and its mean square over them is 1."""
-    return np.asarray((1 + 2 * horizons) / np.sqrt(13 / 3))
+def noise_in(errors: Floats, stretches: Ints, series: Ints) -> Floats:
+    """Each error less the mean of its stretch of time, and then less that of its series in the stretch."""
+    for cells in (stretches, stretches + series * (stretches.max() + 1))[: 1 + bool(series.any())]:
+        rows = np.bincount(cells)[cells]
+        apart = errors - np.bincount(cells, errors)[cells] / rows
+        # A mean of few rows takes some of the noise with it, which the factor gives back.
+        errors = np.where(rows > 1, apart * np.sqrt(rows / np.maximum(rows - 1, 1)), errors)
+    return errors
 
 
-def stretches_of(times: Floats) -> Ints:
-    """Each row's stretch, numbered from the earliest. Rows of one moment stay together."""
-    count = int(np.clip(len(times) // _LEAST_ROWS, 1, _MOST_STRETCHES))
-    return np.unique(np.searchsorted(np.sort(times), times) * count // len(times), return_inverse=True)[1]
-
-
-def split_errors(errors: Floats, stretches: Ints) -> tuple[float, Floats]:
-    """The size of the bias, for which later stretches count more, and each row's noise."""
-    rows = np.bincount(stretches)
-    means = np.bincount(stretches, errors) / rows
-    noise = errors - means[stretches]
-    by_chance = np.bincount(stretches, noise**2) / rows / np.maximum(rows - 1, 1)
-    weights = np.arange(1, len(rows) + 1) * rows
-    weights = weights / weights.sum()
-    doubt = _STANDARD_ERRORS * np.sqrt(2 * np.square(weights * by_chance).sum())
-    variance = weights @ (means**2 - by_chance) - doubt
-    return (float(np.sqrt(variance)), noise) if variance > 0 else (0.0, errors)
+def room_for_doubt(errors: Floats, stretches: Ints, series: Ints, weights: Floats) -> float:
+    """The factor on the drift. One that lasts from stretch to stretch has shown only a few of its values."""
+    means = (
+        pd.Series(errors * weights**0.5).groupby([stretches, series]).mean().unstack(fill_value=0).to_numpy()
+    )
+    lasting = ((means[1:] * means[:-1]).sum() / (np.square(means).sum() or 1)) ** 2
+    values_shown = len(means) * (1 - lasting) / (1 + lasting)
+    return float(1 + _DOUBT / (1 + values_shown))

@@ -5,7 +5,7 @@ its likely size, and q is the quantile of those ratios that a new row's stays un
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Self
 
@@ -17,17 +17,39 @@ from thetalab.base.codec import stored
 from thetalab.base.errors import UserError
 from thetalab.base.messages import log
 from thetalab.base.wording import counted
-from thetalab.data.columns.values import as_numbers, design_effect
+from thetalab.data.columns.roles import series_among
+from thetalab.data.columns.values import design_effect
 from thetalab.data.dataset import Dataset
+from thetalab.data.target_values import are_counts
 from thetalab.evaluation.predictions import Predictions
-from thetalab.postprocess.error_size import ErrorSize, SizeInput, sources_in
-from thetalab.postprocess.horizon import Horizon, bias_growth, split_errors, stretches_of, tells_the_time
-from thetalab.resampling.blocks import assign_folds
+from thetalab.postprocess.error_size import ErrorSize
+from thetalab.postprocess.horizon import DriftByHorizon, Horizon, noise_in, room_for_doubt
+from thetalab.resampling.parts import time_line
+from thetalab.resampling.splitter import Splitter
 
-_FOLDS = 5
-_MOST_ROWS, _MOST_ROWS_FOR_SIZES, _MOST_STORED_RATIOS = 20_000, 4000, 2000
-# The likely size of normal noise, as `ErrorSize` measures it, is this share of its deviation.
-_SIZE_PER_DEVIATION = 0.68
+_MOST_ROWS, _MOST_STORED_RATIOS = 20_000, 2000
+
+
+@stored
+@dataclass(frozen=True)
+class Proportion:
+    """Errors grow as a power of the prediction, even beyond every level that was checked."""
+
+    power: float = 0.0
+    least: float = 1.0
+    """A lower prediction counts as this one."""
+
+    @classmethod
+    def fit(cls, predictions: Floats, errors: Floats, weights: Floats) -> Self:
+        if predictions.min() <= 0 or not np.ptp(predictions) or not errors.any():
+            return cls()
+        sizes = abs(errors) + np.median(abs(errors[errors != 0])) / 10
+        (spread, joint), _ = np.cov(np.log([predictions, sizes]), aweights=weights, ddof=0)
+        # The slope is rough, so it only chooses among the errors of sums, of counts and of products.
+        return cls(round(2 * float(np.clip(joint / (spread or 1), 0, 1))) / 2, float(predictions.min()) / 2)
+
+    def at(self, predictions: Floats) -> Floats:
+        return np.asarray(np.maximum(predictions / self.least, 1) ** self.power)
 
 
 @stored
@@ -35,61 +57,65 @@ _SIZE_PER_DEVIATION = 0.68
 class TargetInterval:
     size: ErrorSize
     ratios: Floats
-    """Of errors to their likely sizes, rising. Of very many, evenly spaced ones stand for all."""
+    """Of errors to their likely sizes, at evenly spaced quantiles."""
     independent_rows: float
     """How many independent rows the ratios are worth."""
-    bias: float = 0.0
-    """Under a split by time, the likely size of the error that a whole stretch of time shares."""
+    drift: DriftByHorizon | None = None
+    proportion: Proportion = Proportion()
+    """Only a split by time gives these two."""
 
     @classmethod
     def fit(
+        cls, frame: pd.DataFrame, predictions: Floats, errors: Floats, weights: Floats, splitter: Splitter
+    ) -> Self:
+        size, sizes = ErrorSize.cross_fit(frame, predictions, errors, weights, splitter)
+        return cls(size, *_quantiles(abs(errors) / sizes, weights, splitter.groups))
+
+    @classmethod
+    def fit_in_time(
         cls,
         frame: pd.DataFrame,
         predictions: Floats,
         errors: Floats,
-        groups: Ints | None,
-        horizons: Floats | None,
+        weights: Floats,
+        splitter: Splitter,
+        horizons: Floats,
+        series: Ints,
     ) -> Self:
-        """No row's ratio comes from a size that was learned from its own error, or from its group's.
+        """`horizons` are in `Dataset.times`."""
+        times, stretches = splitter.times, splitter.units
+        assert times is not None
+        assert stretches is not None
+        horizons = horizons / horizons.max()
+        # Later rows count more: their models had more history, and the future is more like them.
+        weights = weights * (time_line(times) + 1) ** 2.0
+        proportion = Proportion.fit(predictions, errors, weights)
+        errors = errors / proportion.at(predictions)
+        noise = noise_in(errors, stretches, series)
+        size, sizes = ErrorSize.cross_fit(
+            frame, predictions, noise, weights, Splitter(splitter.strata, stretches)
+        )
+        drift = DriftByHorizon.fit(
+            horizons, errors, noise, weights, float(np.average(sizes, weights=weights))
+        )
+        ratios = abs(errors) / np.hypot(sizes, drift.at(horizons))
+        drift = replace(drift, sizes=drift.sizes * room_for_doubt(errors, stretches, series, weights))
+        return cls(size, *_quantiles(ratios, weights, None), drift, proportion)
 
-        With `horizons`, the groups are stretches of time.
-        """
-        bias, noise = 0.0, errors
-        biases: Floats = np.zeros(len(errors))
-        if horizons is not None and groups is not None:
-            deviation, noise = split_errors(errors, groups)
-            bias = _SIZE_PER_DEVIATION * deviation
-            biases = bias * bias_growth(horizons)
-        values = {source: source.values(frame, predictions) for source in sources_in(frame)}
-        folds = assign_folds(len(errors), groups, _FOLDS)
-
-        def among(rows: Ints) -> dict[SizeInput, Floats]:
-            return {source: each[rows] for source, each in values.items()}
-
-        fits, ratios = [], np.empty(len(errors))
-        for fold in range(folds.max() + 1):
-            held, others = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-            others = others[:: 1 + len(others) // _MOST_ROWS_FOR_SIZES] if len(others) else held
-            fits.append(ErrorSize.fit(among(others), np.abs(noise[others])))
-            sizes = fits[-1].sizes(among(held).__getitem__, len(held))
-            ratios[held] = np.abs(errors[held]) / np.hypot(sizes, biases[held])
-        ranks = np.argsort(np.argsort(ratios)).astype(float)
-        count = min(len(ratios), _MOST_STORED_RATIOS)
-        kept = np.sort(ratios)[np.ceil(np.arange(1, count + 1) * len(ratios) / count).astype(int) - 1]
-        return cls(ErrorSize.average(fits), kept, len(ratios) / design_effect(ranks, groups), bias)
-
-    def margins(self, frame: pd.DataFrame, predictions: Floats, level: float, growth: Floats) -> Floats:
+    def margins(self, frame: pd.DataFrame, predictions: Floats, level: float, horizons: Floats) -> Floats:
+        """How far the range reaches to either side of each prediction."""
         rows = self.independent_rows
         share = level * (rows + 1) / rows
         if share > 1 + 1e-9:
             needed = counted(math.ceil(level / (1 - level) - 1e-9), "independent row")
             raise UserError(
                 f"A range at the level {level:g} needs {needed} that the model did not learn from, and it "
-                f"had {int(rows):,}. Ask for a lower level, or train on more rows or with evaluation.folds=5."
+                f"had {int(rows):,}. Ask for a lower level, or train on more rows. A model from `run` is "
+                "checked on more of them with evaluation.folds=5."
             )
         ratio: float = self.ratios[math.ceil(min(share, 1) * len(self.ratios) - 1e-9) - 1]
-        sizes = self.size.sizes(lambda source: source.values(frame, predictions), len(frame))
-        return np.asarray(ratio * np.hypot(sizes, self.bias * growth))
+        sizes = np.hypot(self.size.sizes(frame, predictions), self.drift.at(horizons) if self.drift else 0)
+        return np.asarray(ratio * sizes * self.proportion.at(predictions))
 
 
 @stored
@@ -100,36 +126,43 @@ class PredictionIntervals:
     counts: bool = False
 
     @classmethod
-    def fit(cls, dataset: Dataset, columns: list[str], answers: Predictions, trained_on: Ints) -> Self:
-        """The `answers` are out of fold."""
-        thinned = np.arange(0, len(answers.rows), 1 + len(answers.rows) // _MOST_ROWS)
-        rows, answers = answers.rows, answers.take(thinned)
-        frame, groups = dataset.frame[columns].iloc[answers.rows], answers.groups
-        horizon = horizons = None
-        if dataset.times is not None:
-            column = next((name for name in columns if tells_the_time(dataset, name)), None)
-            times = dataset.times if column is None else as_numbers(dataset.frame[column])
-            horizon, horizons = Horizon.fit(column, times, trained_on, rows)
-            groups, horizons = stretches_of(times[answers.rows]), horizons[thinned]
-        pairs = zip(answers.outputs.T, (answers.Y - answers.outputs).T, strict=True)
-        targets = [TargetInterval.fit(frame, *pair, groups, horizons) for pair in pairs]
-        return cls(targets, horizon, dataset.target.counts)
+    def fit(cls, dataset: Dataset, columns: list[str], unseen: Predictions, trained_on: Ints) -> Self:
+        """From the out-of-fold predictions of a model that reads these columns."""
+        counts = are_counts(dataset.Y[np.union1d(trained_on, unseen.rows)])
+        unseen = unseen.take(dataset.splitter.take(unseen.rows).sample(_MOST_ROWS))
+        frame, splitter = dataset.frame[columns].iloc[unseen.rows], dataset.splitter.take(unseen.rows)
+        weights = np.ones(len(frame)) if unseen.weights is None else unseen.weights
+        pairs = zip(unseen.outputs.T, (unseen.Y - unseen.outputs).T, strict=True)
+        if (horizons := unseen.horizons) is None:
+            return cls([TargetInterval.fit(frame, *pair, weights, splitter) for pair in pairs], None, counts)
+        assert splitter.times is not None
+        series = (
+            series_among(frame, splitter.times) if dataset.series is None else dataset.series[unseen.rows]
+        )
+        targets = [
+            TargetInterval.fit_in_time(frame, *pair, weights, splitter, horizons, series) for pair in pairs
+        ]
+        return cls(targets, Horizon.fit(dataset, columns, trained_on, float(horizons.max())), counts)
 
     def ends(self, frame: pd.DataFrame, outputs: Floats, level: float) -> tuple[Floats, Floats]:
         """The low and the high ones. Those of counts are rounded, which loses no count that lay inside."""
-        margins = self._margins(frame, outputs, level)
+        horizons = self.horizon.of(frame) if self.horizon else np.zeros(len(frame))
+        for note in self.horizon.notes(frame) if self.horizon else []:
+            log.warning(note)
+        pairs = zip(self.targets, outputs.T, strict=True)
+        margins = np.column_stack([target.margins(frame, own, level, horizons) for target, own in pairs])
         low, high = outputs - margins, outputs + margins
         if not self.counts:
             return low, high
         return np.minimum(low.round(), np.floor(outputs)), np.maximum(high.round(), np.ceil(outputs))
 
-    def _margins(self, frame: pd.DataFrame, outputs: Floats, level: float) -> Floats:
-        """How far the range reaches to either side of each output."""
-        growth = self.horizon.growth(frame) if self.horizon else np.zeros(len(frame))
-        for note in self.horizon.notes(frame) if self.horizon else []:
-            log.warning(note)
-        pairs = zip(self.targets, outputs.T, strict=True)
-        return np.column_stack([target.margins(frame, own, level, growth) for target, own in pairs])
+
+def _quantiles(ratios: Floats, weights: Floats, groups: Ints | None) -> tuple[Floats, float]:
+    """The ratios' weighted quantiles, and how many independent rows of equal weight they are worth."""
+    count = min(len(ratios), _MOST_STORED_RATIOS)
+    shares = (np.arange(1, count + 1) - 1e-6) / count
+    rows = weights.sum() ** 2 / (weights @ weights) / design_effect(ratios.argsort().argsort() * 1.0, groups)
+    return np.quantile(ratios, shares, weights=weights, method="inverted_cdf"), float(rows)
 
 
 def check_level(level: object) -> None:

@@ -1,4 +1,4 @@
-"""From typed rows to answers: the members' weighted average, then calibration, then decisions."""
+"""From typed rows to predictions: the members' weighted average, then calibration, then decisions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -10,6 +10,7 @@ import pandas as pd
 from thetalab.base.arrays import Floats, State
 from thetalab.base.codec import stored
 from thetalab.base.errors import UserError
+from thetalab.base.messages import log
 from thetalab.data.columns.formats import ColumnFormat, Layout
 from thetalab.data.identity.trained_rows import TrainedRows
 from thetalab.data.target import Target
@@ -88,6 +89,8 @@ class Predictor:
     def answer_columns(self, outputs: Floats) -> dict[str, np.ndarray]:
         """`prediction`, then `probability_<class>`. With several targets, each name ends in its target."""
         target = self.target
+        for note in self.bounds.notes(outputs, target.columns) if self.bounds else []:
+            log.warning(note)
         decoded = target.decode(self.decide(outputs))
         columns = {
             "prediction" if len(decoded) == 1 else f"prediction_{name}": decoded[name] for name in decoded

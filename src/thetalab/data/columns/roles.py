@@ -5,54 +5,73 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Ints
+from thetalab.base.arrays import Floats, Ints
 from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.columns.kinds import words_per_value
 from thetalab.data.names import words
 
+# With the largest number that is only a place in the calendar, and so does not order the rows.
 _TIME_WORDS = {
-    "date",
-    "datetime",
-    "time",
-    "timestamp",
-    "ts",
-    "day",
-    "week",
-    "month",
-    "when",
-    "datum",
-    "fecha",
+    **dict.fromkeys(("date", "datetime", "time", "timestamp", "ts", "t", "when", "datum", "fecha"), 0),
+    **dict.fromkeys(("period", "year", "yr", "jahr", "año"), 0),
+    "day": 31,
+    "week": 53,
+    "month": 12,
+    "quarter": 4,
+    "hour": 24,
 }
-_RECORD_WORDS = {"at", "on", "of", "created", "recorded", "record", "logged", "event", "order", "transaction"}
-_BIRTH_WORDS = {"birth", "born", "dob", "birthdate", "birthday", "geburtsdatum", "nacimiento"}
+_RECORD_WORDS = {
+    *("at", "on", "of", "no", "number", "index", "created", "recorded", "record", "logged", "event", "order"),
+    *("transaction", "sale", "sales", "sold", "fiscal", "calendar", "report", "survey", "observation"),
+}
+_ATTRIBUTE_WORDS = {
+    *("birth", "born", "dob", "birthdate", "birthday", "geburtsdatum", "nacimiento", "built", "build"),
+    *("construction", "constructed", "founded", "model", "manufacture", "manufactured", "expiry"),
+}
 _THING_WORDS = {
     *("patient", "subject", "participant", "person", "customer", "client", "user", "account", "student"),
     *("shop", "store", "branch", "site", "school", "hospital", "clinic", "company", "household", "player"),
     *("device", "machine", "sensor", "station", "batch", "session", "speaker", "vehicle"),
 }
-_IN_ORDER = 0.9
-_FEWEST_MOMENTS = 5
-_FEWEST_NAMED_THINGS, _FEWEST_THINGS = 8, 30
-_ROWS_SEEN = 50_000
+_FEWEST_MOMENTS, _FEWEST_NAMED_THINGS, _FEWEST_THINGS = 5, 8, 30
 
 
-def time_columns(frame: pd.DataFrame, formats: dict[str, ColumnFormat], rows: Ints) -> list[str]:
-    """The date columns that order these rows, then those whose name says that they date the record."""
-    ordering, named = [], []
+def time_column(frame: pd.DataFrame, formats: dict[str, ColumnFormat]) -> tuple[str, bool] | None:
+    """The column that may tell when each row was recorded, and whether the rows stand in its order.
+
+    A date needs that order or a telling name. A number needs both, as `year` may be a car's. Equally many
+    rows for each value, as in a panel, stand in for the order.
+    """
+    found = []
     for name, format in formats.items():
-        if format.storage != "date" or _BIRTH_WORDS.intersection(words(name)):
+        named, is_date = set(words(name)), format.storage == "date"
+        cycles = [_TIME_WORDS[word] for word in named & _TIME_WORDS.keys()]
+        is_named = named <= _TIME_WORDS.keys() | _RECORD_WORDS
+        is_count = format.storage == "number" and is_named and cycles and frame[name].max() > min(cycles)
+        if not (is_date or is_count) or named & _ATTRIBUTE_WORDS:
             continue
-        moments = frame[name].iloc[rows]
-        # A split by time would leave out the rows that have no date.
-        if moments.isna().mean() > 0.01 or moments.nunique() < _FEWEST_MOMENTS:
+        moments = frame[name].dropna()
+        counts = moments.value_counts()
+        # A split by time would leave out the rows that have no time.
+        if len(moments) < 0.99 * len(frame) or len(counts) < _FEWEST_MOMENTS:
             continue
-        steps = np.sign(np.diff(moments.dropna().to_numpy(dtype="datetime64[us]").astype(np.int64)))
+        steps = np.sign(np.diff(moments.rank()))
         # Series that stand one below the other, as of several shops, step back once each.
-        if max((steps > 0).sum(), (steps < 0).sum()) >= _IN_ORDER * np.count_nonzero(steps):
-            ordering.append(name)
-        elif set(words(name)) <= _TIME_WORDS | _RECORD_WORDS:
-            named.append(name)
-    return ordering + named
+        in_order = bool(max((steps > 0).sum(), (steps < 0).sum()) >= 0.8 * np.count_nonzero(steps))
+        if in_order or (is_named and (is_date or counts.min() == counts.max() > 1)):
+            found.append((name, in_order))
+    return max(found, key=lambda each: (each[1], formats[each[0]].storage == "date"), default=None)
+
+
+def series_among(frame: pd.DataFrame, times: Floats) -> Ints:
+    """Each row's series, such as its shop: its values in the naming columns that tell a time's rows apart."""
+    series = np.zeros(len(frame), np.int64)
+    for name in frame.columns:
+        if pd.DataFrame({"time": times, "series": series}).duplicated().mean() < 0.1:
+            break
+        if frame[name].dtype == "category" or _is_named_as_thing(name):
+            series = pd.factorize(series * (len(frame) + 1) + pd.factorize(frame[name])[0])[0]
+    return series
 
 
 def group_columns(frame: pd.DataFrame, formats: dict[str, ColumnFormat], rows: Ints) -> list[str]:
@@ -63,7 +82,7 @@ def group_columns(frame: pd.DataFrame, formats: dict[str, ColumnFormat], rows: I
         name
         for names, fewest in ((named, _FEWEST_NAMED_THINGS), (others, _FEWEST_THINGS))
         for name in names
-        if _names_things(frame[name].iloc[rows[:_ROWS_SEEN]], fewest)
+        if _names_things(frame[name].iloc[rows], fewest)
     ]
 
 

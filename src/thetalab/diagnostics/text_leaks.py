@@ -1,6 +1,6 @@
 """Texts that spell out the target, such as a comment written once the outcome was known.
 
-Honest text tells its class through many words together. A giveaway needs only a word or two.
+Honest text tells its class through many words together. A leak needs only a word or two.
 """
 
 import re

@@ -11,7 +11,7 @@ _FEWEST_BLIND_ERRORS = 9
 def neighbour_error_ratios(columns: Floats, unordered: Mask, targets: Floats, *, classes: bool) -> Floats:
     """For each column, the error of copying the nearest other row's target, over a random row's.
 
-    So 0 is a giveaway and 1 says nothing. Of several targets, the best predicted one counts. In an
+    So 0 is a leak and 1 says nothing. Of several targets, the best predicted one counts. In an
     unordered column only an equal value is near, so one with a new value in each row predicts nothing.
     """
     order = np.argsort(columns, axis=0, kind="stable")
