@@ -173,7 +173,7 @@ def test_what_one_fold_saw_is_not_new_and_what_none_saw_is_said_once(random, cap
     assert caplog.messages == []
     model.predict(table[:3].assign(plan=["one", "two", "gold"], charges=np.nan))
     gaps, categories = caplog.messages
-    assert "'charges' has 3 gaps" in gaps
+    assert "'charges' has 3 missing values" in gaps
     assert categories.endswith(": 'gold' in 1 row.")
 
 

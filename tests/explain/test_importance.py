@@ -154,3 +154,14 @@ def test_numbers_are_named_by_their_shape_and_the_terms_are_explained(words):
     findings = finished_model(table, words).explain()
     assert findings["words"][0]["up"][0] == "(any long number)"
     assert ("“topic” is a mix" if words else "(0 is any digit)") in " ".join(repr(findings).split())
+
+
+def test_a_column_that_the_model_does_not_use_shares_no_credit():
+    random = np.random.default_rng(0)
+    table = normal_table(random, 1000, 1)
+    table = table.assign(
+        echo=table.x0 + random.normal(0, 0.4, 1000), y=table.x0 + random.normal(0, 0.1, 1000)
+    )
+    model = finished_model(table, "regularization=l1 regularization.strength=100")
+    assert model.predict(table.assign(echo=0.0)).equals(model.predict(table))
+    assert [each.label for each in model.predictor.explanation.drivers] == ["x0"]

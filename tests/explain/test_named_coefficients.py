@@ -32,8 +32,10 @@ def houses(kind, rows=500):
 
 
 def feature(table, name):
-    if softened := re.fullmatch(r"asinh\(\((\w+) − (.*)\) / (.*)\)", name):
-        return np.arcsinh((table[softened[1]] - float(softened[2])) / float(softened[3]))
+    if softened := re.fullmatch(r"soften\(\((\w+) − (.*)\) / (.*)\)", name):
+        z = (table[softened[1]] - float(softened[2])) / float(softened[3])
+        excess = z - z.clip(-2.5, 2.5)
+        return z - excess + excess / np.sqrt(1 + excess**2 / 9)
     if stretch := re.fullmatch(r"(\w+), per unit from (.*) to (.*)", name):
         return table[stretch[1]].clip(float(stretch[2]), float(stretch[3])) - float(stretch[2])
     column, _, category = name.partition(" = ")
@@ -126,3 +128,20 @@ def test_slopes_are_per_unit_and_in_order_and_categories_are_set_against_a_refer
     flags = sorted(abs(each["value"]) for each in findings["coefficients"] if "against" in each)
     assert flags == pytest.approx([0, 100], rel=0.01)
     assert len(re.findall(r"smoker = \w+ \(against \w+\)", repr(findings))) == 1
+
+
+@pytest.mark.parametrize(("positive", "sign"), [("yes", 1), ("no", -1)])
+def test_every_coefficient_and_effect_names_its_class(positive, sign):
+    model = finished_model(houses("binary"), f"data.positive='{positive}'")
+    found = model.explain()
+    area = next(each for each in found["coefficients"] if each["feature"] == "area")
+    assert (area["output"], np.sign(area["value"])) == (positive, sign)
+    assert re.search(rf"area +'{positive}' ", repr(found))
+    assert f"The odds are those of '{positive}'" in repr(found)
+    assert all(f"probability of '{positive}'" in each["sentence"] for each in found["effects"])
+    assert short_theta(model.predictor).endswith(f"(for '{positive}')")
+
+
+def test_a_label_is_named_with_its_positive_class():
+    table = houses("binary").assign(size=lambda table: np.where(table.area > 1800, "large", "small"))
+    assert "'size' = 'large'" in repr(finished_model(table, target=["y", "size"]).explain())

@@ -132,3 +132,11 @@ def test_one_typo_does_not_move_the_reference_rows():
     table = normal_table(np.random.default_rng(0), 1000, 2).assign(y=lambda table: table.x1)
     table.loc[0, "x0"] = 999_999
     assert max(reference_rows(finished_model(table).predictor)["x0"]) < 3
+
+
+def test_the_reasons_for_a_count_far_beyond_the_training_range_are_exact():
+    random = np.random.default_rng(0)
+    table = normal_table(random, 400, 2)
+    model = finished_model(table.assign(y=random.poisson(np.exp(1 + table.x0 / 2))), "model.loss=poisson")
+    rows = pd.DataFrame({"x0": [300.0, 0.5], "x1": [1.0, 200]})
+    np.testing.assert_allclose(model.explain(rows).iloc[:, 1:], exact_shapley_values(model, rows), rtol=1e-6)

@@ -1,1 +1,1 @@
-"""What a model leans on, why it answers as it does, and whether new rows have drifted."""
+"""What a model leans on, and why it predicts what it does."""

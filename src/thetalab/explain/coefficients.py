@@ -7,11 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
+from thetalab.base.wording import quoted
 from thetalab.data.dataset import Dataset
+from thetalab.data.target import Target
 from thetalab.explain.terms import INTERCEPT, Term, flag_sets, term_notes, terms_of, units
 from thetalab.features.preprocessor import Preprocessor
-from thetalab.models.coefficients import as_linear, coefficient_covariance
+from thetalab.models.coefficients import as_linear
 from thetalab.models.linear import LinearModel
+from thetalab.models.standard_errors import coefficient_errors
 from thetalab.models.support.bounded import unbounded
 from thetalab.postprocess.target_scales import LogScale, RankScale
 from thetalab.predictor.member import Member
@@ -88,8 +91,20 @@ def coefficients(predictor: Predictor) -> list[Coefficient]:
 
 
 def coefficient_notes(predictor: Predictor) -> list[str]:
-    """Sentences on how to read the features' names."""
-    return list(dict.fromkeys(note for each in predictor.members for note in term_notes(each.preprocessor)))
+    """Sentences on which class the coefficients are for, and on how to read the features' names."""
+    target = predictor.target
+    notes = [note for each in predictor.members for note in term_notes(each.preprocessor)]
+    if target.task in ("binary", "multilabel"):
+        classes = ", ".join(output_name(target, label) for label in target.labels[:10])
+        notes.insert(0, f"The odds are those of {classes}: a positive coefficient raises them.")
+    return list(dict.fromkeys(notes))
+
+
+def output_name(target: Target, label: str) -> str:
+    """An output as a sentence names it: a class, a target, or a label with its positive class."""
+    if target.task != "multilabel":
+        return quoted([label])
+    return f"{quoted([label])} = {quoted(target.levels[target.columns.index(label)][1:])}"
 
 
 def score_name(predictor: Predictor) -> str | None:
@@ -116,7 +131,8 @@ def short_theta(predictor: Predictor, most: int = 6) -> str | None:
         return None
     shown = ", ".join(f"{each.label} {each.value:.5g}" for each in found[:most])
     more = f" and {len(found) - most:,} more" if len(found) > most else ""
-    return shown + more + (f" (for {first})" if len(predictor.target.labels) > 1 else "")
+    is_plain = predictor.target.task == "regression" and len(predictor.target.labels) == 1
+    return shown + more + ("" if is_plain else f" (for {output_name(predictor.target, first)})")
 
 
 def linear_parts(predictor: Predictor) -> list[tuple[Member, LinearModel]]:
@@ -146,23 +162,17 @@ def standard_errors(predictor: Predictor, dataset: Dataset, rows: Ints) -> Float
     work = len(rows) * width**2 * dataset.Y.shape[1]
     if model.output.loss == "softmax" or width > _MOST_FEATURES_WITH_ERRORS or work > _MOST_WORK_FOR_ERRORS:
         return None
-    Y, weights = dataset.Y[rows], dataset.weights_of(rows)
-    X = np.asarray(
-        preprocessor.transform_training(
-            dataset.frame.iloc[rows], Y, dataset.splitter.take(rows), dataset.weights_of(rows)
-        )
-    )
+    Y, weights, splitter = dataset.Y[rows], dataset.weights_of(rows), dataset.splitter.take(rows)
+    X = np.asarray(preprocessor.transform_training(dataset.frame.iloc[rows], Y, splitter, weights))
     if not _is_unpenalised(model, X, Y, weights):
         return None
     centre, spread = units(preprocessor)
-    X, has_intercept = X * spread + centre, bool(model.intercept.any())
-    flags = flag_sets(preprocessor, preprocessor) if has_intercept else []
+    X, flags = X * spread + centre, flag_sets(preprocessor, preprocessor) if model.intercept.any() else []
     X[:, [each[0] for each in flags]] = 0
-    in_units = _in_units(model, preprocessor, flags)
-    covariance = coefficient_covariance(in_units, X, Y, weights, fit_intercept=has_intercept)
+    groups = splitter.groups if dataset.series is None else dataset.series[rows]
+    errors = coefficient_errors(_in_units(model, preprocessor, flags), X, Y, weights, groups, splitter.times)
     slopes = predictor.calibration.slopes if predictor.calibration and not model.output.one_vs_all else 1
-    errors: Floats = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2)).T * slopes
-    return errors
+    return np.asarray(errors * slopes)
 
 
 def _is_unpenalised(model: LinearModel, X: Floats, Y: Floats, weights: Floats | None) -> bool:

@@ -2,25 +2,26 @@
 
 import numpy as np
 
-from thetalab.base.arrays import Floats
+from thetalab.base.arrays import Floats, Mask
 from thetalab.data.columns.values import ColumnValues, as_numbers, commonest, is_categorical, positions_among
 from thetalab.data.dataset import Dataset
 from thetalab.explain.hybrid_rows import sample_of
 from thetalab.resampling.parts import TRAIN, VAL
+from thetalab.resampling.weighted import draw
 
 # It is the square of a correlation of 0.8.
 _SHARED_VARIANCE = 0.64
 _MOST_ROWS, _MOST_CATEGORIES, _MOST_COLUMNS, _MOST_NAMED = 1000, 20, 300, 5
 
 
-def find_stand_ins(dataset: Dataset, columns: list[str]) -> dict[str, list[str]]:
+def correlated_columns(dataset: Dataset, columns: list[str]) -> dict[str, list[str]]:
     """For each column the closest others. Of very many columns, only the first are compared.
 
     The measure is Spearman's ρ² for two numbers, η² for a number and a category, and Cramér's V² for two
     categories, each less what chance would give.
     """
     compared, rows = columns[:_MOST_COLUMNS], dataset.rows(TRAIN, VAL)
-    frame = sample_of(dataset.frame[compared], np.random.default_rng(0).permutation(rows)[:_MOST_ROWS])
+    frame = sample_of(dataset.frame[compared], draw(rows, _MOST_ROWS, dataset.weights_of(rows)))
     bases = [_basis(frame[name]) for name in compared]
     sizes = np.array([basis.shape[1] for basis in bases])
     together = np.hstack(bases)
@@ -38,13 +39,14 @@ def find_stand_ins(dataset: Dataset, columns: list[str]) -> dict[str, list[str]]
     }
 
 
-def stand_in_groups(stand_ins: dict[str, list[str]]) -> list[list[int]]:
-    """The positions of columns that are linked by standing in for each other, directly or through others."""
-    positions = {name: at for at, name in enumerate(stand_ins)}
+def correlated_groups(correlated: dict[str, list[str]], among: Mask) -> list[list[int]]:
+    """The positions of the columns `among` them that are correlated, directly or through others."""
+    positions = {name: at for at, name in enumerate(correlated)}
     labels = np.arange(len(positions))
-    for name, others in stand_ins.items():
+    for name, others in correlated.items():
         for other in others:
-            labels[labels == labels[positions[other]]] = labels[positions[name]]
+            if among[positions[name]] and among[positions[other]]:
+                labels[labels == labels[positions[other]]] = labels[positions[name]]
     return [np.flatnonzero(labels == label).tolist() for label in np.flatnonzero(np.bincount(labels) > 1)]
 
 

@@ -1,4 +1,4 @@
-"""How the answer changes along a column (its partial dependence), and a sentence on the direction."""
+"""How the prediction changes along a column (its partial dependence), and a sentence on the direction."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -19,6 +19,7 @@ from thetalab.data.columns.values import (
     value_text,
 )
 from thetalab.data.dataset import Dataset
+from thetalab.explain.coefficients import output_name
 from thetalab.explain.hybrid_rows import (
     Mixer,
     cells_of,
@@ -30,9 +31,10 @@ from thetalab.explain.hybrid_rows import (
 from thetalab.predictor.explanation import Effect, Importance
 from thetalab.predictor.predictor import Predictor
 from thetalab.resampling.parts import TRAIN, VAL
+from thetalab.resampling.weighted import draw
 
 _MOST_EFFECTS, _POINTS, _MOST_CURVES = 6, 13, 4
-# At each point, a column's stand-ins take their values from this many of the nearest rows.
+# At each point, correlated columns take their values from this many of the nearest rows.
 _NEIGHBOURS = 16
 _NANOSECONDS, _FEWEST_ROWS, _MOST_ROWS, _ROWS_FOR_THE_POINTS = 1.5e8, 20, 400, 5000
 # A curve that goes back by less than this share of its height is said to go one way.
@@ -40,32 +42,35 @@ _WIGGLE = 0.15
 
 
 def measure_effects(predictor: Predictor, dataset: Dataset, leading: Sequence[Importance]) -> list[Effect]:
-    """Of the first of these columns. A group of stand-ins moves as one, and has one effect."""
+    """Of the first of these columns. A group of correlated columns moves as one, and has one effect."""
     followers = {name for each in leading for name in each.shuffled_with}
     moved_with = {each.column: each.shuffled_with for each in leading if each.column not in followers}
     frame, parts = dataset.frame[predictor.columns], fold_parts(predictor)
-    shuffled = np.random.default_rng(0).permutation(dataset.rows(TRAIN, VAL))
-    known = frame.iloc[shuffled[:_ROWS_FOR_THE_POINTS]]
+    learned = dataset.rows(TRAIN, VAL)
+    drawn = draw(learned, _ROWS_FOR_THE_POINTS, dataset.weights_of(learned))
+    known = frame.iloc[drawn]
     points = {name: _points(known[name]) for name in list(moved_with)[:_MOST_EFFECTS]}
     points = {name: values for name, values in points.items() if len(values) > 1}
     if not points:
         return []
     affordable = _NANOSECONDS / nanoseconds_per_row(parts[0]) / (len(points) * _POINTS)
-    sample = shuffled[: int(np.clip(affordable, _FEWEST_ROWS, _MOST_ROWS))]
+    sample = draw(learned, int(np.clip(affordable, _FEWEST_ROWS, _MOST_ROWS)), dataset.weights_of(learned))
     donors = _donors(known, points, moved_with)
     patterns = np.array([frame.columns.isin([name, *moved_with[name]]) for name in points])
     total = np.zeros((len(points), _POINTS, dataset.Y.shape[1]))
-    for at, part in enumerate(parts[: len(sample)]):
-        own = sample[at :: len(parts)]
+    for part, places in zip(
+        parts[: len(sample)], np.array_split(np.arange(len(sample)), len(parts)), strict=False
+    ):
+        own = sample[places]
         mixer = Mixer(part, followed_by(sample_of(frame, own), donors))
         given, rows = np.divmod(np.arange(_POINTS * len(own)), len(own))
-        neighbours = (at + rows * len(parts)) % _NEIGHBOURS
+        neighbours = places[rows] % _NEIGHBOURS
         outputs = mixer.outputs(rows, len(own) + given * _NEIGHBOURS + neighbours, patterns)
         total += outputs.reshape(len(points), _POINTS, len(own), -1).sum(axis=2)
-    scales = dataset.Y[shuffled].std(axis=0) if dataset.target.task == "regression" else np.ones(1)
+    scales = dataset.Y[drawn].std(axis=0) if dataset.target.task == "regression" else np.ones(1)
     return [
-        _effect(name, moved_with[name], values, answers[: len(values)] / len(sample), dataset, scales)
-        for (name, values), answers in zip(points.items(), total, strict=True)
+        _effect(name, moved_with[name], values, curves[: len(values)] / len(sample), dataset, scales)
+        for (name, values), curves in zip(points.items(), total, strict=True)
     ]
 
 
@@ -109,19 +114,22 @@ def _points(column: ColumnValues) -> list[Any]:
 
 
 def _effect(
-    name: str, stand_ins: list[str], values: list[Any], answers: Floats, dataset: Dataset, scales: Floats
+    name: str, moved_with: list[str], values: list[Any], curves: Floats, dataset: Dataset, scales: Floats
 ) -> Effect:
     """The output that changes most comes first."""
-    order = np.argsort(-np.ptp(answers, axis=0) / np.where(scales > 0, scales, 1), kind="stable")[
+    order = np.argsort(-np.ptp(curves, axis=0) / np.where(scales > 0, scales, 1), kind="stable")[
         :_MOST_CURVES
     ]
     target, storage = dataset.target, dataset.formats[name].storage
-    label, curve = target.labels[order[0]], answers[:, order[0]]
+    label, curve = target.labels[order[0]], curves[:, order[0]]
     if target.task == "regression":
         subject, heights = f"the prediction of {label}", list(map(value_text, curve))
     else:
-        subject, heights = f"the probability of {quoted([label])}", [f"{each:.1%}" for each in curve]
-    along = f", with {quoted(stand_ins, 3)} moving along" if stand_ins else ""
+        subject, heights = (
+            f"the probability of {output_name(target, label)}",
+            [f"{each:.1%}" for each in curve],
+        )
+    along = f", with {quoted(moved_with, 3)} moving along" if moved_with else ""
     kind: Literal["number", "date", "category"]
     if storage == "text":
         kind, top, bottom = "category", curve.argmax(), curve.argmin()
@@ -145,7 +153,7 @@ def _effect(
             f"As {name} goes from {places[0]} to {places[-1]}{along}, "
             f"{subject} {_course(curve, places, heights)}."
         )
-    return Effect(name, kind, values, {target.labels[at]: answers[:, at].tolist() for at in order}, sentence)
+    return Effect(name, kind, values, {target.labels[at]: curves[:, at].tolist() for at in order}, sentence)
 
 
 def _course(curve: Floats, places: list[str], heights: list[str]) -> str:

@@ -8,13 +8,19 @@ from typing import Any
 from thetalab.base.arrays import State
 from thetalab.base.messages import printable
 from thetalab.base.wording import number, quoted
+from thetalab.data.target import Target
 from thetalab.evaluation.options import metric_label
-from thetalab.explain.coefficients import Coefficient, coefficient_notes, coefficients, score_name
-from thetalab.predictor.explanation import Explanation
+from thetalab.explain.coefficients import (
+    Coefficient,
+    coefficient_notes,
+    coefficients,
+    output_name,
+    score_name,
+)
+from thetalab.predictor.explanation import Explanation, Importance
 from thetalab.predictor.predictor import Predictor
 
 _MOST_LINES, _LONGEST_CELL, _LINE = 30, 60, 100
-_NO_IMPORTANCE = "This model has no stored importance. Train it again to get one."
 
 
 class Findings(dict[str, Any]):
@@ -36,9 +42,7 @@ def model_findings(predictor: Predictor) -> Findings:
     stored, theta, score = predictor.explanation, coefficients(predictor), score_name(predictor)
     values = {
         "metric": stored and stored.metric,
-        "importance": [asdict(each) | {"matters": each.matters} for each in stored.importance]
-        if stored
-        else [],
+        "importance": [_importance_entry(each) for each in stored.importance] if stored else [],
         "effects": list(map(asdict, stored.effects)) if stored else [],
         "words": list(map(asdict, stored.words)) if stored else [],
         "score": score,
@@ -48,21 +52,30 @@ def model_findings(predictor: Predictor) -> Findings:
     }
 
     def paragraphs() -> Iterator[str]:
-        yield from _explanation_text(stored) if stored else [_NO_IMPORTANCE]
+        if stored:
+            yield from _explanation_text(stored, predictor.target)
+        else:
+            yield "This model has no stored importance. Train it again to get one."
         if theta:
-            yield f"Coefficients: {score} = intercept + Σ coefficient × feature\n{_coefficient_table(theta)}"
+            table = _coefficient_table(theta, predictor.target)
+            yield f"Coefficients: {score} = intercept + Σ coefficient × feature\n{table}"
             yield from map(wrapped, coefficient_notes(predictor))
 
     return Findings.of(values, paragraphs())
 
 
-def _explanation_text(explanation: Explanation) -> Iterator[str]:
+def _importance_entry(importance: Importance) -> State:
+    entry = asdict(importance) | {"matters": importance.matters}
+    return {"stand_ins" if key == "correlated" else key: value for key, value in entry.items()}
+
+
+def _explanation_text(explanation: Explanation, target: Target) -> Iterator[str]:
     rows = [
         [
             each.label,
             number(each.value),
             f"{number(each.low)} to {number(each.high)}",
-            ", ".join(each.stand_ins),
+            ", ".join(each.correlated),
         ]
         for each in explanation.importance
         if each.matters
@@ -72,14 +85,16 @@ def _explanation_text(explanation: Explanation) -> Iterator[str]:
         yield (
             f"Importance: the rise in {metric} on unseen rows when a column is shuffled"
             + (", or a group (+)\n" if any(each.shuffled_with for each in explanation.importance) else "\n")
-            + table_text(["Column", "Rise", "95% interval", "Says much the same as"], rows)
+            + table_text(["Column", "Rise", "95% interval", "Correlated with"], rows)
         )
     if idle := [each for each in explanation.importance if not each.matters]:
         yield wrapped(f"Cannot be told from nothing: {quoted([each.column for each in idle], _MOST_LINES)}.")
     if covered := [
-        f"{quoted([each.column])} (like {quoted(each.stand_ins, 2)})" for each in idle if each.stand_ins
+        f"{quoted([each.column])} (like {quoted(each.correlated, 2)})" for each in idle if each.correlated
     ]:
-        yield wrapped(f"Of those, another column may be standing in for {', '.join(covered[:10])}.")
+        yield wrapped(
+            f"Of those, the model may lean on a correlated column instead of {', '.join(covered[:10])}."
+        )
     if explanation.effects:
         yield "\n".join(
             [
@@ -91,18 +106,19 @@ def _explanation_text(explanation: Explanation) -> Iterator[str]:
         lines = (
             wrapped(f"  {way}: {', '.join(found)}") for way, found in (("up", words.up), ("down", words.down))
         )
-        yield "\n".join([f"Words of {quoted([words.column])} that push {quoted([words.output])}", *lines])
+        pushed = "the probability of " * (target.task != "regression") + output_name(target, words.output)
+        yield "\n".join([f"Words of {quoted([words.column])} that push {pushed}", *lines])
 
 
-def _coefficient_table(theta: Sequence[Coefficient]) -> str:
+def _coefficient_table(theta: Sequence[Coefficient], target: Target) -> str:
     def text(value: float | None) -> str:
         return "" if value is None else f"{value:.6g}"
 
-    several = len({each.output for each in theta}) > 1
+    is_named = target.task != "regression" or len(target.labels) > 1
     rows = [
         [
             each.label,
-            each.output * several,
+            output_name(target, each.output) * is_named,
             text(each.value),
             text(each.standard_error),
             text(each.odds_ratio),

@@ -1,4 +1,4 @@
-"""A model's answers on rows that take some columns from one row and the rest from another.
+"""A model's predictions on rows that take some columns from one row and the rest from another.
 
 Importance, effects and reasons all come down to this. Where each feature is made from one column, the
 rows are preprocessed once and their features are mixed, which is far quicker than mixing their cells.
@@ -14,6 +14,7 @@ from thetalab.base.arrays import Floats, Ints, Mask
 from thetalab.base.codec import encode
 from thetalab.data.columns.values import as_dates, as_numbers, is_categorical
 from thetalab.models.coefficients import as_linear
+from thetalab.models.support.bounded import BoundedModel
 from thetalab.objectives.matrices import Matrix
 from thetalab.predictor.member import Member
 from thetalab.predictor.predictor import Predictor
@@ -75,7 +76,7 @@ def sample_of(frame: pd.DataFrame, rows: Ints) -> pd.DataFrame:
 
 
 def followed_by(frame: pd.DataFrame, cells: Mapping[str, Sequence[Any]]) -> pd.DataFrame:
-    """With more rows, given by column. Dates are given as days since 1970, and a gap as None."""
+    """With more rows, given by column. Dates are given as days since 1970, and a missing value as None."""
 
     def extended(name: str) -> Any:
         column = frame[name]
@@ -127,11 +128,14 @@ def _mixing(member: Member, frame: pd.DataFrame) -> Mixing:
     if owners is None:
         return lambda rows, donors, patterns: _mix_cells(member, frame, rows, donors, patterns)
     X, linear = member.preprocessor.transform(frame), as_linear(member.model)
+    ceiling: Floats | float = np.inf
+    if linear and isinstance(member.model, BoundedModel):
+        X, ceiling = member.model.inputs(X), member.model.ceiling
 
     def mix_scores(rows: Ints, donors: Ints, patterns: Mask) -> Floats:
         assert linear
         Z = linear.scores(X[rows]) + partial_scores(X[donors] - X[rows], linear.weights, owners, patterns)
-        return member.in_target_units(linear.outputs(Z.reshape(-1, Z.shape[2])))
+        return member.in_target_units(linear.outputs(np.minimum(Z.reshape(-1, Z.shape[2]), ceiling)))
 
     def mix_features(rows: Ints, donors: Ints, patterns: Mask) -> Floats:
         own, given = np.asarray(X[rows]), np.asarray(X[donors])

@@ -10,23 +10,23 @@ import numpy as np
 from thetalab.base.arrays import Floats, Ints, Mask, Task
 from thetalab.data.dataset import Dataset
 from thetalab.evaluation.tallies import log_losses
-from thetalab.explain.correlations import find_stand_ins, stand_in_groups
+from thetalab.explain.correlations import correlated_columns, correlated_groups
 from thetalab.explain.hybrid_rows import Mixer, nanoseconds_per_row, sample_of
 from thetalab.predictor.explanation import Importance
 from thetalab.predictor.predictor import Predictor
+from thetalab.resampling.weighted import draw
 
 Unseen = Sequence[tuple[Predictor, Ints]]
 """Predictors, each with rows that it did not learn from. Together they stand for one model."""
 
-# Half of the work goes to all columns, and half to those that move the answers most, whose values vary most.
+# Half of the work goes to all columns, and half to those that move the predictions most, which vary most.
 _NANOSECONDS, _LEADERS = 7e8, 8
 _FEWEST_SWAPS, _MOST_SWAPS, _MOST_SWAPS_A_ROW = 30, 5000, 10
 _MOST_CELLS = 500_000
-_WIDEST_MARGIN = 10
 
 
 class Swaps(NamedTuple):
-    """Rows that were each given a donor's cell, as positions in the data set, and what that cost."""
+    """Rows that were each given a donor's cell, as positions in the data set, and the added loss."""
 
     rows: Ints
     donors: Ints
@@ -78,17 +78,18 @@ def measure_importance(columns: list[str], dataset: Dataset, unseen: Unseen) -> 
     read = list(dict.fromkeys([*columns, *(name for predictor, _ in unseen for name in predictor.columns)]))
     frame, folds = dataset.frame[read], []
     for predictor, rows in unseen:
-        rows = np.random.default_rng(0).permutation(rows)[:last]
+        rows = draw(rows, last)
         folds.append(_Fold(dataset, rows, Mixer(predictor, sample_of(frame, rows)), len(read)))
     patterns = np.eye(len(columns), len(read), dtype=bool)
     swaps = _joined([fold.swap(patterns, 0, first) for fold in folds])
 
-    # Stand-ins cover for each other, so each group of them is also shuffled as one.
-    found = find_stand_ins(
-        dataset, [columns[at] for at in np.argsort(-swaps.rises.mean(axis=1), kind="stable")]
-    )
-    stand_ins = {name: found[name] for name in columns}
-    groups = stand_in_groups(stand_ins)
+    # Correlated columns cover for each other, so each group of them is also shuffled as one.
+    ranked = np.argsort(-swaps.rises.mean(axis=1), kind="stable")
+    found = correlated_columns(dataset, [columns[at] for at in ranked])
+    correlated = {name: found[name] for name in columns}
+    # A column whose cells change no prediction shares no group's credit.
+    sizes = np.abs(swaps.rises).max(axis=1)
+    groups = correlated_groups(correlated, among=sizes > 1e-9 * sizes.max())
     patterns = np.vstack([patterns, *(patterns[group].any(axis=0) for group in groups)])
     of_groups = _joined([fold.swap(patterns[len(columns) :], 0, first) for fold in folds])
     swaps = swaps._replace(rises=np.vstack([swaps.rises, of_groups.rises]))
@@ -104,18 +105,18 @@ def measure_importance(columns: list[str], dataset: Dataset, unseen: Unseen) -> 
     rises[leaders], margins[leaders] = _mean_rises(more, dataset)
 
     rows = np.concatenate([fold.rows for fold in folds])
-    loss = _weights(dataset, rows) @ np.concatenate([fold.losses for fold in folds])
+    loss = np.average(np.concatenate([fold.losses for fold in folds]), weights=dataset.weights_of(rows))
     rises = _with_ends(rises, margins, loss)
     if dataset.target.task == "regression":
         rises = np.sqrt(np.maximum(loss + rises, 0)) - np.sqrt(loss)
-    return _ranked(stand_ins, groups, rises), len(rows)
+    return _ranked(correlated, groups, rises), len(rows)
 
 
-def _ranked(stand_ins: dict[str, list[str]], groups: list[list[int]], rises: Floats) -> list[Importance]:
+def _ranked(correlated: dict[str, list[str]], groups: list[list[int]], rises: Floats) -> list[Importance]:
     """`rises` has a row for each column and then each group. A group's goes to its most important column."""
     found = [
         Importance(name, value, low, high, others)
-        for (name, others), (value, low, high) in zip(stand_ins.items(), rises.tolist(), strict=False)
+        for (name, others), (value, low, high) in zip(correlated.items(), rises.tolist(), strict=False)
     ]
     for group, (value, low, high) in zip(groups, rises[len(found) :].tolist(), strict=True):
         leader, *others = sorted(group, key=lambda at: -found[at].value)
@@ -132,25 +133,22 @@ def _joined(parts: Sequence[Swaps]) -> Swaps:
     return Swaps(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
 
 
-def _weights(dataset: Dataset, rows: Ints) -> Floats:
-    """They add up to 1."""
-    weights = dataset.weights_of(rows)
-    return (
-        np.full(len(rows), 1 / len(rows)) if weights is None or not weights.any() else weights / weights.sum()
-    )
-
-
 def _mean_rises(swaps: Swaps, dataset: Dataset) -> tuple[Floats, Floats]:
     """For each column, the mean and its 95% margin.
 
-    Swaps that share a row or a group, as the one that takes or as the donor, are not independent.
+    A swap counts by the weights of both its rows. Swaps that share a row, a group or a stretch of time, as
+    the one that takes or as the donor, are not independent.
     """
     from scipy.special import stdtrit
 
-    weights = _weights(dataset, swaps.rows)
-    means = swaps.rises @ weights
     both = np.concatenate([swaps.rows, swaps.donors])
-    names, units = np.unique(both if dataset.groups is None else dataset.groups[both], return_inverse=True)
+    counts = np.ones(len(both)) if dataset.weights is None else dataset.weights[both]
+    weights = np.prod(np.split(counts, 2), axis=0)
+    weights /= weights.sum()
+    means = swaps.rises @ weights
+    rows, places = np.unique(both, return_inverse=True)
+    of_rows = dataset.splitter.take(rows).units
+    names, units = np.unique(places if of_rows is None else of_rows[places], return_inverse=True)
     takers, donors = np.split(units, 2)
     variances = []
     for shares in (swaps.rises - means[:, None]) * weights:
@@ -162,5 +160,5 @@ def _mean_rises(swaps: Swaps, dataset: Dataset) -> tuple[Floats, Floats]:
 def _with_ends(rises: Floats, margins: Floats, loss: float) -> Floats:
     """(columns, 3). A mean of few losses is skewed, so the margins are laid off on the loss's logarithm."""
     shuffled = np.maximum(loss + rises, np.finfo(float).tiny)
-    shares = np.minimum(margins, _WIDEST_MARGIN * shuffled) / shuffled
+    shares = np.minimum(margins, 10 * shuffled) / shuffled
     return np.column_stack([rises, rises + shuffled * np.expm1(-shares), rises + shuffled * np.expm1(shares)])

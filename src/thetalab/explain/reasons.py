@@ -1,4 +1,4 @@
-"""Why a row got its answer: a baseline, and what each column adds to it.
+"""Why a row got its prediction: a baseline, and what each column adds to it.
 
 The contributions are Shapley values. A walk starts at a made-up reference row and takes over the row's cells
 one by one, and each column is credited with the change at its step. Many walks, in different orders and from
@@ -113,7 +113,7 @@ def _shapley_values(predictor: Predictor, frame: pd.DataFrame, classes: Ints) ->
         return _walked(parts, rounds * REFERENCE_ROWS, frame, classes)
     if walks >= 2 * _ENOUGH_WALKS or quick is None:
         return _walked(parts, walks, frame, classes)
-    # The quick members answer much as the blend does. Many walks of theirs show how a few have erred.
+    # The quick members predict much as the blend does. Many walks of theirs show how a few have erred.
     few, quick_parts = walks // 2, fold_parts(quick)
     many = max(_affordable_walks(quick_parts[0], width) // 2, min(4 * walks, _ENOUGH_WALKS))
     error = _walked(quick_parts, few, frame, classes) - _walked(quick_parts, many, frame, classes)

@@ -78,7 +78,7 @@ def term_notes(preprocessor: Preprocessor) -> Iterator[str]:
         )
     if any(encoder.view for encoder in preprocessor.text_encoders):
         yield (
-            "A text's “score” is a first guess at the answer from its words alone, and a “topic” is a mix of "
+            "A text's “score” is a first guess at the target from its words alone, and a “topic” is a mix of "
             "words that tend to come together. Neither has a unit, so read the text by its words instead."
         )
     elif preprocessor.text_encoders:

@@ -1,4 +1,4 @@
-"""The words of a text column that push the answer each way."""
+"""The words of a text column that push the prediction each way."""
 
 import re
 from dataclasses import replace

@@ -130,4 +130,4 @@ def score_table(
         notes.append(f"Warning: {seen}, so these scores say nothing about new rows.")
     elif trained:
         notes.append(f"{seen}. Only the other {len(found.Y):,} are scored.")
-    return Scorecard.of(found, metric, found.Y, found.cost), notes
+    return Scorecard.of(found, metric, found.Y, found.cost, found.weights), notes

@@ -20,10 +20,10 @@ class Importance:
     value: float
     low: float
     high: float
-    stand_ins: list[str]
+    correlated: list[str]
     """Columns that say much the same, so that the model can lean on either."""
     shuffled_with: list[str] = field(default_factory=list)
-    """The rest of its group of stand-ins, if it leads one. Its value is then the whole group's."""
+    """The rest of its group of correlated columns, if it leads one. Its value is then the whole group's."""
     alone: float | None = None
     """The rise when such a leader is shuffled by itself."""
 
@@ -45,14 +45,14 @@ class Importance:
 @stored
 @dataclass(frozen=True)
 class Effect:
-    """The average answer when a column is set to each of some values. Only its stand-ins move with it."""
+    """The average prediction when a column is set to each of some values. Correlated columns move with it."""
 
     column: str
     kind: Literal["number", "date", "category"]
     values: list[float] | list[str]
     """Rising numbers (hours, for a time of day), rising ISO dates, or the commonest categories."""
     curves: dict[str, list[float]]
-    """By target, label or class, its answer at each of `values`. The sentence is about the first."""
+    """By target, label or class, its prediction at each of `values`. The sentence is about the first."""
     sentence: str
 
 

@@ -15,6 +15,8 @@ def trained_rows(state: State) -> TrainedRows:
 
 
 def explanation(state: State) -> Explanation:
+    for each in state["importance"]:
+        each["correlated"] = each.pop("stand_ins")
     lists = {"importance": Importance, "effects": Effect, "words": Words}
     restored: State = {key: [kind(**each) for each in state[key]] for key, kind in lists.items()}
     return Explanation(**state | restored)
