@@ -28,6 +28,7 @@ from thetalab.features.options import FeatureOptions, ScalingOptions
 from thetalab.models.families import Family, find_family, resolve_model
 from thetalab.models.fitting import check_pairing
 from thetalab.models.specs import ModelSpec, OptimizerSpec
+from thetalab.data.target import Target
 
 _STRICT = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
@@ -102,6 +103,11 @@ class Config:
             self.evaluation.check_task(task)
             if self.evaluation.metric:
                 check_metric(self.evaluation.metric, task)
+
+    def check_target(self, target: Target) -> None:
+        self.check(target.task)
+        if self.evaluation.costs or self.evaluation.has_minimum:
+            target.require_positive()
 
     def to_state(self) -> State:
         return self.record.to_state() | {"members": [member.to_state() for member in self.members]}

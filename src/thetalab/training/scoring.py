@@ -48,7 +48,7 @@ def scorecard(
 
 def score_test_rows(predictor: Predictor, dataset: Dataset, metric: Metric) -> Scorecard:
     """Callers record each use, since every one spends some of these rows' worth."""
-    split = Split(dataset.rows(TRAIN, VAL), dataset.rows(TEST))
+    split = Split(dataset.rows(TRAIN), dataset.rows(TEST))
     predictions = predict_rows(predictor, dataset, split.held_out)
     return scorecard(predictions, metric, predictions.cost, dataset, [split])
 

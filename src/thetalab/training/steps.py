@@ -36,7 +36,7 @@ def split(dataset: Dataset, preprocessor: Preprocessor) -> Fold:
 
 def train(config: Config, bench: Workbench, on_step: OnStep | None = None) -> list[CrossFit]:
     """Cross-fit the config's model, or each member of its blend."""
-    config.check(bench.dataset.target.task)
+    config.check_target(bench.dataset.target)
     return cross_fit(
         [[each] for each in config.members or [config]], bench.scheme(config), bench.run, on_step
     )
@@ -49,7 +49,7 @@ def run_trials(
     if configs[0].members:
         fits = [train(config, bench, on_step) for config in configs]
     else:
-        configs[0].check(bench.dataset.target.task)
+        configs[0].check_target(bench.dataset.target)
         fits = [[fit] for fit in cross_fit([configs], bench.scheme(configs[0]), bench.run, on_step)]
     trials = [evaluate(config, own, bench) for config, own in zip(configs, fits, strict=True)]
     return with_curves(configs, trials, bench, on_step) if curves else trials

@@ -37,6 +37,7 @@ def evaluate(config: Config, fits: Sequence[CrossFit], bench: Workbench) -> Tria
     if diverged := next((each.evidence for each in fits if each.evidence.status == "diverged"), None):
         return Trial(Failure(config.record, " ".join(diverged.notes) or "Training diverged.", diverged))
     dataset, task, scheme = bench.dataset, bench.dataset.target.task, bench.scheme(config)
+    config.check_target(dataset.target)
     metric = config.evaluation.metric or default_metric(task)
     done = postprocess(config, dataset, fits, scheme)
     predictor, predictions, leader = done.predictor, done.out_of_fold, fits[int(done.blend.shares.argmax())]

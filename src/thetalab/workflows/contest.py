@@ -36,7 +36,11 @@ class Contestant(NamedTuple):
     def out_of_fold(self) -> Predictions | None:
         if not (result := self.result):
             return None
-        return result.search.out_of_fold if result.search else result.val.answers
+        if not (search := result.search):
+            return result.val.answers
+        if search.problem and not self.folds:  # It was not refitted, so it has not seen the test rows either.
+            return Predictions.joined([search.out_of_fold, search.test.answers])
+        return search.out_of_fold
 
     @property
     def folds(self) -> list[int]:

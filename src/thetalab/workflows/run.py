@@ -37,7 +37,7 @@ class Published:
 
 def train_unless_done(workspace: Workspace, config: Config, bench: Workbench) -> Trial:
     """Without its learning curve, so that its scores can be shown at once."""
-    config.check(bench.dataset.target.task)
+    config.check_target(bench.dataset.target)
     trial = workspace.cache.get(config.identity)
     # A fit that shared its work is not this config's to the bit.
     if trial and not (isinstance(trial.outcome, Result) and trial.outcome.shared):

@@ -96,6 +96,7 @@ def search_config(workspace: Workspace, config: Config, dataset: Dataset, call: 
 def run_search(plan: Plan, notes: list[str], call: SearchCall, workspace: Workspace | None) -> SearchReport:
     """`notes` are on the split. Without a workspace, nothing is logged or cached."""
     require_test_rows(plan.dataset)
+    plan.config.check_target(plan.dataset.target)
     said = [*plan.dataset.notes, *notes, f"The task is {task_in_words(plan.dataset.target)}."]
     for note in (*said, _intention(plan)):
         log.info(note)

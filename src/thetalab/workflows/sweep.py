@@ -61,7 +61,7 @@ def run_sweep(
         groups.setdefault(dataset_key(config), []).append(config)
     datasets = {key: ingest(group[0], workspace.project) for key, group in groups.items()}
     for config in configs:
-        config.check(datasets[dataset_key(config)].target.task)
+        config.check_target(datasets[dataset_key(config)].target)
     if done := sum(workspace.cache.has(identity) for identity in by_identity):
         log.info("%d of the %d trials were finished before, and are not trained again.", done, len(configs))
 
