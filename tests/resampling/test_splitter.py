@@ -9,7 +9,9 @@ ROWS = 300
 def splitter(seed, **structure):
     random = np.random.default_rng(seed)
     Y = (random.random((ROWS, 1)) < 0.2).astype(float)
-    return Splitter.of("binary", Y, **{name: random.integers(count, size=ROWS) for name, count in structure.items()})
+    return Splitter.of(
+        "binary", Y, **{name: random.integers(count, size=ROWS) for name, count in structure.items()}
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -32,7 +34,10 @@ def test_held_out_rows_are_later_than_all_that_are_learned_from(seed):
 
 @pytest.mark.parametrize("period", [2, 3, 5, 10])
 def test_a_sample_holds_each_of_several_interleaved_kinds_of_row(period):
-    drawn = [sample(6000, 6000 // period), Splitter.of("regression", np.zeros((6000, 1))).sample(6000 // period)]
+    drawn = [
+        sample(6000, 6000 // period),
+        Splitter.of("regression", np.zeros((6000, 1))).sample(6000 // period),
+    ]
     for rows in drawn:
         assert len(set(rows)) == 6000 // period
         assert np.bincount(rows % period) / len(rows) == pytest.approx(1 / period, abs=0.04)

@@ -1,6 +1,6 @@
 """Simulated months: a champion of 2,000 rows meets a challenger that has seen 500 more.
 
-Run it to print the share of refusals for each split and case: python tests/workflows/contests.py SEEDS [MODELS]
+To print the refusals for each split and case: python tests/workflows/contests.py SEEDS [MODELS]
 """
 
 import sys
@@ -21,9 +21,11 @@ SPLITS = {"random": {"split": "random"}, "group": {"group": "site"}, "time": {"t
 def months(seed, split, classes):
     """The old rows, the new ones and fresh ones. Half of the new rows are of sites that the old ones have."""
     random, rows = np.random.default_rng(seed), OLD + NEW + FRESH
-    site = np.r_[random.integers(100, size=OLD), random.integers(75, 125, NEW), random.integers(125, 400, FRESH)]
+    site = np.r_[
+        random.integers(100, size=OLD), random.integers(75, 125, NEW), random.integers(125, 400, FRESH)
+    ]
     table = pd.DataFrame(random.normal(size=(rows, 4)), columns=list("abcd"))
-    signal = 3 * table.a + 1.5 * table.b - 0.65 * table.c * (2 if classes else 1)
+    signal = 3 * table.a + 1.5 * table.b - 0.75 * table.c * (2 if classes else 1)
     if split == "group":
         table = table.assign(site=site, altitude=random.normal(size=400)[site])
         signal += random.normal(0, 0.5, 400)[site]
@@ -54,7 +56,9 @@ def error(model, fresh):
     return -np.log(np.where(fresh.y == 1, outputs, 1 - outputs)).mean()
 
 
-def contests(seed, split, classes, models, cases=("equal", "lacks a column", "shuffled labels", "shifted labels")):
+def contests(
+    seed, split, classes, models, cases=("equal", "lacks a column", "shuffled labels", "shifted labels")
+):
     """For each case: the contest, and the challenger's error on fresh rows over the champion's."""
     old, new, fresh = months(seed, split, classes)
     champion, _ = contestant(old, split, models)
@@ -81,7 +85,8 @@ if __name__ == "__main__":
                 refused = np.array([run[case][0].challenger_is_worse for run in runs])
                 ratios = np.array([run[case][1] for run in runs])
                 print(
-                    f"{split:7}{'classes' if classes else 'numbers':8}{case:16} error × {np.median(ratios):.2f}, "
+                    f"{split:7}{'classes' if classes else 'numbers':8}{case:16} "
+                    f"error × {np.median(ratios):.2f}, "
                     f"refused {refused.sum()} of {len(runs)}; of those with 15% more error, "
                     f"{refused[ratios >= 1.15].sum()} of {(ratios >= 1.15).sum()}",
                     flush=True,

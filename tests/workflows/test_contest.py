@@ -25,7 +25,9 @@ def test_an_equal_challenger_passes_and_one_that_errs_more_on_fresh_rows_is_refu
 def test_fold_models_meet_fold_models_and_no_champion_speaks_on_a_group_that_it_knows():
     random = np.random.default_rng(0)
     site = random.integers(40, size=1000)
-    table = pd.DataFrame({"site": site, "altitude": random.normal(size=40)[site], "a": random.normal(size=1000)})
+    table = pd.DataFrame(
+        {"site": site, "altitude": random.normal(size=40)[site], "a": random.normal(size=1000)}
+    )
     table["y"] = table.a + random.normal(0, 1.5, 40)[site] + random.normal(0, 0.3, 1000)
     champion, _ = contestant(table[:800], "group", ("boosted_trees",))
     challenger, dataset = contestant(table, "group", ("boosted_trees",), seed=1)
@@ -37,7 +39,7 @@ def test_fold_models_meet_fold_models_and_no_champion_speaks_on_a_group_that_it_
 
 def test_scores_from_another_kind_of_split_are_no_evidence():
     old, *_ = months(0, "group", False)
-    champion, _ = contestant(old[:400], "random", ("linear",))
+    champion, _ = contestant(old[:400], "random", ("linear",), drop=["site"])
     challenger, dataset = contestant(old[:400], "group", ("linear",))
     assert "another split" in hold_contest(champion, challenger, challenger.out_of_fold, dataset).obstacle
 

@@ -23,12 +23,12 @@ from thetalab.config.sections import (
     section_type,
 )
 from thetalab.data.options import DataOptions, SplitOptions
+from thetalab.data.target import Target
 from thetalab.evaluation.options import check_metric
 from thetalab.features.options import FeatureOptions, ScalingOptions
 from thetalab.models.families import Family, find_family, resolve_model
 from thetalab.models.fitting import check_pairing
 from thetalab.models.specs import ModelSpec, OptimizerSpec
-from thetalab.data.target import Target
 
 _STRICT = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 

@@ -13,7 +13,7 @@ from thetalab.evaluation.decisions import decide
 from thetalab.evaluation.options import Metric, merit
 from thetalab.evaluation.predictions import Predictions, Scorecard
 from thetalab.predictor.predictor import Predictor
-from thetalab.resampling.parts import TEST, TRAIN, VAL
+from thetalab.resampling.parts import TEST, TRAIN
 from thetalab.resampling.splitter import Split
 
 

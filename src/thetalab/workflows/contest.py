@@ -160,6 +160,9 @@ def hold_contest(
 
 def unseen_by(champion: Contestant, dataset: Dataset) -> Mask:
     """The rows that it learned nothing of: not the row, nor its group, nor its time."""
+    for name, format in champion.predictor.formats.items():
+        if name not in dataset.formats or dataset.formats[name].storage != format.storage:
+            raise UserError(f"it reads the column {name!r}, which this table lacks or holds in another form.")
     if champion.predictor.trained_rows:
         seen = champion.predictor.trained_rows.among(dataset)
     else:  # Format 1 kept no hashes, but its validation rows are known if the table has only grown.
@@ -176,9 +179,6 @@ def unseen_by(champion: Contestant, dataset: Dataset) -> Mask:
 
 def champion_predictions(predictor: Predictor, dataset: Dataset, rows: Ints) -> Predictions:
     """In the terms of today's table, whose classes may be more, or in another order."""
-    for name, format in predictor.formats.items():
-        if name not in dataset.formats or dataset.formats[name].storage != format.storage:
-            raise UserError(f"it reads the column {name!r}, which this table lacks or holds in another form.")
     outputs = predictor.outputs(dataset.frame.iloc[rows])
     return _in_todays_terms(predictor.target, dataset, rows, outputs, predictor.decide(outputs))
 
