@@ -83,4 +83,6 @@ def test_titanic_runs_as_it_is():
 def test_a_gap_where_training_had_none_is_reported(caplog):
     predictor = FittedModel(trained("05_column_order_train.csv", "price").predictor)
     assert np.isfinite(predictor.predict(pd.DataFrame({"length": [None], "weight": [5]})).prediction).all()
-    assert caplog.messages == ["Column 'length' has 1 gap, and training had none. The median stands in."]
+    assert caplog.messages == [
+        "Column 'length' has 1 missing value, and training had none. The median stands in."
+    ]

@@ -35,15 +35,19 @@ def draw_parts(split: SplitOptions, strata: Ints, groups: "Ints | None", times: 
             f"split.column {split.column!r} has only {counted(count, 'different value')}, and "
             f"each of the {len(shares)} parts needs its own. Choose another column, or split=random."
         )
-    return _at_random(strata, groups, shares, split.seed) if times is None else cut(time_line(times), shares)
+    return _at_random(strata, groups, shares, split) if times is None else cut(time_line(times), shares)
 
 
-def _at_random(strata: Ints, groups: "Ints | None", shares: list[float], seed: int) -> Ints:
-    parts = lasting_parts(strata, groups, shares, seed)
+def _at_random(strata: Ints, groups: "Ints | None", shares: list[float], split: SplitOptions) -> Ints:
+    parts = lasting_parts(strata, groups if split.name == "group" else None, shares, split.seed)
+    if groups is not None:
+        # A copy takes its original's part, so whether one row is a copy moves no other row.
+        _, firsts, own = np.unique(groups, return_index=True, return_inverse=True)
+        parts = parts[firsts[own]]
     if len(np.unique(parts)) == len(shares) and (np.ptp(strata[parts == TRAIN]) or not np.ptp(strata)):
         return parts
     # A handful of units may leave a part empty, or training with one class. A cut line does neither.
-    return cut(shuffled_line(strata, groups, seed), shares)
+    return cut(shuffled_line(strata, groups, split.seed), shares)
 
 
 def named_parts(values: "pd.Series[Any]") -> Ints:
@@ -70,7 +74,7 @@ def complete_parts(
     if VAL not in parts:
         parts = parts.copy()
         copies = None if groups is None else groups[training]
-        parts[training] = _at_random(strata[training], copies, [1 - split.val, split.val], split.seed)
+        parts[training] = _at_random(strata[training], copies, [1 - split.val, split.val], split)
         notes.append(f"No validation rows were given, so {split.val:.0%} of the training rows serve as them.")
     return parts, notes
 

@@ -45,10 +45,12 @@ def task_cost(task: Task, Y: Floats, outputs: Floats, weights: Floats | None = N
     return float(np.average(losses, weights=weights))
 
 
-def per_class(task: Task, Y: Floats, decisions: Floats) -> PerClass:
+def per_class(task: Task, Y: Floats, decisions: Floats, weights: Floats | None = None) -> PerClass:
     truth, chosen = by_class(task, Y), by_class(task, decisions)
-    counts = (truth & chosen).sum(axis=0), truth.sum(axis=0), chosen.sum(axis=0)
-    return PerClass(precision(*counts), recall(*counts), f1(*counts), support=counts[1])
+    counts = [
+        (np.ones(len(Y)) if weights is None else weights) @ marks for marks in (truth & chosen, truth, chosen)
+    ]
+    return PerClass(precision(*counts), recall(*counts), f1(*counts), support=truth.sum(axis=0))
 
 
 def confusion(task: Task, Y: Floats, decisions: Floats) -> Ints:

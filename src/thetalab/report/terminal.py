@@ -107,7 +107,7 @@ def print_scorecard(card: Scorecard, metric: Metric, target: Target, costs: Sequ
     if target.task != "regression":
         by_class = zip(
             target.classes or target.labels,
-            *per_class(target.task, card.answers.Y, card.answers.decisions),
+            *per_class(target.task, card.answers.Y, card.answers.decisions, card.answers.weights),
             strict=True,
         )
         say()

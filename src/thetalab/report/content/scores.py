@@ -21,7 +21,9 @@ def scores_of(
         train,
         val.scores,
         test.scores if test else None,
-        None if target.task == "regression" else per_class(target.task, answers.Y, answers.decisions),
+        None
+        if target.task == "regression"
+        else per_class(target.task, answers.Y, answers.decisions, answers.weights),
         _meaning(target, (test or val).scores),
     )
 
