@@ -64,6 +64,11 @@ def test_damaged_files_are_named(saved, name, content):
         read(saved(content, name))
 
 
+def test_broken_line_of_json_is_named(saved):
+    with pytest.raises(UserError, match="line 3"):
+        read(saved('{"a": 1}\n\n{"a": 2,}\n', "t.jsonl"))
+
+
 def test_zip_must_hold_one_table(tmp_path):
     files = {"a/t.csv": "x,y\n1,2\n", "a/": "", "README.txt": "Hello", "__MACOSX/a/._t.csv": "\0"}
     assert read(zipped(tmp_path / "t.zip", files)).to_dict("list") == {"x": [1], "y": [2]}

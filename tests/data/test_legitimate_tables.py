@@ -94,9 +94,7 @@ def test_bundle_whose_fee_is_the_sum_of_its_parts_is_asked_about(read):
 
 def test_film_called_total_recall_outlives_the_totals_below_it(read):
     content = "film,genre,gross\nAlien,horror,106\nTotal Recall,action,261\nHeat,crime,187\nTotal,,554\n"
-    with pytest.raises(UserError, match="--skip-footer 1"):
-        read(content)
-    assert len(read(content, skip_footer=1).frame) == 3
+    assert read(content).frame["gross"].tolist() == [106, 261, 187]
 
 
 @pytest.mark.parametrize("footer", ["Average,5,20\n", "Total,15,60\nMean,5,20\n", "Mean,5,20\nSum,15,60\n"])
@@ -127,6 +125,12 @@ def test_dates_may_name_columns(read, names):
 )
 def test_categories_stay_apart_and_as_written(read_column, cells):
     assert read_column(cells).frame["x"].tolist() == cells
+
+
+def test_first_moment_without_a_clock_is_no_header(read):
+    assert (
+        len(read("2024-01-31,1.5\n" + "".join(f"2024-01-31 0{n}:00,{n}\n" for n in range(1, 9))).frame) == 9
+    )
 
 
 def test_north_america_is_not_merged_with_empty_cells(read_column):

@@ -147,6 +147,14 @@ def test_time_in_an_index_is_a_column(load, tmp_path, index, names):
         assert new.frame[names[-1]].tolist() == [DAYS[-1]]
 
 
+@pytest.mark.parametrize(("trained", "new"), [("day", None), (None, "day")])
+def test_time_in_an_index_matches_under_any_name(load, trained, new):
+    frame = pd.DataFrame({"y": np.arange(12) / 7}, index=DAYS)
+    dataset = load(frame.rename_axis(trained), "y", in_memory=True)
+    found = read_like(pd.DataFrame(index=DAYS.rename(new)), dataset.formats, dataset.layout, ReadOptions())
+    assert found.frame.iloc[:, 0].tolist() == DAYS.tolist()
+
+
 def test_other_indexes_are_no_columns(load):
     frame = pd.DataFrame({"day": DAYS, "key": range(12), "y": np.arange(12) / 7})
     assert load(frame.set_index("key"), "y", in_memory=True).frame.columns.tolist() == ["day"]

@@ -1,5 +1,6 @@
 import argparse
 import json
+import logging
 import sys
 
 import nbformat
@@ -126,6 +127,14 @@ def test_columns_may_be_named_by_integers(split):
     assert found[0].equals(frame[0])
     assert (found["prediction"] == frame[5]).mean() > 0.9
     assert thetalab.fit(frame[[0, 1]], target=0, **QUICK | {"models": "linear"}).predictor.columns == ["1"]
+
+
+def test_it_says_what_it_left_out_and_which_class_it_chose(caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("thetalab"), "propagate", True)
+    thetalab.fit(parts_table("binary").assign(plant="Leeds"), "sold", **QUICK)
+    warnings = " ".join(each.getMessage() for each in caplog.records if each.levelno >= logging.WARNING)
+    assert "plant" in warnings
+    assert "'yes' as the positive class" in warnings
 
 
 def test_escape_codes_in_classes_reach_a_file_but_not_standard_output(tmp_path, capsysbinary):

@@ -185,7 +185,8 @@ def _open(data: DataOptions, root: Path, table: MemoryTable) -> tuple[Cells, Lay
     if not wanted:
         raise UserError(f"Name the column to predict with {option('target')}: {quoted(cells.names, 30)}.")
     targets = tuple(dict.fromkeys(find_name(name, cells.names, option("target")) for name in wanted))
-    return cells, Layout(tuple(cells.names), targets, header, data.missing, data.not_missing)
+    marks = data.missing, data.not_missing
+    return cells, Layout(tuple(cells.names), targets, header, *marks, index_time=cells.index_time)
 
 
 def _structure_columns(data: DataOptions, split: SplitOptions, layout: Layout) -> list[str | None]:

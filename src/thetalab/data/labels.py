@@ -30,11 +30,13 @@ class Labels:
             return cls.from_text(classes)
         given = original_values(cells.originals[cells.names.index(str(read.name))])
         # Where several spellings make one class, the commonest stands for it.
-        values = [given[(read == text).to_numpy()].value_counts().index.tolist()[0] for text in classes]
+        spellings = given.groupby(read.array, observed=True)
+        values = [_commonest(spellings.get_group(text)) for text in classes]
         categories = given.cat.categories.tolist() if given.dtype == "category" else []
         if not all(map(_can_be_stored, values + categories)):
             return cls.from_text(classes)
-        dtype = pd.Series(values).dtype if given.dtype == object else given.dtype
+        is_plain = given.dtype.kind in "biuf" or isinstance(given.dtype, pd.StringDtype)
+        dtype = given.dtype if is_plain else pd.Series(values).dtype
         return cls(tuple(values), str(dtype), tuple(categories), bool(categories and given.cat.ordered))
 
     @classmethod
@@ -51,6 +53,10 @@ class Labels:
         if self.categories:
             return pd.Categorical(self.values, self.categories, self.ordered)
         return pd.Series(self.values, dtype=self.dtype).values
+
+
+def _commonest(values: "pd.Series[Any]") -> Any:
+    return values.take([np.argmax(np.bincount(codes := pd.factorize(values.astype(str))[0])[codes])]).item()
 
 
 def _can_be_stored(label: object) -> bool:

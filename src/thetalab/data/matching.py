@@ -82,6 +82,8 @@ def _typed_like(cells: Cells, formats: dict[str, ColumnFormat], options: ReadOpt
 def cells_like(source: Path | MemoryTable, expected: Expected, options: ReadOptions) -> Cells:
     """The data rows under their own names, or under the training file's if neither has a header."""
     cells, layout = cut_table(open_cells(source, options), options, expected), expected.layout
+    if layout.index_time and layout.index_time not in cells.names:  # An index matches whatever its name.
+        cells = replace(cells, names=[layout.index_time if n == cells.index_time else n for n in cells.names])
     if layout.header:
         if not cells.names and options.header_rows != 0:
             raise UserError(

@@ -30,19 +30,20 @@ _DATE_WORDS = {"date", "datetime", "timestamp", "dob", "birthdate", "datum", "fe
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?:\d{4}|\d\d)"
-DATE = (
+_DATE = (
     rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]{_YEAR}|\d\d?\. ?\d\d?\. ?\d{{4}}|\d\d\.\d\d\.\d\d"
     rf"|{_DAY}[-/ ]?{_MONTH}[-/ ,]*{_YEAR}|{_MONTH}[-/ ]{_DAY}[-/ ,]+{_YEAR}"
     rf"|\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?|{_MONTH}[-/ ]\d{{4}}|{_MONTH}-\d\d|\d\d?/(?:19|20)\d\d"
     r"|(?:19|20)\d\d(?:[-/]\d\d|\d{4}|年\d\d?月\d\d?日)"
     r"|(?:1[6-9]|20)\d\d[-/ ]?(?:q[1-4]|[mw]\d\d)|q[1-4][-/ ]?(?:1[6-9]|20)\d\d"
 )
+MOMENT = rf"(?:{_DATE})(?:[t ].*)?"
 _CLOCK = (
     r"(?P<hour>\d\d?)[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d(?:\.\d+)?))?"
     r" ?(?P<half>[ap]?)(?:\.?m\.?)?"
     r" ?(?:z|utc|[a-z]{2,3}t)?(?:(?P<sign>[-+])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?"
 )
-_MOMENT = rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<date>{DATE})(?:(?:[t:]|,? +){_CLOCK})?$"
+_PARTS = rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<date>{_DATE})(?:(?:[t:]|,? +){_CLOCK})?$"
 # Other spellings, put into that form: runs of digits, a span of days, Jan 31 18:30:00 2024, 6 pm, 18:30:00,5.
 _RESPELLINGS = (
     (r"^(\d{6,})\.0$", r"\1"),
@@ -183,7 +184,7 @@ def _parse_serials(texts: Column) -> Moments:
 
 def _parse_dates(texts: Column, local_clock: bool) -> Readings:
     """The texts read in each order of day and month, and under None those that need no order."""
-    parts = pc.extract_regex(texts, _MOMENT)
+    parts = pc.extract_regex(texts, _PARTS)
     codes, written = pd.factorize(pc.struct_field(parts, "date").to_pandas())
     days = pd.Index([_spaced(day) for day in written], dtype=object)
     seconds = _seconds(parts, local_clock)

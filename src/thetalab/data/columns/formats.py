@@ -44,3 +44,4 @@ class Layout:
     time: str | None = None
     weight: str | None = None
     """These three name the columns that gave the rows their structure."""
+    index_time: str | None = None  # the column that was the time in a frame's index

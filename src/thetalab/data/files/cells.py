@@ -35,6 +35,7 @@ class Cells:
     longer_header: int = 2  # the header rows that would take in the first rows here, if they are no data
     footer: int = 0  # the rows that were left out below these
     originals: list[Any] = field(default_factory=list)  # the columns of a typed table, as they came
+    index_time: str | None = None  # the column that was the time in a frame's index
 
     def column(self, name: str) -> Column:
         return self.columns[self.names.index(name)]

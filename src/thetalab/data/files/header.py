@@ -6,7 +6,7 @@ from collections import Counter
 from itertools import pairwise, takewhile
 
 from thetalab.base.errors import UserError
-from thetalab.data.columns.dates import DATE
+from thetalab.data.columns.dates import MOMENT
 from thetalab.data.columns.missing import MARKS_AMONG_VALUES
 from thetalab.data.columns.numbers import CURRENCY
 from thetalab.data.files.cells import TYPOGRAPHY
@@ -15,7 +15,7 @@ from thetalab.data.options import option
 Row = list[str]
 
 _VALUE = re.compile(
-    rf"[-+(]?{CURRENCY}? ?-?[.,]?\d[\d.,:'\s]*(e[-+]?\d+)?\s?([%)-]|{CURRENCY})?|({DATE})([t ].*)?",
+    rf"[-+(]?{CURRENCY}? ?-?[.,]?\d[\d.,:'\s]*(e[-+]?\d+)?\s?([%)-]|{CURRENCY})?|{MOMENT}",
     re.IGNORECASE,
 )
 _MOST_HEADINGS = 4
@@ -118,7 +118,7 @@ def is_value(cell: str) -> bool:
 
 
 def _is_date(cell: str) -> bool:
-    return not cell.isdigit() and bool(re.fullmatch(DATE, cell, re.IGNORECASE))
+    return not cell.isdigit() and bool(re.fullmatch(MOMENT, cell, re.IGNORECASE))
 
 
 def is_word(cell: str) -> bool:

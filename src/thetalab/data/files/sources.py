@@ -86,7 +86,9 @@ def _read_frame(path: Path, suffix: str, options: ReadOptions) -> pd.DataFrame:
     try:
         if suffix not in _READSTAT:
             with path.open(encoding=encoding or "utf-8-sig") as lines:
-                return pd.json_normalize([json.loads(line) for line in lines if line.strip()])
+                # As one array, whose lines are the file's, so that an error names the right one.
+                records = "".join(f",{line}" if line.strip() else line for line in lines)
+            return pd.json_normalize(json.loads(f"[{records.replace(',', '', 1)}]"))
         kind = _READSTAT[suffix]
         labels = {"apply_value_formats": True, "formats_as_category": False} if kind in ("sav", "dta") else {}
         frame: pd.DataFrame = getattr(pyreadstat, f"read_{kind}")(str(path), encoding=encoding, **labels)[0]

@@ -33,9 +33,12 @@ def footnote_rows(cells: Cells) -> Mask:
 
 def total_rows(cells: Cells) -> tuple[Mask, Mask]:
     """The labelled sums and means that cannot be data, and those that add up but are shaped like data."""
-    labelled = _labelled(cells, rf"{_TOTAL}([ :(].*)?|.* {_TOTAL}")
-    means = _row_of_means(cells, labelled)
-    sums, in_full = _sums(cells, labelled, ~labelled & ~means)
+    for label in (rf"{_TOTAL}([ :(].*)?|.* {_TOTAL}", _TOTAL):  # Total Recall may stand above a real total.
+        labelled = _labelled(cells, label)
+        means = _row_of_means(cells, labelled)
+        sums, in_full = _sums(cells, labelled, ~labelled & ~means)
+        if sums.any() or not labelled.any():
+            break
     if not sums.any():
         return means, sums
     lacking = _lacking(cells, labelled)

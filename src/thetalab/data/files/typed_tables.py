@@ -9,29 +9,32 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from thetalab.data.columns.dates import DATE, is_named_as_date
+from thetalab.data.columns.dates import MOMENT, is_named_as_date
 from thetalab.data.files.cells import Cells, Column, as_mixed, mixed_column, original_values, text_of
 from thetalab.data.files.limits import require_within_limits
 from thetalab.data.names import tidy, words
 
 MemoryTable: TypeAlias = Any  # a pandas or Polars data frame, or an Arrow table
+Named: TypeAlias = list[tuple[Any, Any]]  # columns, each after its name
 
 UNNAMED_TIME = "time index"
 
 
 def table_cells(table: MemoryTable, source: str = "the data frame") -> Cells:
     require_within_limits(source, *table.shape)
+    given: Named
     if isinstance(table, pd.DataFrame):
-        given: list[tuple[Any, Any]] = list(table.items())
-        given += [each for each in _index_columns(table.index) if each[0] not in table.columns]
+        given, index = list(table.items()), _index_columns(table.index)
     elif hasattr(table, "get_columns"):
-        given = [(series.name, _polars_column(series)) for series in table.get_columns()]
+        given, index = [(series.name, _polars_column(series)) for series in table.get_columns()], []
     else:
-        given = _arrow_columns(pa.table(table))
+        given, index = _arrow_columns(pa.table(table))
+    given += [(name, values) for name, values in index if name not in dict(given)]
     originals = [values for _, values in given]
     columns = [_from_series(each) if isinstance(each, pd.Series) else _from_arrow(each) for each in originals]
-    names = [tidy(str(name)) for name, _ in given]
-    return Cells(source, columns, np.arange(1, len(table) + 1), names, from_file=False, originals=originals)
+    cells = Cells(source, columns, np.arange(1, len(table) + 1), [tidy(str(name)) for name, _ in given])
+    time = next((tidy(str(name)) for name, values in index if _is_time(pd.Index(values))), None)
+    return replace(cells, from_file=False, originals=originals, index_time=time)
 
 
 def read_parquet(path: Path) -> Cells:
@@ -43,7 +46,7 @@ def read_parquet(path: Path) -> Cells:
         return replace(table_cells(parquet.read(), path.name), from_file=True)
 
 
-def _index_columns(index: "pd.Index[Any]") -> list[tuple[Any, Any]]:
+def _index_columns(index: "pd.Index[Any]") -> Named:
     """An index that holds a time gives that time and its other named levels. Any other is no column."""
     levels = [index.get_level_values(at) for at in range(index.nlevels)]
     time = next(filter(_is_time, levels), None)
@@ -53,7 +56,7 @@ def _index_columns(index: "pd.Index[Any]") -> list[tuple[Any, Any]]:
 
 def _is_time(level: "pd.Index[Any]") -> bool:
     if level.inferred_type == "string" and len(level):
-        return bool(level.dropna().str.fullmatch(f"(?i)({DATE})([t ].*)?").all())
+        return bool(level.dropna().str.fullmatch(MOMENT, case=False).all())
     is_named_so = is_named_as_date(str(level.name)) or words(str(level.name)) == ["year"]
     return is_named_so or level.inferred_type in ("datetime64", "datetime", "date", "period")
 
@@ -64,12 +67,12 @@ def _polars_column(series: Any) -> Any:
     return pa.table(series.to_frame()).column(0)
 
 
-def _arrow_columns(table: Any) -> list[tuple[str, Any]]:
-    """Periods and categories of numbers are stored as plain numbers, with a remark from pandas."""
+def _arrow_columns(table: Any) -> tuple[Named, Named]:
+    """The columns, and those of an unnamed index. Only a remark by pandas marks periods and categories."""
     remarks = {
         each.get("field_name"): each for each in (table.schema.pandas_metadata or {}).get("columns", [])
     }
-    given = []
+    given, index = [], []
     for name, column in zip(table.column_names, table.columns, strict=True):
         remark = remarks.get(name, {})
         if str(remark.get("numpy_type")).startswith("period"):
@@ -78,10 +81,10 @@ def _arrow_columns(table: Any) -> list[tuple[str, Any]]:
         elif remark.get("pandas_type") == "categorical" and not isinstance(column.type, pa.ExtensionType):
             column = column.dictionary_encode()
         if name.startswith("__index_level_"):
-            given += _index_columns(pd.Index(original_values(column)).rename(None))
+            index += _index_columns(pd.Index(original_values(column)).rename(None))
         else:
             given.append((name, column))
-    return given
+    return given, index
 
 
 def _from_series(values: "pd.Series[Any]") -> Column:
