@@ -148,7 +148,7 @@ class FittedModel:
 
     def _read(self, rows: Rows, options: ReadOptions | None, keep: Sequence[Hashable] = ()) -> Table:
         """Typed as in training. What training never saw in them is logged."""
-        predictor, keep = self.predictor, [keep] if isinstance(keep, str | int) else list(keep)
+        predictor, keep = self.predictor, list(keep) if pd.api.types.is_list_like(keep) else [keep]
         table = read_like(_source(rows), predictor.formats, predictor.layout, options or _STOCK_OPTIONS, keep)
         if len(predictor.members) > 1:
             table = replace(table, frame=shared(table.frame))

@@ -165,6 +165,12 @@ def test_flagged_numbers_keep_their_values(read_column):
     np.testing.assert_array_equal(provisional, [1.5, 2.5, 3.5, 4.5, np.nan, 5.5])
 
 
+@pytest.mark.parametrize("cell", ["2.5 bn", "2.5 cr", "2.5 k", "2.50+"])
+def test_scale_or_sign_is_not_taken_for_a_flag(read_column, cell):
+    with pytest.raises(UserError, match="not a number"):
+        read_column([*(n / 4 for n in range(40)), cell])
+
+
 def test_model_that_learned_bounds_as_missing_still_reads_them_so(load):
     dataset = load(with_noise(x=range(30)), "noise", kinds={"x": "numeric"})
     new = read_like(pd.DataFrame({"x": ["<1", "2*"]}), dataset.formats, dataset.layout, ReadOptions())

@@ -118,7 +118,7 @@ def test_columns_may_be_named_by_integers(split):
     frame = pd.DataFrame(rng.normal(size=(120, 6)))
     frame[0], frame[3], frame[4] = np.arange(120) // 4, rng.integers(3, size=120), rng.uniform(1, 2, 120)
     frame[5] = (frame[1] > 0).astype(int)
-    keywords = {split: 0, "drop": [2], "kinds": {3: "categorical"}, "weight": np.int64(4), "positive": 0}
+    keywords = {split: 0, "drop": 2, "kinds": {3: "categorical"}, "weight": np.int64(4), "positive": 0}
     model = thetalab.fit(frame, target=5, **keywords | QUICK)
     layout, formats = model.predictor.layout, model.predictor.formats
     assert (layout.group or layout.time, layout.weight, model.predictor.target.labels) == ("0", "4", ("0",))

@@ -24,7 +24,7 @@ _WITH_UNIT = re.compile(rf"[-+(]?\s*({CURRENCY})?\s*[-+(]?[\d.,' ]*\d\.?\s*({_SU
 _LEADING_ZERO = r"0\d\d+"  # two digits are a month or an hour
 _DURATION = r"\d+(:[0-5]\d){1,2}(\.\d+)?"
 # Statistical offices flag a number as provisional or estimated with a star, a footnote or small letters.
-_FLAG = r"(\d) ?(\*+|[†‡]|\[\w{1,3}\]|\([a-z]{1,2}\)| [b-fnprsuz]{1,3})$"
+_FLAG = r"(\d) ?(\*+|[†‡]|\[\w{1,3}\]|\([a-z]{1,2}\)| [bdepu]{1,3}| [cfnrsz])$"
 _SAMPLE = 200
 
 
@@ -124,7 +124,7 @@ def _without_annotations(column: RawColumn, texts: Column) -> Column:
         return bare
     if not (known and known.unit.isalpha()):
         bare = pc.replace_substring_regex(bare, _FLAG, r"\1")
-    bare = pc.replace_substring_regex(bare, r"^[<>≤≥]=? ?(.*\d.*)|^(.*\d) ?\+$", r"\1\2")
+    bare = pc.replace_substring_regex(bare, r"^[<>≤≥]=? ?(.*\d.*)|^(\d+) ?\+$", r"\1\2")
     return bare if known or 0 < as_mask(pc.not_equal(bare, texts)).mean() <= 0.9 else texts
 
 
