@@ -3,7 +3,7 @@
 import argparse
 import re
 import shlex
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -211,12 +211,11 @@ def test_counts_are_regression_and_ratings_are_ordered_classes(load, name, rows_
     assert decode(encode(target)) == target
 
 
-def test_floors_and_targets_of_format_1(load):
+def test_targets_of_format_1(load):
     claims = load(FAULTS / "zero_inflated_claims.csv", "claim").target
-    assert (claims.floors, claims.counts) == ((0.0,), False)
-    assert load(FAULTS / "count_target.csv", "visits", "x").target.floors == (0.0, None)
+    assert not claims.counts
     format_1 = {key: asdict(claims)[key] for key in ("task", "columns", "formats", "levels")}
-    assert columns.target(format_1) == replace(claims, floors=(None,))
+    assert columns.target(format_1) == claims
 
 
 @pytest.mark.parametrize(("wild", "rows"), [(99999, 1), (-9999, 1), (-9999, 40), (999, 2), (123456.7, 1)])

@@ -73,8 +73,7 @@ def test_test_rows_do_not_shape_a_numeric_target(load):
     before = load(frame, "y")
     frame.loc[before.parts == TEST, "y"] = -0.5
     assert before.target.counts
-    assert load(frame, "y").target.counts
-    assert load(frame, "y").target.floors == before.target.floors
+    assert load(frame, "y").target == before.target
 
 
 def test_total_knees_are_patients(load, read):

@@ -28,7 +28,8 @@ from thetalab.data.options import DataOptions, Kind, SplitOptions, option
 from thetalab.data.parts import check_classes, complete_parts, draw_parts, named_parts, times_of
 from thetalab.data.reading import declared_kinds, read_cells
 from thetalab.data.target import Target, rows_with
-from thetalab.data.tasks import describe_target, read_for_task, with_traits
+from thetalab.data.target_values import are_counts
+from thetalab.data.tasks import describe_target, read_for_task
 from thetalab.data.weights import rows_with_weight
 from thetalab.resampling.parts import TEST, TRAIN, VAL, strata_of
 from thetalab.resampling.splitter import Split, Splitter
@@ -152,7 +153,7 @@ def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, 
         frame[features],
         formats,
         layout,
-        with_traits(target, Y[parts != TEST]),
+        replace(target, counts=task == "regression" and all(map(are_counts, Y[parts != TEST].T))),
         Y,
         parts.astype(np.int8),
         groups,

@@ -25,7 +25,6 @@ class Target:
     # Per column, its classes: (negative, positive) where there are two to a label. Empty for regression.
     levels: tuple[tuple[str, ...], ...] = ()
     counts: bool = False  # whether this is regression on counts of things
-    floors: tuple[float | None, ...] = ()  # per target of a regression: 0 if no value was negative
     ordered: bool = False  # whether the classes are the steps of a scale, in their order
     given_as: tuple[Labels, ...] = ()  # per column of classes; models of earlier releases have none
     positive_in_doubt: bool = False  # whether a class is positive only for being a little rarer

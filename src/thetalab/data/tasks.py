@@ -29,7 +29,7 @@ from thetalab.data.labels import Labels
 from thetalab.data.options import DataOptions, Kind, option
 from thetalab.data.reading import Table, type_cells
 from thetalab.data.target import Target
-from thetalab.data.target_values import are_classes, are_counts, are_ordered, refuse_outliers
+from thetalab.data.target_values import are_classes, are_ordered, refuse_outliers
 
 # The share of a target's rows past which a mark for a missing value may as well be a class.
 _DOUBTFUL_SHARES = {"none": 0.02, "nil": 0.02, "na": 0.1, "n/a": 0.1, "null": 0.1, "missing": 0.1, "-": 0.1}
@@ -167,14 +167,6 @@ def describe_target(
         given_as=tuple(Labels.of(each, table.frame[name], cells) for name, each in pairs),
         positive_in_doubt=any(doubts),
     )
-
-
-def with_traits(target: Target, Y: Floats) -> Target:
-    """A numeric target with what these values show of it. They must not be those of the test rows."""
-    if target.task != "regression":
-        return target
-    floors = tuple(0.0 if least >= 0 else None for least in Y.min(axis=0))
-    return replace(target, counts=all(map(are_counts, Y.T)), floors=floors)
 
 
 def _classes(name: str, values: "pd.Series[Any]", task: Task) -> tuple[str, ...]:

@@ -16,12 +16,12 @@ def layout(state: State) -> Layout:
 
 
 def target(state: State) -> Target:
-    floors = (None,) * len(state["columns"]) if state["task"] == "regression" else ()
     nested = {
         "formats": tuple(map(column_format, state["formats"])),
         "levels": tuple(map(tuple, state["levels"])),
     }
-    fields: State = {"floors": floors} | _with_tuples(state) | nested
+    fields: State = _with_tuples(state) | nested
+    fields.pop("floors", None)  # A model's bounds hold them.
     return Target(**fields)
 
 
