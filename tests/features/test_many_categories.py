@@ -105,3 +105,37 @@ def test_many_flags_are_sparse_where_the_model_allows(prepare, limit):
     )
     np.testing.assert_array_equal(sparse.X_new.toarray(), dense.X_new)
     assert sparse.names == dense.names
+
+
+def test_a_category_within_one_stretch_of_time_has_no_effect(prepare, rng):
+    day = np.arange(3000) // 10
+    fitted = prepare({"batch": named(day)}, rng.normal(size=300)[day], times=day.astype(float))
+    assert not fitted.X.any()
+
+
+def test_effects_are_weighted_means(prepare, rng):
+    codes, trusted = rng.integers(150, size=9000), rng.random(9000) < 0.5
+    y = np.where(trusted, 1, -1) * rng.normal(size=150)[codes] + rng.normal(0, 0.1, 9000)
+    weights = np.where(trusted, 9.0, 1.0)
+    fitted = prepare({"shop": named(codes)}, y, weights=weights, scaling="none")
+    means = np.bincount(codes[:6000], (weights * y)[:6000]) / np.bincount(codes[:6000], weights[:6000])
+    assert (
+        np.abs(fitted.X_new[:, 0] + np.average(fitted.y, weights=weights[:6000]) - means[codes[6000:]]).mean()
+        < 0.03
+    )
+
+
+@pytest.mark.parametrize(("count", "rows"), [(25, 900), (300, 1500), (2000, 9000)])
+def test_codes_written_as_numbers_do_as_well_as_with_a_letter(prepare, rng, count, rows):
+    codes, size = rng.integers(count, size=rows), rng.normal(size=rows)
+    y = rng.normal(0, 2, count)[codes] + size + rng.normal(size=rows)
+    as_numbers, as_names = (prepare({"shop": own, "size": size}, y) for own in (codes, named(codes)))
+    assert error_of(as_numbers) < 1.02 * error_of(as_names)
+    assert prepare({"shop": codes}, y, kinds={"shop": "numeric"}).names == ["shop"]
+
+
+@pytest.mark.parametrize("noise", [0, 0.01, 1])
+@pytest.mark.parametrize("curve", [np.zeros_like, np.negative, np.square, np.log, np.exp, lambda x: x > 3])
+def test_amounts_that_recur_get_no_effects(prepare, rng, curve, noise):
+    age = rng.integers(18, 80, 3000)
+    assert prepare({"age": age}, curve(age / 15) + rng.normal(0, noise, 3000)).names == ["age"]

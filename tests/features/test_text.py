@@ -122,7 +122,7 @@ def test_the_scores_are_those_of_ridge_on_the_other_folds(prepare):
     y = (y - y.mean()) / y.std()
     held_out = places % 5 == 2
     expected = Ridge(15, fit_intercept=False).fit(X[~held_out], y[~held_out]).predict(X[held_out])
-    scores, _ = out_of_fold_scores(X, y[:, None], places, sharp=False)
+    scores, _ = out_of_fold_scores(X, y[:, None], places % 5, np.ones(len(y)), sharp=False)
     np.testing.assert_allclose(scores[held_out, 0], expected, atol=0.05)  # The solver stops early.
 
 
@@ -138,7 +138,7 @@ def test_only_text_that_helps_is_used(prepare, rng, task, classes):
     y = size + mood + rng.normal(size=900) if task == "regression" else mood
     fitted = prepare(columns, y, task)
     assert list(fitted.preprocessor.formats) == ["size", "comment"]
-    assert "did not help in a quick test on the training rows: name." in fitted.notes
+    assert "on the training rows (features.text=always keeps it): name." in fitted.notes
 
 
 def test_text_that_only_repeats_a_column_is_left_out(prepare, rng):
@@ -162,12 +162,44 @@ def test_the_user_overrules(prepare, rng):
         prepare(MESSAGES[["message"]], SPAM, "binary", text="never")
 
 
-def test_common_words_give_no_ngrams_once_there_are_too_many(prepare, monkeypatch):
-    whole = prepare(MESSAGES[["message"]], SPAM, "binary", sparse=True)
-    monkeypatch.setattr(vocabulary, "_MOST_NGRAM_ENTRIES", 5_000)
-    limited = prepare(MESSAGES[["message"]], SPAM, "binary", sparse=True)
-    ngrams = [at for at, name in enumerate(limited.names) if "characters" in name]
-    assert 0 < limited.X[:, ngrams].nnz <= 5_000 < whole.X.nnz - limited.X.nnz
+@pytest.mark.slow
+def test_common_words_give_no_ngrams_once_there_are_too_many(rng):
+    words = sentences(rng, 3000, list("abcdefghijklmnop"), length=20, space="")
+    corpus, rows = corpus_and_rows(pd.Series(sentences(rng, 3000, words, length=15), dtype="category"))
+    known = vocabulary.Vocabulary.fit(corpus, rows)
+    assert 0 < len(known.unspelled) < len(known.words.names)
+    assert 500_000 < known.tf_idf(corpus, rows)[:, -len(known.ngrams.names) :].nnz <= 1_500_000
+
+
+@pytest.mark.parametrize("form", ["R{}", "R{:06}", "Entry {}", "5f3a{:08x}9c0d11e2b7aa", "2024/{}"])
+def test_a_row_number_does_not_give_away_a_sorted_target(prepare, rng, form):
+    columns = {"ref": [form.format(row) for row in range(1800)], "size": rng.normal(size=1800)}
+    fitted = prepare(columns, np.sort(rng.normal(size=1800)))
+    assert (fitted.names, fitted.notes) == (["size"], "Left out as identifiers: ref.")
+
+
+def test_an_identifier_that_comes_twice_is_not_learned_by_heart(prepare, rng):
+    person = rng.permutation(1800) // 2
+    columns = {"person_id": np.array(sentences(rng, 900, list("abcdefghijklmnop"), 8, ""))[person]}
+    assert prepare(columns | {"size": rng.normal(size=1800)}, rng.normal(size=900)[person]).names == ["size"]
+
+
+def test_stems_are_read_unless_the_user_says_otherwise(prepare, rng):
+    dear = rng.random(600) < 0.5
+    columns = {"sku": [f"{'TV' if each else 'USB'}{row}" for row, each in enumerate(dear)]}
+    assert accuracy_of(prepare(columns, dear, "binary")) == 1
+    for setting in ({"kinds": {"sku": "identifier"}}, {"text": "never"}):
+        with pytest.raises(UserError, match="Left out as identifiers: sku"):
+            prepare(columns, dear, "binary", **setting)
+
+
+def test_rows_of_little_weight_teach_a_text_little(prepare, rng):
+    good, trusted = rng.random((2, 900)) < 0.5
+    texts = [
+        f"{text} {'good' if each else 'bad'}" for text, each in zip(sentences(rng, 900), good, strict=True)
+    ]
+    fitted = prepare({"note": texts}, good == trusted, weights=np.where(trusted, 1, 0.01))
+    assert np.corrcoef(fitted.X_new[:, fitted.names.index("note: score 1")], good[600:])[0, 1] > 0.8
 
 
 def test_the_rows_of_a_table_share_one_count():

@@ -101,5 +101,9 @@ class CategoryEncoder(Encoder):
 
 def _names_and_codes(values: pd.Series) -> tuple[list[str], Ints]:
     categorical = pd.Categorical(values.array, copy=False)
+    names = categorical.categories.to_numpy()
     # No category is spelled as a blank, which therefore stands for a missing value.
-    return ["", *categorical.categories.to_numpy()], categorical.codes.astype(int) + 1
+    return [
+        "",
+        *(names.astype(str).tolist() if names.dtype.kind == "f" else names),
+    ], categorical.codes.astype(int) + 1

@@ -1,11 +1,14 @@
 """Choosing and fitting an encoder for each column, by its kind and its values."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints, Task
+from thetalab.base.errors import UserError
 from thetalab.base.wording import counted
+from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.options import Kind
 from thetalab.features.blocks import Encoder
 from thetalab.features.calendar import DateEncoder
@@ -16,7 +19,8 @@ from thetalab.features.numbers import NumberEncoder
 from thetalab.features.options import FeatureOptions, Formula
 from thetalab.features.outliers import Clipping
 from thetalab.features.supervision import Supervision
-from thetalab.features.target_encoding import TargetEncoder
+from thetalab.features.target_encoding import TargetEncoder, are_codes
+from thetalab.resampling.splitter import Splitter
 
 _MOST_DENSE_FLAGS = 100
 # Pooling may lose this many categories, or this share of the rows, before effects are learned instead.
@@ -30,41 +34,61 @@ class EncoderChoice:
     """The encoders for some training rows, with a note on whatever was pooled, clipped or left out."""
 
     frame: pd.DataFrame
+    formats: dict[str, ColumnFormat]
     options: FeatureOptions
     task: Task
     Y: Floats
-    groups: Ints | None
+    splitter: Splitter | None
     weights: Floats | None
     sparse: bool
     encoders: list[Encoder] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    supervision: Supervision | None = None
 
     def fit(self, kinds: dict[str, Kind]) -> Encoding:
         """First the encoders that need no target. The others then learn what those leave unexplained."""
-        storage = {name: dtype.kind for name, dtype in self.frame.dtypes.items()}
+
+        def of_kind(kind: Kind) -> list[str]:
+            return [name for name in kinds if kinds[name] == kind]
+
         formulas = resolve_formulas(self.options.engineered, self.frame)
-        columns = [*kinds, *formulas]
-        self._add_numbers([name for name in kinds if storage[name] == "f"], formulas)
-        for name in (name for name in kinds if storage[name] == "M"):
+        self._add_numbers(of_kind("numeric"), formulas)
+        for name in of_kind("date"):
             self.encoders.append(dates := DateEncoder.fit(name, self.frame[name], self._clipping))
             self.notes += dates.outliers.notes(self.frame, [name])
-
-        texts = [name for name in kinds if kinds[name] == "text"]
-        categorical = [name for name in kinds if storage[name] == "O" and name not in texts]
         many_valued = []
-        for categories, counts in (Categories.count(name, self.frame[name]) for name in categorical):
+        for categories, counts in (
+            Categories.count(name, self.frame[name]) for name in of_kind("categorical")
+        ):
             if self._needs_effects(counts):
                 many_valued.append((categories, counts))
             else:
                 self._add_flags(categories, counts)
 
-        unhelpful = []
-        if many_valued or texts:
-            self.supervision = Encoding(columns, self.encoders).supervision(self.frame, self.Y, self.groups)
-            self._add_effects(many_valued, self.supervision)
-            unhelpful = self._add_texts(texts, self.supervision)
-        return Encoding([name for name in columns if name not in unhelpful], self.encoders)
+        self._plain = Encoding([*kinds, *formulas], list(self.encoders))
+        guessed = {name: self.formats[name].storage for name in kinds if not self.formats[name].declared}
+        numbers = [name for name in of_kind("numeric") if name in guessed]
+        self._add_effects(many_valued, numbers)
+        named = [*of_kind("identifier"), *(categories.column for categories, _ in many_valued)]
+        read = self._add_texts(of_kind("text"), [name for name in named if guessed.get(name) == "text"])
+
+        idle_text = (
+            "free text, since features.text is never"
+            if self.options.text == "never"
+            else "text that did not help in a quick test on the training rows (features.text=always keeps it)"
+        )
+        useless: dict[Kind, str] = {"identifier": "identifiers", "constant": "constant", "text": idle_text}
+        for kind, wording in useless.items():
+            if left_out := [name for name in of_kind(kind) if name not in read]:
+                self.notes.append(f"Left out as {wording}: {', '.join(left_out)}.")
+        if not self.encoders:
+            mend = "Change a column's kind with --kind COL=KIND (data.kinds), or drop fewer."
+            raise UserError(" ".join(["No column is left to learn from.", *self.notes, mend]))
+        used = [name for name in kinds if kinds[name] not in useless or name in read]
+        return Encoding([*used, *formulas], self.encoders)
+
+    @cached_property
+    def supervision(self) -> Supervision:
+        return self._plain.supervision(self.frame, self.Y, self.splitter, self.weights)
 
     def _clipping(self, numbers: Floats) -> Clipping:
         if self.options.wild_cells == "keep":
@@ -101,34 +125,43 @@ class EncoderChoice:
                 "See features.min_count and features.max_categories."
             )
 
-    def _add_effects(self, columns: list[tuple[Categories, Ints]], supervision: Supervision) -> None:
-        if not columns:
-            return
+    def _add_effects(self, columns: list[tuple[Categories, Ints]], numbers: list[str]) -> None:
+        """Numbers that act as codes get a target encoding too, and stay numbers beside it."""
         least = max(_FEWEST_FLAGGED_ROWS, self.options.min_count, _LEAST_FLAGGED_SHARE * len(self.frame))
-        flag_counts = [int((counts >= least).sum()) for _, counts in columns]
-        encoder = TargetEncoder.fit([column for column, _ in columns], flag_counts, self.frame, supervision)
-        self.encoders.append(encoder)
+        flag_counts = {categories.column: int((counts >= least).sum()) for categories, counts in columns}
+        encoded = [categories for categories, _ in columns] + [
+            Categories.count(name, self.frame[name])[0]
+            for name in numbers
+            if are_codes(self.frame[name].to_numpy(), lambda: self.supervision)
+        ]
+        if encoded:
+            flags = [flag_counts.get(each.column, 0) for each in encoded]
+            self.encoders.append(TargetEncoder.fit(encoded, flags, self.frame, self.supervision))
         self.notes += [
-            f"Column {categories.column!r} has {len(counts):,} categories. Each counts by its effect on the "
-            "target, and the fewer its rows, the less."
-            for categories, counts in columns
+            f"Column {each.column!r} has {len(each.names):,} "
+            f"{'categories' if each.column in flag_counts else 'numbers that act as codes'}. "
+            "Each counts by its effect on the target, and the fewer its rows, the less."
+            for each in encoded
         ]
 
-    def _add_texts(self, columns: list[str], supervision: Supervision) -> list[str]:
-        """Add those that help, or all if there is nothing else, and return the others."""
-        if not columns:
+    def _add_texts(self, texts: list[str], named: list[str]) -> list[str]:
+        """Add and return the texts that help, or all if nothing else is left, and names whose parts help."""
+        if self.options.text == "never" or not (texts or named):
             return []
         from thetalab.features.text.encoder import TextEncoder
-        from thetalab.features.text.relevance import helps
+        from thetalab.features.text.relevance import relevance
 
-        used = columns
-        if self.options.text == "auto" and (self.encoders or len(columns) > 1):
-            helpful = [name for name in columns if helps(self.frame[name], supervision)]
-            used = helpful if helpful or self.encoders else columns
-        self.encoders += [TextEncoder.fit(name, self.frame, supervision, sparse=self.sparse) for name in used]
-        if unhelpful := [name for name in columns if name not in used]:
-            self.notes.append(
-                "Left out as text that did not help in a quick test on the training rows: "
-                f"{', '.join(unhelpful)}. features.text=always uses it anyway."
+        used = [
+            name
+            for name in (*texts, *named)
+            if (name in texts and self.options.text == "always")
+            or relevance(self.frame[name], self.supervision, stems=name in named).helps
+        ]
+        used = used if used or self.encoders else texts
+        for name in used:
+            stems = name in named
+            self.encoders.append(
+                TextEncoder.fit(self.frame[name], self.supervision, sparse=self.sparse, stems=stems)
             )
-        return unhelpful
+            self.notes += [f"Column {name!r} is read as text too, since parts of its values tell."] * stems
+        return used

@@ -1,5 +1,6 @@
 """The encoders of all columns together: their blocks side by side, in the order of the table."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from thetalab.base.codec import stored
 from thetalab.base.memory import require_memory
 from thetalab.features.blocks import Block, Encoder, Feature
 from thetalab.features.supervision import SupervisedEncoder, Supervision
+from thetalab.resampling.splitter import Splitter
 
 
 @stored
@@ -47,22 +49,24 @@ class Encoding:
     def encode(self, frame: pd.DataFrame) -> list[Block]:
         return [encoder.encode(frame) for encoder in self.encoders]
 
-    def encode_training(self, frame: pd.DataFrame, supervision: Supervision | None) -> list[Block]:
+    def encode_training(self, frame: pd.DataFrame, supervision: Callable[[], Supervision]) -> list[Block]:
         """The blocks of the rows that the encoders learned from, with no row's own target in them."""
         self._require_room(len(frame))
         return [
-            encoder.encode_out_of_fold(frame, supervision)
-            if isinstance(encoder, SupervisedEncoder) and supervision
+            encoder.encode_out_of_fold(frame, supervision())
+            if isinstance(encoder, SupervisedEncoder)
             else encoder.encode(frame)
             for encoder in self.encoders
         ]
 
-    def supervision(self, frame: pd.DataFrame, Y: Floats, groups: Ints | None) -> Supervision:
+    def supervision(
+        self, frame: pd.DataFrame, Y: Floats, splitter: Splitter | None, weights: Floats | None
+    ) -> Supervision:
         """What the columns that are encoded without the target leave for the others to explain."""
         plain = [encoder for encoder in self.encoders if not isinstance(encoder, SupervisedEncoder)]
         others = Encoding(self.columns, plain)
         others._require_room(len(frame))
-        return Supervision.of(Y, groups, np.hstack(others.join(others.encode(frame), len(frame))))
+        return Supervision.of(np.hstack(others.join(others.encode(frame), len(frame))), Y, splitter, weights)
 
     def join(self, blocks: list[Block], rows: int) -> tuple[Floats, Floats]:
         """All quantities, and all flags."""

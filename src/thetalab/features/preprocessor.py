@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
@@ -26,8 +26,7 @@ from thetalab.features.numbers import NumberEncoder
 from thetalab.features.options import FeatureOptions, Formula, ScalingOptions
 from thetalab.features.outliers import without_typos
 from thetalab.features.scaling import Scaler
-from thetalab.features.supervision import SupervisedEncoder
-from thetalab.features.usable_columns import select_columns
+from thetalab.features.usable_columns import usable_columns
 from thetalab.resampling.splitter import Splitter
 
 if TYPE_CHECKING:
@@ -73,15 +72,18 @@ class Preprocessor:
 
         `other_columns` are those of the table that are no features, which `features.drop` may name too.
         """
-        kinds, notes = select_columns(frame, formats, features, other_columns)
-        groups = None if splitter is None else splitter.groups
+        kinds = usable_columns(frame, formats, features, other_columns)
         inputs = {*kinds, *(name for formula in features.engineered.values() for name in formula.of)}
         typo_columns = [name for name in formats if name in inputs and formats[name].storage != "text"]
         typo_columns *= features.wild_cells != "keep"
         frame, typo_notes = without_typos(frame, typo_columns, Y)
-        choice = EncoderChoice(frame, features, task, Y, groups, weights, sparse and features.sparse)
+        choice = EncoderChoice(
+            frame, formats, features, task, Y, splitter, weights, sparse and features.sparse
+        )
         encoding = choice.fit(kinds)
-        quantities, flags = encoding.join(encoding.encode_training(frame, choice.supervision), len(frame))
+        quantities, flags = encoding.join(
+            encoding.encode_training(frame, lambda: choice.supervision), len(frame)
+        )
         expansion = fit_expansion(quantities, features)
         require_room(
             len(frame),
@@ -95,11 +97,11 @@ class Preprocessor:
         needed = set(source_columns(encoding.columns, _formulas(encoding)))
         # The spellings of a text column are whole texts, which the model file must not give away.
         used = {
-            name: replace(format, spellings=()) if kinds.get(name) == "text" else format
+            name: replace(format, spellings=()) if kinds.get(name) in ("text", "identifier") else format
             for name, format in formats.items()
             if name in needed
         }
-        return cls(used, encoding, expansion, scaler, notes + typo_notes + choice.notes, typo_columns)
+        return cls(used, encoding, expansion, scaler, choice.notes + typo_notes, typo_columns)
 
     def transform(self, frame: pd.DataFrame) -> Floats | csr_array:
         """The matrix of new rows."""
@@ -110,9 +112,7 @@ class Preprocessor:
     ) -> Floats | csr_array:
         """The matrix of the very rows that were fitted, in which no feature knows its own row's target."""
         frame = without_typos(frame, self.typo_columns, Y)[0]
-        if not any(isinstance(encoder, SupervisedEncoder) for encoder in self.encoding.encoders):
-            return self.transform(frame)
-        supervision = self.encoding.supervision(frame, Y, None if splitter is None else splitter.groups)
+        supervision = cache(lambda: self.encoding.supervision(frame, Y, splitter, weights))
         return self._matrix(self.encoding.encode_training(frame, supervision), len(frame))
 
     def _matrix(self, blocks: list[Block], rows: int) -> Floats | csr_array:
@@ -167,7 +167,7 @@ class Preprocessor:
         """A made-up raw row, of medians and commonest categories."""
         typical: dict[str, object] = {}
         for encoder in self.encoding.encoders:
-            typical |= encoder.typical_values()
+            typical = encoder.typical_values() | typical
         row = {name: typical.get(name, _EXAMPLES[format.storage]) for name, format in self.formats.items()}
         return pd.DataFrame([row])
 

@@ -1,65 +1,72 @@
-"""Encoders that learn from the target, and what keeps a row's own target out of its features."""
+"""What encoders learn from the target, and what keeps a row's own target out of its features."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats, Ints
+from thetalab.base.arrays import Floats
 from thetalab.features.blocks import Block, Encoder
+from thetalab.models.boosted_trees import BoostedTreesSpec
+from thetalab.models.fitting import fit_path
+from thetalab.models.linear import LinearSpec
+from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
+from thetalab.resampling.splitter import Splitter
 
 _MOST_OUTPUTS = 32
-_MOST_ROWS_FITTED = 20_000
-_MOST_FEATURES_FITTED = 500
-
-
-@dataclass(frozen=True)
-class LinearFit:
-    """Ridge regression of any targets on fixed features."""
-
-    X: Floats
-    step: int
-    centre: Floats
-    solver: Floats
-    """Turns the targets of every `step`th row into weights."""
-
-    @classmethod
-    def on(cls, X: Floats) -> Self:
-        X, step = X[:, : min(_MOST_FEATURES_FITTED, len(X) // 5)], len(X) // _MOST_ROWS_FITTED + 1
-        centre = X[::step].mean(axis=0)
-        centred = X[::step] - centre
-        spread = np.where(np.ptp(centred, axis=0) > 0, centred.std(axis=0), 1)
-        Z = centred / spread
-        inverse = np.linalg.inv(Z.T @ Z + Z.shape[1] * np.eye(Z.shape[1]))
-        return cls(X, step, centre, inverse / spread[:, None] @ Z.T)
-
-    def fitted(self, Y: Floats) -> Floats:
-        weights = self.solver @ Y[:: self.step]
-        return np.asarray(self.X @ weights - self.centre @ weights + Y.mean(axis=0))
+_MOST_FEATURES = 500
+_MOST_CELLS = 1_000_000
 
 
 @dataclass(frozen=True)
 class Supervision:
-    """What the training rows have to teach an encoder."""
+    """The training rows' targets, beside the features that are made without them."""
 
-    others: LinearFit
-    """On the features that are made without the target."""
-    residuals: Floats
-    """What that fit leaves of the targets, a column per output."""
-    places: Ints
-    """Each row's place in a random order, from which folds are drawn. The rows of a group share one."""
+    others: Floats
+    """Those features, as z-scores."""
+    Y: Floats
+    splitter: Splitter
+    weights: Floats
 
     @classmethod
-    def of(cls, Y: Floats, groups: Ints | None, other_features: Floats) -> Self:
-        random = np.random.default_rng(0)
-        units = np.arange(len(Y)) if groups is None else np.unique(groups, return_inverse=True)[1]
-        places = random.permutation(units.max() + 1)[units]
-        if Y.shape[1] > _MOST_OUTPUTS:  # Random mixes keep the classes apart, and learn nothing from them.
-            Y = Y @ random.normal(size=(Y.shape[1], _MOST_OUTPUTS))
-        others = LinearFit.on(other_features)
-        return cls(others, Y - others.fitted(Y), places)
+    def of(cls, others: Floats, Y: Floats, splitter: Splitter | None, weights: Floats | None) -> Self:
+        others = others[:, np.ptp(others, axis=0) > 0][:, : min(_MOST_FEATURES, len(Y) // 5)]
+        return cls(
+            (others - others.mean(axis=0)) / others.std(axis=0),
+            mixed(Y, _MOST_OUTPUTS),
+            splitter or Splitter(np.zeros(len(Y), int)),
+            np.ones(len(Y)) if weights is None else weights / weights.mean(),
+        )
+
+    def explained(self, Y: Floats, model: ModelSpec | None = None) -> Floats:
+        """The part of these values that the other features predict, by default with ridge regression."""
+        if not (width := self.others.shape[1]):
+            return np.broadcast_to(np.average(Y, axis=0, weights=self.weights), Y.shape)
+        rows = self.splitter.sample(max(_MOST_CELLS // width, 10 * width))
+        penalty = PenaltySpec() if model else PenaltySpec(strength=width)
+        settings = model or LinearSpec(), OptimizerSpec(), [penalty]
+        [fit] = fit_path("regression", self.others[rows], Y[rows], *settings, weights=self.weights[rows])
+        return fit.model.predict(self.others)
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """What ridge regression on the other features leaves of the targets."""
+        return self.Y - self.explained(self.Y)
+
+    @cached_property
+    def tree_residuals(self) -> Floats:
+        """What a few trees then leave, so that a bend in another column does not drown a weaker signal."""
+        trees = BoostedTreesSpec(rounds=25, learning_rate=0.25, depth=4, column_share=1, holdout=0)
+        left = self.residuals - self.explained(self.residuals, trees)
+        return np.asarray(left - np.average(left, axis=0, weights=self.weights))
+
+
+def mixed(Y: Floats, most: int) -> Floats:
+    """At most this many outputs. Random mixes keep the classes apart, and learn nothing from them."""
+    return Y if Y.shape[1] <= most else Y @ np.random.default_rng(0).normal(size=(Y.shape[1], most))
 
 
 class SupervisedEncoder(Encoder):

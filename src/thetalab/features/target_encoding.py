@@ -1,9 +1,10 @@
 """A category of many values as each value's effect on the target, shrunk towards none.
 
-With n rows whose residuals sum to S, the effect is S / (n + k). Empirical Bayes sets k to the variance
-within categories over that between them, so a column that tells nothing gets next to no effects.
+With rows of total weight n whose weighted residuals sum to S, the effect is S / (n + k). Empirical Bayes sets
+k to the variance within categories over that between them, so a column of noise gets next to no effects.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,6 +20,8 @@ from thetalab.features.supervision import SupervisedEncoder, Supervision
 _FOLDS, _FOLDS_OF_MANY_CELLS = 10, 4
 _MANY_CELLS = 1_000_000
 _SWEEPS = 4
+# A piecewise-linear encoding already has a knot for each of fewer values.
+_FEWEST_CODES = 16
 
 
 @stored
@@ -36,7 +39,7 @@ class TargetEncoder(SupervisedEncoder):
     ) -> Self:
         ranks = np.array([column.ranks(frame) for column in columns])
         sizes = [len(column.names) for column in columns]
-        effects = _backfit(ranks, sizes, _residuals(ranks, sizes, supervision))
+        effects = _backfit(ranks, sizes, _residuals(ranks, sizes, supervision), supervision.weights)
         # A category that lies within one group has no effect out of fold, so no model learns to weigh it.
         in_training = cls(columns, flag_counts, effects)._out_of_fold(ranks, supervision)
         pairs = zip(effects, np.hsplit(in_training, len(columns)), strict=True)
@@ -56,10 +59,12 @@ class TargetEncoder(SupervisedEncoder):
         sizes = [len(column.names) for column in self.columns]
         residuals = _residuals(ranks, sizes, supervision)
         count = _FOLDS if len(ranks) * residuals.size < _MANY_CELLS else _FOLDS_OF_MANY_CELLS
-        folds = supervision.places % count
+        folds = supervision.splitter.pieces(count)
         quantities = np.empty((len(folds), len(ranks) * residuals.shape[1]))
         for held_out in (folds == fold for fold in range(count)):
-            effects = _backfit(ranks[:, ~held_out], sizes, residuals[~held_out])
+            effects = _backfit(
+                ranks[:, ~held_out], sizes, residuals[~held_out], supervision.weights[~held_out]
+            )
             # Beside a category's flag, the differences between its folds would give their targets away.
             for of_fold, of_all, flagged in zip(effects, self.effects, self.flag_counts, strict=True):
                 of_fold[:flagged] = of_all[:flagged]
@@ -84,6 +89,33 @@ class TargetEncoder(SupervisedEncoder):
         return {categories.column: categories.names[0] for categories in self.columns}
 
 
+def are_codes(numbers: Floats, supervision: Callable[[], Supervision]) -> bool:
+    """Whether recurring whole numbers act as labels: each one's effect is unlike its two neighbours'."""
+    present = ~np.isnan(numbers)
+    if (numbers[present] != np.round(numbers[present])).any():
+        return False
+    _, ranks, counts = np.unique(numbers[present], return_inverse=True, return_counts=True)
+    if (recurring := (counts > 1).sum()) <= _FEWEST_CODES:
+        return False
+    residuals, rows = supervision().residuals[present], counts[counts > 1]
+    residuals = np.tanh(residuals / (2 * residuals.std(axis=0) + 1e-300))  # No few rows decide.
+    means, squares = (
+        np.array([np.bincount(ranks, own)[counts > 1] / rows for own in (residuals**power).T])
+        for power in (1, 2)
+    )
+    noise = (squares - means**2).sum(axis=0) / (rows - 1)
+
+    def of_second_differences(variances: Floats) -> Floats:
+        return np.convolve(variances, [1, 4, 1], "valid") / 6
+
+    trust = 1 / of_second_differences(1 / rows)
+    jumps = np.average(np.square(np.diff(means, 2)).sum(axis=0) / 6, weights=trust)
+    chance = np.average(of_second_differences(noise), weights=trust)
+    between = np.average(np.square(means).sum(axis=0) - noise, weights=rows)
+    # The first bar is four standard errors. The second is more than a step or a curve in an amount gives.
+    return bool(jumps - chance > 8 * max(chance / recurring**0.5, between / recurring, 1e-9))
+
+
 def _looked_up(effects: list[Floats], ranks: Ints) -> Floats:
     pairs = zip(effects, ranks, strict=True)
     return np.hstack([np.where(own[:, None] == UNSEEN, 0, table[own]) for table, own in pairs])
@@ -93,13 +125,15 @@ def _residuals(ranks: Ints, sizes: list[int], supervision: Supervision) -> Float
     """The residuals, once the other features have given back the credit that is the categories'."""
     residuals = supervision.residuals
     for _ in range(_SWEEPS):
-        effects = _backfit(ranks, sizes, residuals)
+        effects = _backfit(ranks, sizes, residuals, supervision.weights)
         explained = np.sum([table[own] for table, own in zip(effects, ranks, strict=True)], axis=0)
-        residuals = supervision.residuals + supervision.others.fitted(explained - explained.mean(axis=0))
+        residuals = supervision.residuals + supervision.explained(
+            explained - np.average(explained, 0, supervision.weights)
+        )
     return residuals
 
 
-def _backfit(ranks: Ints, sizes: list[int], residuals: Floats) -> list[Floats]:
+def _backfit(ranks: Ints, sizes: list[int], residuals: Floats, weights: Floats) -> list[Floats]:
     """Each column's effects in turn, on what the others leave, so that no column is noise to another."""
     effects = [np.zeros((size, residuals.shape[1])) for size in sizes]
     for output in range(residuals.shape[1]):
@@ -107,19 +141,19 @@ def _backfit(ranks: Ints, sizes: list[int], residuals: Floats) -> list[Floats]:
         for _ in range(_SWEEPS if len(sizes) > 1 else 1):
             for table, own in zip(effects, ranks, strict=True):
                 left += table[:, output][own]
-                table[:, output] = _shrunk_means(own, len(table), left)
+                table[:, output] = _shrunk_means(own, len(table), left, weights)
                 left -= table[:, output][own]
     return list(effects)
 
 
-def _shrunk_means(ranks: Ints, size: int, residuals: Floats) -> Floats:
+def _shrunk_means(ranks: Ints, size: int, residuals: Floats, weights: Floats) -> Floats:
     """S / (n + k) for each category, with k from a one-way analysis of variance."""
-    counts, sums = np.bincount(ranks, minlength=size), np.bincount(ranks, residuals, size)
+    counts, sums = np.bincount(ranks, weights, size), np.bincount(ranks, weights * residuals, size)
     rows, categories = len(ranks), np.count_nonzero(counts)
     if not 1 < categories < rows:
         return np.zeros(size)
-    explained = (sums**2 / np.maximum(counts, 1)).sum()
-    within = (residuals @ residuals - explained) / (rows - categories)
-    between = (explained - (categories - 1) * within) / (rows - counts @ counts / rows)
+    explained = (sums**2 / np.where(counts, counts, 1)).sum()
+    within = (weights @ residuals**2 - explained) / (rows - categories)
+    between = (explained - (categories - 1) * within) / (counts.sum() - counts @ counts / counts.sum())
     k = np.clip(within / between, 1e-3, rows) if between > 0 else rows
     return np.asarray(sums / (counts + k))

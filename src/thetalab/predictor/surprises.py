@@ -144,7 +144,8 @@ class Surprises:
                 for categories in each.columns:
                     add(categories, "an average category")
         for encoder in (encoder for own in preprocessors for encoder in own.text_encoders):
-            texts.setdefault(encoder.column, []).append(encoder)
+            if not encoder.stems:  # A code such as AB123 is always a new word.
+                texts.setdefault(encoder.column, []).append(encoder)
         if profile:
             for name in seen:
                 seen[name].add_profile(profile.columns[name])
@@ -190,8 +191,6 @@ def _text_notes(frame: pd.DataFrame, encoders: Sequence["TextEncoder"]) -> Itera
 
     corpus, strange = corpus_and_rows(frame[encoders[0].column])
     for encoder in encoders:
-        if not len(encoder.vocabulary.words.idf):  # Codes such as AB123 never recur as words.
-            return
         words, known = encoder.vocabulary.count_words(corpus, strange)
         if not len(strange := strange[(words > 0) & (known == 0)]):
             return

@@ -7,6 +7,7 @@ from thetalab.base.arrays import Floats
 from thetalab.data.columns.raw_column import RawColumn
 from thetalab.data.files.cells import Distinct, matches, typed_numbers
 from thetalab.data.names import words
+from thetalab.resampling.splitter import sample
 
 _LARGEST_EXACT = 2.0**53
 _SAMPLE = 5_000
@@ -24,8 +25,8 @@ def reason_for_codes(column: RawColumn, numbers: Floats) -> str | None:
         return "its name says so and its values recur"
     if np.abs(present).max(initial=0) >= _LARGEST_EXACT and _are_long_codes(column, numbers):
         return "its whole numbers are too long to calculate with"
-    sample = present[:_SAMPLE]
-    if len(np.unique(sample)) > len(sample) / 2 or typed_numbers(column.content).any():
+    some = present[sample(len(present), _SAMPLE)]
+    if len(np.unique(some)) > len(some) / 2 or typed_numbers(column.content).any():
         return None
     return _reason_for_pointed_codes(_spellings(column, numbers))
 

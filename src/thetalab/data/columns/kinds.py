@@ -10,6 +10,7 @@ from thetalab.base.arrays import Floats
 from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.names import words
 from thetalab.data.options import Kind
+from thetalab.resampling.splitter import sample
 
 _ID_WORDS = {"id", "uuid", "guid"}
 _NUMBERING_WORDS = {"no", "nr", "num", "number", "key", "code", "#"}
@@ -19,6 +20,7 @@ _ID_NAMES = re.compile(
 )
 _CONTACT_NAMES = re.compile(r"(\w+ )?(zip( ?code)?|post(al)? ?code|plz)|(tele)?phone( ?(no|number))?")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+_NUMBER = re.compile(r"(?<!\S)#?\d+(?!\S)")
 _NEARLY_ALL = 0.95
 _FEWEST_TO_JUDGE = 5
 _MANY_VALUES = 20
@@ -41,12 +43,12 @@ def names_a_contact(name: str) -> bool:
 
 
 def _kind_of_numbers(name: list[str], numbers: Floats) -> Kind:
-    gaps = np.isnan(numbers)
-    if gaps.all() or numbers.min() == numbers.max():  # One value beside gaps is no constant.
+    missing = np.isnan(numbers)
+    if missing.all() or numbers.min() == numbers.max():  # One value beside missing ones is no constant.
         return "constant"
     # It takes a name to say that whole numbers label the rows: years are consecutive too.
     may_be_numbering = _names_an_id(name) or _NUMBERING_WORDS.intersection(name[-1:])
-    return "identifier" if may_be_numbering and _is_numbering(name, numbers[~gaps]) else "numeric"
+    return "identifier" if may_be_numbering and _is_numbering(name, numbers[~missing]) else "numeric"
 
 
 def _is_numbering(name: list[str], numbers: Floats) -> bool:
@@ -79,10 +81,10 @@ def _kind_of_text(name: list[str], values: "pd.Series[Any]") -> Kind:
 
 
 def words_per_value(values: "pd.Series[Any]") -> float:
-    """The mean length of a column's different values. In a script without spaces, two signs make a word."""
+    """The mean words in a column's different values, numbers aside. Without spaces, two signs make one."""
     used = np.flatnonzero(np.bincount(values.cat.codes.to_numpy(dtype=int) + 1)[1:])
-    sample = values.cat.categories[used[:: len(used) // 500 + 1]].astype(str).tolist()
-    lengths = [max(len(text.split()), len(_UNSPACED.findall(text)) / 2) for text in sample]
+    texts = values.cat.categories[used[sample(len(used), 500)]].astype(str).tolist()
+    lengths = [max(len(_NUMBER.sub("", text).split()), len(_UNSPACED.findall(text)) / 2) for text in texts]
     return sum(lengths) / max(len(lengths), 1)
 
 

@@ -4,6 +4,7 @@ import hashlib
 import weakref
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -39,25 +40,33 @@ class Counts:
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """The distinct texts of a column, and last an empty one for its gaps. Nothing here is learned."""
+    """The distinct texts of a column, and last an empty one for missing values. Nothing here is learned."""
 
-    words: Counts
-    pairs: Counts
-    ngrams: Counts
-    """By word, which is far smaller than by text."""
+    texts: pa.Array
     _results: dict[Hashable, Any] = field(default_factory=dict)
 
-    @classmethod
-    def count(cls, texts: pa.Array) -> Self:
-        split = split_words(texts)
+    @cached_property
+    def _occurrences(self) -> tuple[pa.Array, Ints]:
+        split = split_words(self.texts)
         words, owners = split.flatten(), split.value_parent_indices().to_numpy()
         is_word = pc.not_equal(words, "")
-        words, owners = words.filter(is_word), owners[is_word.to_numpy(zero_copy_only=False)]
+        return words.filter(is_word), owners[is_word.to_numpy(zero_copy_only=False)]
+
+    @cached_property
+    def words(self) -> Counts:
+        return Counts.of(*self._occurrences, len(self.texts) + 1)
+
+    @cached_property
+    def pairs(self) -> Counts:
+        words, owners = self._occurrences
         pairs = pc.binary_join_element_wise(words[:-1], words[1:], pa.scalar(" ", words.type))
         in_one_text = owners[:-1] == owners[1:]
-        word_counts = Counts.of(words, owners, len(texts) + 1)
-        pair_counts = Counts.of(pairs.filter(in_one_text), owners[1:][in_one_text], len(texts) + 1)
-        return cls(word_counts, pair_counts, _count_ngrams(word_counts.terms))
+        return Counts.of(pairs.filter(in_one_text), owners[1:][in_one_text], len(self.texts) + 1)
+
+    @cached_property
+    def ngrams(self) -> Counts:
+        """By word, which is far smaller than by text."""
+        return _count_ngrams(self.words.terms)
 
     def cached(self, name: Hashable, inputs: Sequence[Floats | Ints], compute: Callable[[], T]) -> T:
         """A result about some of these texts, which every candidate of a search would ask for again."""
@@ -79,7 +88,7 @@ def corpus_and_rows(column: pd.Series) -> tuple[Corpus, Ints]:
     values = pd.Categorical(column.array, copy=False)
     texts = values.categories
     if id(texts) not in _corpora:
-        _corpora[id(texts)] = Corpus.count(pa.array(texts.to_numpy(dtype=object), pa.large_string()))
+        _corpora[id(texts)] = Corpus(pa.array(texts.to_numpy(dtype=object), pa.large_string()))
         weakref.finalize(texts, _corpora.pop, id(texts), None)
     return _corpora[id(texts)], np.where(values.codes < 0, len(texts), values.codes.astype(int))
 

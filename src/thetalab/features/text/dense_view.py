@@ -8,8 +8,8 @@ from scipy.sparse import csr_array
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
-from thetalab.features.supervision import Supervision
 from thetalab.features.text.ridge import out_of_fold_scores
+from thetalab.resampling.splitter import sample
 
 _MOST_OUTPUTS_SCORED_TWICE = 5
 _TOPICS = 8
@@ -27,25 +27,31 @@ class DenseView:
     """A row per term. Half precision is enough for a score, and halves the model file."""
     topic_terms: Ints
     topics: Floats
+    interaction_weights: Floats
+    """Like `weights`, for scores that predict how the text changes another column's effect."""
 
     @classmethod
-    def fit(cls, X: csr_array, supervision: Supervision) -> tuple[Self, Floats]:
+    def fit(
+        cls, X: csr_array, residuals: Floats, products: Floats, folds: Ints, row_weights: Floats
+    ) -> tuple[Self, Floats]:
         """The view, and the training rows in it, with scores that are out of fold."""
-        residuals, places = supervision.residuals, supervision.places
-        sharpness = [False, True] if residuals.shape[1] <= _MOST_OUTPUTS_SCORED_TWICE else [True]
-        fits = [out_of_fold_scores(X, residuals, places, sharp=sharp) for sharp in sharpness]
+        targets = [(residuals, False)] * (residuals.shape[1] <= _MOST_OUTPUTS_SCORED_TWICE)
+        targets.append((np.hstack([residuals, products]), True))
+        fits = [out_of_fold_scores(X, Y, folds, row_weights, sharp=sharp) for Y, sharp in targets]
         scores, weights = (np.hstack(parts) for parts in zip(*fits, strict=True))
+        weights, of_products = np.hsplit(weights.astype(np.float16), [weights.shape[1] - products.shape[1]])
         terms = np.sort(np.argsort(-X.sum(axis=0), kind="stable")[:_TOPIC_TERMS])
         common = csr_array(X[:, terms])
-        topics = _leading_directions(common[:: X.shape[0] // _MOST_ROWS_FOR_TOPICS + 1])
-        return cls(weights.astype(np.float16), terms, topics), np.hstack([scores, common @ topics])
+        topics = _leading_directions(common[sample(X.shape[0], _MOST_ROWS_FOR_TOPICS)])
+        return cls(weights, terms, topics, of_products), np.hstack([scores, common @ topics])
 
     def apply(self, X: csr_array) -> Floats:
-        return np.hstack([X @ self.weights.astype(np.float32), X[:, self.topic_terms] @ self.topics])
+        weights = np.hstack([self.weights, self.interaction_weights], dtype=np.float32)
+        return np.hstack([X @ weights, X[:, self.topic_terms] @ self.topics])
 
     def labels(self) -> list[str]:
-        counts = {"score": self.weights.shape[1], "topic": self.topics.shape[1]}
-        return [f"{kind} {number + 1}" for kind, count in counts.items() for number in range(count)]
+        parts = {"score": self.weights, "interaction score": self.interaction_weights, "topic": self.topics}
+        return [f"{kind} {number + 1}" for kind, part in parts.items() for number in range(part.shape[1])]
 
 
 def _leading_directions(X: csr_array) -> Floats:

@@ -6,12 +6,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats, Ints
+from thetalab.base.arrays import Floats
 from thetalab.base.codec import stored
 from thetalab.features.blocks import Block, Feature
 from thetalab.features.supervision import SupervisedEncoder, Supervision
-from thetalab.features.text.corpus import Corpus, corpus_and_rows
+from thetalab.features.text.corpus import corpus_and_rows
 from thetalab.features.text.dense_view import DenseView
+from thetalab.features.text.relevance import relevance
+from thetalab.features.text.ridge import FOLDS
 from thetalab.features.text.vocabulary import Vocabulary
 
 
@@ -23,24 +25,26 @@ class TextEncoder(SupervisedEncoder):
     column: str
     vocabulary: Vocabulary
     view: DenseView | None
+    stems: bool = False
+    """Whether the values are no prose but names of things, such as URLs, of which shared parts are read."""
 
     @classmethod
-    def fit(cls, column: str, frame: pd.DataFrame, supervision: Supervision, *, sparse: bool) -> Self:
-        corpus, rows = corpus_and_rows(frame[column])
-        return cls(column, _vocabulary(corpus, rows), None if sparse else _view(corpus, rows, supervision)[0])
+    def fit(cls, texts: pd.Series, supervision: Supervision, *, sparse: bool, stems: bool) -> Self:
+        view = None if sparse else _view(texts, supervision, stems)[0]
+        return cls(str(texts.name), _vocabulary(texts, stems), view, stems)
 
     def encode(self, frame: pd.DataFrame) -> Block:
-        corpus, rows = corpus_and_rows(frame[self.column])
-        terms = self.vocabulary.tf_idf(corpus, rows)
-        if not self.view:
-            return Block(_log_lengths(corpus, rows), sparse=terms)
-        return Block(np.hstack([_log_lengths(corpus, rows), self.view.apply(terms)]))
+        lengths = _log_lengths(frame[self.column])
+        terms = self.vocabulary.tf_idf(*corpus_and_rows(frame[self.column]))
+        return (
+            Block(np.hstack([lengths, self.view.apply(terms)])) if self.view else Block(lengths, sparse=terms)
+        )
 
     def encode_out_of_fold(self, frame: pd.DataFrame, supervision: Supervision) -> Block:
         if not self.view:
             return self.encode(frame)
-        corpus, rows = corpus_and_rows(frame[self.column])
-        return Block(np.hstack([_log_lengths(corpus, rows), _view(corpus, rows, supervision)[1]]))
+        texts = frame[self.column]
+        return Block(np.hstack([_log_lengths(texts), _view(texts, supervision, self.stems)[1]]))
 
     def quantity_features(self) -> list[Feature]:
         return self._features(["log of length", *(self.view.labels() if self.view else [])])
@@ -56,17 +60,22 @@ class TextEncoder(SupervisedEncoder):
         return 0 if self.view else self.vocabulary.width
 
 
-def _vocabulary(corpus: Corpus, rows: Ints) -> Vocabulary:
-    return corpus.cached("vocabulary", [rows], lambda: Vocabulary.fit(corpus, rows))
+def _vocabulary(texts: pd.Series, stems: bool) -> Vocabulary:
+    corpus, rows = corpus_and_rows(texts)
+    return corpus.cached(("vocabulary", stems), [rows], lambda: Vocabulary.fit(corpus, rows, stems=stems))
 
 
-def _view(corpus: Corpus, rows: Ints, supervision: Supervision) -> tuple[DenseView, Floats]:
+def _view(texts: pd.Series, supervision: Supervision, stems: bool) -> tuple[DenseView, Floats]:
+    corpus, rows = corpus_and_rows(texts)
+    _, residuals, products = relevance(texts, supervision, stems=stems)
+    inputs = residuals, products, supervision.splitter.pieces(FOLDS), supervision.weights
     return corpus.cached(
-        "view",
-        [rows, supervision.residuals, supervision.places],
-        lambda: DenseView.fit(_vocabulary(corpus, rows).tf_idf(corpus, rows), supervision),
+        ("view", stems),
+        [rows, *inputs],
+        lambda: DenseView.fit(_vocabulary(texts, stems).tf_idf(corpus, rows), *inputs),
     )
 
 
-def _log_lengths(corpus: Corpus, rows: Ints) -> Floats:
+def _log_lengths(texts: pd.Series) -> Floats:
+    corpus, rows = corpus_and_rows(texts)
     return np.asarray(np.log1p(corpus.words.matrix[rows].sum(axis=1), dtype=float)[:, None])

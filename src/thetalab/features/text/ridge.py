@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from thetalab.base.arrays import Floats, Ints
 
-_FOLDS = 5
+FOLDS = 5
 _PENALTY = 15
 _STEPS = 10
 _PRIOR_TEXTS = 5
@@ -14,7 +14,7 @@ _TINY = np.finfo(np.float32).tiny
 
 
 def out_of_fold_scores(
-    X: csr_array, residuals: Floats, places: Ints, *, sharp: bool
+    X: csr_array, residuals: Floats, folds: Ints, row_weights: Floats, *, sharp: bool
 ) -> tuple[Floats, Floats]:
     """Each row's scores by a fit on the other folds, and the mean of the folds' weights.
 
@@ -22,13 +22,13 @@ def out_of_fold_scores(
     Manning, 2012). That suits opinions, in which a few words say it all.
     """
     rows, outputs = residuals.shape
-    folds = places % _FOLDS
-    learns = np.repeat(folds[:, None] != np.arange(_FOLDS), outputs, axis=1).astype(np.float32)
-    Y = np.tile((residuals / (residuals.std(axis=0) + _TINY)).astype(np.float32), _FOLDS) * learns
+    learns = row_weights[:, None] * (folds[:, None] != np.arange(FOLDS))
+    learns = np.repeat(learns, outputs, axis=1).astype(np.float32)
+    Y = np.tile((residuals / (residuals.std(axis=0) + _TINY)).astype(np.float32), FOLDS) * learns
     emphasis = _emphasis(X, Y, learns) if sharp else np.ones(1, np.float32)
     weights = _conjugate_gradients(X, Y, learns, emphasis)
-    scores = (X @ weights).reshape(rows, _FOLDS, outputs)[np.arange(rows), folds]
-    return scores, weights.reshape(-1, _FOLDS, outputs).mean(axis=1)
+    scores = (X @ weights).reshape(rows, FOLDS, outputs)[np.arange(rows), folds]
+    return scores, weights.reshape(-1, FOLDS, outputs).mean(axis=1)
 
 
 def _emphasis(X: csr_array, Y: Floats, learns: Floats) -> Floats:

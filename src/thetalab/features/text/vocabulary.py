@@ -13,8 +13,9 @@ from scipy.sparse import csr_array
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored, stored_as
 from thetalab.features.text.corpus import Corpus
+from thetalab.resampling.splitter import sample
 
-_FEWEST_TEXTS = 2
+_FEWEST_TEXTS, _FEWEST_WITH_A_STEM = 2, 5
 _MOST_TERMS = 40_000
 _MOST_NGRAM_ENTRIES = 1_500_000
 # A word has many n-grams, which at full weight would drown it.
@@ -34,9 +35,9 @@ class Terms:
     idf: Floats
 
     @classmethod
-    def fit(cls, terms: pa.Array, counts: csr_array) -> Self:
+    def fit(cls, terms: pa.Array, counts: csr_array, fewest: int) -> Self:
         texts_with = np.bincount(counts.indices, minlength=len(terms))
-        shared = np.flatnonzero(texts_with >= _FEWEST_TEXTS)
+        shared = np.flatnonzero(texts_with >= fewest)
         kept = shared[_commonest_first(terms.take(shared), texts_with[shared])[:_MOST_TERMS]]
         idf = 1 + np.log((1 + counts.shape[0]) / (1 + texts_with[kept]))
         return cls(terms.take(kept), idf.astype(np.float32))
@@ -60,16 +61,22 @@ class Vocabulary:
     """A text that is shorter than this before it is scaled stays short in proportion."""
 
     @classmethod
-    def fit(cls, corpus: Corpus, rows: Ints) -> Self:
+    def fit(cls, corpus: Corpus, rows: Ints, *, stems: bool = False) -> Self:
+        """`stems` keeps what several different values share, and no part of a serial number or a hash."""
+        rows, fewest = (np.unique(rows), _FEWEST_WITH_A_STEM) if stems else (rows, _FEWEST_TEXTS)
         words = corpus.words.matrix[rows]
         unspelled = _words_past_the_ngram_limit(corpus, words)
+        spelling = _spelling(corpus, unspelled)
+        if stems:  # Their digits could tell a row's place in a table that is sorted by the target.
+            of_words = _without(corpus.words.terms, r"^[a-f]*\d[a-f\d]*[a-f][a-f\d]*$|^[a-f\d]{12,}$")
+            spelling = of_words @ spelling @ _without(corpus.ngrams.terms, "0")
         vocabulary = cls(
-            Terms.fit(corpus.words.terms, words),
-            Terms.fit(corpus.pairs.terms, corpus.pairs.matrix[rows]),
-            Terms.fit(corpus.ngrams.terms, words @ _spelling(corpus, unspelled)),
+            Terms.fit(corpus.words.terms, words, fewest),
+            Terms.fit(corpus.pairs.terms, corpus.pairs.matrix[rows], fewest),
+            Terms.fit(corpus.ngrams.terms, words @ spelling, fewest),
             unspelled,
         )
-        lengths = _lengths(vocabulary._weighted(corpus, rows[:: 1 + len(rows) // _MOST_TEXTS_MEASURED]))
+        lengths = _lengths(vocabulary._weighted(corpus, rows[sample(len(rows), _MOST_TEXTS_MEASURED)]))
         least = np.quantile(lengths[lengths > 0], _SHARE_OF_SHORT_TEXTS) if lengths.any() else 0
         return replace(vocabulary, least_length=float(least))
 
@@ -139,6 +146,11 @@ def _spelling(corpus: Corpus, unspelled: pa.Array) -> csr_array:
     """The n-grams of each of the corpus's words, with none for the unspelled ones."""
     is_spelled = ~np.asarray(pc.is_in(corpus.words.terms, value_set=unspelled))
     return csr_array(sparse.diags_array(is_spelled.astype(np.float32)) @ corpus.ngrams.matrix)
+
+
+def _without(terms: pa.Array, pattern: str) -> csr_array:
+    """The diagonal matrix that clears the counts of the terms in which the pattern occurs."""
+    return csr_array(sparse.diags_array(1 - np.asarray(pc.match_substring_regex(terms, pattern), np.float32)))
 
 
 def _packed(terms: pa.Array) -> Ints:

@@ -62,7 +62,9 @@ def _text(column: str, vocabulary: State, view: State | None) -> Encoder:
     )
     unspelled, least_length = unpacked_terms(vocabulary["unspelled"]), vocabulary.get("least_length", 0.0)
     return TextEncoder(
-        column, Vocabulary(words, pairs, ngrams, unspelled, least_length), DenseView(**view) if view else None
+        column,
+        Vocabulary(words, pairs, ngrams, unspelled, least_length),
+        DenseView(**view, interaction_weights=view["weights"][:, :0]) if view else None,
     )
 
 
