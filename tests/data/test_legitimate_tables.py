@@ -71,7 +71,7 @@ def test_dearest_price_is_no_mark_for_a_missing_value(load):
 def test_test_rows_do_not_shape_a_numeric_target(load):
     frame = with_noise(y=np.random.default_rng(0).poisson(9, 200).astype(float))
     before = load(frame, "y")
-    frame.loc[before.parts == TEST, "y"] = -0.5
+    frame.loc[before.parts == TEST, "y"] = -3.0
     assert before.target.counts
     assert load(frame, "y").target == before.target
 
