@@ -50,7 +50,7 @@ def fit_path(
 
     A row's weight counts as that many copies of the row, so weights that average 1 leave λ its meaning.
     The `splitter` draws any rows that a fit holds out, and `sources` names each feature's own columns.
-    With `log_target`, Y holds logarithms, and the model is bounded as one of counts is.
+    With `log_target`, Y holds logarithms, so the features are bounded as they are for counts.
     Divergence is a status in the evidence, not an error. `on_step(done, most)` is called at each
     iteration, and most fits end well before `most`.
     """
@@ -88,14 +88,11 @@ def fit_path(
 
 
 def _bounded(fit: Fit, family: Family, examples: Examples, log_target: bool) -> Fit:
-    """A score that is a logarithm may follow a trend for a while, and up to e times the largest target."""
-    largest = examples.Y.max(axis=0)
-    if find_loss(fit.model.output.loss).log_link:
-        ceiling = log_counts(largest) + 1
-    elif log_target or family.turns_back:
-        ceiling = largest + (1 if log_target else np.inf)
-    else:
+    counts = find_loss(fit.model.output.loss).log_link
+    if not (counts or log_target or family.turns_back):
         return fit
+    # A count may reach e times the largest one. The log target's way back has the same ceiling.
+    ceiling = log_counts(examples.Y.max(axis=0)) + (1 if counts else np.inf)
     return replace(fit, model=BoundedModel.of(fit.model, examples, ceiling, goes_on=not family.turns_back))
 
 

@@ -19,17 +19,18 @@ from thetalab.objectives.losses.softmax import softmax
 @dataclass(frozen=True)
 class LogScale:
     shift: Floats
-    """Added before the logarithm is taken, where a target has zeros."""
+    """Added before the logarithm is taken, where a target has zeros: a tenth of the others' median."""
     ceiling: Floats
     """The largest logarithm that is believed, since an error there is multiplied."""
     factor: Floats
     """Makes the predictions average what the targets do: e to the mean logarithm lies below the mean."""
 
     @classmethod
-    def fit(cls, Y: Floats) -> Self:
+    def fit(cls, Y: Floats, weights: "Floats | None" = None) -> Self:
         if (Y < 0).any():
             raise UserError("training.log_target needs targets that are never negative.")
-        shift = np.array([0.0 if y.all() else np.median(y[y > 0]) / 10 if y.any() else 1.0 for y in Y.T])
+        counts = np.ones(len(Y)) if weights is None else weights
+        shift = np.array([_shift(y, counts) for y in Y.T])
         return cls(shift, np.log(Y.max(axis=0) + shift) + 1, np.ones(Y.shape[1]))
 
     def forward(self, Y: Floats) -> Floats:
@@ -50,6 +51,13 @@ class LogScale:
 
     def with_correction_of(self, other: Self) -> Self:
         return replace(self, factor=other.factor)
+
+
+def _shift(y: Floats, weights: Floats) -> float:
+    positive = weights * (y > 0)
+    if y.all() or not positive.any():
+        return float(not y.all())
+    return float(np.quantile(y, 0.5, weights=positive, method="inverted_cdf")) / 10
 
 
 @stored
