@@ -8,6 +8,8 @@ import pytest
 from outside import ROOT
 
 from thetalab.base.errors import UserError
+from thetalab.data.columns.formats import ColumnFormat, Layout
+from thetalab.data.matching import read_like
 from thetalab.data.options import ReadOptions
 from thetalab.data.reading import read_table
 
@@ -74,6 +76,15 @@ def test_zip_must_hold_one_table(tmp_path):
     assert read(zipped(tmp_path / "t.zip", files)).to_dict("list") == {"x": [1], "y": [2]}
     with pytest.raises(UserError, match=r"'a/t\.csv', 'u\.csv'"):
         read(zipped(tmp_path / "t.zip", files | {"u.csv": "x\n1\n"}))
+
+
+def test_years_as_periods_are_dates_but_to_a_model_that_learned_their_count(tmp_path):
+    pd.DataFrame({"year": pd.PeriodIndex(["1999", None], freq="Y")}).to_parquet(
+        path := tmp_path / "t.parquet"
+    )
+    assert read(path)["year"].tolist() == [pd.Timestamp("1999-01-01"), pd.NaT]
+    old = read_like(path, {"year": ColumnFormat("number")}, Layout(("year",)), ReadOptions())
+    assert old.frame["year"].fillna(-1).tolist() == [29, -1]
 
 
 def test_periods_in_parquet_are_dates():

@@ -95,7 +95,15 @@ def far_date_notes(name: str, moments: Moments) -> tuple[str, ...]:
 
 def read_typed_moments(column: RawColumn) -> Typed | None:
     """The column's moments, if they came with that type."""
-    moments = column.content
+    moments, cells = column.content, column.cells
+    given = (
+        cells.originals[cells.names.index(column.name)] if cells.originals and not cells.appended else None
+    )
+    if isinstance(given, pd.Series) and isinstance(given.dtype, pd.PeriodDtype):
+        moments = pa.array(given.dt.start_time)
+        if column.known and column.storage == "number" and cells.from_file:
+            # Models up to 0.2.0 learned the periods of a Parquet file by their count since 1970.
+            return Typed(given.astype("int64").where(given.notna()).to_numpy(float), column.known)
     if not pa.types.is_timestamp(moments.type) or column.storage not in (None, "date"):
         return None
     series = moments.to_pandas()
