@@ -15,6 +15,7 @@ from thetalab.report.content.parts import FittedCurve, Reliability, Residuals, T
 from thetalab.report.content.words import setting_name
 from thetalab.report.plots.canvas import BLUE, CLASS_COLOURS, GREEN, GREY, INK, ORANGE, tick_label
 from thetalab.report.plots.charts import Chart, Scale, Series
+from thetalab.resampling.splitter import sample
 
 MOST_POINTS = 800
 MOST_MARKERS = 30
@@ -170,10 +171,6 @@ def validation_curve(curve: ValidationCurve) -> Chart:
     return Chart(along, _scores(train, val, curve.metric), series)
 
 
-def sample(count: int, most: int = MOST_POINTS) -> Ints:
-    return np.random.default_rng(0).permutation(count)[:most]
-
-
 def _train_and_validation(x: Floats | Ints, train: Floats, val: Floats) -> list[Series]:
     return [Series(x, train, BLUE, "squares", "training"), Series(x, val, ORANGE, "marked", "validation")]
 
@@ -204,7 +201,7 @@ def _kind(values: Floats | Ints) -> Literal["log", "linear"]:
 
 def _scatter(x: Floats, y: Floats) -> Series:
     # The rows furthest out say most about a model's errors, so a sample keeps them.
-    shown = np.union1d(sample(len(x)), [x.argmin(), x.argmax(), y.argmin(), y.argmax()])
+    shown = np.union1d(sample(len(x), MOST_POINTS), [x.argmin(), x.argmax(), y.argmin(), y.argmax()])
     return Series(x[shown], y[shown], BLUE, "dots" if len(x) < 200 else "cloud")
 
 

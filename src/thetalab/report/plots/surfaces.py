@@ -7,7 +7,8 @@ from matplotlib.colors import ListedColormap
 from thetalab.base.arrays import Ints
 from thetalab.report.content.parts import CostSurface, DecisionBoundary
 from thetalab.report.plots.canvas import BLUE, CLASS_COLOURS, INK, ORANGE, new_axes, new_axes_3d
-from thetalab.report.plots.curves import MOST_MARKERS, MOST_POINTS, sample
+from thetalab.report.plots.curves import MOST_MARKERS, MOST_POINTS
+from thetalab.resampling.splitter import sample
 
 _CLASS_MARKERS = "o^sDvPX"
 _FEWEST_OF_A_CLASS = 20

@@ -29,7 +29,7 @@ def trial_run(workspace: Workspace, run_id: str, of_sweep: str = tags.BEST_RUN) 
     """The run that an id stands for: its own, a search's final model, or the child in a sweep's tag."""
     run = workspace.tracker.run(run_id)
     if _is_earlier_fit(run):
-        return _as_final(run, workspace.tracker.run(run.tags[tags.CHOSEN_RUN]))
+        return _as_final(run, workspace.tracker.run(run.tags[tags.RECOMMENDED_RUN]))
     if named := run.tags.get(tags.FINAL_RUN) or run.tags.get(of_sweep):
         run = workspace.tracker.run(named)
     if tags.IDENTITY not in run.tags:
@@ -40,7 +40,7 @@ def trial_run(workspace: Workspace, run_id: str, of_sweep: str = tags.BEST_RUN) 
 
 
 def _is_earlier_fit(run: StoredRun) -> bool:
-    return tags.CHOSEN_RUN in run.tags and tags.BEST_RUN in run.tags
+    return tags.MODEL_URI in run.tags and tags.BEST_RUN in run.tags
 
 
 def _as_final(parent: StoredRun, chosen: StoredRun) -> StoredRun:
@@ -55,7 +55,7 @@ def fetch_outcome(workspace: Workspace, run: StoredRun) -> Outcome:
     # A damaged archive can raise almost anything.
     with suppress(Exception):
         return load_outcome(folder)
-    holder = run.tags[tags.CHOSEN_RUN] if _is_earlier_fit(run) else run.run_id
+    holder = run.tags[tags.RECOMMENDED_RUN] if _is_earlier_fit(run) else run.run_id
     workspace.tracker.download(holder, RESULT_FILE, folder / RESULT_FILE)
     try:
         return load_outcome(folder)
