@@ -246,3 +246,17 @@ def test_rows_are_known_by_the_hashes_of_release_0_2_0(load):
 def test_orders_from_a_price_list_are_no_copies(split_up):
     orders = products(2000).assign(y=lambda frame: frame.price * 0.37)
     assert split_up(orders).groups is None
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [categories(600), products(600), shuffled(pd.concat([measured(300)] * 2))],
+    ids=["few categories", "products", "copies"],
+)
+@pytest.mark.parametrize("change", [lambda y: y + 1000.5, lambda y: 0 * y + 12.25])
+def test_the_numeric_targets_of_test_rows_move_no_row(split_up, frame, change):
+    frame = frame.assign(y=frame.a.round() if "day" in frame else np.random.default_rng(0).poisson(3.0, 600))
+    frame["y"] += 0.5
+    parts = split_up(frame).parts
+    changed = frame.assign(y=np.where(parts == TEST, change(frame.y), frame.y))
+    np.testing.assert_array_equal(split_up(changed).parts, parts)

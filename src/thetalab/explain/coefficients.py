@@ -23,7 +23,6 @@ from thetalab.predictor.predictor import Predictor
 # A fit counts as unpenalised if it is within this many standard errors of the unpenalised optimum.
 _NEAR_OPTIMUM = 0.01
 _MOST_FEATURES_WITH_ERRORS, _MOST_WORK_FOR_ERRORS = 500, 2e9
-_LARGEST_EXPONENT = 700
 
 
 @dataclass(frozen=True)
@@ -45,9 +44,8 @@ class Coefficient:
     @property
     def label(self) -> str:
         """As in `smoker = yes (against no)`."""
-        return (
-            f"{self.feature} (against {self.against.split(' = ', 1)[-1]})" if self.against else self.feature
-        )
+        other = self.against and self.against.split(" = ", 1)[-1]
+        return f"{self.feature} (against {other})" if other else self.feature
 
 
 def coefficients(predictor: Predictor) -> list[Coefficient]:
@@ -82,7 +80,7 @@ def coefficients(predictor: Predictor) -> list[Coefficient]:
             value,
             output,
             errors[name][at] if errors and math.isfinite(errors[name][at]) else None,
-            math.exp(value) if has_odds and name != INTERCEPT and value < _LARGEST_EXPONENT else None,
+            math.exp(value) if has_odds and name != INTERCEPT and value < 700 else None,
             against.get(name),
         )
         for name in (term.name for term in order)
@@ -116,11 +114,9 @@ def score_name(predictor: Predictor) -> str | None:
         return f"log(prediction + {', '.join(f'{shift:.6g}' for shift in member.target_scale.shift)})"
     if predictor.target.task == "regression":
         return "prediction" if is_plain_regression(member) else "log(prediction)"
-    if predictor.target.task != "multiclass":
-        return "log-odds"
-    return (
-        "log-odds of each class against the rest" if model.output.one_vs_all else "score before the softmax"
-    )
+    if predictor.target.task == "multiclass" and not model.output.one_vs_all:
+        return "score before the softmax"
+    return "log-odds" + " of each class against the rest" * (predictor.target.task == "multiclass")
 
 
 def short_theta(predictor: Predictor, most: int = 6) -> str | None:

@@ -33,7 +33,7 @@ def correlated_columns(dataset: Dataset, columns: list[str]) -> dict[str, list[s
     shared = (shared - chance) / (1 - chance)
     np.fill_diagonal(shared, 0)
     closest = np.argsort(-shared.round(6), axis=1, kind="stable")[:, :_MOST_NAMED]
-    return {name: [] for name in columns} | {
+    return {
         name: [compared[other] for other in closest[at] if shared[at, other] >= _SHARED_VARIANCE]
         for at, name in enumerate(compared)
     }

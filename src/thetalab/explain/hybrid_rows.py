@@ -4,22 +4,18 @@ Importance, effects and reasons all come down to this. Where each feature is mad
 rows are preprocessed once and their features are mixed, which is far quicker than mixing their cells.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints, Mask
 from thetalab.base.codec import encode
-from thetalab.data.columns.values import as_dates, as_numbers, is_categorical
 from thetalab.models.coefficients import as_linear
 from thetalab.models.support.bounded import BoundedModel
 from thetalab.objectives.matrices import Matrix
 from thetalab.predictor.member import Member
 from thetalab.predictor.predictor import Predictor
-
-Mixing = Callable[[Ints, Ints, Mask], Floats]
 
 _CELLS_AT_ONCE = 400_000
 # Rough nanoseconds for one mixed row. Budgets are counted in these, since a clock would make results vary.
@@ -67,79 +63,50 @@ def fold_parts(predictor: Predictor) -> list[Predictor]:
 def sample_of(frame: pd.DataFrame, rows: Ints) -> pd.DataFrame:
     """These rows without the others' categories, which would all be looked up or split into words."""
     sample = frame.iloc[rows]
-    large = [
-        name
-        for name in frame.columns
-        if is_categorical(sample[name]) and len(sample[name].cat.categories) > len(rows)
-    ]
-    return sample.assign(**{name: sample[name].cat.remove_unused_categories() for name in large})
+    names = [name for name in sample.select_dtypes("category") if len(frame[name].cat.categories) > len(rows)]
+    return sample.assign(**{str(name): sample[name].cat.remove_unused_categories() for name in names})
 
 
-def followed_by(frame: pd.DataFrame, cells: Mapping[str, Sequence[Any]]) -> pd.DataFrame:
-    """With more rows, given by column. Dates are given as days since 1970, and a missing value as None."""
-
-    def extended(name: str) -> Any:
-        column = frame[name]
-        if not is_categorical(column):
-            numbers = np.array(cells[name], float)
-            return np.concatenate(
-                [column.to_numpy(), as_dates(numbers) if column.dtype.kind == "M" else numbers]
-            )
-        known = column.cat.categories
-        new = sorted({cell for cell in cells[name] if cell is not None and cell not in known})
-        dtype: Any = pd.CategoricalDtype(known.append(pd.Index(new))) if new else column.dtype
-        codes = [-1 if cell is None else dtype.categories.get_loc(cell) for cell in cells[name]]
-        return pd.Categorical.from_codes(np.concatenate([column.cat.codes, codes]), dtype=dtype)
-
-    return pd.DataFrame({name: extended(name) for name in frame.columns})
-
-
-def cells_of(frame: pd.DataFrame) -> dict[str, list[Any]]:
-    """The rows in the form that `followed_by` takes."""
-    return {
-        name: [None if pd.isna(cell) else cell for cell in column]
-        if is_categorical(column := frame[name])
-        else as_numbers(column).tolist()
-        for name in frame.columns
-    }
-
-
-def feature_owners(member: Member, columns: Sequence[str]) -> Ints | None:
-    """Each feature's column, as a position. None if some feature is made from several."""
+def column_scores(member: Member, weights: Floats, frame: pd.DataFrame) -> Floats | None:
+    """(columns, rows, outputs): what each column adds to a linear score, unless some feature joins two."""
     if _joins_columns(member):
         return None
-    positions = {name: at for at, name in enumerate(columns)}
-    return np.array([positions[feature.columns[0]] for feature in member.preprocessor.features], int)
+    each_alone = np.eye(frame.shape[1], dtype=bool)
+    return _partial_scores(member.preprocessor.transform(frame), weights, _owners(member, frame), each_alone)
 
 
-def partial_scores(X: Matrix, weights: Floats, owners: Ints, patterns: Mask) -> Floats:
+def _owners(member: Member, frame: pd.DataFrame) -> Ints:
+    """Each feature's column, as a position."""
+    return frame.columns.get_indexer(pd.Index([each.columns[0] for each in member.preprocessor.features]))
+
+
+def _partial_scores(X: Matrix, weights: Floats, owners: Ints, patterns: Mask) -> Floats:
     """(patterns, rows, outputs): X times the weights, from the features of each pattern's columns alone."""
     features, outputs = weights.shape
     scores = []
-    for some in _batches(patterns, weights.size):
+    for some in batches(patterns, weights.size):
         masked = some.T[owners, :, None] * weights[:, None, :]
         scores.append((X @ masked.reshape(features, len(some) * outputs)).reshape(-1, len(some), outputs))
     return np.concatenate(scores, axis=1).transpose(1, 0, 2)
 
 
-def _mixing(member: Member, frame: pd.DataFrame) -> Mixing:
+def _mixing(member: Member, frame: pd.DataFrame) -> Callable[[Ints, Ints, Mask], Floats]:
     """The quickest way to this member's outputs on mixed rows, with a pattern's rows together."""
-    owners = feature_owners(member, frame.columns.tolist())
-    if owners is None:
+    if _joins_columns(member):
         return lambda rows, donors, patterns: _mix_cells(member, frame, rows, donors, patterns)
-    X, linear = member.preprocessor.transform(frame), as_linear(member.model)
+    X, linear, owners = member.preprocessor.transform(frame), as_linear(member.model), _owners(member, frame)
     ceiling: Floats | float = np.inf
     if linear and isinstance(member.model, BoundedModel):
         X, ceiling = member.model.inputs(X), member.model.ceiling
 
     def mix_scores(rows: Ints, donors: Ints, patterns: Mask) -> Floats:
         assert linear
-        Z = linear.scores(X[rows]) + partial_scores(X[donors] - X[rows], linear.weights, owners, patterns)
+        Z = linear.scores(X[rows]) + _partial_scores(X[donors] - X[rows], linear.weights, owners, patterns)
         return member.in_target_units(linear.outputs(np.minimum(Z.reshape(-1, Z.shape[2]), ceiling)))
 
     def mix_features(rows: Ints, donors: Ints, patterns: Mask) -> Floats:
         own, given = np.asarray(X[rows]), np.asarray(X[donors])
-        mixed = (np.where(some[:, None, owners], given, own) for some in _batches(patterns, own.size))
+        mixed = (np.where(some[:, None, owners], given, own) for some in batches(patterns, own.size))
         outputs = [member.model.predict(each.reshape(len(each) * len(rows), -1)) for each in mixed]
         return member.in_target_units(np.concatenate(outputs))
 
@@ -148,7 +115,7 @@ def _mixing(member: Member, frame: pd.DataFrame) -> Mixing:
 
 def _mix_cells(member: Member, frame: pd.DataFrame, rows: Ints, donors: Ints, patterns: Mask) -> Floats:
     outputs = []
-    for some in _batches(patterns, len(rows) * frame.shape[1]):
+    for some in batches(patterns, len(rows) * frame.shape[1]):
         cells = {
             name: column.array.take(np.where(given[:, None], donors, rows).ravel())
             for (name, column), given in zip(frame.items(), some.T, strict=True)
@@ -157,7 +124,8 @@ def _mix_cells(member: Member, frame: pd.DataFrame, rows: Ints, donors: Ints, pa
     return np.concatenate(outputs)
 
 
-def _batches(patterns: Mask, cells_each: int) -> Iterator[Mask]:
+def batches(patterns: Mask, cells_each: int) -> Iterator[Mask]:
+    """As many at a time as fit in the processor's cache."""
     step = max(1, _CELLS_AT_ONCE // max(1, cells_each))
     return (patterns[start : start + step] for start in range(0, len(patterns), step))
 

@@ -5,7 +5,7 @@ one by one, and each column is credited with the change at its step. Many walks,
 different reference rows, are averaged. A linear model needs none: it adds weight × (feature − its centre).
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,19 +13,11 @@ import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.messages import progress
+from thetalab.data.columns.values import as_dates, is_categorical
 from thetalab.data.matching import read_like
 from thetalab.data.options import ReadOptions
 from thetalab.explain.coefficients import is_plain_regression, linear_parts
-from thetalab.explain.hybrid_rows import (
-    Mixer,
-    cells_of,
-    feature_owners,
-    fold_parts,
-    followed_by,
-    nanoseconds_per_row,
-    partial_scores,
-    sample_of,
-)
+from thetalab.explain.hybrid_rows import Mixer, column_scores, fold_parts, nanoseconds_per_row, sample_of
 from thetalab.predictor.predictor import Predictor
 from thetalab.predictor.profile import REFERENCE_ROWS
 
@@ -48,7 +40,7 @@ def reason_columns(predictor: Predictor, frame: pd.DataFrame) -> dict[str, Float
     with progress("Finding reasons") as advance:
         for start in range(0, len(frame), step):
             rows = np.arange(start, min(start + step, len(frame)))
-            blocks.append(_reasons(predictor, followed_by(sample_of(frame, rows), reference), len(rows)))
+            blocks.append(_reasons(predictor, _followed_by(sample_of(frame, rows), reference), len(rows)))
             advance(start + step, len(frame))
     reasons = np.concatenate(blocks, axis=1)
     return {
@@ -58,15 +50,21 @@ def reason_columns(predictor: Predictor, frame: pd.DataFrame) -> dict[str, Float
     }
 
 
-def reference_rows(predictor: Predictor) -> Mapping[str, Sequence[Any]]:
-    """By column. A model without a profile has one such row, of medians and commonest categories."""
+def reference_rows(predictor: Predictor) -> pd.DataFrame:
+    """A model without a profile has one such row, of medians and commonest categories."""
     if predictor.profile is None:
-        return cells_of(
-            read_like(predictor.example_row(), predictor.formats, predictor.layout, ReadOptions()).frame
-        )
-    return {
-        name: each.reference or [None] * REFERENCE_ROWS for name, each in predictor.profile.columns.items()
-    }
+        return read_like(predictor.example_row(), predictor.formats, predictor.layout, ReadOptions()).frame
+    columns: dict[str, Any] = {}
+    for name, known in predictor.profile.columns.items():
+        cells, storage = known.reference or [None] * REFERENCE_ROWS, predictor.formats[name].storage
+        values = pd.Categorical(pd.array(cells, "str")) if storage == "text" else np.array(cells, float)
+        columns[name] = as_dates(np.asarray(values)) if storage == "date" else values
+    return pd.DataFrame(columns)
+
+
+def _followed_by(frame: pd.DataFrame, more: pd.DataFrame) -> pd.DataFrame:
+    joined = pd.concat([frame, more], ignore_index=True)
+    return joined.astype({name: "category" for name in frame if is_categorical(frame[name])})
 
 
 def _reasons(predictor: Predictor, frame: pd.DataFrame, count: int) -> Floats:
@@ -88,10 +86,8 @@ def _linear_reasons(predictor: Predictor, frame: pd.DataFrame, count: int) -> Fl
         return None
     reasons = np.zeros((1 + frame.shape[1], count, len(predictor.target.labels)))
     for member, model in parts:
-        if (owners := feature_owners(member, predictor.columns)) is None:
+        if (terms := column_scores(member, model.weights, frame)) is None:
             return None
-        X = member.preprocessor.transform(frame)
-        terms = partial_scores(X, model.weights, owners, np.eye(frame.shape[1], dtype=bool))
         # Scaling has put the training rows' centre at 0, or else the reference rows stand in for it.
         centre = (not member.preprocessor.centre.any()) * terms[:, count:].mean(axis=1, keepdims=True)
         reasons[0] += member.weight * (model.intercept + centre.sum(axis=0))

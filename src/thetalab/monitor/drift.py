@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats
 from thetalab.base.errors import UserError
 from thetalab.base.messages import log
 from thetalab.base.wording import number, quoted
@@ -23,6 +22,7 @@ from thetalab.monitor.score_check import ScoreCheck, score_check
 from thetalab.monitor.shifts import Shift, normal_tails, rank_shift, shape_shift, share_shift
 from thetalab.predictor.predictor import Predictor
 from thetalab.predictor.profile import ColumnProfile, Profile
+from thetalab.resampling.weighted import draw
 
 # The chance of any false alarm on a table, which all columns share. The predictions have a quarter as much.
 _FALSE_ALARMS = 0.02
@@ -76,11 +76,11 @@ def table_drift(predictor: Predictor, source: Path | MemoryTable, options: ReadO
     rows = table.rows(labelled=False)
     for note in (*rows.notes, *predictor.notes(rows.frame)):
         log.warning(note)
-    outputs, (score, incomplete) = predictor.outputs(rows.frame), score_check(table, rows.notes)
+    score, incomplete = score_check(table, rows.notes)
 
     def against(profile: Profile, score: ScoreCheck | None) -> Drift:
-        predictions = _prediction_drifts(predictor, profile, rows, outputs)
-        return Drift(len(outputs), _column_drifts(predictor, profile, rows), predictions, score, incomplete)
+        columns, outputs = _column_drifts(predictor, profile, rows), _output_drifts(predictor, profile, rows)
+        return Drift(len(rows.frame), columns, outputs, score, incomplete)
 
     drift = against(profile, score)
     unweighted = score and predictor.summary[score.promised["part"]].get("unweighted")
@@ -91,7 +91,7 @@ def table_drift(predictor: Predictor, source: Path | MemoryTable, options: ReadO
         score = replace(score, promised=score.promised | unweighted)
     if (plain := against(profile.unweighted or profile, score)).found >= drift.found:
         return drift
-    log.warning("They are compared with the training rows unweighted, which they resemble more.")
+    log.warning("These rows are compared with the unweighted training rows, which they resemble more.")
     return plain
 
 
@@ -99,32 +99,27 @@ def _column_drifts(predictor: Predictor, profile: Profile, rows: NewRows) -> lis
     importance = predictor.explanation.importance if predictor.explanation else []
     total = sum(max(each.own_value, 0) for each in importance)
     reliance = {each.column: max(each.own_value, 0) / total if total else 0.0 for each in importance}
-    level, columns = _FALSE_ALARMS / len(profile.columns), []
-    for name, before in profile.columns.items():
-        after = before.of_new_rows(rows.frame[name], rows.splitter.units, rows.weights)
-        columns.append(
-            replace(_column_drift(rows.frame[name], before, after, level), reliance=reliance.get(name))
-        )
+    columns = [_column_drift(rows, name, profile, reliance.get(name)) for name in profile.columns]
     return sorted(columns, key=lambda each: (not each.drifted, -(each.reliance or 0)))
 
 
-def _column_drift(
-    column: ColumnValues, before: ColumnProfile, after: ColumnProfile, level: float
-) -> ColumnDrift:
+def _column_drift(rows: NewRows, name: str, profile: Profile, reliance: float | None) -> ColumnDrift:
+    before, level = profile.columns[name], _FALSE_ALARMS / len(profile.columns)
+    after = before.of_new_rows(rows.frame[name], rows.splitter.units, rows.weights)
     # Rows of one group tell less than independent ones.
-    missing = share_shift(
-        *(count / each.design_effect for each in (before, after) for count in (each.missing, each.rows))
-    )
+    m, n = (each.rows / each.design_effect for each in (before, after))
+    was, now = (each.missing / each.rows for each in (before, after))
+    missing = share_shift(was, m, now, n)
     shifts = _value_shifts(before, after)
     moved = any(shift.chance < 0.9 * share * level and shift.size >= least for shift, share, least in shifts)
     missing_moved = missing.chance < 0.1 * level and missing.size >= LEAST_SHIFT / 2
     changes = []
     if before.filled and after.filled and (moved or not missing_moved):
-        changes.append(_largest_change(column, before, after))
+        changes.append(_largest_change(rows.frame[name], before, after))
     if missing_moved or not changes:
-        changes.append(f"missing {before.missing / before.rows:.0%} → {after.missing / after.rows:.0%}")
+        changes.append(f"missing {was:.0%} → {now:.0%}")
     size = max([missing.size, *(shift.size for shift, _, _ in shifts)])
-    return ColumnDrift(str(column.name), moved or missing_moved, size, "; ".join(changes), before, after)
+    return ColumnDrift(name, moved or missing_moved, size, "; ".join(changes), before, after, reliance)
 
 
 def _value_shifts(before: ColumnProfile, after: ColumnProfile) -> list[tuple[Shift, float, float]]:
@@ -133,7 +128,7 @@ def _value_shifts(before: ColumnProfile, after: ColumnProfile) -> list[tuple[Shi
         return []  # Time always moves on.
     old, new = (np.array(each.counts) / each.filled for each in (before, after))
     m, n = (each.filled / each.design_effect for each in (before, after))
-    singly = [share_shift(m * was, m, n * now, n) for was, now in zip(old, new, strict=True)]
+    singly = [share_shift(was, m, now, n) for was, now in zip(old, new, strict=True)]
     if before.kind == "text":
         likeliest = min(each.chance for each in singly)
         vocabulary = Shift(likeliest, float(np.abs(old - new).sum() / (old + new).sum()))
@@ -160,58 +155,41 @@ def _largest_change(column: ColumnValues, before: ColumnProfile, after: ColumnPr
             others = [name for name in commonest(column, len(bins) + 1) if name not in bins]
             what = f"rare or new values{f' such as {quoted(others[:1])}' if others else ''}"
         return f"{what} {old[at]:.0%} → {new[at]:.0%}"
-    if kind == "number":
-        return " → ".join(
-            f"{value_text(each.mean)} ± {value_text(each.deviation)}" for each in (before, after)
-        )
-    if kind == "time":
-        return f"mean {cell_text(kind, before.mean)} → {cell_text(kind, after.mean)}"
-    return " → ".join(
-        " to ".join(cell_text(kind, end) for end in each.range or ()) for each in (before, after)
-    )
+
+    def summary(of: ColumnProfile) -> str:
+        if kind in ("date", "counter"):
+            return " to ".join(cell_text(kind, end) for end in of.range or ())
+        return cell_text(kind, of.mean) + f" ± {value_text(of.deviation)}" * (kind == "number")
+
+    return f"{'mean ' * (kind == 'time')}{summary(before)} → {summary(after)}"
 
 
-def _prediction_drifts(
-    predictor: Predictor, profile: Profile, rows: NewRows, outputs: Floats
-) -> list[ColumnDrift]:
+def _output_drifts(predictor: Predictor, profile: Profile, rows: NewRows) -> list[ColumnDrift]:
     """A move that vanishes once the dates are set back is the model's own trend, and no drift."""
-    drifts = list(_mean_drifts(predictor, profile, rows, outputs))
+    drifts = list(_mean_drifts(predictor, profile, rows))
     if not profile.prediction_times or not any(each.drifted for each in drifts):
         return drifts
     then = rows.frame.copy()
     for name, reference in profile.prediction_times.items():
-        moments = np.random.default_rng(0).permutation(np.resize(np.array(reference, float), len(then)))
+        moments = np.array(reference, float)[draw(np.arange(len(then)), len(then)) % len(reference)]
         then[name] = as_dates(moments) if profile.columns[name].kind == "date" else moments
-    set_back = _mean_drifts(predictor, profile, rows, predictor.outputs(then))
-    return [
-        replace(now, drifted=False, change=f"{now.change}, as time went on")
-        if now.drifted and not still.drifted
-        else now
-        for now, still in zip(drifts, set_back, strict=True)
-    ]
+    for at, set_back in enumerate(_mean_drifts(predictor, profile, replace(rows, frame=then))):
+        if drifts[at].drifted and not set_back.drifted:
+            drifts[at] = replace(drifts[at], drifted=False, change=f"{drifts[at].change}, as time went on")
+    return drifts
 
 
-def _mean_drifts(
-    predictor: Predictor, profile: Profile, rows: NewRows, outputs: Floats
-) -> Iterator[ColumnDrift]:
+def _mean_drifts(predictor: Predictor, profile: Profile, rows: NewRows) -> Iterator[ColumnDrift]:
     """By their means alone, since the predictions of averaged fold models vary less than each fold's did."""
-    labels, text = (
-        predictor.target.labels,
-        number if predictor.target.task == "regression" else "{:.1%}".format,
-    )
-    for name, before, scale, values in zip(
-        labels, profile.predictions, profile.target_deviations, outputs.T, strict=False
-    ):
+    text = number if predictor.target.task == "regression" else "{:.1%}".format
+    known = zip(predictor.target.labels, profile.predictions, profile.target_deviations, strict=False)
+    for (name, before, scale), values in zip(known, predictor.outputs(rows.frame).T, strict=False):
         after = before.of_new_rows(pd.Series(values), rows.splitter.units, rows.weights)
-        error = math.hypot(
-            *(
-                max(before.deviation, each.deviation) * math.sqrt(each.design_effect / each.filled)
-                for each in (before, after)
-            )
-        )
+        old, new = (math.sqrt(each.design_effect / each.filled) for each in (before, after))
+        error = math.hypot(before.deviation * old, max(before.deviation, after.deviation) * new)
         # Only what lies beyond half the least change is tested, which leaves room for the refit's own.
         change = abs(after.mean - before.mean)
         beyond, size = max(change - LEAST_SHIFT / 2 * scale, 0), change / scale if scale else 0.0
         chance = normal_tails(beyond / error) if error else float(not beyond)
-        drifted = chance < _FALSE_ALARMS / 4 / len(labels) and size >= LEAST_SHIFT
+        drifted = chance < _FALSE_ALARMS / 4 / len(profile.predictions) and size >= LEAST_SHIFT
         yield ColumnDrift(name, drifted, size, f"{text(before.mean)} → {text(after.mean)}", before, after)

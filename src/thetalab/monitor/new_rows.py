@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats, Ints
+from thetalab.base.arrays import Floats
 from thetalab.base.wording import counted
 from thetalab.data.columns.formats import ColumnFormat
+from thetalab.data.columns.values import ColumnValues
 from thetalab.data.files.cells import Cells
 from thetalab.data.files.data_rows import Expected
 from thetalab.data.files.typed_tables import MemoryTable
@@ -16,7 +18,6 @@ from thetalab.data.identity.copies import copy_groups
 from thetalab.data.matching import cells_like, pick_columns, type_labelled
 from thetalab.data.names import name_key
 from thetalab.data.options import Kind, ReadOptions
-from thetalab.data.parts import times_of
 from thetalab.data.reading import Table, type_cells
 from thetalab.data.target import Target
 from thetalab.data.weights import rows_with_weight
@@ -38,11 +39,9 @@ class NewRows:
     def predictions(self, predictor: Predictor) -> tuple[Predictions, int]:
         """On the rows that the model was not trained on, or on all if there are none; and how many it was."""
         known, target = predictor.trained_rows, predictor.target
-        trained = (
-            known.trained_at(known.locate(self.frame, self.Y, target))
-            if known
-            else np.zeros(len(self.Y), bool)
-        )
+        trained = np.zeros(len(self.Y), bool)
+        if known:
+            trained = known.trained_at(known.locate(self.frame, self.Y, target))
         rows = np.flatnonzero(~trained | trained.all())
         frame, Y, units = self.frame.iloc[rows], self.Y[rows], self.splitter.take(rows).units
         if units is None and known:
@@ -72,35 +71,34 @@ class NewTable:
         """All rows, or those that have their targets. Rows of weight 0 are left out, as in training."""
         layout = self.predictor.layout
         table, Y = self._typed(self.predictor.formats, self.predictor.target if labelled else None)
-        rows, notes, weights, groups, times = np.arange(len(Y)), table.notes, None, None, None
-        if found := self._structure(layout.weight, "numeric", table):
-            usable, left_out = rows_with_weight(column := found.frame.iloc[:, 0], np.ones(len(Y), bool))
+        rows, notes, weights, codes = np.arange(len(Y)), table.notes, None, None
+        if (column := self._structure(layout.weight, "numeric", table)) is not None:
+            usable, left_out = rows_with_weight(column, np.ones(len(Y), bool))
             rows, notes, weights = rows[usable], notes + left_out, column.to_numpy(float)[usable]
         elif layout.weight:
             notes.append(f"The table has no weights in {layout.weight!r}, so every row counts once.")
-        if found := self._structure(layout.time, None, table):
-            times = times_of(found.frame.iloc[:, 0], *found.formats.values())
-        elif found := self._structure(layout.group, "categorical", table):
-            codes: Ints = found.frame.iloc[:, 0].cat.codes.to_numpy(int)
-            groups = np.where(codes < 0, codes.max() + 1 + np.arange(len(Y)), codes)
-        elif labelled and (absent := layout.time or layout.group):
+        name = layout.time or layout.group
+        if (column := self._structure(name, None if layout.time else "categorical", table)) is not None:
+            codes = pd.factorize(column, sort=True)[0]
+        elif labelled and name:
             notes.append(
-                f"The table has no values of {absent!r}, by which the model's rows were split. The score's "
+                f"The table has no values of {name!r}, by which the model's rows were split. The score's "
                 "interval takes the rows to be independent, and is too narrow if they are not."
             )
-        splitter = Splitter(np.zeros(len(Y), int), groups, times).take(rows)
+        times = codes.astype(float) if layout.time and codes is not None else None
+        splitter = Splitter(np.zeros(len(Y), int), codes, times).take(rows)
         return NewRows(table.frame.iloc[rows], Y[rows], splitter, weights, notes)
 
     def without_odd_targets(self) -> tuple["NewTable", list[str]]:
         """Without the rows whose target is no number, or no class that the model knows; and those targets."""
         target = self.predictor.target
-        as_text = tuple(replace(each, storage="text") for each in target.formats)
-        written = self._typed(dict(zip(target.columns, as_text, strict=True)))[0].frame.astype(object)
-        if target.task == "regression":
-            lenient = (replace(each, declared="numeric") for each in target.formats)
-            known = self._typed(dict(zip(target.columns, lenient, strict=True)))[0].frame.notna()
-        else:
-            known = written.isin(dict(zip(target.columns, target.levels, strict=True)))
+
+        def read(**changes: Any) -> pd.DataFrame:
+            formats = (replace(each, **changes) for each in target.formats)
+            return self._typed(dict(zip(target.columns, formats, strict=True)))[0].frame.astype(object)
+
+        written, levels = read(storage="text"), dict(zip(target.columns, target.levels, strict=False))
+        known = read(declared="numeric").notna() if target.task == "regression" else written.isin(levels)
         odd = written.mask(known).bfill(axis=1).iloc[:, 0]
         return replace(self, cells=self.cells.without(odd.notna().to_numpy())), odd.dropna().tolist()
 
@@ -108,15 +106,15 @@ class NewTable:
         target = target or Target("regression", (), ())
         return type_labelled(self.cells, formats, self.predictor.layout, self.options, target)
 
-    def _structure(self, name: str | None, kind: Kind | None, table: Table) -> Table | None:
+    def _structure(self, name: str | None, kind: Kind | None, table: Table) -> "ColumnValues | None":
         """The group, time or weight column for the table's rows. None if it is absent or empty."""
         if name is None or not self.has(name):
             return None
-        if name not in table.formats or kind:
-            cells = pick_columns(self.cells, [name]).without(~np.isin(self.cells.rows, table.frame.index))
-            table = type_cells(cells, self.options, {name: kind} if kind else {})
-        own = Table(table.frame[[name]], {name: table.formats[name]}, [])
-        return own if table.frame[name].notna().any() else None
+        frame = table.frame
+        if name not in frame:
+            own = type_cells(pick_columns(self.cells, [name]), self.options, {name: kind} if kind else {})
+            frame = own.frame.loc[frame.index]
+        return frame[name] if frame[name].notna().any() else None
 
 
 def score_table(

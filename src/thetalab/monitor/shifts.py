@@ -21,11 +21,10 @@ class Shift(NamedTuple):
     size: float
 
 
-def share_shift(before: float, of_before: float, after: float, of_after: float) -> Shift:
+def share_shift(before: float, rows_before: float, after: float, rows_after: float) -> Shift:
     """Of the share of rows that have some property."""
-    return shape_shift(
-        np.array([before, of_before - before]), np.array([after, of_after - after]), merge=False
-    )
+    old, new = np.clip([[before, 1 - before], [after, 1 - after]], 0, 1)
+    return shape_shift(rows_before * old, rows_after * new, merge=False)
 
 
 def shape_shift(before: Floats, after: Floats, *, merge: bool = True) -> Shift:

@@ -18,6 +18,7 @@ from thetalab.data.columns.values import (
     positions_among,
 )
 from thetalab.resampling.splitter import Splitter, sample
+from thetalab.resampling.weighted import draw
 
 ProfileKind = Literal["number", "date", "time", "counter", "category", "text"]
 """A counter is a number that tells the time, such as the week by which the table was split."""
@@ -59,12 +60,13 @@ class ColumnProfile:
         if is_categorical(column):
             bins, rows = _named_bins(column, kind, rows, units)
         else:
-            bins = _number_bins(as_numbers(column)[rows], weights[rows])
+            bins = _number_bins(as_numbers(column.iloc[draw(rows, len(rows), weights[rows])].dropna()))
         cells, units = column.iloc[rows], None if units is None else units[rows]
         if kind == "text":
             places, reference = np.array([len(words.intersection(bins)) for words in _words(cells)]), None
         else:
-            places, reference = _bin_of_each(cells, bins), _reference(cells, bins, Y[rows], weights[rows])
+            drawn = draw(rows, len(rows), weights[rows])
+            places, reference = _bin_of_each(cells, bins), _reference(column.iloc[drawn], bins, Y[drawn])
         effect = design_effect(places.astype(float), units)
         empty = cls(kind, bins, design_effect=effect, unit_size=_unit_size(units), reference=reference)
         return empty._counting(column, rows, weights)
@@ -85,12 +87,10 @@ class ColumnProfile:
     def _counting(self, column: ColumnValues, rows: Ints, weights: Floats) -> Self:
         cells, worth = column.iloc[rows], weights[rows]
         worth = worth * worth.sum() / (worth @ worth)
-        filled = cells.notna().to_numpy()
-        counts = _counts(cells[filled], self.kind, self.bins, worth[filled]).tolist()
-        counted = replace(
-            self, counts=counts, filled=float(worth[filled].sum()), missing=float(worth[~filled].sum())
-        )
-        if is_categorical(column) or not filled.any():
+        known = cells.notna().to_numpy()
+        counts = _counts(cells[known], self.kind, self.bins, worth[known]).tolist()
+        counted = replace(self, counts=counts, filled=float(worth @ known), missing=float(worth @ ~known))
+        if is_categorical(column) or not known.any():
             return counted
         numbers, weights = as_numbers(column.dropna()), weights[column.notna()]
         mean = float(np.average(numbers, weights=weights))
@@ -114,13 +114,6 @@ class Profile:
     """For a finished model with row weights, the same with every row counted once."""
 
 
-def weighted_quantiles(values: Floats | Ints, weights: Floats, shares: Floats) -> Floats:
-    """The values below which these shares of the weight lie. NaN counts as the greatest."""
-    order = np.argsort(values, kind="stable")
-    totals = weights[order].cumsum()
-    return np.asarray(values[order[np.searchsorted(totals, shares * totals[-1])]])
-
-
 def _counted_rows(column: ColumnValues, kind: ProfileKind) -> Ints:
     return sample(len(column), _MOST_TEXTS if kind == "text" else _MOST_ROWS)
 
@@ -131,18 +124,16 @@ def _unit_size(units: Ints | None) -> float:
     return float(sizes @ sizes / sizes.sum())
 
 
-def _number_bins(numbers: Floats, weights: Floats) -> list[float]:
-    """Bins of about equal weight. A value that would fill one by itself gets a narrow bin of its own.
+def _number_bins(numbers: Floats) -> list[float]:
+    """Bins of about equal counts. A value that would fill one by itself gets a narrow bin of its own.
 
     Each end lies a tenth of the way from a value to its neighbour, so that a slight change leaves a row
     in its bin, and a real one does not.
     """
-    if not (known := ~np.isnan(numbers)).any():
+    if not len(numbers):
         return []
-    values, places = np.unique(numbers[known], return_inverse=True)
-    weights, shares = np.bincount(places, weights[known]).astype(float), np.arange(1, _BINS) / _BINS
-    ends = np.unique(weighted_quantiles(values, weights, shares))
-    common = values[weights >= weights.sum() / _BINS]
+    (values, counts), shares = np.unique(numbers, return_counts=True), np.arange(1, _BINS) / _BINS
+    ends, common = np.quantile(numbers, shares, method="nearest"), values[counts >= len(numbers) / _BINS]
     marks = np.unique([*ends, *common, *np.quantile(values, shares, method="nearest")])
     steps = np.diff(marks) / 10 if len(marks) > 1 else np.abs(marks) / 100 + np.finfo(float).eps
     room = dict(zip(marks, np.minimum(np.r_[steps[0], steps], np.r_[steps, steps[-1]]), strict=False))
@@ -196,21 +187,18 @@ def _words(texts: ColumnValues) -> list[set[str]]:
     return [{word for word in words or () if word[:1].isalpha()} for words in split.to_pylist()]
 
 
-def _reference(column: ColumnValues, bins: list[Any], Y: Floats, weights: Floats) -> list[Any]:
+def _reference(column: ColumnValues, bins: list[Any], Y: Floats) -> list[Any]:
     """A value for each tenth of the column, in the order that ten rows from all over the target have.
 
     So the made-up rows have about the table's means and correlations, while none is a real row. A number is
     the mean of its tenth's percentiles, which a lone outlier does not move.
     """
 
-    def percentile_rows(keys: Floats) -> Ints:
-        order = np.argsort(keys, kind="stable")
-        places = weighted_quantiles(np.arange(len(keys)), weights[order], (np.arange(100) + 0.5) / 100)
-        return np.asarray(order[places.astype(int)].reshape(REFERENCE_ROWS, -1))
-
+    percentiles = ((np.arange(100) + 0.5) * len(column) / 100).astype(int).reshape(REFERENCE_ROWS, -1)
     keys = positions_among(column, bins).astype(float) if is_categorical(column) else as_numbers(column)
-    spread_over_target = percentile_rows(Y @ np.arange(1, Y.shape[1] + 1))[:, 5]
-    tenths = percentile_rows(keys)[np.argsort(np.argsort(keys[spread_over_target], kind="stable"))]
+    spread_over_target = np.argsort(Y @ np.arange(1, Y.shape[1] + 1), kind="stable")[percentiles[:, 5]]
+    ranks = np.argsort(np.argsort(keys[spread_over_target], kind="stable"))
+    tenths = np.argsort(keys, kind="stable")[percentiles[ranks]]
     return [
         None if pd.isna(cell) else str(cell) if is_categorical(column) else float(np.nanmean(keys[rows]))
         for rows, cell in zip(tenths, column.iloc[tenths[:, 5]], strict=True)

@@ -8,7 +8,7 @@ import numpy as np
 from thetalab.base.files import write_text
 from thetalab.data.columns.values import cell_text
 from thetalab.monitor.drift import ColumnDrift, Drift
-from thetalab.monitor.findings import drift_headline, drift_sentences, reliance_text
+from thetalab.monitor.findings import drift_headline, drift_sentences, drift_table
 from thetalab.report.content.parts import TextTable
 from thetalab.report.page import template
 from thetalab.report.plots.canvas import GREY, ORANGE, data_uri, house_style, new_axes, shortened
@@ -25,19 +25,14 @@ Bars = list[tuple[str, float, float]]
 def write_drift_page(drift: Drift, table_name: str, path: Path) -> None:
     compared = [each for each in drift.columns if each.drifted or each.before.kind not in ("date", "counter")]
     outputs = sorted(drift.predictions, key=lambda each: (not each.drifted, -each.size))
-    rows = [
-        [each.name, "drifted" * each.drifted, f"{each.size:.0%}", reliance_text(each), each.change]
-        for each in drift.columns
-    ]
+    header, *rows = drift_table(drift)
     with house_style():
         page = template("drift.html").render(
             title=f"Drift in {table_name}",
             alarm=drift.found or drift.incomplete,
             headline=drift_headline(drift),
-            sentences=drift_sentences(drift),
-            columns=TextTable(
-                ["Column", "Verdict", "Rows moved", "Model's reliance", "Training → now"], rows
-            ),
+            sentences=list(drift_sentences(drift)),
+            columns=TextTable(header, rows),
             column_figures=[_figure(each, each.name) for each in compared[:_MOST_COLUMNS]],
             prediction_figures=[
                 _figure(each, f"Predictions for {each.name}") for each in outputs[:_MOST_OUTPUTS]

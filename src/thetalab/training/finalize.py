@@ -41,23 +41,17 @@ def finish(predictor: Predictor, dataset: Dataset, unseen: Unseen, answers: Pred
     # Only a trial comes with a profile. The other models were refitted on all rows.
     rows = dataset.rows(TRAIN) if predictor.profile else dataset.rows(TRAIN, VAL, TEST)
     with threads_for(answers.Y), np.errstate(over="ignore", invalid="ignore"):
-        profile = _with_predictions(
-            predictor.profile or profile_of(predictor, dataset, rows), dataset, answers
-        )
+        profile = predictor.profile or profile_of(predictor, dataset, rows)
+        profile = _with_predictions(profile, dataset, answers)
         if dataset.weights is not None:
             plain = replace(dataset, weights=None)
-            profile = replace(
-                profile, unweighted=_with_predictions(profile_of(predictor, plain, rows), plain, answers)
-            )
+            unweighted = _with_predictions(profile_of(predictor, plain, rows), plain, answers)
+            profile = replace(profile, unweighted=unweighted)
         intervals = None
         if dataset.target.task == "regression":
             intervals = PredictionIntervals.fit(dataset, predictor.columns, answers, rows)
-        return replace(
-            predictor,
-            profile=profile,
-            intervals=intervals,
-            explanation=_explanation(predictor, dataset, unseen, rows),
-        )
+        explanation = _explanation(predictor, dataset, unseen, rows)
+        return replace(predictor, profile=profile, intervals=intervals, explanation=explanation)
 
 
 def profile_of(
@@ -102,11 +96,7 @@ def _explanation(predictor: Predictor, dataset: Dataset, unseen: Unseen, trained
     importance, rows = measure_importance(predictor.columns, dataset, unseen)
     texts = text_columns(predictor)
     leading = [each for each in importance if each.matters and each.column not in texts]
-    return Explanation(
-        cost_metric(dataset.target.task),
-        rows,
-        importance,
-        measure_effects(predictor, dataset, leading),
-        [words for column in texts for words in pushing_words(predictor, column)],
-        standard_errors(predictor, dataset, trained_on),
-    )
+    effects = measure_effects(predictor, dataset, leading)
+    words = [each for column in texts for each in pushing_words(predictor, column)]
+    errors = standard_errors(predictor, dataset, trained_on)
+    return Explanation(cost_metric(dataset.target.task), rows, importance, effects, words, errors)
