@@ -54,20 +54,21 @@ candidates:
   - settings: {model: boosted_trees, model.loss: poisson}
     when: {counts: [1, 2]}
 
-  # Linear models that suit some tables better than the plain one.
+  # Linear models that suit some tables better than the plain one. Only linear models carry a trend on past
+  # the training rows. Those that end in exp() have long tails softened, which would otherwise be multiplied.
   - settings: {model: auto, features.sparse: true}
     ranges: {regularization.strength: [0.3, 1, 3]}
     when: {text: [1, .inf], rows: [0, 50000]}
-  - settings: {model: auto, features.sparse: false, features: piecewise, features.knots: 8}
+  - settings: {model: auto, features.sparse: false, features: piecewise, features.knots: 8, features.keep_raw: true}
     ranges: {regularization.strength: [0.3, 3, 30]}
     when: {numeric: [1, 60], outputs: [0, 10], rows: [0, 40000]}
   - settings: {model: auto, features.sparse: false, regularization: l1}
     ranges: {regularization.strength: [1, 3, 10]}
     when: {features: [150, .inf], outputs: [0, 10], rows: [0, 8000]}
-  - settings: {model: auto, features.sparse: false, training.log_target: true}
+  - settings: {model: auto, features.sparse: false, training.log_target: true, scaling.soften: true}
     ranges: *lambdas
-    when: {skew: [1, .inf], rows: [0, 40000]}
-  - settings: {model: auto, features.sparse: false, model.loss: poisson}
+    when: {skew: [0.1, .inf], rows: [0, 40000]}
+  - settings: {model: auto, features.sparse: false, model.loss: poisson, scaling.soften: true}
     ranges: {regularization.strength: [1, 30]}
     when: {counts: [1, 2], rows: [0, 40000]}
   - settings: {model: auto, features.sparse: false, training.ordinal: true}

@@ -98,7 +98,7 @@ class FoldJob:
         if self.on_step:
             self.on_step(0, 1)
         fold, start = bench.fold(first, self.split), perf_counter()
-        part, preprocessor, scale = fold.train, fold.preprocessor, _target_scale(first, fold.train.Y)
+        part, preprocessor, scale = fold.train, fold.preprocessor, _target_scale(first, fold.train)
         learned: Task = "regression" if scale else task
         with threads_for(part.X):
             fits = fit_path(
@@ -111,6 +111,7 @@ class FoldJob:
                 weights=part.weights,
                 splitter=dataset.splitter.take(part.rows),
                 sources=None if preprocessor.is_sparse else [each.columns for each in preprocessor.features],
+                log_target=first.training.log_target,
                 on_step=self.on_step,
             )
         seconds, name = (perf_counter() - start) / len(fits), resolve_model(first.model.name, learned)
@@ -157,10 +158,10 @@ def _joined(fits: Sequence[CrossFit], folds: int) -> CrossFit:
     )
 
 
-def _target_scale(config: Config, Y: Floats) -> TargetScale | None:
+def _target_scale(config: Config, part: Part) -> TargetScale | None:
     if config.training.log_target:
-        return LogScale.fit(Y)
-    return RankScale.fit(Y) if config.training.ordinal else None
+        return LogScale.fit(part.Y, part.weights)
+    return RankScale.fit(part.Y) if config.training.ordinal else None
 
 
 def _rows_to_score(config: Config, task: Task, part: Part) -> Part:

@@ -73,9 +73,12 @@ def _upload(
 
 
 def _scores(run: Run, model: LoggedModel) -> list[Metric]:
-    """The run's validation and test scores, for the model's page in the UI."""
+    """The run's validation and test scores and its table, for the model's page in the UI."""
+    table = next(
+        ((each.dataset.name, each.dataset.digest) for each in run.inputs.dataset_inputs), (None, None)
+    )
     return [
-        Metric(name, value, run.info.start_time, 0, model_id=model.model_id)
+        Metric(name, value, run.info.start_time, 0, model.model_id, *table)
         for name, value in run.data.metrics.items()
         if name.startswith(("val_", "test_")) and "/" not in name
     ]

@@ -10,7 +10,6 @@ from thetalab.data.dataset import Dataset
 from thetalab.diagnostics.diagnosis import Diagnosis
 from thetalab.predictor.model_file import MODEL_FILE
 from thetalab.report.files import REPORT_FILE
-from thetalab.selection.naming import model_label
 from thetalab.tracking import tags
 from thetalab.tracking.records import Record, RunStatus
 from thetalab.tracking.runs.test_uses import record_test_use
@@ -38,7 +37,7 @@ class FinalRun:
         assert isinstance(result, Result)
         assert result.search
         key, config = workspace.cache.put_final(final), result.search.config
-        name = f"{config.data_name} model {key[:8]}, {model_label(result)}"
+        name = f"{config.data_name} {result.model_name} {key[:8]}"
         is_new = not tracker.runs_if_reachable({tags.KEY: key, tags.REPORTED: None})
         if is_new:
             record, folder = trial_record(workspace, result, name, verdict), workspace.cache.folder(key)
