@@ -16,11 +16,12 @@ from thetalab.features.categories import Categories, CategoryEncoder
 from thetalab.features.encoding import Encoding
 from thetalab.features.formulas import resolve_formulas
 from thetalab.features.numbers import NumberEncoder
+from thetalab.features.numeric_codes import act_as_codes, may_be_codes
 from thetalab.features.options import FeatureOptions, Formula
 from thetalab.features.outliers import Clipping
-from thetalab.features.supervision import Supervision
-from thetalab.features.target_encoding import TargetEncoder, are_codes
-from thetalab.resampling.splitter import Splitter
+from thetalab.features.supervision import MOST_ROWS, Supervision
+from thetalab.features.target_encoding import TargetEncoder
+from thetalab.resampling.splitter import Splitter, sample
 
 _MOST_DENSE_FLAGS = 100
 # Pooling may lose this many categories, or this share of the rows, before effects are learned instead.
@@ -66,8 +67,8 @@ class EncoderChoice:
 
         self._plain = Encoding([*kinds, *formulas], list(self.encoders))
         guessed = {name: self.formats[name].storage for name in kinds if not self.formats[name].declared}
-        numbers = [name for name in of_kind("numeric") if name in guessed]
-        self._add_effects(many_valued, numbers)
+        self._codes = self._find_codes([name for name in of_kind("numeric") if name in guessed])
+        self._add_effects(many_valued)
         named = [*of_kind("identifier"), *(categories.column for categories, _ in many_valued)]
         read = self._add_texts(of_kind("text"), [name for name in named if guessed.get(name) == "text"])
 
@@ -88,7 +89,7 @@ class EncoderChoice:
 
     @cached_property
     def supervision(self) -> Supervision:
-        return self._plain.supervision(self.frame, self.Y, self.splitter, self.weights)
+        return self._plain.supervision(self.frame, self.Y, self.splitter, self.weights, self._codes)
 
     def _clipping(self, numbers: Floats) -> Clipping:
         if self.options.wild_cells == "keep":
@@ -125,15 +126,20 @@ class EncoderChoice:
                 "See features.min_count and features.max_categories."
             )
 
-    def _add_effects(self, columns: list[tuple[Categories, Ints]], numbers: list[str]) -> None:
+    def _find_codes(self, numbers: list[str]) -> list[str]:
+        rows = sample(len(self.frame), MOST_ROWS)
+        frame = self.frame.iloc[rows]
+        if not (whole := [name for name in numbers if may_be_codes(frame[name].to_numpy())]):
+            return []
+        supervision = self._plain.supervision(frame, self.Y[rows], None, None, whole)
+        return [name for name in whole if act_as_codes(frame[name].to_numpy(), supervision)]
+
+    def _add_effects(self, columns: list[tuple[Categories, Ints]]) -> None:
         """Numbers that act as codes get a target encoding too, and stay numbers beside it."""
         least = max(_FEWEST_FLAGGED_ROWS, self.options.min_count, _LEAST_FLAGGED_SHARE * len(self.frame))
         flag_counts = {categories.column: int((counts >= least).sum()) for categories, counts in columns}
-        encoded = [categories for categories, _ in columns] + [
-            Categories.count(name, self.frame[name])[0]
-            for name in numbers
-            if are_codes(self.frame[name].to_numpy(), lambda: self.supervision)
-        ]
+        encoded = [categories for categories, _ in columns]
+        encoded += [Categories.count(name, self.frame[name])[0] for name in self._codes]
         if encoded:
             flags = [flag_counts.get(each.column, 0) for each in encoded]
             self.encoders.append(TargetEncoder.fit(encoded, flags, self.frame, self.supervision))

@@ -1,6 +1,6 @@
 """The encoders of all columns together: their blocks side by side, in the order of the table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from thetalab.base.codec import stored
 from thetalab.base.memory import require_memory
 from thetalab.features.blocks import Block, Encoder, Feature
 from thetalab.features.supervision import SupervisedEncoder, Supervision
+from thetalab.features.target_encoding import TargetEncoder
 from thetalab.resampling.splitter import Splitter
 
 
@@ -60,13 +61,26 @@ class Encoding:
         ]
 
     def supervision(
-        self, frame: pd.DataFrame, Y: Floats, splitter: Splitter | None, weights: Floats | None
+        self,
+        frame: pd.DataFrame,
+        Y: Floats,
+        splitter: Splitter | None,
+        weights: Floats | None,
+        codes: Sequence[str] = (),
     ) -> Supervision:
-        """What the columns that are encoded without the target leave for the others to explain."""
-        plain = [encoder for encoder in self.encoders if not isinstance(encoder, SupervisedEncoder)]
-        others = Encoding(self.columns, plain)
+        """What the columns that are encoded without the target leave for the others to explain.
+
+        Numbers that may be `codes`, or have effects, are not bent, which would take their effects away.
+        """
+        others = Encoding(
+            self.columns, [each for each in self.encoders if not isinstance(each, SupervisedEncoder)]
+        )
         others._require_room(len(frame))
-        return Supervision.of(np.hstack(others.join(others.encode(frame), len(frame))), Y, splitter, weights)
+        quantities, flags = others.join(others.encode(frame), len(frame))
+        learned = [each for each in self.encoders if isinstance(each, TargetEncoder)]
+        straight = {*codes, *(categories.column for each in learned for categories in each.columns)}
+        bent = [at for at, each in enumerate(others.quantity_features) if each.columns[0] not in straight]
+        return Supervision.of(quantities, flags, quantities[:, bent], Y, splitter, weights)
 
     def join(self, blocks: list[Block], rows: int) -> tuple[Floats, Floats]:
         """All quantities, and all flags."""

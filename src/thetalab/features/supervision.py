@@ -8,17 +8,18 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats
+from thetalab.base.arrays import Floats, Ints
 from thetalab.features.blocks import Block, Encoder
+from thetalab.features.expansion import Piecewise
 from thetalab.models.boosted_trees import BoostedTreesSpec
 from thetalab.models.fitting import fit_path
-from thetalab.models.linear import LinearSpec
-from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec
+from thetalab.models.specs import OptimizerSpec, PenaltySpec
 from thetalab.resampling.splitter import Splitter
 
 _MOST_OUTPUTS = 32
 _MOST_FEATURES = 500
-_MOST_CELLS = 1_000_000
+_MOST_CELLS = 10_000_000
+MOST_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -26,41 +27,68 @@ class Supervision:
     """The training rows' targets, beside the features that are made without them."""
 
     others: Floats
-    """Those features, as z-scores."""
+    """Those features, and then, unless the table is too large, the piecewise-linear encoding of some."""
+    unexpanded: int
     Y: Floats
     splitter: Splitter
     weights: Floats
 
     @classmethod
-    def of(cls, others: Floats, Y: Floats, splitter: Splitter | None, weights: Floats | None) -> Self:
-        others = others[:, np.ptp(others, axis=0) > 0][:, : min(_MOST_FEATURES, len(Y) // 5)]
+    def of(
+        cls,
+        quantities: Floats,
+        flags: Floats,
+        bent: Floats,
+        Y: Floats,
+        splitter: Splitter | None,
+        weights: Floats | None,
+    ) -> Self:
+        rows, width = len(Y), quantities.shape[1] + flags.shape[1]
+        most = min(_MOST_FEATURES, rows // 5)
+        # Without bends, a curve in one column would be noise to the effects of another.
+        knots = (min(most // 2, _MOST_CELLS // rows) - width) // max(bent.shape[1], 1)
+        expansion = Piecewise.fit(bent[:, : None if knots > 2 else 0], min(knots, 16), keep_raw=False)
+        expansion.write(bent, bends := np.empty((rows, expansion.width)))
         return cls(
-            (others - others.mean(axis=0)) / others.std(axis=0),
+            np.hstack([quantities, flags, bends])[:, :most],
+            min(width, most),
             mixed(Y, _MOST_OUTPUTS),
-            splitter or Splitter(np.zeros(len(Y), int)),
-            np.ones(len(Y)) if weights is None else weights / weights.mean(),
+            splitter or Splitter(np.zeros(rows, int)),
+            np.ones(rows) if weights is None else weights / weights.mean(),
         )
 
-    def explained(self, Y: Floats, model: ModelSpec | None = None) -> Floats:
-        """The part of these values that the other features predict, by default with ridge regression."""
-        if not (width := self.others.shape[1]):
-            return np.broadcast_to(np.average(Y, axis=0, weights=self.weights), Y.shape)
-        rows = self.splitter.sample(max(_MOST_CELLS // width, 10 * width))
-        penalty = PenaltySpec() if model else PenaltySpec(strength=width)
-        settings = model or LinearSpec(), OptimizerSpec(), [penalty]
-        [fit] = fit_path("regression", self.others[rows], Y[rows], *settings, weights=self.weights[rows])
-        return fit.model.predict(self.others)
+    @cached_property
+    def _ridge(self) -> tuple[Ints, Floats, Floats, Floats]:
+        """Solved once for any targets, since backfitting asks for many, one after another."""
+        rows = self.splitter.sample(MOST_ROWS)
+        X, weights = self.others[rows], self.weights[rows]
+        centre = np.average(X, axis=0, weights=weights) if X.size else np.zeros(0)
+        spread = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), np.inf)
+        Z = (X - centre) / spread
+        weighted = Z.T * weights
+        inverse = np.linalg.inv(weighted @ Z + self.unexpanded * np.eye(len(spread)))
+        return rows, centre, inverse / spread[:, None], weighted
+
+    def explained(self, Y: Floats) -> Floats:
+        """The part of these values that ridge regression on the other features predicts."""
+        rows, centre, inverse, weighted = self._ridge
+        theta = inverse @ (weighted @ Y[rows])
+        return np.asarray(self.others @ theta - centre @ theta + np.average(Y, axis=0, weights=self.weights))
 
     @cached_property
     def residuals(self) -> Floats:
-        """What ridge regression on the other features leaves of the targets."""
         return self.Y - self.explained(self.Y)
 
     @cached_property
     def tree_residuals(self) -> Floats:
-        """What a few trees then leave, so that a bend in another column does not drown a weaker signal."""
+        """What a few trees then leave, so that other columns' interactions do not drown a weaker signal."""
+        if not self.unexpanded:
+            return self.residuals
+        X, rows = self.others[:, : self.unexpanded], self.splitter.sample(MOST_ROWS // 4)
         trees = BoostedTreesSpec(rounds=25, learning_rate=0.25, depth=4, column_share=1, holdout=0)
-        left = self.residuals - self.explained(self.residuals, trees)
+        settings = trees, OptimizerSpec(), [PenaltySpec()]
+        [fit] = fit_path("regression", X[rows], self.residuals[rows], *settings, weights=self.weights[rows])
+        left = self.residuals - fit.model.predict(X)
         return np.asarray(left - np.average(left, axis=0, weights=self.weights))
 
 

@@ -4,7 +4,6 @@ With rows of total weight n whose weighted residuals sum to S, the effect is S /
 k to the variance within categories over that between them, so a column of noise gets next to no effects.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -20,8 +19,6 @@ from thetalab.features.supervision import SupervisedEncoder, Supervision
 _FOLDS, _FOLDS_OF_MANY_CELLS = 10, 4
 _MANY_CELLS = 1_000_000
 _SWEEPS = 4
-# A piecewise-linear encoding already has a knot for each of fewer values.
-_FEWEST_CODES = 16
 
 
 @stored
@@ -87,33 +84,6 @@ class TargetEncoder(SupervisedEncoder):
 
     def typical_values(self) -> dict[str, object]:
         return {categories.column: categories.names[0] for categories in self.columns}
-
-
-def are_codes(numbers: Floats, supervision: Callable[[], Supervision]) -> bool:
-    """Whether recurring whole numbers act as labels: each one's effect is unlike its two neighbours'."""
-    present = ~np.isnan(numbers)
-    if (numbers[present] != np.round(numbers[present])).any():
-        return False
-    _, ranks, counts = np.unique(numbers[present], return_inverse=True, return_counts=True)
-    if (recurring := (counts > 1).sum()) <= _FEWEST_CODES:
-        return False
-    residuals, rows = supervision().residuals[present], counts[counts > 1]
-    residuals = np.tanh(residuals / (2 * residuals.std(axis=0) + 1e-300))  # No few rows decide.
-    means, squares = (
-        np.array([np.bincount(ranks, own)[counts > 1] / rows for own in (residuals**power).T])
-        for power in (1, 2)
-    )
-    noise = (squares - means**2).sum(axis=0) / (rows - 1)
-
-    def of_second_differences(variances: Floats) -> Floats:
-        return np.convolve(variances, [1, 4, 1], "valid") / 6
-
-    trust = 1 / of_second_differences(1 / rows)
-    jumps = np.average(np.square(np.diff(means, 2)).sum(axis=0) / 6, weights=trust)
-    chance = np.average(of_second_differences(noise), weights=trust)
-    between = np.average(np.square(means).sum(axis=0) - noise, weights=rows)
-    # The first bar is four standard errors. The second is more than a step or a curve in an amount gives.
-    return bool(jumps - chance > 8 * max(chance / recurring**0.5, between / recurring, 1e-9))
 
 
 def _looked_up(effects: list[Floats], ranks: Ints) -> Floats:

@@ -46,11 +46,13 @@ def _judge(texts: pd.Series, supervision: Supervision, stems: bool) -> Relevance
     if not X.nnz or np.array_equal(X.max(axis=0).toarray(), X.min(axis=0).toarray()):
         return Relevance(False, residuals, residuals[:, :0])
 
-    if residuals.shape[1] <= _MOST_OUTPUTS:
+    # For the many codes and names of ordinary tables, the trees would take most of the time.
+    if residuals.shape[1] <= _MOST_OUTPUTS and not stems:
         residuals = supervision.tree_residuals
     outputs = mixed(residuals / np.where(residuals.any(axis=0), residuals.std(axis=0), 1), _MOST_OUTPUTS)
     # A column may be linear or U-shaped in its effect. Bounded, no few rows decide.
-    shapes = np.tanh(supervision.others[:, :100] / 2)
+    others = supervision.others[:, : min(supervision.unexpanded, 100)]
+    shapes = np.tanh((others - others.mean(axis=0)) / (2 * others.std(axis=0) + 1e-300))
     shapes = np.hstack([shapes, np.abs(shapes) - np.abs(shapes).mean(axis=0)])
     words = csr_array(X[:, np.arange(min(len(vocabulary.words.idf) or X.shape[1], 500))].sign())
     leanings = np.array([_leanings(words, shapes[sample] * own[:, None]) for own in outputs[sample].T])
