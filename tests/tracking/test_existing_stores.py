@@ -119,7 +119,8 @@ def test_the_releases_store_takes_what_waited_in_its_outbox(tmp_path, messages):
         champion = tracker.registered("churn-churned", "champion")
     assert (newest.name, newest.status, len(others)) == ("churn logistic strength=33", "FINISHED", 22)
     assert tags.MODEL_URI in newest.tags
-    assert (champion.params["data.path"], champion.params["data.target"]) == ("data/churn.csv", "[churned]")
+    params = client_of(home).get_run(champion.run_id).data.params
+    assert (params["data.path"], params["data.target"]) == ("data/churn.csv", "[churned]")
     assert all(client_of(home).list_artifacts(run.run_id) for run in [newest, *others])
     assert not messages()
 

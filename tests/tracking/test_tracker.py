@@ -7,8 +7,9 @@ import sys
 from dataclasses import replace
 from zipfile import ZipFile
 
+import psutil
 import pytest
-from driving import STORED, call, client_of
+from driving import STORED, call, client_of, wait_for
 
 from thetalab.base.errors import UserError
 from thetalab.base.project import Project
@@ -17,6 +18,7 @@ from thetalab.tracking.records import Record, RunQuery, RunStatus
 from thetalab.tracking.store.artifacts import LARGEST_COPY
 from thetalab.tracking.store.embedded import EmbeddedStore
 from thetalab.tracking.store.outbox import Outbox
+from thetalab.tracking.store.worker import StoreProcess
 from thetalab.tracking.tracker import Tracker, logged_run
 
 pytestmark = pytest.mark.slow
@@ -62,27 +64,28 @@ QUERIES = [
 ]
 
 
-def test_the_direct_reader_lists_what_mlflow_lists(filled):
+def test_the_direct_reader_lists_what_mlflow_lists(filled, request):
     direct = EmbeddedStore(filled.home / "mlflow.db")
+    mlflow = StoreProcess(filled)
+    request.addfinalizer(mlflow.end)
     with Tracker(filled) as tracker:
         for query, keys in QUERIES:
             assert [run.tags[tags.KEY] for run in direct.runs(query)] == keys
-            assert direct.runs(query) == tracker._ask("runs", query)
+            assert direct.runs(query) == mlflow.call("runs", query)
         (run,) = tracker.runs({tags.KEY: "linear"})
         assert (run.metrics["cost"], run.params) == (1 / 3, {"data.path": "t.csv"})
         assert tracker.run(run.run_id[:8]) == run
-        assert tracker._ask("runs", RunQuery(id_prefix=run.run_id[:8])) == [run]
+        assert mlflow.call("runs", RunQuery(id_prefix=run.run_id[:8])) == [run]
         with pytest.raises(UserError, match="No run has"):
             tracker.run("*")
 
         champion, previous = (tracker.registered("prices", alias) for alias in ("champion", "previous"))
         assert (champion.version, previous.version, previous.run_id) == ("2", "1", run.run_id)
-        assert champion.tags["test_f1"] == "0.25"
-        assert champion.params == {"data.path": "t.csv"}
+        assert client_of(filled.home).get_model_version("prices", "2").tags["test_f1"] == "0.25"
         assert tracker.registered("prices") == champion
         assert tracker.registered("prices", "other") is tracker.registered("rents") is None
         for question in [("prices", "previous"), ("prices", None), ("prices", "other"), ("rents", None)]:
-            assert direct.registered(*question) == tracker._ask("registered", *question)
+            assert direct.registered(*question) == mlflow.call("registered", *question)
         assert tracker.register("logistic", "prices", "champion") == "2"
         assert tracker.registered("prices", "previous") == previous
 
@@ -100,13 +103,14 @@ def test_a_parent_has_its_description_params_and_schema(filled):
 def test_reading_starts_no_process_and_only_large_cached_files_are_shared(filled, tmp_path):
     original = filled.state / "results/linear/model.npz"
     cached, mine, champion = filled.state / "again/model.npz", tmp_path / "mine.npz", tmp_path / "old.npz"
+    children = {child.pid for child in psutil.Process().children()}
     with Tracker(filled, reading=True) as tracker:
         (run,) = tracker.runs({tags.KEY: "linear"})
         tracker.download(run.run_id, "model.npz", cached)
         tracker.download(run.run_id, "model.npz", mine)
         tracker.download_model("models:/prices@previous", champion)
         assert tracker.registered("prices", "champion").version == "2"
-        assert tracker._process is None
+        assert {child.pid for child in psutil.Process().children()} == children
     assert original.read_bytes() == cached.read_bytes() == mine.read_bytes() == champion.read_bytes()
     assert cached.samefile(original)
     assert (filled.state / "results/logistic/model.npz").stat().st_nlink == 1
@@ -153,8 +157,15 @@ def test_a_script_without_a_main_guard_is_left_as_it_was(project):
 
 
 def test_a_tracker_that_logs_nothing_leaves_nothing(project):
+    others = set(psutil.Process().children())
     with Tracker(project) as tracker:
         assert tracker.runs({}) == []
-        tracker._process._child.stdin.close()  # The process ends once it has done all that it does unasked.
-        tracker._process._child.wait()
+        (process,) = set(psutil.Process().children()) - others
+        wait_for(
+            lambda: (
+                process.cpu_times().user > 0.2
+                and process.cpu_percent(0.3) == 0
+                and process.status() == "sleeping"
+            )
+        )
     assert not list(project.home.iterdir())

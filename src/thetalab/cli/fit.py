@@ -1,7 +1,6 @@
 """Search for the best model of a table. Writes model.npz, report.html and summary.json."""
 
 import argparse
-import math
 from pathlib import Path
 from typing import get_args
 
@@ -38,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="a setting for every candidate; repeats",
     )
-    add("--budget", type=_seconds, metavar="SECONDS", help="for the whole command")
+    add("--budget", type=float, metavar="SECONDS", help="for the whole command")
     add("--seed", type=int, default=0, metavar="N", help="of the split and the models (default: 0)")
     add_metric_option(parser)
     add_engine_options(parser, "one per core")
@@ -57,9 +56,3 @@ def run(args: argparse.Namespace) -> None:
 
 def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
-
-
-def _seconds(text: str) -> float:
-    if not 0 < float(text) < math.inf:
-        raise argparse.ArgumentTypeError("give a number of seconds above 0")
-    return float(text)

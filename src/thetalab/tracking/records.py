@@ -93,10 +93,6 @@ class RegisteredVersion:
     name: str
     version: str
     run_id: str | None
-    tags: dict[str, str]
-    """The version's own tags, over those of its run."""
-    params: dict[str, str]
-    """Those of its run, or none if the run is gone."""
 
     @property
     def address(self) -> str:

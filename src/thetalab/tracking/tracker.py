@@ -8,7 +8,7 @@ import math
 import re
 import sqlite3
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -20,14 +20,7 @@ from thetalab.base.errors import UserError
 from thetalab.base.messages import log
 from thetalab.base.project import Project
 from thetalab.tracking.models.model_interface import interface_of
-from thetalab.tracking.records import (
-    Record,
-    RegisteredVersion,
-    RunQuery,
-    RunStatus,
-    StoredRun,
-    StoreError,
-)
+from thetalab.tracking.records import Record, RegisteredVersion, RunQuery, RunStatus, StoredRun, StoreError
 from thetalab.tracking.store import location
 from thetalab.tracking.store.artifacts import MODEL_FILE, local_folder, transfer
 from thetalab.tracking.store.embedded import EmbeddedStore
@@ -134,20 +127,12 @@ class Tracker:
         return matches[0]
 
     def download(self, run_id: str, name: str, target: Path) -> None:
-        uri = None
-        if embedded := self._readable():
-            with suppress(sqlite3.Error):
-                uri = embedded.artifact_uri(run_id)
-        if not self._take(uri, name, target.absolute()):
+        if not self._take(EmbeddedStore.artifact_uri, run_id, name, target):
             self._ask("download", run_id, name, target.absolute())
 
     def download_model(self, address: str, target: Path) -> None:
         """Fetch the model file behind an address such as `models:/name@alias`."""
-        uri = None
-        if embedded := self._readable():
-            with suppress(sqlite3.Error):
-                uri = embedded.model_uri(address)
-        if not self._take(uri, MODEL_FILE, target.absolute()):
+        if not self._take(EmbeddedStore.model_uri, address, MODEL_FILE, target):
             self._ask("download_model", address, target.absolute())
 
     def register(
@@ -181,13 +166,16 @@ class Tracker:
             self._embedded.follow_move()
         return self._embedded
 
-    def _take(self, folder_uri: str | None, name: str, target: Path) -> bool:
-        """Fetch the file if it is on this machine, and say whether it was."""
-        folder = local_folder(folder_uri)
-        if folder is None or not (folder / name).is_file():
-            return False
-        transfer(folder / name, target, self.project)
-        return True
+    def _take(
+        self, uri_of: Callable[[EmbeddedStore, str], str | None], owner: str, name: str, target: Path
+    ) -> bool:
+        """Fetch a run's or a model's file if it is on this machine, and say whether it was."""
+        with suppress(sqlite3.Error):
+            folder = local_folder(uri_of(embedded, owner)) if (embedded := self._readable()) else None
+            if folder and (folder / name).is_file():
+                transfer(folder / name, target.absolute(), self.project)
+                return True
+        return False
 
     def _start_process(self) -> StoreProcess:
         self._process = self._process or StoreProcess(self.project)

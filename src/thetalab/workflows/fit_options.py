@@ -1,6 +1,5 @@
 """What `fit` is asked to do, by the command's flags or by the keywords of `thetalab.fit`."""
 
-import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
@@ -41,8 +40,6 @@ class FitOptions:
             raise UserError("--split random goes with neither --group nor --time-column.")
         if isinstance(self.set, str):
             object.__setattr__(self, "set", [self.set])
-        if self.budget is not None and not 0 < self.budget < math.inf:
-            raise UserError("The budget is a number of seconds above 0.")
         if self.jobs is not None and self.jobs != -1 and self.jobs < 1:
             raise UserError("jobs is 1 or more, or -1 for one per core.")
 

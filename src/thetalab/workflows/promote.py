@@ -86,7 +86,6 @@ def promote(workspace: Workspace, run_id: str | None, name: str | None, *, force
     about = {
         tags.TABLE: result.config.get("data.path") or result.config.data_name,
         tags.TARGET_COLUMNS: json.dumps(result.target.columns, ensure_ascii=False),
-        f"test_{result.metric}": f"{challenger.test_score:.6g}",
     }
     description = f"Test {metric_label(result.metric)}: {number(challenger.test_score)}."
     version = workspace.tracker.register(challenger.key, name, ALIAS, tags=about, description=description)

@@ -74,9 +74,8 @@ def _upload(
 
 def _scores(run: Run, model: LoggedModel) -> list[Metric]:
     """The run's validation and test scores and its table, for the model's page in the UI."""
-    table = next(
-        ((each.dataset.name, each.dataset.digest) for each in run.inputs.dataset_inputs), (None, None)
-    )
+    inputs = run.inputs.dataset_inputs if run.inputs else []
+    table = next(((each.dataset.name, each.dataset.digest) for each in inputs), ())
     return [
         Metric(name, value, run.info.start_time, 0, model.model_id, *table)
         for name, value in run.data.metrics.items()

@@ -47,7 +47,8 @@ class Registry:
         """The version with this alias, or without one the newest."""
         with ignoring("RESOURCE_DOES_NOT_EXIST"):
             if number := _number(self._client.get_registered_model(name), alias):
-                return self._described(self._client.get_model_version(name, str(number)))
+                run_id = self._client.get_model_version(name, str(number)).run_id
+                return RegisteredVersion(name, str(number), run_id or None)
         return None
 
     def _version_for(self, run: Run, name: str) -> ModelVersion:
@@ -67,16 +68,6 @@ class Registry:
         ]
         self._client.set_logged_model_tags(model.model_id, {tags.MODEL_VERSIONS: json.dumps(listed)})
         return version
-
-    def _described(self, version: ModelVersion) -> RegisteredVersion:
-        run_tags, params = {}, {}
-        if version.run_id:
-            with ignoring("RESOURCE_DOES_NOT_EXIST"):
-                logged = self._client.get_run(version.run_id).data
-                run_tags, params = logged.tags, logged.params
-        return RegisteredVersion(
-            version.name, str(version.version), version.run_id or None, run_tags | version.tags, params
-        )
 
 
 def _number(model: RegisteredModel, alias: str | None) -> int | None:

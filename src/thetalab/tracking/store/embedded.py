@@ -108,15 +108,7 @@ class EmbeddedStore:
                 "ORDER BY version DESC",
                 {"name": name, "alias": alias},
             ).fetchone()
-            if not found:
-                return None
-            version, run_id = found
-            run_tags, params = (
-                dict(store.execute(f"SELECT key, value FROM {table} WHERE run_uuid = ?", [run_id]))
-                for table in ("tags", "params")
-            )
-            all_tags = run_tags | _version_tags(store, name, version)
-        return RegisteredVersion(name, str(version), run_id or None, all_tags, params)
+        return RegisteredVersion(name, str(found[0]), found[1] or None) if found else None
 
     def is_thetalabs_alone(self) -> bool:
         """Whether thetalab has worked here, and every run and experiment but MLflow's default is its own."""
@@ -166,11 +158,6 @@ def is_intact(database: sqlite3.Connection) -> bool:
 def _as_json(table: str) -> str:
     """The subquery for a found run's keys and values in this table."""
     return f"(SELECT json_group_object(key, value) FROM {table} WHERE run_uuid = found.run_uuid)"
-
-
-def _version_tags(store: sqlite3.Connection, name: str, version: int) -> dict[str, str]:
-    statement = "SELECT key, value FROM model_version_tags WHERE name = ? AND version = ?"
-    return dict(store.execute(statement, [name, version]))
 
 
 def _select_runs(query: RunQuery) -> tuple[str, list[Any]]:

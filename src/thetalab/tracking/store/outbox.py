@@ -61,25 +61,16 @@ def write_record(path: Path, record: Record) -> None:
 
 
 def read_record(path: Path) -> Record:
-    """Format 1, of release 0.1.0, lacks the keys that are optional here."""
+    """Format 1, of release 0.1.0, lacks some keys that have defaults."""
     try:
         saved = json.loads(path.read_bytes())
-        if (found := saved.get("format", 1)) <= FORMAT:
-            return Record(
-                key=saved["key"],
-                name=saved["name"],
-                status=RunStatus(saved["status"]),
-                parent=tuple(saved["parent"]) if saved["parent"] else None,
-                description=saved.get("description", ""),
-                params=saved["params"],
-                tags=saved["tags"],
-                run_tags=saved["run_tags"],
-                metrics=[(name, step, value) for name, step, value in saved["metrics"]],
-                dataset=saved["dataset"],
-                files=saved["files"],
-                model=saved["model"],
-                model_interface=saved.get("model_interface"),
+        if (found := saved.pop("format", 1)) <= FORMAT:
+            saved["status"], saved["parent"] = (
+                RunStatus(saved["status"]),
+                saved["parent"] and tuple(saved["parent"]),
             )
+            saved["metrics"] = [(name, step, value) for name, step, value in saved["metrics"]]
+            return Record(**saved)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ValueError("its file is damaged") from error
     raise ValueError(f"it has format {found}, of a later thetalab")
