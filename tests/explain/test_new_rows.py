@@ -11,6 +11,7 @@ from outside import ROOT
 from scipy.signal import lfilter
 from sklearn.metrics import root_mean_squared_error
 
+import thetalab
 from thetalab.base.errors import UserError
 from thetalab.data.options import ReadOptions
 from thetalab.monitor.new_rows import score_table
@@ -205,3 +206,17 @@ def test_an_incomplete_check_has_an_exit_code_of_its_own(tmp_path):
     process = start(tmp_path, "thetalab drift model.npz new.csv")
     assert process.communicate()[0].startswith("The check of the score is incomplete")
     assert process.returncode == 4
+
+
+def test_the_training_rows_with_new_outcomes_are_scored():
+    again = answers(100, 1500)
+    model = finished_model(again, "split.test=0 evaluation.folds=3 training.bagging=true")
+    assert (model.drift(again)["alarm"], model.drift(again)["score"]) == (False, None)
+    assert model.drift(again.assign(y=again.y.sample(frac=1, random_state=0).to_numpy()))["score"]["worse"]
+
+
+def test_a_model_of_release_0_2_0_is_still_checked():
+    folder = ROOT / "tests/stored/release_0_2_0/known_rows"
+    model, rows = thetalab.load(folder / "model.npz"), pd.read_csv(folder / "table.csv")
+    assert not model.drift(rows)["alarm"]
+    assert model.drift(rows.assign(size=rows["size"] + 3))["drifted"] == ["size"]

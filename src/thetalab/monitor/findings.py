@@ -67,5 +67,5 @@ def drift_sentences(drift: Drift) -> Iterator[str]:
             for each in (vars(check), check.promised)
         )
         verdict = "clearly worse" if check.worse else "not clearly worse"
-        found = f"On {counted(check.rows, 'unseen row')}, {metric_label(check.metric)} is {now}."
+        found = f"On {counted(check.rows, 'row')}, {metric_label(check.metric)} is {now}."
         yield f"{found} That is {verdict} than the {promised} of its {check.promised['part']} rows."

@@ -56,21 +56,21 @@ def score_check(table: NewTable, said: list[str]) -> tuple[ScoreCheck | None, st
             return None, problem
         rows = scorable.rows(labelled=True)
         found, trained = rows.predictions(predictor)
-        if trained == len(table.cells.rows):
-            return None, None
-        if trained == len(rows.Y):
-            return None, problem or "The model was trained on every row that has a target."
         card = Scorecard.of(found, metric := promised["metric"], found.Y, found.cost)
     except UserError as error:
         return None, problem or str(error)
     for note in rows.notes:
         if note not in said:
             log.warning(note)
+    before = {"part": part, "score": promised["score"], "interval": promised["interval"]}
+    check = ScoreCheck(metric, len(found.Y), card.scores[metric], card.interval, before)
+    if trained == len(rows.Y) and not check.worse:  # Trained rows flatter the model, so they cannot clear it.
+        whole = trained == len(table.cells.rows)
+        return None, None if whole else problem or "The model was trained on every row that has a target."
     # The score stands if a few rows are left out, but not if a whole class may be.
     if found.task != "regression" and not np.ptp(found.Y, axis=0).any():
-        problem = problem or "The rows that can be scored are all of one class."
-    elif problem and 20 * len(odd) <= len(found.Y):
+        return check, problem or "The rows that can be scored are all of one class."
+    if problem and 20 * len(odd) <= len(found.Y):
         log.warning("%s The score is that of the others.", problem)
-        problem = None
-    before = {"part": part, "score": promised["score"], "interval": promised["interval"]}
-    return ScoreCheck(metric, len(found.Y), card.scores[metric], card.interval, before), problem
+        return check, None
+    return check, problem
