@@ -57,16 +57,16 @@ class ColumnProfile:
     ) -> Self:
         """`Y`, `units` and `weights` are those of the column's rows."""
         rows, weights = _counted_rows(column, kind), np.ones(len(column)) if weights is None else weights
+        bins: list[Any]
         if is_categorical(column):
             bins, rows = _named_bins(column, kind, rows, units)
-        else:
-            bins = _number_bins(as_numbers(column.iloc[draw(rows, len(rows), weights[rows])].dropna()))
-        cells, units = column.iloc[rows], None if units is None else units[rows]
+        drawn, units = draw(rows, len(rows), weights[rows]), None if units is None else units[rows]
+        if not is_categorical(column):
+            bins = _number_bins(as_numbers(column)[drawn])
         if kind == "text":
-            places, reference = np.array([len(words.intersection(bins)) for words in _words(cells)]), None
+            places, reference = np.array([len(own & set(bins)) for own in _words(column.iloc[rows])]), None
         else:
-            drawn = draw(rows, len(rows), weights[rows])
-            places, reference = _bin_of_each(cells, bins), _reference(column.iloc[drawn], bins, Y[drawn])
+            places, reference = _bin_of_each(column, bins)[rows], _reference(column, bins, Y, drawn)
         effect = design_effect(places.astype(float), units)
         empty = cls(kind, bins, design_effect=effect, unit_size=_unit_size(units), reference=reference)
         return empty._counting(column, rows, weights)
@@ -85,14 +85,14 @@ class ColumnProfile:
         return self.filled + self.missing
 
     def _counting(self, column: ColumnValues, rows: Ints, weights: Floats) -> Self:
-        cells, worth = column.iloc[rows], weights[rows]
-        worth = worth * worth.sum() / (worth @ worth)
-        known = cells.notna().to_numpy()
-        counts = _counts(cells[known], self.kind, self.bins, worth[known]).tolist()
+        worth = weights[rows] * weights[rows].sum() / (weights[rows] @ weights[rows])
+        filled = ~pd.isna(column.array)
+        known = filled[rows]
+        counts = _counts(column, rows[known], self, worth[known]).tolist()
         counted = replace(self, counts=counts, filled=float(worth @ known), missing=float(worth @ ~known))
         if is_categorical(column) or not known.any():
             return counted
-        numbers, weights = as_numbers(column.dropna()), weights[column.notna()]
+        numbers, weights = as_numbers(column)[filled], weights[filled]
         mean = float(np.average(numbers, weights=weights))
         with np.errstate(over="ignore"):
             deviation = float(np.sqrt(np.average(np.square(numbers - mean), weights=weights)))
@@ -130,7 +130,7 @@ def _number_bins(numbers: Floats) -> list[float]:
     Each end lies a tenth of the way from a value to its neighbour, so that a slight change leaves a row
     in its bin, and a real one does not.
     """
-    if not len(numbers):
+    if not len(numbers := numbers[~np.isnan(numbers)]):
         return []
     (values, counts), shares = np.unique(numbers, return_counts=True), np.arange(1, _BINS) / _BINS
     ends, common = np.quantile(numbers, shares, method="nearest"), values[counts >= len(numbers) / _BINS]
@@ -167,12 +167,12 @@ def _bin_of_each(column: ColumnValues, bins: list[Any]) -> Ints:
     return np.where(np.isnan(numbers), -1, np.searchsorted(bins, numbers))
 
 
-def _counts(filled: ColumnValues, kind: ProfileKind, bins: list[Any], weights: Floats) -> Floats:
-    if kind != "text":
-        return np.bincount(_bin_of_each(filled, bins), weights, len(bins) + 1).astype(float)
-    counts = dict.fromkeys([*bins, None], 0.0)
-    for words, weight in zip(_words(filled), weights, strict=True):
-        for word in words.intersection(bins) or [None]:
+def _counts(column: ColumnValues, rows: Ints, profile: ColumnProfile, weights: Floats) -> Floats:
+    if profile.kind != "text":
+        return np.bincount(_bin_of_each(column, profile.bins)[rows], weights, len(profile.bins) + 1) * 1.0
+    counts = dict.fromkeys([*profile.bins, None], 0.0)
+    for words, weight in zip(_words(column.iloc[rows]), weights, strict=True):
+        for word in words.intersection(profile.bins) or [None]:
             counts[word] += weight
     return np.array(list(counts.values()))
 
@@ -187,19 +187,18 @@ def _words(texts: ColumnValues) -> list[set[str]]:
     return [{word for word in words or () if word[:1].isalpha()} for words in split.to_pylist()]
 
 
-def _reference(column: ColumnValues, bins: list[Any], Y: Floats) -> list[Any]:
+def _reference(column: ColumnValues, bins: list[Any], Y: Floats, rows: Ints) -> list[Any]:
     """A value for each tenth of the column, in the order that ten rows from all over the target have.
 
     So the made-up rows have about the table's means and correlations, while none is a real row. A number is
     the mean of its tenth's percentiles, which a lone outlier does not move.
     """
 
-    percentiles = ((np.arange(100) + 0.5) * len(column) / 100).astype(int).reshape(REFERENCE_ROWS, -1)
+    percentiles = ((np.arange(100) + 0.5) * len(rows) / 100).astype(int).reshape(REFERENCE_ROWS, -1)
     keys = positions_among(column, bins).astype(float) if is_categorical(column) else as_numbers(column)
-    spread_over_target = np.argsort(Y @ np.arange(1, Y.shape[1] + 1), kind="stable")[percentiles[:, 5]]
-    ranks = np.argsort(np.argsort(keys[spread_over_target], kind="stable"))
-    tenths = np.argsort(keys, kind="stable")[percentiles[ranks]]
-    return [
-        None if pd.isna(cell) else str(cell) if is_categorical(column) else float(np.nanmean(keys[rows]))
-        for rows, cell in zip(tenths, column.iloc[tenths[:, 5]], strict=True)
-    ]
+    by_target = rows[np.argsort(Y[rows] @ np.arange(1, Y.shape[1] + 1), kind="stable")]
+    ranks = np.argsort(np.argsort(keys[by_target[percentiles[:, 5]]], kind="stable"))
+    tenths = rows[np.argsort(keys[rows], kind="stable")[percentiles[ranks]]]
+    if is_categorical(column):
+        return [None if pd.isna(cell) else str(cell) for cell in column.iloc[tenths[:, 5]]]
+    return [None if np.isnan(own[5]) else float(own[~np.isnan(own)].mean()) for own in keys[tenths]]
