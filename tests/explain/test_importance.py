@@ -165,3 +165,10 @@ def test_a_column_that_the_model_does_not_use_shares_no_credit():
     model = finished_model(table, "regularization=l1 regularization.strength=100")
     assert model.predict(table.assign(echo=0.0)).equals(model.predict(table))
     assert [each.label for each in model.predictor.explanation.drivers] == ["x0"]
+
+
+def test_a_text_that_does_not_matter_has_no_words():
+    random = np.random.default_rng(0)
+    table = messages(random, 400).assign(y=lambda table: table.hour + random.standard_normal(400))
+    found = finished_model(table, "features.text=always").explain()
+    assert ([each["matters"] for each in found["importance"]], found["words"]) == ([True, False], [])

@@ -95,8 +95,8 @@ def _kind(dataset: Dataset, column: str) -> ProfileKind:
 def _explanation(predictor: Predictor, dataset: Dataset, unseen: Unseen, trained_on: Ints) -> Explanation:
     importance, rows = measure_importance(predictor.columns, dataset, unseen)
     texts = text_columns(predictor)
-    leading = [each for each in importance if each.matters and each.column not in texts]
-    effects = measure_effects(predictor, dataset, leading)
-    words = [each for column in texts for each in pushing_words(predictor, column)]
+    leading = [each for each in importance if each.matters]
+    effects = measure_effects(predictor, dataset, [each for each in leading if each.column not in texts])
+    words = [own for each in leading if each.column in texts for own in pushing_words(predictor, each.column)]
     errors = standard_errors(predictor, dataset, trained_on)
     return Explanation(cost_metric(dataset.target.task), rows, importance, effects, words, errors)
