@@ -30,10 +30,10 @@ def interrupt(folder, command, moment, how, **environment):
     return trained(folder)
 
 
-def assert_whole(folder):
-    parent, children = family_in(folder)
-    assert len(runs_in(folder)) == 1 + len({run.data.tags["thetalab.identity"] for run in children})
-    assert {run.info.status for run in [parent, *children]} == {"FINISHED"}
+def assert_whole(folder, final_models=0):
+    _, children = family_in(folder)
+    assert len(runs_in(folder)) == 1 + final_models + len({run.data.tags["thetalab.identity"] for run in children})
+    assert {run.info.status for run in runs_in(folder)} == {"FINISHED"}
     assert all("val_f1" in run.data.metrics for run in children)
     assert not list(folder.glob(".thetalab/outbox/**/*.json"))
     return children
@@ -64,7 +64,7 @@ def test_ctrl_c_keeps_the_trials_of_a_fit_and_leaves_no_run_running(tmp_path):
 
     call(tmp_path, command)
     assert_not_trained_again(tmp_path, kept)
-    assert len(assert_whole(tmp_path)) == len(trained(tmp_path))
+    assert len(assert_whole(tmp_path, final_models=1)) == len(trained(tmp_path)) - 1
 
 
 def test_a_killed_repro_is_finished_by_the_next(tmp_path):
