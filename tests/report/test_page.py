@@ -52,7 +52,7 @@ def test_names_are_shown_as_typed_in_text_and_plots(name, tmp_path):
     assert page.after("Decision boundary", 2) == ["no", name]
 
 
-def test_importance_comes_with_intervals_idle_columns_and_stand_ins():
+def test_importance_comes_with_intervals_idle_and_correlated_columns():
     columns = [
         Importance("area", 5200, 4000, 6400, ["rooms"], ["rooms"], 3000),
         Importance("rooms", 12.4, 2, 23, ["area"]),
@@ -62,7 +62,7 @@ def test_importance_comes_with_intervals_idle_columns_and_stand_ins():
     page = Page(replace(BARE, explanation=Explanation("rmse", 300, columns, [], words)))
     assert page.after("area + rooms", 5) == ["5,200", "(4,000 to 6,400)", "rooms", "12", "(2 to 23)"]
     assert page.after("Cannot be told from nothing:", 1) == ["'colour'."]
-    assert page.texts.count("Stand in for each other:") == 1
+    assert page.texts.count("Correlated:") == 1
     assert page.after("advert", 3) == ["price", "sunny, quiet", "cosy"]
 
 

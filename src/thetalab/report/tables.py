@@ -66,7 +66,7 @@ def label_confusion_table(labels: Sequence[str], matrices: Ints) -> TextTable:
 
 def words_table(found: Sequence[Words]) -> TextTable:
     rows = [[each.column, each.output, ", ".join(each.up), ", ".join(each.down)] for each in found]
-    return TextTable(["Column", "Answer", "Words that raise it", "Words that lower it"], rows)
+    return TextTable(["Column", "Class or target", "Words that raise it", "Words that lower it"], rows)
 
 
 def commonest_confusions(classes: Sequence[str], matrix: Ints) -> TextTable:
