@@ -1,6 +1,7 @@
 """The model that `thetalab.fit` returns and `thetalab.load` opens."""
 
 import html
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -13,7 +14,7 @@ from thetalab.base.arrays import State
 from thetalab.base.errors import UserError
 from thetalab.base.messages import log
 from thetalab.base.wording import counted, number, quoted
-from thetalab.data.files.sources import checked_table
+from thetalab.data.files.sources import table_source
 from thetalab.data.matching import read_like
 from thetalab.data.options import ReadOptions
 from thetalab.data.plain_rows import name_index
@@ -96,7 +97,7 @@ class FittedModel:
         from thetalab.monitor.drift import table_drift
         from thetalab.monitor.findings import drift_findings
 
-        return drift_findings(table_drift(self.predictor, _source(rows), options or _STOCK_OPTIONS))
+        return drift_findings(table_drift(self.predictor, table_source(rows), options or _STOCK_OPTIONS))
 
     def save(self, path: str | PathLike[str]) -> None:
         save_predictor(self.predictor, Path(path))
@@ -127,18 +128,14 @@ class FittedModel:
 
     def _facts(self) -> dict[str, str]:
         predictor = self.predictor
-        shares = (
-            pd.Series([each.weight for each in predictor.members])
-            .groupby([each.name for each in predictor.members])
-            .sum()
-        )
-        parts = ", ".join(
-            f"{name} {share:.0%}" for name, share in shares.sort_values(ascending=False).items()
-        )
+        shares: Counter[str] = Counter()
+        for member in predictor.members:
+            shares.update({member.name: member.weight})
+        parts = ", ".join(f"{name} {share:.0%}" for name, share in shares.most_common())
         facts = {
             "predicts": f"{quoted(predictor.target.columns, 3)} ({predictor.target.task})",
             "from": f"{counted(len(predictor.columns), 'column')}: {quoted(predictor.columns, 4)}",
-            "model": f"blend of {parts}" if len(shares) > 1 else str(shares.index[0]),
+            "model": f"blend of {parts}" if len(shares) > 1 else predictor.members[0].name,
         }
         for part, card in self.scores.items():
             low, high = map(number, card["interval"])
@@ -149,16 +146,14 @@ class FittedModel:
     def _read(self, rows: Rows, options: ReadOptions | None, keep: Sequence[Hashable] = ()) -> Table:
         """Typed as in training. What training never saw in them is logged."""
         predictor, keep = self.predictor, list(keep) if pd.api.types.is_list_like(keep) else [keep]
-        table = read_like(_source(rows), predictor.formats, predictor.layout, options or _STOCK_OPTIONS, keep)
+        table = read_like(
+            table_source(rows), predictor.formats, predictor.layout, options or _STOCK_OPTIONS, keep
+        )
         if len(predictor.members) > 1:
             table = replace(table, frame=shared(table.frame))
         for note in (*table.notes, *predictor.notes(table.frame)):
             log.warning(note)
         return table
-
-
-def _source(rows: Rows) -> Rows:
-    return Path(rows) if isinstance(rows, str | PathLike) else checked_table(rows)
 
 
 def _beside(kept: "dict[Hashable, pd.Series[Any]]", columns: dict[str, Any], rows: Rows) -> pd.DataFrame:

@@ -71,6 +71,12 @@ def test_broken_line_of_json_is_named(saved):
         read(saved('{"a": 1}\n\n{"a": 2,}\n', "t.jsonl"))
 
 
+@pytest.mark.parametrize("content", ['["a", "b"]\n[1, 2]\n', '{"a": 1}\n[2]\n', "7\n", '[{"a": 1}]\n'])
+def test_json_lines_must_be_objects(saved, content):
+    with pytest.raises(UserError, match="each line must be an object"):
+        read(saved(content, "t.jsonl"))
+
+
 def test_zip_must_hold_one_table(tmp_path):
     files = {"a/t.csv": "x,y\n1,2\n", "a/": "", "README.txt": "Hello", "__MACOSX/a/._t.csv": "\0"}
     assert read(zipped(tmp_path / "t.zip", files)).to_dict("list") == {"x": [1], "y": [2]}

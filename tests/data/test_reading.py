@@ -11,7 +11,7 @@ from outside import CASES, outside
 
 from thetalab.base.errors import UserError
 from thetalab.data.columns.kinds import kind_of
-from thetalab.data.files import delimited, limits
+from thetalab.data.files import limits
 from thetalab.data.options import ReadOptions
 from thetalab.data.reading import read_table
 
@@ -192,12 +192,16 @@ def test_header_is_told_from_data(read, content, names, rows):
     assert (frame.columns.tolist(), len(frame)) == (names, rows)
 
 
-def test_quoted_line_breaks_survive_block_boundaries(read, monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK_SIZE", 100)
-    rows = [f'{n},"a\nb, c"\n' if n % 7 == 0 else f"{n},plain\n" for n in range(300)]
+@pytest.mark.parametrize("plain_rows", range(96, 101))
+def test_quoted_line_breaks_survive_block_boundaries(read, plain_rows):
+    """The first block ends after 100 lines, so one of these cells runs over its end."""
+    rows = [
+        f'{n},"a\nb, c"\n' if n >= plain_rows and (n - plain_rows) % 7 == 0 else f"{n},plain\n"
+        for n in range(300)
+    ]
     frame = read("n,note\n" + "".join(rows)).frame
     assert frame["n"].tolist() == list(range(300))
-    assert frame["note"].tolist() == ["a b, c" if n % 7 == 0 else "plain" for n in range(300)]
+    assert frame["note"].tolist() == ["a b, c" if '"' in row else "plain" for row in rows]
 
 
 def test_file_name_is_not_a_pattern(saved):

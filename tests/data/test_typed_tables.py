@@ -11,7 +11,8 @@ import pytest
 
 from thetalab.base.archive import load_record, save_record
 from thetalab.base.errors import UserError
-from thetalab.data.files.sources import is_table, table_digest
+from thetalab.data.files.sources import table_source
+from thetalab.data.files.typed_tables import table_digest
 from thetalab.data.matching import read_like
 from thetalab.data.options import ReadOptions
 from thetalab.data.reading import read_table
@@ -45,7 +46,7 @@ def customers(rows=40):
 @pytest.mark.parametrize("way", CONVERSIONS)
 def test_table_in_memory_is_the_csv_written_from_it(labelled, load, way):
     table = CONVERSIONS[way](customers())
-    assert is_table(table)
+    assert table_source(table) is table
     ours, written = load(table, "left", in_memory=True), load(customers(), "left")
     pd.testing.assert_frame_equal(ours.frame.set_axis(written.frame.index), written.frame, check_exact=True)
     assert (ours.formats, ours.layout) == (written.formats, written.layout)
@@ -56,9 +57,10 @@ def test_table_in_memory_is_the_csv_written_from_it(labelled, load, way):
     np.testing.assert_array_equal(Y, written.Y)
 
 
-@pytest.mark.parametrize("other", ["t.csv", pd.Series([1]), pl.Series([1]), np.ones((2, 2)), {"x": [1]}])
+@pytest.mark.parametrize("other", [pd.Series([1]), pl.Series([1]), np.ones((2, 2)), {"x": [1]}])
 def test_other_things_are_no_tables(other):
-    assert not is_table(other)
+    with pytest.raises(UserError, match="Give a DataFrame"):
+        table_source(other)
 
 
 def test_digest_follows_names_types_and_values_alone():
@@ -196,3 +198,12 @@ def test_labels_are_decoded_in_their_own_type(load, tmp_path, labels):
     save_record(tmp_path / "target.npz", dataset.target)
     decoded = load_record(tmp_path / "target.npz").decode(dataset.Y)["y"]
     pd.testing.assert_series_equal(pd.Series(decoded, name="y"), frame["y"])
+
+
+def test_bands_in_an_arrow_table_come_back_as_bands(load):
+    frame = pd.DataFrame({"x": np.arange(30.0), "y": pd.cut(np.arange(30), [0, 9, 99])})
+    dataset = load(pa.table(frame), "y", in_memory=True)
+    decoded = pd.Series(dataset.target.decode(dataset.Y)["y"], index=range(1, 30), name="y")
+    pd.testing.assert_series_equal(decoded, frame["y"][1:])
+    kept = read_like(pa.table(frame), dataset.formats, dataset.layout, ReadOptions(), ["y"]).kept
+    pd.testing.assert_series_equal(kept["y"], frame["y"], check_names=False)

@@ -4,33 +4,33 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from thetalab.base.arrays import Floats, Ints, State
+from thetalab.base.arrays import Floats, Ints, Mask, State
 from thetalab.base.codec import stored, stored_as
 from thetalab.base.errors import UserError
 from thetalab.base.wording import counted, quoted
 from thetalab.data.columns.formats import ColumnFormat, Layout
-from thetalab.data.columns.inference import read_columns
+from thetalab.data.columns.inference import read_column
 from thetalab.data.columns.raw_column import RawColumn
-from thetalab.data.files.bundled import TARGETS, bundled_frame
 from thetalab.data.files.cells import Cells
 from thetalab.data.files.data_rows import Expected
+from thetalab.data.files.sources import BUNDLED_TARGETS, bundled_frame
 from thetalab.data.files.typed_tables import MemoryTable, table_cells
 from thetalab.data.identity.copies import copy_groups
 from thetalab.data.identity.row_hashes import telling_columns
-from thetalab.data.matching import cells_like, pick_columns
+from thetalab.data.matching import cells_like
 from thetalab.data.names import find_name
 from thetalab.data.options import DataOptions, Kind, SplitOptions, option
 from thetalab.data.parts import check_classes, complete_parts, draw_parts, named_parts, times_of
-from thetalab.data.reading import declared_kinds, read_cells
+from thetalab.data.reading import declared_kinds, pick_columns, read_cells
 from thetalab.data.target import Target, rows_with
 from thetalab.data.target_values import are_counts
 from thetalab.data.tasks import describe_target, read_for_task
-from thetalab.data.weights import rows_with_weight
 from thetalab.resampling.parts import TEST, TRAIN, VAL, strata_of
 from thetalab.resampling.splitter import Split, Splitter
 
@@ -136,10 +136,9 @@ def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, 
         groups = frame[group].cat.codes.to_numpy(dtype=np.int64)
     elif time:
         # Clocks in different zones do not show which row came first, so the column is read again in UTC.
-        in_utc = RawColumn(
-            cells, time, data, formats[time].declared, replace(formats[time], local_clock=False)
-        )
-        times = times_of(pd.Series(read_columns([in_utc])[time].values, name=time)[usable], formats[time])
+        utc = replace(formats[time], local_clock=False)
+        moments = read_column(RawColumn(cells, time, data, utc.declared, utc)).values
+        times = times_of(pd.Series(moments, name=time)[usable], formats[time])
     else:
         groups = copy_groups(frame[telling_columns(frame[features], formats)], Y, task == "regression")
         notes += _copies_notes(groups, split)
@@ -164,6 +163,26 @@ def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, 
     )
 
 
+def rows_with_weight(column: "pd.Series[Any]", usable: Mask) -> tuple[Mask, list[str]]:
+    """The usable rows whose weight is above 0, and a note that counts the others. None may be negative."""
+    weights = column.to_numpy(dtype=float)
+    subject = f"The column {column.name!r} for {option('weight')}"
+    for wrong, fault in (
+        (usable & np.isnan(weights), "no number"),
+        (usable & (weights < 0), "a negative number"),
+    ):
+        if wrong.any():
+            raise UserError(
+                f"{subject} has {fault} in {counted(int(wrong.sum()), 'row')}, first in row "
+                f"{column.index[wrong][0]}. Give every row a weight of 0 or more."
+            )
+    weighty = usable & (weights > 0)
+    if not weighty.any():
+        raise UserError(f"{subject} is 0 in every row, so there is nothing to learn from.")
+    left_out = int(usable.sum() - weighty.sum())
+    return weighty, [f"Left out {counted(left_out, 'row')} of weight 0."] if left_out else []
+
+
 def _copies_notes(groups: "Ints | None", split: SplitOptions) -> list[str]:
     if groups is None:
         return []
@@ -178,7 +197,7 @@ def _open(data: DataOptions, root: Path, table: MemoryTable) -> tuple[Cells, Lay
         cells, header = read_cells(table, data)
     elif data.name != "file":
         cells, header = table_cells(bundled_frame(data.name), data.name), True
-        wanted = wanted or (TARGETS[data.name],)
+        wanted = wanted or (BUNDLED_TARGETS[data.name],)
     elif data.path:
         cells, header = read_cells(root / Path(data.path).expanduser(), data)
     else:

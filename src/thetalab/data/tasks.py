@@ -20,15 +20,14 @@ from thetalab.data.columns.categories import (
     without_missing_marks,
 )
 from thetalab.data.columns.formats import ColumnFormat
-from thetalab.data.columns.inference import read_columns
+from thetalab.data.columns.inference import read_column
 from thetalab.data.columns.kinds import kind_of
 from thetalab.data.columns.raw_column import RawColumn
 from thetalab.data.files.cells import Cells, text_of
 from thetalab.data.files.limits import MAX_CLASSES
-from thetalab.data.labels import Labels
 from thetalab.data.options import DataOptions, Kind, option
 from thetalab.data.reading import Table, type_cells
-from thetalab.data.target import Target
+from thetalab.data.target import Labels, Target
 from thetalab.data.target_values import are_classes, are_ordered, refuse_outliers
 
 # The share of a target's rows past which a mark for a missing value may as well be a class.
@@ -53,11 +52,10 @@ def read_for_task(
         _refuse_unlearnable(name, frame[name], formats[name], data.task)
         # Classes are read as text, which keeps their spelling, and amounts as numbers.
         if task != "regression" and formats[name].storage == "number":
-            again = read_columns([RawColumn(cells, name, data, "categorical")])[name]
-            frame[name], formats[name] = again.values, again.format
+            frame[name], formats[name] = read_column(RawColumn(cells, name, data, "categorical"))
         elif task == "regression" and name not in declared and any(map(is_number, formats[name].spellings)):
-            again = read_columns([RawColumn(cells, name, data, known=ColumnFormat("number"))])[name]
-            frame[name], formats[name] = again.values, again.format
+            as_numbers = RawColumn(cells, name, data, known=ColumnFormat("number"))
+            frame[name], formats[name] = read_column(as_numbers)
         if task == "regression" and formats[name].storage != "number":
             raise UserError(
                 f"The target {name!r} holds categories, which regression cannot predict. Several targets "

@@ -11,16 +11,16 @@ from thetalab.base.arrays import Floats
 from thetalab.base.wording import counted
 from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.columns.values import ColumnValues
+from thetalab.data.dataset import rows_with_weight
 from thetalab.data.files.cells import Cells
 from thetalab.data.files.data_rows import Expected
 from thetalab.data.files.typed_tables import MemoryTable
 from thetalab.data.identity.copies import copy_groups
-from thetalab.data.matching import cells_like, pick_columns, type_labelled
+from thetalab.data.matching import cells_like, type_labelled
 from thetalab.data.names import name_key
 from thetalab.data.options import Kind, ReadOptions
-from thetalab.data.reading import Table, type_cells
+from thetalab.data.reading import Table, pick_columns, type_cells
 from thetalab.data.target import Target
-from thetalab.data.weights import rows_with_weight
 from thetalab.evaluation.options import Metric
 from thetalab.evaluation.predictions import Predictions, Scorecard
 from thetalab.predictor.predictor import Predictor

@@ -7,7 +7,7 @@ from thetalab.config.flags import flag_overrides
 from thetalab.config.overrides import parse_sweep
 from thetalab.config.record import Overrides
 from thetalab.config.sections import SEARCH
-from thetalab.data.files.sources import table_digest
+from thetalab.data.files.typed_tables import table_digest
 from thetalab.diagnostics.split_checks import check_split
 from thetalab.search.plan import Plan
 from thetalab.training.steps import ingest

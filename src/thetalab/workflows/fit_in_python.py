@@ -1,8 +1,7 @@
 """`thetalab.fit`: the command's work, from keywords, in a host program that must be left as it was."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +14,9 @@ if TYPE_CHECKING:
 
 
 def fit_in_python(table: Any, track: bool, keywords: dict[str, Any]) -> "FittedModel":
-    with _environment_kept():
+    # joblib and threadpoolctl set variables of their own when they are imported.
+    before = set(os.environ)
+    try:
         from thetalab.fitted_model import FittedModel
         from thetalab.tracking.workspace import open_workspace
 
@@ -24,6 +25,9 @@ def fit_in_python(table: Any, track: bool, keywords: dict[str, Any]) -> "FittedM
             from thetalab.workflows.fit import fit_table
 
             fitted = fit_table(options, workspace)
+    finally:
+        for name in set(os.environ) - before:
+            del os.environ[name]
     for warning in fitted.cautions:
         log.warning(warning)
     return FittedModel(fitted.predictor)
@@ -31,41 +35,28 @@ def fit_in_python(table: Any, track: bool, keywords: dict[str, Any]) -> "FittedM
 
 def _options(table: Any, keywords: dict[str, Any]) -> FitOptions:
     from thetalab.config.flags import KEYS
-    from thetalab.data.files.sources import checked_table
+    from thetalab.data.files.sources import table_source
 
+    # NumPy's numbers and pandas' indexes become Python's own.
     keywords = {
-        "kinds" if name == "kind" else name: value for name, value in keywords.items() if value is not None
+        "kinds" if name == "kind" else name: value.tolist() if hasattr(value, "tolist") else value
+        for name, value in keywords.items()
+        if value is not None
     }
     known = [*KEYS, *SEARCH_OPTIONS]
     if unknown := [name for name in keywords if name not in known]:
         raise UserError(f"fit has no keyword {unknown[0]!r}. {did_you_mean(unknown[0], known, most=40)}")
     # A frame's columns and classes may be numbers, and are named by their text.
     for name in keywords.keys() & {"target", "drop", "weight", "group", "time_column", "positive", "missing"}:
-        value = _plain(keywords[name])
+        value = keywords[name]
         keywords[name] = list(map(str, value)) if isinstance(value, list | tuple | range) else str(value)
     if "kinds" in keywords:
         keywords["kinds"] = {str(name): kind for name, kind in dict(keywords["kinds"]).items()}
-    flags = {name: _plain(value) for name, value in keywords.items() if name in KEYS}
+    flags = {name: value for name, value in keywords.items() if name in KEYS}
     search = {name: value for name, value in keywords.items() if name in SEARCH_OPTIONS}
     models = search.get("models", ())
     search["models"] = tuple(models.split(",") if isinstance(models, str) else models)
     search["out"] = Path(search["out"]) if "out" in search else None
-    if isinstance(table, str | os.PathLike):
+    if isinstance(table_source(table), Path):
         return FitOptions(flags=flags | {"data": table}, **search)
-    return FitOptions(flags=flags, table=checked_table(table), **search)
-
-
-def _plain(value: Any) -> Any:
-    """NumPy's numbers and pandas' indexes, as Python's own."""
-    return value.tolist() if hasattr(value, "tolist") else value
-
-
-@contextmanager
-def _environment_kept() -> Iterator[None]:
-    """joblib and threadpoolctl set variables of their own when they are imported."""
-    before = set(os.environ)
-    try:
-        yield
-    finally:
-        for name in set(os.environ) - before:
-            del os.environ[name]
+    return FitOptions(flags=flags, table=table, **search)

@@ -12,8 +12,7 @@ import pandas as pd
 
 from thetalab.base.wording import counted
 from thetalab.data.columns.formats import ColumnFormat
-from thetalab.data.columns.missing import MARKS_AMONG_VALUES, USUAL_MARKS
-from thetalab.data.columns.raw_column import RawColumn, Typed
+from thetalab.data.columns.raw_column import MARKS_AMONG_VALUES, USUAL_MARKS, RawColumn, Typed
 from thetalab.data.files.cells import Distinct
 from thetalab.data.names import tidy
 from thetalab.data.options import option
@@ -26,10 +25,11 @@ _PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
 _SHORT_WORDS = {"no", "ok", "y", "n", "t", "f", "m"}
 
 
-def read_categories(column: RawColumn, distinct: Distinct) -> Typed:
+def read_categories(column: RawColumn) -> Typed:
+    distinct = column.words()
     texts = [tidy(text) for text in distinct.texts.to_pylist()]
     if column.known:
-        return _read_known(column.name, distinct, texts, column.known)
+        return _read_known(column, distinct, texts, column.known)
     values = _categorical(distinct, _merged(texts, distinct.counts.tolist(), column.options.keep_case))
     commonest = np.sort(np.argsort(-values.value_counts().to_numpy(), kind="stable")[:_MOST_SPELLINGS])
     spellings = tuple(values.categories[commonest])
@@ -37,24 +37,23 @@ def read_categories(column: RawColumn, distinct: Distinct) -> Typed:
     missing_category = min(lost) if len(lost) == 1 and (distinct.codes >= 0).all() else None
     found = ColumnFormat("text", column.declared, spellings=spellings, missing_category=missing_category)
     if merged := len(set(texts)) - len(values.categories):
-        note = (
-            f"Column {column.name!r}: merged {counted(merged, 'spelling')} into others that differ only in "
-            f"letter case or punctuation. {option('keep_case')} keeps letter cases apart."
+        column.note(
+            f"merged {counted(merged, 'spelling')} into others that differ only in letter case or "
+            f"punctuation. {option('keep_case')} keeps letter cases apart."
         )
-        return Typed(values, found, (note,))
     return Typed(values, found)
 
 
-def _read_known(name: str, distinct: Distinct, texts: list[str], known: ColumnFormat) -> Typed:
+def _read_known(column: RawColumn, distinct: Distinct, texts: list[str], known: ColumnFormat) -> Typed:
     spellings, missing = known_spellings(texts, known.spellings), distinct.codes < 0
-    if not (known.missing_category and missing.any()):
-        return Typed(_categorical(distinct, spellings), known)
-    filled = replace(distinct, codes=np.where(missing, len(spellings), distinct.codes))
-    note = (
-        f"Column {name!r}: read {counted(int(missing.sum()), 'missing value')} as {known.missing_category!r}"
-        ". The training table had that category and no missing values, and pandas reads it as missing."
-    )
-    return Typed(_categorical(filled, [*spellings, known.missing_category]), known, (note,))
+    if known.missing_category and missing.any():
+        distinct = replace(distinct, codes=np.where(missing, len(spellings), distinct.codes))
+        spellings.append(known.missing_category)
+        column.note(
+            f"read {counted(missing.sum(), 'missing value')} as {known.missing_category!r}. "
+            "The training table had that category and no missing values, and pandas reads it as missing."
+        )
+    return Typed(_categorical(distinct, spellings), known)
 
 
 def is_number(text: str) -> bool:

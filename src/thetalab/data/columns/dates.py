@@ -9,10 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thetalab.base.arrays import Floats
-from thetalab.base.errors import UserError
 from thetalab.base.wording import counted, quoted
 from thetalab.data.columns.formats import ColumnFormat
-from thetalab.data.columns.raw_column import RawColumn, Typed, Undecided
+from thetalab.data.columns.raw_column import RawColumn, Typed
 from thetalab.data.files.cells import Column, Distinct, matches, plain_text
 from thetalab.data.names import words
 from thetalab.data.options import DateOrder, option
@@ -80,25 +79,19 @@ def may_be_compact_dates(numbers: Floats) -> bool:
     return bool(re.fullmatch(r"(19|20)\d\d(\d\d){1,5}", least)) and len(pd.unique(numbers)) > 12
 
 
-def far_date_notes(name: str, moments: Moments) -> tuple[str, ...]:
-    """A note that names the dates which lie more than a century from the median."""
+def note_far_dates(column: RawColumn, moments: Moments) -> None:
+    """Name the dates that lie more than a century from the median."""
     days = moments[~np.isnat(moments)].astype("datetime64[D]")
     numbers = days.astype(np.int64)
-    far = days[np.abs(numbers - np.median(numbers)) > 36_525] if len(days) else days
-    if not len(far):
-        return ()
-    return (
-        f"Column {name!r} has a date far from the others in {counted(len(far), 'row')}: "
-        f"{quoted(map(str, np.unique(far)), 3)}. They are kept. Correct any that is a slip.",
-    )
+    if len(days) and len(far := days[np.abs(numbers - np.median(numbers)) > 36_525]):
+        rows, dates = counted(len(far), "row"), quoted(map(str, np.unique(far)), 3)
+        column.note(f"kept a date far from the others in {rows}: {dates}. Correct any that is a slip.")
 
 
 def read_typed_moments(column: RawColumn) -> Typed | None:
     """The column's moments, if they came with that type."""
     moments, cells = column.content, column.cells
-    given = (
-        cells.originals[cells.names.index(column.name)] if cells.originals and not cells.appended else None
-    )
+    given = cells.originals[cells.names.index(column.name)] if cells.originals else None
     if isinstance(given, pd.Series) and isinstance(given.dtype, pd.PeriodDtype):
         moments = pa.array(given.dt.start_time)
         if column.known and column.storage == "number" and cells.from_file:
@@ -140,11 +133,11 @@ def read_dates(column: RawColumn, distinct: Distinct) -> Typed | None:
         best = [order for order, dates in readings.items() if share(dates) == as_dates]
         order = _settle_order(column, distinct, readings, best)
         moments = readings[order]
-    notes = column.refuse_unread(distinct, np.isnat(moments), "time of day" if is_time else "date")
+    column.refuse_unread(distinct, np.isnat(moments), "time of day" if is_time else "date")
     found = ColumnFormat(
         "time" if is_time else "date", column.declared, date_order=order, local_clock=column.local_clock
     )
-    return Typed(distinct.spread(moments, _NO_MOMENT), found, notes)
+    return Typed(distinct.spread(moments, _NO_MOMENT), found)
 
 
 def _settle_order(
@@ -158,22 +151,19 @@ def _settle_order(
     if told := column.options.date_order or (column.known and column.known.date_order):
         if told in fitting:
             return told
-        raise UserError(
-            f"{column.holding(distinct, int(np.argmax(read & np.isnat(readings[told]))))}, which is not a "
-            f"date in the order {told}. If the order is another, use {option('date_order', fitting[0])}."
-        )
-    example = int(np.argmax(read & np.isnat(readings[None])))
-    customary = _customary_orders(distinct.texts[example].as_py())
-    orders = [order for order in fitting if order in customary] or fitting
-    if len(orders) == 1:
-        return orders[0]
-    if column.habits is None:
-        raise Undecided
-    if column.habits.date_order in orders:
-        return column.habits.date_order
-    raise UserError(
-        f"{column.holding(distinct, example)}, and no date shows which part is the day and which the month. "
-        f"Give the order with {option('date_order', ' or '.join(orders))}."
+        mend = f"If the order is another, use {option('date_order', fitting[0])}."
+        wrong = read & np.isnat(readings[told])
+        raise column.error(distinct, wrong, f"which is not a date in the order {told}. {mend}")
+    # With points, people write the day first. Only with dashes do they write a short year first.
+    example = distinct.texts[(unsure := read & np.isnat(readings[None])).argmax()].as_py()
+    customary = {"dmy": "", "mdy": r"(?!\d+\.)", "ymd": r"\d\d-\d\d-\d\d\b"}
+    orders = [order for order in fitting if re.match(customary[order], example)] or fitting
+    order: DateOrder = orders[0] if len(orders) == 1 else column.habit("date_order")
+    if order in orders:
+        return order
+    mend = f"Give the order with {option('date_order', ' or '.join(orders))}."
+    raise column.error(
+        distinct, unsure, f"and no date shows which part is the day and which the month. {mend}"
     )
 
 
@@ -210,13 +200,6 @@ def _parse_dates(texts: Column, local_clock: bool) -> Readings:
     readings: Readings = {None: clear}
     readings |= {order: read(formats, clear) for order, formats in _ORDERED_FORMATS.items()}
     return {order: _after(np.append(dates, _NO_MOMENT)[codes], seconds) for order, dates in readings.items()}
-
-
-def _customary_orders(example: str) -> tuple[DateOrder, ...]:
-    """The orders in which people write dates with the punctuation of this one."""
-    if re.match(r"\d+\.", example):
-        return ("dmy",)
-    return ("dmy", "mdy", "ymd") if re.match(r"\d\d-\d\d-\d\d\b", example) else ("dmy", "mdy")
 
 
 def _spaced(date: str) -> str:

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thetalab.base.arrays import Floats, Mask
-from thetalab.base.errors import UserError
 from thetalab.base.wording import counted
 from thetalab.data.columns.formats import ColumnFormat
-from thetalab.data.columns.raw_column import RawColumn, Typed, Undecided
-from thetalab.data.columns.strays import are_strays, is_scale
+from thetalab.data.columns.raw_column import RawColumn, Typed
 from thetalab.data.files.cells import Column, Distinct, as_mask, matches, plain_text, text_of, typed_numbers
 from thetalab.data.options import DecimalMark, option
 
@@ -26,6 +23,7 @@ _DURATION = r"\d+(:[0-5]\d){1,2}(\.\d+)?"
 # Statistical offices flag a number as provisional or estimated with a star, a footnote or small letters.
 _FLAG = r"(\d) ?(\*+|[†‡]|\[\w{1,3}\]|\([a-z]{1,2}\)| [bdepu]{1,3}| [cfnrsz])$"
 _SAMPLE = 200
+_FEW_LEVELS = 12
 
 
 def read_plain_numbers(column: RawColumn) -> Typed | None:
@@ -36,12 +34,12 @@ def read_plain_numbers(column: RawColumn) -> Typed | None:
     is_text = not re.fullmatch(r"u?int\d+|double|bool", str(cells.type))
     if is_text:
         sample = text_of(cells[:_SAMPLE])
-        if not (matches(sample, r"[-+.\deE]+") | column.marks.among_words(sample)).all():
+        if not (matches(sample, r"[-+.\deE]+") | column.are_missing(sample)).all():
             return None
         cells = text_of(cells)
-        cells = pc.if_else(pa.array(column.marks.among_words(cells)), None, cells)
+        cells = pc.if_else(pa.array(column.are_missing(cells)), None, cells)
     try:
-        values = column.marks.blanked(np.asarray(cells.cast(pa.float64(), safe=False)))
+        values = column.blanked(np.asarray(cells.cast(pa.float64(), safe=False)))
     except pa.ArrowInvalid:
         return None
     if is_text and pc.any(pc.match_substring(cells, ".")).as_py():
@@ -49,11 +47,7 @@ def read_plain_numbers(column: RawColumn) -> Typed | None:
             return None  # the points may set thousands apart
     elif is_text and column.storage is None and matches(cells, _LEADING_ZERO).any():
         return None
-    return _as_numbers(column, values, "." if _has_decimals(values) else None)
-
-
-def _has_decimals(values: Floats) -> bool:
-    return bool((np.abs(values - np.trunc(values)) > 0).any())
+    return _as_numbers(column, values, "." if (np.abs(values - np.trunc(values)) > 0).any() else None)
 
 
 def _as_numbers(column: RawColumn, values: Floats, decimal: DecimalMark | None, **written: Any) -> Typed:
@@ -72,31 +66,51 @@ def read_numbers(column: RawColumn, distinct: Distinct) -> Typed | None:
         for words, digit in (("true|yes", "1"), ("false|no", "0")):
             texts = pc.replace_substring_regex(texts, f"(?i)^({words})$", digit)
     unit, decimal, values = _with_unit(column, distinct, texts)
-    if column.storage is None and is_scale(distinct, values):
+    if column.storage is None and _is_scale(distinct, values):
         return None
-    annotated: Mask = np.zeros(len(texts), dtype=bool)
-    sides = np.zeros(len(texts))
-    if np.isnan(values).any() and (bare := _without_annotations(column, texts)) is not texts:
-        annotated = as_mask(pc.not_equal(bare, texts))
-        sides[:] = annotated * (1.0 * matches(texts, r">[^=].*|.*\+") - matches(texts, r"<[^=].*"))
-        texts, (unit, decimal, values) = bare, _with_unit(column, distinct, bare)
+    written = texts
+    if np.isnan(values).any() and (texts := _without_annotations(column, written)) is not written:
+        unit, decimal, values = _with_unit(column, distinct, texts)
     unread = np.isnan(values)
-    if column.storage is None and unread.any() and (unread.all() or not are_strays(distinct, values, unread)):
+    if (
+        column.storage is None
+        and unread.any()
+        and (unread.all() or not _are_strays(distinct, values, unread))
+    ):
         return None
-    notes = column.refuse_unread(distinct, unread, "number")
-    for at in np.flatnonzero(
-        sides
-    ).tolist():  # A bounded number lies half of its last digit beyond the bound.
-        decimals = re.sub(r"\D", "", texts[at].as_py().partition(decimal or ".")[2])
-        values[at] += sides[at] / 2 / 10 ** len(decimals)
-    if (annotated := annotated & ~unread).any():
-        at, cells = int(annotated.argmax()), counted(int(distinct.counts[annotated].sum()), "cell")
+    column.refuse_unread(distinct, unread, "number")
+    if (annotated := as_mask(pc.not_equal(texts, written)) & ~unread).any():
+        sides = annotated * (1.0 * matches(written, r">[^=].*|.*\+") - matches(written, r"<[^=].*"))
+        # A bounded number lies half of its last digit beyond the bound.
+        for at in np.flatnonzero(sides).tolist():
+            decimals = re.sub(r"\D", "", texts[at].as_py().partition(decimal or ".")[2])
+            values[at] += sides[at] / 2 / 10 ** len(decimals)
+        at, cells = int(annotated.argmax()), counted(distinct.counts[annotated].sum(), "cell")
         read = f"{distinct.texts[at].as_py()!r} as {values[at]:.10g}"
-        notes += (f"Column {column.name!r}: read {cells} with a flag or a bound as numbers, such as {read}.",)
+        column.note(f"read {cells} with a flag or a bound as numbers, such as {read}.")
     grouped = decimal is not None and bool(matches(texts, r".*,.*" if decimal == "." else r".*\..*").any())
-    by_row = column.marks.blanked(distinct.spread(values, np.nan))
-    typed = _as_numbers(column, by_row, decimal, grouped=grouped, unit=unit, annotated=bool(annotated.any()))
-    return replace(typed, notes=notes)
+    by_row = column.blanked(distinct.spread(values, np.nan))
+    return _as_numbers(column, by_row, decimal, grouped=grouped, unit=unit, annotated=bool(annotated.any()))
+
+
+def _is_scale(distinct: Distinct, values: Floats) -> bool:
+    """Whether a few whole numbers stand beside words that recur or are open-ended, as U or 3+ do."""
+    unread = np.isnan(values)
+    if not unread.any() or (~unread).sum() > _FEW_LEVELS or (values[~unread] % 1).any():
+        return False
+    words, rows = distinct.texts.filter(pa.array(unread)), distinct.counts[unread].sum()
+    open_ended = matches(words, r"(?i)\d+ ?(\+|-?(or )?more|plus)|(more|[<>≤≥]=?) ?\d*").all()
+    return bool(open_ended or rows >= min(3, distinct.counts.sum() / 2))
+
+
+def _are_strays(distinct: Distinct, values: Floats, unread: Mask) -> bool:
+    """Whether the `unread` texts are slips among amounts, and not most of a column of codes."""
+    words, numbers = distinct.texts.filter(pa.array(unread)), values[~unread]
+    if len(words) <= 2:
+        return bool(distinct.counts[unread].sum() <= distinct.counts.sum() / 2 or len(numbers) > _FEW_LEVELS)
+    if matches(words, r"([A-Z][A-Z\d/. -]*|[a-z]{1,2})\d\w*|\d+[A-Z]{1,2}").mean() > 0.5:
+        return False
+    return bool(len(words) < len(numbers) * (1 if (numbers % 1).any() else 0.25))
 
 
 def _with_unit(
@@ -110,10 +124,9 @@ def _with_unit(
         # Beside 5K or 12%, a bare number may be on another scale.
         values[~as_mask(pc.match_substring(texts, unit)) & (values != 0)] = np.nan
     elif unit == "%" and column.cells.from_file and (small := matches(texts, r"-?0?[.,]\d*[1-9]\d*")).any():
-        raise UserError(  # A workbook holds 12% as 0.12, which would be a hundred times too small.
-            f"{column.holding(distinct, int(np.argmax(small)))}, where the training table had "
-            "percentages. Write the % sign in each cell, or save the workbook as CSV."
-        )
+        # A workbook holds 12% as 0.12, which would be a hundred times too small.
+        mend = "Write the % sign in each cell, or save the workbook as CSV."
+        raise column.error(distinct, small, f"where the training table had percentages. {mend}")
     return unit, decimal, values
 
 
@@ -139,12 +152,13 @@ def _are_durations(column: RawColumn, texts: Column) -> bool:
 
 def _read_durations(column: RawColumn, distinct: Distinct, texts: Column) -> Typed:
     valid = matches(texts, rf"{_DURATION}|\d+(\.\d+)?")
-    notes = column.refuse_unread(distinct, ~valid, "duration")
+    column.refuse_unread(distinct, ~valid, "duration")
     parts = (text.split(":") for text in texts.filter(pa.array(valid)).to_pylist())
     values = np.full(len(texts), np.nan)
     values[valid] = [np.polyval(list(map(float, digits)), 60) for digits in parts]
-    found = ColumnFormat("number", column.declared, unit=":")
-    return Typed(column.marks.blanked(distinct.spread(values, np.nan)), found, notes)
+    return Typed(
+        column.blanked(distinct.spread(values, np.nan)), ColumnFormat("number", column.declared, unit=":")
+    )
 
 
 def commonest_unit(texts: Column) -> str:
@@ -190,23 +204,19 @@ def _by_decimal_mark(
         # 955 beside 1.360 speaks for thousands, whatever the other columns do.
         bare, marked = np.abs(point[point == comma]), np.minimum(np.abs(point), np.abs(comma))[differing]
         like_thousands = len(bare) >= 3 and np.median(bare) >= 100 > np.median(marked)
-        decimal = _settle_decimal(column, distinct, int(np.argmax(differing)), bool(like_thousands))
+        decimal = _settle_decimal(column, distinct, differing, bool(like_thousands))
     return decimal, point if decimal == "." else comma
 
 
-def _settle_decimal(column: RawColumn, distinct: Distinct, example: int, like_thousands: bool) -> DecimalMark:
+def _settle_decimal(column: RawColumn, distinct: Distinct, unsure: Mask, like_thousands: bool) -> DecimalMark:
     """Decide whether the mark in 1,234 or 1.234 begins the decimals or sets the thousands apart."""
-    mark: DecimalMark = "," if "," in distinct.texts[example].as_py() else "."
-    separator, known = column.cells.separator, column.known
     if column.options.decimal:
         return column.options.decimal
-    if column.habits is None:
-        raise Undecided
+    mark: DecimalMark = "," if "," in distinct.texts[unsure.argmax()].as_py() else "."
+    known, is_usual = column.known, mark == "." and column.cells.separator != ";"
     trained = known.decimal if known and (known.decimal == mark or known.grouped) else None
-    likely = column.habits.decimal or trained or ("." if mark == "." and separator != ";" else None)
+    likely = column.habit("decimal") or trained or (mark if is_usual else None)
     if likely and (likely == trained or not (like_thousands and likely == mark)):
         return likely
-    raise UserError(
-        f"{column.holding(distinct, example)}, where {mark!r} may be the decimal mark or may set thousands "
-        f"apart. Name the decimal mark, '.' or ',', with {option('decimal')}."
-    )
+    doubt = f"where {mark!r} may be the decimal mark or may set thousands apart."
+    raise column.error(distinct, unsure, f"{doubt} Name the decimal mark with {option('decimal')}.")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thetalab.base.arrays import Ints, Mask
+from thetalab.base.wording import counted
+from thetalab.data.options import option
 
 Column: TypeAlias = Any  # an Arrow array, which has no type stubs
 
@@ -28,11 +31,10 @@ class Cells:
     rows: Ints  # each row's number in its file
     names: list[str] = field(default_factory=list)  # empty until a header is found
     separator: str | None = None  # None unless the cells came from a text file
-    lengths: "Ints | None" = None  # the cells on each line of a text file
     appended: tuple[tuple[int, str], ...] = ()  # where further files begin, and their names
     notes: tuple[str, ...] = ()
     from_file: bool = True
-    longer_header: int = 2  # the header rows that would take in the first rows here, if they are no data
+    longer_header: int = 0  # the header rows that would take in the first rows here; 0 for a typed table
     footer: int = 0  # the rows that were left out below these
     originals: list[Any] = field(default_factory=list)  # the columns of a typed table, as they came
     index_time: str | None = None  # the column that was the time in a frame's index
@@ -40,13 +42,38 @@ class Cells:
     def column(self, name: str) -> Column:
         return self.columns[self.names.index(name)]
 
-    def where(self, position: int) -> str:
+    @cached_property
+    def lengths(self) -> Ints:
+        """The cells in each row of a text file, where a short row ends in nulls."""
+        nulls = sum(as_mask(column.is_null()) for column in self.columns if column.null_count)
+        return np.full(len(self.rows), len(self.columns) - nulls)
+
+    def original(self, name: str) -> "pd.Series[Any]":
+        """One of the `originals` in pandas. Whole numbers stay whole beside missing values."""
+        given = self.originals[self.names.index(name)]
+        if isinstance(given, pd.Series):
+            return given.reset_index(drop=True)
+        if pa.types.is_dictionary(given.type) and isinstance(given.type.value_type, pa.ExtensionType):
+            whole = given.combine_chunks()  # Arrow cannot convert the bands of `pd.cut` back by itself.
+            bands = pd.CategoricalDtype(whole.dictionary.to_pandas(), given.type.ordered)
+            return pd.Series(pd.Categorical.from_codes(whole.indices.fill_null(-1), dtype=bands))
+        return pd.Series(given.to_pandas(integer_object_nulls=True))
+
+    def where(self, position: int | np.integer) -> str:
         later = [source for start, source in self.appended if start <= position]
         return f"row {self.rows[position]} of {later[-1] if later else self.source}"
 
-    def footer_from(self, position: int) -> int:
-        """The length of a footer that begins with this row."""
-        return len(self.rows) - position + self.footer
+    def edge_advice(self, position: int) -> str:
+        """A sentence on how to leave out a row near either end of a file, where it may not be data."""
+        below = len(self.rows) - position
+        if not self.longer_header:
+            return ""
+        if position == 0:
+            return f" If it belongs to the header, use {option('header_rows', self.longer_header)}."
+        if below <= min(10, position) or self.between(position).empty_rows(first_column=1).all():
+            return f" If it begins a footer, use {option('skip_footer', below + self.footer)}."
+        skip = option("skip_rows", self.rows[position] - 1)
+        return f" If it is the header, use {skip}." if position < 10 else ""
 
     def as_rows(self) -> list[list[str]]:
         columns = (text_of(column).to_pylist() for column in self.columns)
@@ -56,7 +83,7 @@ class Cells:
         return self.between(position, position + 1).as_rows()[0]
 
     def between(self, start: int, stop: int | None = None) -> "Cells":
-        return self._select(slice(start, stop), [column[start:stop] for column in self.columns])
+        return replace(self, columns=[each[start:stop] for each in self.columns], rows=self.rows[start:stop])
 
     def without(self, unwanted: Mask) -> "Cells":
         if not unwanted.any():
@@ -64,7 +91,9 @@ class Cells:
         wanted = np.flatnonzero(~unwanted)
         if len(wanted) and wanted[-1] - wanted[0] + 1 == len(wanted):
             return self.between(wanted[0], wanted[-1] + 1)  # a slice copies nothing
-        return self._select(wanted, [column.filter(pa.array(~unwanted)) for column in self.columns])
+        return replace(
+            self, columns=[each.filter(~unwanted) for each in self.columns], rows=self.rows[wanted]
+        )
 
     def with_columns(self, positions: list[int]) -> "Cells":
         picked: dict[str, Any] = {
@@ -87,13 +116,19 @@ class Cells:
             self,
             columns=[pa.chunked_array(ours.chunks + theirs.chunks, ours.type) for ours, theirs in pairs],
             rows=np.append(self.rows, more.rows),
-            lengths=None,
+            originals=[],
             appended=(*self.appended, (len(self.rows), more.source)),
             notes=self.notes + more.notes,
         )
 
     def noting(self, note: str) -> "Cells":
         return replace(self, notes=(*self.notes, note))
+
+    def noting_rows(self, rows: Mask, note: str) -> "Cells":
+        """With a note that counts these rows in place of {} and names the first, if there are any."""
+        if not rows.any():
+            return self
+        return self.noting(f"{note.format(counted(rows.sum(), 'row'))}, first {self.where(rows.argmax())}.")
 
     def empty_rows(self, first_column: int = 0) -> Mask:
         """The rows that hold nothing from `first_column` on."""
@@ -103,10 +138,6 @@ class Cells:
                 break
             empty[empty] = holds(column.filter(pa.array(empty)), "")
         return empty
-
-    def _select(self, rows: "slice | Ints", columns: list[Column]) -> "Cells":
-        lengths = None if self.lengths is None else self.lengths[rows]
-        return replace(self, columns=columns, rows=self.rows[rows], lengths=lengths)
 
 
 def text_of(column: Column) -> Column:
@@ -122,12 +153,6 @@ def as_written(column: Column) -> Column:
     if pa.types.is_struct(column.type):
         column = pc.struct_field(column, "text")
     return column.cast(pa.string()).fill_null("")
-
-
-def original_values(column: Any) -> "pd.Series[Any]":
-    """One of `Cells.originals` in pandas. Whole numbers stay whole beside missing values."""
-    values = column if isinstance(column, pd.Series) else column.to_pandas(integer_object_nulls=True)
-    return values.reset_index(drop=True)
 
 
 def mixed_column(values: list[Any]) -> Column:
@@ -205,9 +230,6 @@ class Distinct:
     def among(self, rows: Mask) -> Mask:
         """The texts that these rows hold."""
         return np.bincount(self.codes[rows] + 1, minlength=len(self.texts) + 1)[1:] > 0
-
-    def first_row(self, code: int) -> int:
-        return int(np.argmax(self.codes == code))
 
     def without(self, missing: Mask) -> "Distinct":
         renumbered = np.where(missing, -1, np.cumsum(~missing) - 1)

@@ -1,17 +1,16 @@
-"""Which rows of a file are data, and which are comments, spacing, rules or summaries."""
+"""Which rows of a file are data, and which are comments, spacing or rules, or have the wrong length."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from thetalab.base.arrays import Mask
+from thetalab.base.errors import UserError
 from thetalab.base.wording import counted
 from thetalab.data.columns.formats import Layout
 from thetalab.data.files.cells import Cells, holds, matches
-from thetalab.data.files.header import is_word
-from thetalab.data.files.summary_rows import footnote_rows, refuse_doubtful_totals, total_rows
-from thetalab.data.names import name_key
+from thetalab.data.files.header import headings_below, is_value, is_word
 from thetalab.data.options import ReadOptions, option
 
 
@@ -26,7 +25,7 @@ class Expected:
 
 def comment_rows(cells: Cells, expected: Expected | None) -> Mask:
     """Lines that begin with # and are not shaped like the data, and the fences of pasted Markdown."""
-    if cells.lengths is None:
+    if cells.separator is None:
         return np.zeros(len(cells.rows), dtype=bool)
     marked, spaced = (matches(cells.columns[0], start) for start in (r"(#|```).*", r"#( .*)?"))
     width = np.bincount(cells.lengths[~marked & (cells.lengths > 1)], minlength=2).argmax()
@@ -37,80 +36,48 @@ def comment_rows(cells: Cells, expected: Expected | None) -> Mask:
     return comments
 
 
-def without_summaries(
-    body: Cells, header: list[str] | None, options: ReadOptions, expected: Expected | None
-) -> Cells:
-    footnotes = footnote_rows(body)
-    totals, doubtful = np.zeros((2, len(footnotes)), dtype=bool)
-    totals[~footnotes], doubtful[~footnotes] = total_rows(body.without(footnotes))
-    if expected and expected.to_predict:
-        kept = footnotes | totals
-        kept[kept] = _could_be_data(body.without(~kept), header, expected)
-        footnotes, totals = footnotes & ~kept, totals & ~kept
-        if kept.any():
-            body = body.noting(
-                f"Kept {counted(int(kept.sum()), 'row')} that may be totals or footnotes, first "
-                f"{body.where(int(kept.argmax()))}. {option('skip_footer')} leaves out the last rows."
-            )
-    for rows, what in ((totals, "totals"), (footnotes, "footnotes")):
-        if rows.any():
-            where = body.where(int(rows.argmax()))
-            body = body.noting(f"Left out {counted(int(rows.sum()), 'row')} of {what}, first {where}.")
-    gone = footnotes | totals
-    body = replace(body.without(gone), footer=body.footer + int(np.logical_and.accumulate(gone[::-1]).sum()))
-    if options.skip_footer is None and not (expected and expected.to_predict):
-        refuse_doubtful_totals(body, doubtful[~gone])
-    return body
-
-
-def _could_be_data(rows: Cells, header: list[str] | None, expected: Expected) -> list[bool]:
-    """Whether each row is more than a lone line, and has no word where the model needs a number."""
-    names = header or (expected.layout.columns if len(rows.columns) >= len(expected.layout.columns) else [])
-    valued = [at for at, name in enumerate(names) if name_key(name) in expected.plain_values]
-    lone = np.zeros(len(rows.rows), dtype=bool) if rows.lengths is None else rows.lengths == 1
-    pairs = zip(rows.as_rows(), lone, strict=True)
-    return [not is_lone and not any(is_word(row[at]) for at in valued) for row, is_lone in pairs]
-
-
-def without_empty_rows(
-    body: Cells, empty: Mask, header: list[str] | None, expected: Expected | None
-) -> Cells:
-    unwanted = empty if expected is None else _spacing(body, empty, header)
-    if (kept := empty & ~unwanted).any():
-        where = body.where(int(np.argmax(kept)))
-        body = body.noting(f"Kept {counted(int(kept.sum()), 'row')} with every cell empty, first {where}.")
-    return body.without(unwanted)
-
-
-def _spacing(body: Cells, empty: Mask, header: list[str] | None) -> Mask:
-    """The empty rows that are not examples with every cell missing."""
-    after_data: Mask = np.arange(len(empty)) > np.flatnonzero(~empty).max(initial=-1)
-    if body.lengths is None:
+def spacing_rows(body: Cells, empty: Mask, header: list[str] | None) -> Mask:
+    """The empty ones among new rows that are not examples with every cell missing."""
+    after_data: Mask = np.logical_and.accumulate(empty[::-1])[::-1]
+    if body.separator is None:
         return after_data
-    one_column = (len(body.columns) if header is None else sum(map(bool, header))) == 1
-    blank_lines: Mask = (after_data & (body.lengths != 1)) if one_column else (empty & (body.lengths <= 1))
+    if (len(body.columns) if header is None else sum(map(bool, header))) == 1:
+        return np.asarray(after_data & (body.lengths != 1))
+    blank_lines: Mask = empty & (body.lengths <= 1)
     # A spreadsheet pads its export with a run of bare separators, where a program writes one row.
-    is_padding = not one_column and np.count_nonzero(after_data & ~blank_lines) > 1 and not empty.all()
+    is_padding = np.count_nonzero(after_data & ~blank_lines) > 1 and not empty.all()
     return blank_lines | after_data if is_padding else blank_lines
 
 
-def without_rule(body: Cells, expected: Expected | None) -> Cells:
-    """Dashes under the header are a rule or units that say 'none', unless they may be values."""
-    if len(body.rows) < 2 or not re.fullmatch(r"[-=:–— ]+", "".join(first := body.row(0))):
-        return body
-    recur = all(holds(column[1:], cell).any() for column, cell in zip(body.columns, first, strict=True))
-    if max(map(len, first)) < 3 and (recur or (expected and expected.to_predict)):
-        return body
-    return body.between(1).noting(f"Passed over {body.where(0)}, which holds only dashes.")
-
-
-def without_repeats(body: Cells, header: list[str]) -> Cells:
-    """Files that were joined end to end have their header again."""
+def header_rows_again(body: Cells, header: list[str], expected: Expected | None) -> Mask:
+    """A rule under the header, unless its dashes may be values, and the header again in joined files."""
     again = np.ones(len(body.rows), dtype=bool)
-    for name, column in zip(header, body.columns, strict=True):
+    for name, column in zip(header, body.columns, strict=False):
         if again.any():
             again &= holds(column, name)
-    if not again.any():
+    if len(body.rows) > 1 and re.fullmatch(r"[-=:–— ]+", "".join(first := body.row(0))):
+        recur = all(holds(column[1:], cell).any() for column, cell in zip(body.columns, first, strict=True))
+        again[0] = max(map(len, first)) >= 3 or not (recur or (expected and expected.to_predict))
+    return again
+
+
+def checked_lengths(body: Cells, fewest: int, most: int, options: ReadOptions) -> Cells:
+    """Raise for a row with too many or too few cells, whose values may stand under the wrong names."""
+    long = ~body.empty_rows(first_column=most)
+    long_rows = body.without(~long).as_rows() if body.separator == " " and long.any() else []
+    if long_rows and not any(any(map(is_word, row[:most])) or is_value(row[most]) for row in long_rows):
+        body, long = body.noting_rows(long, "Passed over remarks beside {}"), np.zeros_like(long)
+    wrong = long if long.any() or options.pad_rows else (body.lengths < fewest) & ~body.empty_rows()
+    if not wrong.any():
         return body
-    note = f"Passed over {counted(int(again.sum()), 'row')} of {body.source} where the header comes again."
-    return body.without(again).noting(note)
+    at = int(wrong.argmax())
+    mends = body.edge_advice(at)
+    if long[at]:
+        mends += f" Put quotes round a cell that holds the separator, or see {option('separator')}."
+    # Padding would make data of a footer or of a row of units.
+    elif not (headings_below(body.between(0, 100).as_rows()) if at == 0 else (body.lengths[at:] == 1).all()):
+        mends += f" If the cells that it lacks are the last ones, use {option('pad_rows')}."
+    if body.separator == " ":
+        mends += " Between spaces, a name with a space needs quotes, and an empty cell needs NA."
+    found = f"Found {counted(body.lengths[at], 'cell')} in {body.where(at)}"
+    raise UserError(f"{found}, where the table has {most if long[at] else fewest}.{mends}")

@@ -4,7 +4,6 @@ import csv
 import gzip
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from statistics import mode
@@ -15,7 +14,7 @@ import pyarrow.compute as pc
 
 from thetalab.base.errors import UserError
 from thetalab.data.files.cells import Cells, Column
-from thetalab.data.files.dialect import Dialect, find_dialect
+from thetalab.data.files.dialect import find_dialect
 from thetalab.data.files.limits import require_within_limits
 from thetalab.data.options import SEPARATOR_NAMES, ReadOptions, option
 
@@ -29,14 +28,16 @@ def read_delimited(path: Path, options: ReadOptions, *, compressed: bool) -> Cel
     csv.field_size_limit(_LONGEST_CELL)
     try:
         with (gzip.open if compressed else open)(path, "rt", encoding=options.encoding) as file:
-            lines = chain([file.readline().removeprefix("\ufeff")], file)
-            sample = list(islice(lines, (options.skip_rows or 0) + _SAMPLE_LINES))
+            rest = chain([file.readline().removeprefix("\ufeff")], file)
+            sample = list(islice(rest, (options.skip_rows or 0) + _SAMPLE_LINES))
             if sample[0].count("\0") > len(sample[0]) / 3:
                 raise UnicodeError
-            dialect = find_dialect(sample[options.skip_rows or 0 :])
+            separator, quote, is_escaped = find_dialect(sample[options.skip_rows or 0 :])
             if told := options.separator:
-                dialect = replace(dialect, separator=SEPARATOR_NAMES.get(told, told))
-            return _gather(path.name, _records(path.name, chain(sample, lines), dialect), dialect.separator)
+                separator = SEPARATOR_NAMES.get(told, told)
+            lines = chain(sample, rest)
+            unescaped = (line.replace("\\" + quote, 2 * quote) for line in lines) if is_escaped else lines
+            return _gather(path.name, _records(path.name, unescaped, separator, quote), separator)
     except UnicodeError:
         raise UserError(
             f"{path.name} is not {options.encoding} text. Name its encoding with {option('encoding')}: "
@@ -45,14 +46,11 @@ def read_delimited(path: Path, options: ReadOptions, *, compressed: bool) -> Cel
         ) from None
 
 
-def _records(source: str, lines: Iterator[str], dialect: Dialect) -> Iterator[Column]:
+def _records(source: str, lines: Iterator[str], separator: str, quote: str) -> Iterator[Column]:
     """Yield the file block by block, as Arrow lists of cells. A blank line has none.
 
     Arrow splits plain lines several times faster than the csv module, which takes all the others.
     """
-    separator, quote = dialect.separator, dialect.quote
-    if dialect.escaped:
-        lines = (line.replace("\\" + quote, 2 * quote) for line in lines)
     if separator == "\t":
         lines = _with_stray_quotes_as_text(lines)
     elif separator == " ":
@@ -117,7 +115,6 @@ def _parse(
 def _gather(source: str, blocks: Iterator[Column], separator: str) -> Cells:
     """Turn rows into columns. A row that is too short gets nulls."""
     columns: list[list[Column]] = []
-    lengths = []
     rows = size = 0
     for block in blocks:
         offsets = np.asarray(block.offsets)
@@ -128,12 +125,5 @@ def _gather(source: str, blocks: Iterator[Column], separator: str) -> Cells:
         for position, chunks in enumerate(columns):
             cells = block.values.take(pa.array(offsets[:-1] + position, mask=counts <= position))
             chunks.append(pa.concat_arrays([cells]))  # a copy, without the spare room that `take` leaves
-        lengths.append(counts)
         rows += len(block)
-    return Cells(
-        source,
-        [pa.chunked_array(chunks) for chunks in columns],
-        np.arange(1, rows + 1),
-        separator=separator,
-        lengths=np.concatenate(lengths),
-    )
+    return Cells(source, list(map(pa.chunked_array, columns)), np.arange(1, rows + 1), separator=separator)

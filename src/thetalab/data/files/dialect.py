@@ -3,21 +3,17 @@
 import csv
 import re
 from collections import Counter
-from dataclasses import dataclass
 
 _SEPARATORS = "\t;|,"  # A tie goes to the earlier one, so that 1,5;2,5 is two numbers.
 _WORD_OR_DECIMAL = re.compile(r"[^,]+|-?\d+,\d+")
 _ALIGNED_OR_NUMBER = r"\S  +\S|(^|\s)[-+]?\.?\d[-+\d.,eE]*(\s|$)"
 
 
-@dataclass(frozen=True)
-class Dialect:
-    separator: str  # one space or two stand for any run of at least so many, or a tab
-    quote: str = '"'
-    escaped: bool = False  # whether a quote inside a cell follows a backslash, instead of being doubled
+def find_dialect(sample: list[str]) -> tuple[str, str, bool]:
+    """The separator, the quote mark, and whether a quote in a cell follows a backslash.
 
-
-def find_dialect(sample: list[str]) -> Dialect:
+    As a separator, one space or two stand for any run of at least so many, or a tab.
+    """
     lines = [line.rstrip("\n") for line in sample if line.strip() and not line.startswith("# ")] or [""]
     # Empty lines set titles and footnotes apart, so a long run of lines between them is the table.
     table = max("".join(sample).split("\n\n"), key=lambda run: run.count("\n")).split("\n")
@@ -28,7 +24,7 @@ def find_dialect(sample: list[str]) -> Dialect:
     separator = max(agreement, key=agreement.__getitem__)
     if separator == "\t" or agreement[separator] <= 0.3 or _are_decimals(lines):
         separator = _white_space(lines)
-    return Dialect(separator, quote, escaped=bool(_share(lines, r'\\"[^,;\t|"]|\\""($|[,;\t|])')))
+    return (separator, quote, bool(_share(lines, r'\\"[^,;\t|"]|\\""($|[,;\t|])')))
 
 
 def _agreement(lines: list[str], separator: str, quote: str) -> float:

@@ -7,8 +7,8 @@ from itertools import pairwise, takewhile
 
 from thetalab.base.errors import UserError
 from thetalab.data.columns.dates import MOMENT
-from thetalab.data.columns.missing import MARKS_AMONG_VALUES
 from thetalab.data.columns.numbers import CURRENCY
+from thetalab.data.columns.raw_column import MARKS_AMONG_VALUES
 from thetalab.data.files.cells import TYPOGRAPHY
 from thetalab.data.options import option
 

@@ -4,6 +4,7 @@ import json
 import re
 import zlib
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
@@ -12,22 +13,40 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from thetalab.base.errors import UserError
-from thetalab.base.hashing import digest
+from thetalab.base.errors import UserError, did_you_mean
+from thetalab.base.project import template_folder
 from thetalab.base.wording import quoted
-from thetalab.data.files.cells import Cells, Column, text_of, typed_numbers
+from thetalab.data.files.cells import Cells, mixed_column
 from thetalab.data.files.delimited import read_delimited
 from thetalab.data.files.limits import require_within_limits
-from thetalab.data.files.typed_tables import MemoryTable, read_parquet, table_cells
-from thetalab.data.files.workbooks import read_workbook
-from thetalab.data.options import ReadOptions
+from thetalab.data.files.typed_tables import MemoryTable, table_cells
+from thetalab.data.names import name_key
+from thetalab.data.options import ReadOptions, option
 
 _READSTAT = {".sav": "sav", ".zsav": "sav", ".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
+BUNDLED_TARGETS = {
+    "breast_cancer": "diagnosis",
+    "diabetes": "progression",
+    "digits": "digit",
+    "iris": "species",
+    "wine": "cultivar",
+    "spam": "label",
+}
+
+
+def table_source(given: object) -> Path | MemoryTable:
+    """What a caller in Python gave: a path, a pandas or Polars data frame, or an Arrow table."""
+    if isinstance(given, str | PathLike):
+        return Path(given)
+    is_streamed = hasattr(given, "__arrow_c_stream__") and len(getattr(given, "shape", ())) == 2
+    if is_streamed or isinstance(given, pd.DataFrame):
+        return given
+    raise UserError(f"Give a DataFrame, an Arrow table or a path, not a {type(given).__name__}.")
 
 
 def open_cells(source: Path | MemoryTable, options: ReadOptions) -> Cells:
     """Every cell of a source. Text files and workbooks come without names for their columns."""
-    if is_table(source):
+    if not isinstance(source, Path):
         return table_cells(source)
     try:
         if source.exists() and not source.is_file():
@@ -65,17 +84,24 @@ def _read_zip(path: Path, options: ReadOptions) -> Cells:
 def _read_file(path: Path, options: ReadOptions) -> Cells:
     start, suffix = _start(path), path.suffix.lower()
     require_within_limits(path.name, size=path.stat().st_size)
-    if start == b"PAR1":
-        return read_parquet(path)
     if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        return read_workbook(path, options.sheet)
-    if suffix in (".jsonl", ".ndjson", *_READSTAT):
-        return replace(table_cells(_read_frame(path, suffix, options), path.name), from_file=True)
+        return _read_workbook(path, options.sheet)
+    if start == b"PAR1" or suffix in (".jsonl", ".ndjson", *_READSTAT):
+        table = _read_parquet(path) if start == b"PAR1" else _read_frame(path, suffix, options)
+        return replace(table_cells(table, path.name), from_file=True)
     if start[:1] in (b"{", b"[") and suffix == ".json":
         raise UserError(f"{path.name} is JSON. Save it as CSV, or with a record on each line as .jsonl.")
     if suffix == ".arff" or start.lower() == b"@rel":
         raise UserError(f"{path.name} is ARFF, Weka's format. Save the table as CSV, xlsx or Parquet.")
     return read_delimited(path, options, compressed=start.startswith(b"\x1f\x8b"))
+
+
+def _read_parquet(path: Path) -> MemoryTable:
+    import pyarrow.parquet
+
+    with path.open("rb") as file, pyarrow.parquet.ParquetFile(file) as parquet:
+        require_within_limits(path.name, parquet.metadata.num_rows, parquet.metadata.num_columns)
+        return parquet.read()
 
 
 def _read_frame(path: Path, suffix: str, options: ReadOptions) -> pd.DataFrame:
@@ -87,8 +113,11 @@ def _read_frame(path: Path, suffix: str, options: ReadOptions) -> pd.DataFrame:
         if suffix not in _READSTAT:
             with path.open(encoding=encoding or "utf-8-sig") as lines:
                 # As one array, whose lines are the file's, so that an error names the right one.
-                records = "".join(f",{line}" if line.strip() else line for line in lines)
-            return pd.json_normalize(json.loads(f"[{records.replace(',', '', 1)}]"))
+                text = "".join(f",{line}" if line.strip() else line for line in lines)
+            records = json.loads(f"[{text.replace(',', '', 1)}]")
+            if not all(isinstance(record, dict) for record in records):
+                raise ValueError('each line must be an object that names its columns, as in {"age": 31}')
+            return pd.json_normalize(records)
         kind = _READSTAT[suffix]
         labels = {"apply_value_formats": True, "formats_as_category": False} if kind in ("sav", "dta") else {}
         frame: pd.DataFrame = getattr(pyreadstat, f"read_{kind}")(str(path), encoding=encoding, **labels)[0]
@@ -97,30 +126,60 @@ def _read_frame(path: Path, suffix: str, options: ReadOptions) -> pd.DataFrame:
         raise UserError(f"Cannot read {path.name} as a {suffix} file: {error}.") from error
 
 
-def is_table(candidate: object) -> bool:
-    """Whether this is a table in memory: a pandas or Polars data frame, or an Arrow table."""
-    return isinstance(candidate, pd.DataFrame) or (
-        hasattr(candidate, "__arrow_c_stream__") and len(getattr(candidate, "shape", ())) == 2
+def _read_workbook(path: Path, wanted: str | None) -> Cells:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        if wanted is None:
+            names = [
+                sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
+            ]
+        elif not (names := [name for name in book.sheet_names if name_key(name) == name_key(wanted)]):
+            raise UserError(
+                f"{path.name} has no sheet {wanted!r} for {option('sheet')}. "
+                + did_you_mean(wanted, book.sheet_names)
+            )
+        # A cover sheet has a line or two, and is passed over for a sheet that could hold a table.
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in names]
+        sheets = [sheet for sheet in sheets if sheet.height]
+        tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1] or sheets
+        if not tables:
+            raise UserError(f"{path.name} is empty.")
+        if max(tables, key=lambda sheet: sheet.height * sheet.width) is not tables[0]:
+            raise UserError(
+                f"{path.name} has the sheets {quoted(sheet.name for sheet in tables)}, and the first is "
+                f"not the largest. Choose one with {option('sheet')}."
+            )
+        require_within_limits(path.name, tables[0].height, tables[0].width)
+        rows = tables[0].to_python(skip_empty_area=False)
+    except CalamineError as error:
+        raise UserError(f"{path.name} cannot be read as a workbook ({error}).") from error
+    # A cell merged downwards shows its value in every row.
+    for (top, left), (bottom, _) in tables[0].merged_cell_ranges or []:
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    columns = [mixed_column([_as_shown(cell) for cell in column]) for column in zip(*rows, strict=True)]
+    cells = Cells(path.name, columns, np.arange(1, len(rows) + 1))
+    if len(sheets) > 1:
+        return cells.noting(f"Read the sheet {tables[0].name!r}. Choose another with {option('sheet')}.")
+    return cells
+
+
+def _as_shown(cell: object) -> object:
+    """A workbook holds every number as a float, but shows 3.0 as 3."""
+    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16 else cell
+
+
+def bundled_frame(name: str) -> pd.DataFrame:
+    """One of scikit-learn's tables in its own units, or made-up messages. The target comes last."""
+    if name == "spam":
+        return pd.read_csv(template_folder() / "examples/messages.csv")
+    from sklearn import datasets
+
+    loaded = (
+        datasets.load_diabetes(scaled=False) if name == "diabetes" else getattr(datasets, f"load_{name}")()
     )
-
-
-def checked_table(candidate: object) -> MemoryTable:
-    """What a caller in Python gave in place of a path."""
-    if not is_table(candidate):
-        raise UserError(f"Give a DataFrame, an Arrow table or a path, not a {type(candidate).__name__}.")
-    return candidate
-
-
-def table_digest(table: MemoryTable) -> str:
-    """A hash of a table's names, types and values, however they lie in memory."""
-    cells = table_cells(table)
-    return digest(cells.names, [_column_digest(column) for column in cells.columns])
-
-
-def _column_digest(column: Column) -> str:
-    held = str(column.type).removeprefix("large_")
-    if pa.types.is_timestamp(column.type):
-        column = column.cast(pa.int64())
-    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
-        return digest(held, np.array(column.fill_null(0)), np.array(column.is_null()))
-    return digest(held, text_of(column).to_pylist(), typed_numbers(column))
+    target = loaded.target_names[loaded.target] if "target_names" in loaded else loaded.target
+    return pd.DataFrame(loaded.data, columns=loaded.feature_names).assign(**{BUNDLED_TARGETS[name]: target})

@@ -1,6 +1,7 @@
 """Recognising rows that are about the data: footnotes, totals and subtotals."""
 
 import re
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -10,7 +11,10 @@ from thetalab.base.errors import UserError
 from thetalab.base.wording import counted
 from thetalab.data.columns.numbers import commonest_unit, parse_numbers
 from thetalab.data.files.cells import Cells, Column, holds, is_empty, matches, plain_text, text_of
-from thetalab.data.options import option
+from thetalab.data.files.data_rows import Expected
+from thetalab.data.files.header import is_word
+from thetalab.data.names import name_key
+from thetalab.data.options import ReadOptions, option
 
 _TOTAL = r"(?i:(grand |sub-? ?)?(total[es]?|sum|summe|somme|gesamt|totaal|合计|合計|итого):?)"
 _FOOTNOTE = re.compile(r"(data ?)?(sets?|sources?|notes?|quelle|fuente) ?:|[*©] |---", re.IGNORECASE)
@@ -19,7 +23,34 @@ _COLUMNS_TRIED = 20
 _ROUNDING = 5e-3
 
 
-def footnote_rows(cells: Cells) -> Mask:
+def without_summaries(
+    body: Cells, header: list[str] | None, options: ReadOptions, expected: Expected | None
+) -> Cells:
+    footnotes = _footnote_rows(body)
+    totals, doubtful = np.zeros((2, len(footnotes)), dtype=bool)
+    totals[~footnotes], doubtful[~footnotes] = _total_rows(body.without(footnotes))
+    gone = footnotes | totals
+    if expected and expected.to_predict:
+        gone[gone] = _cannot_be_data(body.without(~gone), header, expected)
+        kept = f"Kept {{}} that may be totals or footnotes (see {option('skip_footer')})"
+        body = body.noting_rows((footnotes | totals) & ~gone, kept)
+    body = body.noting_rows(totals & gone, "Left out {} of totals")
+    body = body.noting_rows(footnotes & gone, "Left out {} of footnotes")
+    body = replace(body.without(gone), footer=body.footer + int(np.logical_and.accumulate(gone[::-1]).sum()))
+    if options.skip_footer is None and len(body.rows) > 2 and not (expected and expected.to_predict):
+        _refuse_doubtful_totals(body, doubtful[~gone])
+    return body
+
+
+def _cannot_be_data(rows: Cells, header: list[str] | None, expected: Expected) -> list[bool]:
+    """Whether each row is a lone line, or has a word where the model needs a number."""
+    names = header or (expected.layout.columns if len(rows.columns) >= len(expected.layout.columns) else [])
+    valued = [at for at, name in enumerate(names) if name_key(name) in expected.plain_values]
+    pairs = zip(rows.as_rows(), rows.lengths, strict=True)
+    return [length == 1 or any(is_word(row[at]) for at in valued) for row, length in pairs]
+
+
+def _footnote_rows(cells: Cells) -> Mask:
     """The last rows if each is a lone cell, from one that says so or is prose below a break."""
     tail = cells.between(max(0, len(cells.rows) - _LAST_ROWS))
     rows = tail.as_rows()
@@ -31,7 +62,7 @@ def footnote_rows(cells: Cells) -> Mask:
     return np.zeros(len(cells.rows), dtype=bool)
 
 
-def total_rows(cells: Cells) -> tuple[Mask, Mask]:
+def _total_rows(cells: Cells) -> tuple[Mask, Mask]:
     """The labelled sums and means that cannot be data, and those that add up but are shaped like data."""
     for label in (rf"{_TOTAL}([ :(].*)?|.* {_TOTAL}", _TOTAL):  # Total Recall may stand above a real total.
         labelled = _labelled(cells, label)
@@ -48,30 +79,19 @@ def total_rows(cells: Cells) -> tuple[Mask, Mask]:
     return means | sums | (lacking & _labelled(cells, f"(.* )?{_TOTAL}")), np.zeros_like(sums)
 
 
-def refuse_doubtful_totals(cells: Cells, sums: Mask) -> None:
+def _refuse_doubtful_totals(cells: Cells, sums: Mask) -> None:
     """Raise for rows that may be totals or data: these `sums`, labelled rows, or a last row that adds up."""
-    if len(cells.rows) < 3:
-        return
     labelled, last = _labelled(cells, _TOTAL), len(cells.rows) - 1
-    keep = option("skip_footer", 0)
-    if labelled.sum() > 1 and _lacking(cells, labelled)[labelled].all():
-        sums = labelled
+    if _lacking(cells, labelled)[labelled].all() if labelled.sum() > 1 else labelled[[0, last]].any():
+        sums = sums | labelled
+    sums[last] |= sum(map(_ends_in_its_sum, cells.columns[:_COLUMNS_TRIED])) > all(cells.row(last))
     if sums.any():
-        raise UserError(
-            f"Found {counted(int(sums.sum()), 'row')} that look like subtotals, first "
-            f"{cells.where(int(sums.argmax()))}. Remove them, or if they are data keep them with {keep}."
-        )
-    if labelled.sum() == 1 and labelled[0]:
-        raise UserError(
-            f"The first row, {cells.where(0)}, looks like totals. Pass over it with "
-            f"{option('header_rows', cells.longer_header)}, or keep it with {keep}."
-        )
-    exact_sums = sum(map(_ends_in_its_sum, cells.columns[:_COLUMNS_TRIED]))
-    if (labelled.sum() == 1 and labelled[last]) or exact_sums > all(cells.row(last)):
-        raise UserError(
-            f"The last row, {cells.where(last)}, looks like totals. Leave it out with "
-            f"{option('skip_footer', cells.footer_from(last))}, or keep it with --skip-footer 0."
-        )
+        at = int(sums.argmax())
+        found, mend = f"that {cells.where(at)} looks like totals", cells.edge_advice(at)
+        if sums.sum() > 1 or 0 < at < last:
+            found = f"{counted(sums.sum(), 'row')} that look like subtotals, first {cells.where(at)}"
+            mend = " Remove them."
+        raise UserError(f"Found {found}.{mend} If no such row is a total, use {option('skip_footer', 0)}.")
 
 
 def _labelled(cells: Cells, pattern: str) -> Mask:

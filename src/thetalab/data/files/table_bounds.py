@@ -10,11 +10,10 @@ from thetalab.data.columns.formats import Layout
 from thetalab.data.files.cells import Cells, is_empty, text_of
 from thetalab.data.files.data_rows import (
     Expected,
+    checked_lengths,
     comment_rows,
-    without_empty_rows,
-    without_repeats,
-    without_rule,
-    without_summaries,
+    header_rows_again,
+    spacing_rows,
 )
 from thetalab.data.files.header import (
     find_header,
@@ -23,7 +22,7 @@ from thetalab.data.files.header import (
     headings_over_categories,
     is_word,
 )
-from thetalab.data.files.ragged_rows import check_long_rows, refuse_short_rows
+from thetalab.data.files.summary_rows import without_summaries
 from thetalab.data.names import name_key, tidy
 from thetalab.data.options import ReadOptions, option
 
@@ -50,21 +49,30 @@ def cut_table(cells: Cells, options: ReadOptions, expected: Expected | None = No
     start, header_rows = _locate_header(top, head, options, expected.layout if expected else None)
     if start and not (start == 1 and head[0][0].startswith("sep=")):
         cells = cells.noting(f"Passed over {counted(start, 'row')} above the table in {cells.source}.")
-    header = head[start] if header_rows else None
+    header = head[start][: top.lengths[start]] if header_rows else None
     first = filled[min(start + header_rows, len(filled)) - 1] + 1 if header_rows else filled[start]
     footer = options.skip_footer or 0
     stop = filled[max(len(filled) - footer, 0)] if footer else len(empty)
     below = head[start + header_rows :]
     cells = replace(cells, longer_header=max(header_rows, 1) + max(headings_below(below), 1), footer=footer)
-    body = without_empty_rows(cells.between(first, stop), empty[first:stop], header, expected)
+    body, empty = cells.between(first, stop), empty[first:stop]
+    spacing = spacing_rows(body, empty, header) if expected else empty
+    body = body.noting_rows(empty & ~spacing, "Kept {} with every cell empty").without(spacing)
     if header and len(header) > 1 and options.header_rows is None:
-        body = without_repeats(without_rule(body, expected), header)
-    if header and not expected and options.header_rows != 1 and headings_over_categories(below):
-        _refuse_header_as_data(body, below[0])
+        again = header_rows_again(body, header, expected)
+        body = body.noting_rows(again, "Passed over {} of dashes or of the header again").without(again)
+    may_go_on = header and not expected and options.header_rows != 1
+    if may_go_on and headings_over_categories(below) and body.between(0, 1).as_rows() == below[:1]:
+        raise UserError(
+            f"The first row of data, {body.where(0)}, reads like more of the header: {quoted(below[0], 3)}."
+            f"{body.edge_advice(0)} If it is data, use --header-rows 1."
+        )
     if options.skip_footer != 0:
         body = without_summaries(body, header, options, expected)
-    header_length = cells.lengths[filled[start]] if cells.lengths is not None else len(cells.columns)
-    return _named(body, header, int(header_length), options)
+    if header is None:
+        width = int(np.bincount(body.lengths, minlength=1).argmax())
+        return checked_lengths(body, width, width, options).with_columns(list(range(width)))
+    return _named(body, header, options)
 
 
 def _locate_header(
@@ -100,7 +108,7 @@ def _locate_header(
 
 def _lines_of_prose(top: Cells) -> int:
     """Above aligned text, a sentence has more words than the table has columns."""
-    if top.separator != " " or top.lengths is None:
+    if top.separator != " ":
         return 0
     longer = top.lengths[: len(top.rows) // 2] > np.bincount(top.lengths).argmax()
     is_prose = [all(map(is_word, top.row(at)[:2])) for at in range(len(longer))]
@@ -114,48 +122,19 @@ def _repeats_a_name(header: list[str]) -> bool:
     return len(set(filter(None, header))) < sum(map(bool, header))
 
 
-def _refuse_header_as_data(body: Cells, row: list[str]) -> None:
-    if len(body.rows) and body.row(0) == row:
-        raise UserError(
-            f"The first row of data, {body.where(0)}, reads like more of the header: {quoted(row, 3)}. "
-            f"Pass over such rows with {option('header_rows', body.longer_header)}, or keep them with "
-            "--header-rows 1."
-        )
-
-
-def _named(body: Cells, header: list[str] | None, header_length: int, options: ReadOptions) -> Cells:
-    if header is None:
-        width = (
-            len(body.columns)
-            if body.lengths is None
-            else int(np.bincount(body.lengths, minlength=1).argmax())
-        )
-        body = check_long_rows(body, width)
-        refuse_short_rows(body, width, options)
-        return body.with_columns(list(range(width)))
-    header = header[:header_length]
-    if _lacks_name_for_row_labels(body, header_length):
+def _named(body: Cells, header: list[str], options: ReadOptions) -> Cells:
+    if _lacks_name_for_row_labels(body, len(header)):
         header = ["", *header]
     last_named = max(at for at, name in enumerate(header) if name)
-    body = check_long_rows(body, len(header))
-    refuse_short_rows(body, last_named + 1, options)
+    body = checked_lengths(body, last_named + 1, len(header), options)
     # A column without a name is called what pandas calls it, so that a data frame matches.
     names = [tidy(name) or f"Unnamed: {at}" for at, name in enumerate(header)]
     wanted = [at for at, name in enumerate(header) if name or not is_empty(body.columns[at])]
     return replace(body, names=names).with_columns(wanted)
 
 
-def _lacks_name_for_row_labels(body: Cells, header_length: int) -> bool:
+def _lacks_name_for_row_labels(body: Cells, width: int) -> bool:
     """R's write.table leaves the header one cell short, over a first column of row labels."""
-    if (
-        body.lengths is None
-        or min(len(body.rows), header_length) < 2
-        or (body.lengths != header_length + 1).any()
-    ):
+    if body.separator == "," or min(len(body.rows), width) < 2 or (body.lengths != width + 1).any():
         return False
-    labels = text_of(body.columns[0])
-    return (
-        body.separator != ","
-        and not is_empty(body.columns[header_length])
-        and len(labels.unique()) == len(labels)
-    )
+    return not is_empty(body.columns[width]) and len(text_of(body.columns[0]).unique()) == len(body.rows)

@@ -2,15 +2,15 @@
 
 import re
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from thetalab.base.hashing import digest
 from thetalab.data.columns.dates import MOMENT, is_named_as_date
-from thetalab.data.files.cells import Cells, Column, as_mixed, mixed_column, original_values, text_of
+from thetalab.data.files.cells import Cells, Column, as_mixed, mixed_column, text_of, typed_numbers
 from thetalab.data.files.limits import require_within_limits
 from thetalab.data.names import tidy, words
 
@@ -37,13 +37,19 @@ def table_cells(table: MemoryTable, source: str = "the data frame") -> Cells:
     return replace(cells, from_file=False, originals=originals, index_time=time)
 
 
-def read_parquet(path: Path) -> Cells:
-    import pyarrow.parquet
+def table_digest(table: MemoryTable) -> str:
+    """A hash of a table's names, types and values, however they lie in memory."""
+    cells = table_cells(table)
+    return digest(cells.names, [_column_digest(column) for column in cells.columns])
 
-    with path.open("rb") as file:
-        parquet = pyarrow.parquet.ParquetFile(file)
-        require_within_limits(path.name, parquet.metadata.num_rows, parquet.metadata.num_columns)
-        return replace(table_cells(parquet.read(), path.name), from_file=True)
+
+def _column_digest(column: Column) -> str:
+    held = str(column.type).removeprefix("large_")
+    if pa.types.is_timestamp(column.type):
+        column = column.cast(pa.int64())
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        return digest(held, np.array(column.fill_null(0)), np.array(column.is_null()))
+    return digest(held, text_of(column).to_pylist(), typed_numbers(column))
 
 
 def _index_columns(index: "pd.Index[Any]") -> Named:
@@ -81,7 +87,9 @@ def _arrow_columns(table: Any) -> tuple[Named, Named]:
         elif remark.get("pandas_type") == "categorical" and not isinstance(column.type, pa.ExtensionType):
             column = column.dictionary_encode()
         if name.startswith("__index_level_"):
-            index += _index_columns(pd.Index(original_values(column)).rename(None))
+            index += _index_columns(
+                pd.Index(column if isinstance(column, pd.Series) else column.to_pandas()).rename(None)
+            )
         else:
             given.append((name, column))
     return given, index
