@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -167,12 +167,14 @@ def _descend(
         strength * spec.sparsity,
         dropout_masks(spec.dropout, batch_size * max(spec.hidden), rng),
     )
-    for stretch in np.array_split(np.arange(1, steps + 1), min(_CHECKS, steps)):
+    # The checks are densest at the start, since a few groups or copied rows are memorised within a few steps.
+    checks = np.unique(np.ceil(steps * np.linspace(0, 1, _CHECKS + 1) ** 2)).astype(int).tolist()
+    for before, taken in pairwise(checks):
         total = 0.0
-        for batch in islice(batches, len(stretch)):
+        for batch in islice(batches, taken - before):
             total += backpropagation.run(batch)
             optimizer.step(gradient)
-        yield int(stretch[-1]), total / len(stretch), optimizer.average.copy()
+        yield taken, total / (taken - before), optimizer.average.copy()
 
 
 def _growth(rows: int) -> float:
