@@ -6,7 +6,7 @@ from sklearn.metrics import log_loss
 from sklearn.tree import DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 
-from thetalab.models import boosted_trees
+from thetalab.diagnostics.cost_history import diagnose_training
 from thetalab.models.families import model_spec
 from thetalab.models.specs import PenaltySpec
 from thetalab.models.trees.walking import walk_bits, walk_rows
@@ -71,12 +71,34 @@ def test_pure_noise_stops_it_early():
     evidence = trees("regression", rng.normal(size=(500, 4)), rng.normal(size=(500, 1))).evidence
     assert evidence.figures["trees"] < 30
     assert evidence.iterations < 100
+    assert evidence.status == "stopped_early"
 
 
-def test_a_table_that_is_boosted_in_parts_is_learned(monkeypatch):
-    monkeypatch.setattr(boosted_trees, "_ROWS_PER_PART", 500)
-    (X, Y), (fresh, truth) = rules(2000, seed=0, columns=4), rules(1000, seed=1, columns=4)
-    assert log_loss(truth, trees("binary", X, Y, rounds=100, depth=4).model.predict(fresh)) < 0.06
+def test_a_long_sorted_table_is_learned_from_all_its_parts():
+    (X, Y), (fresh, truth) = rules(110_000, seed=0, columns=4), rules(1000, seed=1, columns=4)
+    order = X[:, 0].argsort()
+    model = trees("binary", X[order], Y[order], rounds=70, depth=4, learning_rate=0.15).model
+    assert log_loss(truth, model.predict(fresh)) < 0.06
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_rows_beyond_an_empty_stretch_are_split_off_exactly(seed):
+    rng = np.random.default_rng(seed)
+    way = rng.choice([0, 1, -1], 3000, p=[0.97, 0.015, 0.015])
+    X = rng.normal(size=(3000, 2)) + np.outer(way * rng.uniform(60, 100, 3000), [1, 0])
+    Y = (rng.random(3000) < np.where(way == 1, 0.97, 0.003))[:, None] * 1.0
+    P = trees("binary", X, Y).model.predict(np.array([[-80, 0], [2.5, 0], [3.5, 0], [60, 0], [500, 0]]))[:, 0]
+    assert P[:3].max() < 0.05
+    assert P[3:].min() > 0.8
+
+
+@pytest.mark.parametrize(("rounds", "verdict"), [(10, "not_converged"), (150, None)])
+def test_reaching_the_cap_is_said_and_is_a_fault_only_while_held_out_rows_improve(rounds, verdict):
+    X = np.random.default_rng(0).normal(size=(2000, 3))
+    evidence = trees("regression", X, X.sum(axis=1, keepdims=True), rounds=rounds).evidence
+    assert (evidence.status, evidence.iterations) == ("out_of_iterations", rounds)
+    diagnosis = diagnose_training(evidence)
+    assert (diagnosis and diagnosis.verdict) == verdict
 
 
 @pytest.mark.parametrize("depth", [1, 4, 9])

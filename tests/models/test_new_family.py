@@ -49,9 +49,9 @@ FAMILIES = (
 def mean_family(tmp_path, monkeypatch):
     (tmp_path / "mean.py").write_text(MEAN)
     monkeypatch.setattr(models, "__path__", [*models.__path__, str(tmp_path)])
-    families._families.cache_clear()
+    families.families_by_name.cache_clear()
     yield
-    families._families.cache_clear()
+    families.families_by_name.cache_clear()
     sys.modules.pop("thetalab.models.mean")
 
 

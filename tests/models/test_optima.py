@@ -208,9 +208,7 @@ def test_a_long_table_starts_from_a_sample_unless_that_misses_far_values():
     assert fitted("binary", X, Y).evidence.cost_history[0] == pytest.approx(np.log(2))
 
 
-@pytest.mark.parametrize("cache_bytes", [2**28, 2**20])
-def test_working_sets_in_float32_reach_libsvms_optimum_whatever_the_cache(cache_bytes, monkeypatch):
-    monkeypatch.setattr("thetalab.objectives.kernels._CACHE_BYTES", cache_bytes)
+def test_working_sets_in_float32_reach_libsvms_optimum():
     X, Y = rings(2000)
     fit = fitted("binary", X, Y, model_spec("svm_gaussian", sigma=SIGMA), penalty=PenaltySpec("l2", 0.2))
     ours, (A, b) = fit.model.margins, kernel_reference("hinge", X, Y, 0.2)
@@ -218,16 +216,18 @@ def test_working_sets_in_float32_reach_libsvms_optimum_whatever_the_cache(cache_
     assert reached == pytest.approx(kernel_cost("hinge", X, Y, X, A, b, 0.2), rel=TOLERANCES["smo"])
 
 
-def test_overshooting_reaches_the_same_optimum(monkeypatch):
-    X, Y = table("binary", 1200, n=20)
-    spec, penalty = model_spec("svm_gaussian", sigma=3), PenaltySpec("l2", 0.2)
-    plain = fitted("binary", X, Y, spec, penalty=penalty)
-    monkeypatch.setattr("thetalab.optimizers.smo._MANY_FREE", 0)
-    fit = fitted("binary", X, Y, spec, penalty=penalty)
-    beta = fit.model.margins.coefficients
-    assert abs(beta.sum()) < 1e-9
-    assert np.abs(beta).max() <= 5
-    assert fit.evidence.cost_history[-1] != plain.evidence.cost_history[-1]
-    assert fit.evidence.cost_history[-1] == pytest.approx(
-        plain.evidence.cost_history[-1], rel=TOLERANCES["smo"]
-    )
+@pytest.mark.slow
+def test_a_kernel_beyond_the_cache_with_most_rows_on_the_margin_meets_the_optimality_conditions():
+    X, Y = table("binary", 8500, n=20)
+    machine = fitted(
+        "binary", X, Y, model_spec("svm_gaussian", sigma=2), penalty=PenaltySpec("l2", 0.2)
+    ).model
+    kernel, alpha = machine.margins, np.zeros(len(X))
+    alpha[kernel.support] = np.abs(kernel.coefficients[:, 0])
+    assert abs(kernel.coefficients.sum()) < 1e-6
+    assert alpha.max() <= 5
+    assert np.count_nonzero((alpha > 0) & (alpha < 5)) > 4500
+    scores = rbf_kernel(X[:500], kernel.landmarks, gamma=1 / 8) @ kernel.coefficients + kernel.intercept
+    margins = ((2 * Y[:500] - 1) * scores)[:, 0]
+    assert margins[alpha[:500] < 5].min() > 0.99
+    assert margins[alpha[:500] > 0].max() < 1.01

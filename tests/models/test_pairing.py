@@ -114,8 +114,8 @@ def test_a_setting_that_the_optimizer_ignores_is_noted():
 
 
 def conf_files(group):
-    """A blend is left out, since it is made of models and is no family itself."""
-    paths = (path for path in (ROOT / "conf" / group).glob("*.yaml") if path.stem != "blend")
+    """A blend and the search are left out, since they are made of models and are no families."""
+    paths = (path for path in (ROOT / "conf" / group).glob("*.yaml") if path.stem not in ("blend", "search"))
     return {path.stem: yaml.safe_load(path.read_text()) for path in paths}
 
 

@@ -4,7 +4,7 @@ from models.samples import fitted, table
 
 from thetalab.models.families import model_spec
 from thetalab.models.support.bounded import unbounded
-from thetalab.models.tabular_network.layers import Architecture, Backpropagation, dropout_masks, forward
+from thetalab.models.tabular_network.layers import Architecture, Backpropagation, forward
 from thetalab.objectives.examples import Examples
 from thetalab.objectives.loss import find_loss
 from thetalab.optimizers.adamw import AdamW
@@ -40,7 +40,7 @@ def test_training_and_predicting_are_the_same_network():
     rng, (X, Y) = np.random.default_rng(0), table("regression", m=12)
     shape, loss = Architecture(5, np.array([0, 4]), 3, [4, 2]), find_loss("squared")
     weights, slopes = shape.unpack(rng.normal(size=shape.size)), shape.unpack(np.zeros(shape.size))
-    trained = Backpropagation(weights, slopes, shape.quantities, loss, 0, dropout_masks(0, 48, rng))
+    trained = Backpropagation(weights, slopes, shape.quantities, loss, 0, lambda *_: 1)
     assert trained.run(Examples(X, Y)) == pytest.approx(
         loss.mean(forward(weights, shape.quantities, X), Y)[0]
     )
@@ -66,3 +66,11 @@ def test_the_scales_of_idle_columns_fade():
 def test_an_overflow_is_reported_as_divergence():
     X, Y = table("regression")
     assert fitted("regression", 1e30 * X, Y, "tabular_network").evidence.status == "diverged"
+
+
+def test_a_column_that_is_already_spread_over_many_features_gets_no_periodic_embedding():
+    X, Y = table("regression", n=20)
+    sources = [("price",), ("date",), ("date",), *[("note",)] * 17]
+    fit = fitted("regression", X, Y, model_spec("tabular_network", steps=5), sources=sources)
+    assert unbounded(fit.model).architecture.quantities.tolist() == [0, 1, 2]
+    assert fit.evidence.status == "completed"

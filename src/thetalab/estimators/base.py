@@ -49,16 +49,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _training_arrays(self, X: ArrayLike, y: ArrayLike, **checks: bool) -> tuple[Floats, NDArray[Any]]:
         # `fit_path` finds NaN and infinity without a pass of its own over X.
-        arrays: tuple[Floats, NDArray[Any]] = validate_data(
-            self,
-            X,
-            y,
-            accept_sparse="csr",
-            dtype=(np.float64, np.float32),
-            ensure_all_finite=False,
-            multi_output=True,
-            **checks,
-        )
+        takes = {"accept_sparse": "csr", "dtype": (np.float64, np.float32), "ensure_all_finite": False}
+        arrays: tuple[Floats, NDArray[Any]] = validate_data(self, X, y, multi_output=True, **takes, **checks)
         return arrays
 
     def _fit(self, task: Task, X: Floats, Y: Floats, weights: Any, **settings: Any) -> None:

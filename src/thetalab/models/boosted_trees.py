@@ -2,20 +2,19 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 
 from thetalab.base.arrays import Ints
-from thetalab.base.errors import UserError
 from thetalab.models.families import EVERY_TASK, Family, Remedy
 from thetalab.models.specs import PenaltySpec, WithLoss
 from thetalab.models.support.evidence import Evidence, Fit
 from thetalab.models.support.model import Output
 from thetalab.models.support.request import FitRequest
 from thetalab.models.support.target_scaling import ScaledTargets
-from thetalab.models.support.values import require_positive, require_share, require_whole
+from thetalab.models.support.values import not_negative, one_of, positive, whole
 from thetalab.models.trees.binning import find_thresholds
 from thetalab.models.trees.boosting import Booster, Tree
 from thetalab.models.trees.growing import TreeGrower
@@ -37,34 +36,19 @@ _MORE_SHARE, _MORE_TREES = 1.2, 5
 @dataclass(frozen=True)
 class BoostedTreesSpec(WithLoss):
     name: str = "boosted_trees"
-    rounds: int | None = None
+    rounds: int | None = whole(None)
     """The most trees. None is 600, fewer beyond 20 outputs, and 60 where no rows are held out."""
-    learning_rate: float = 0.06
+    learning_rate: float = positive(0.06, most=1)
     """The share of each Newton step that is taken, times the cube root of the number of outputs."""
-    depth: int = 6
-    bins: int = 32
+    depth: int = whole(6, most=_DEEPEST)
+    bins: int = one_of(32, known=(16, 32, 64, 128, 256))
     """How many places to split a column one tree considers."""
-    row_share: float = 0.5
-    max_rows: int = 4000
-    column_share: float = 0.6
-    max_columns: int = 16
-    holdout: float = 0.15
+    row_share: float = positive(0.5, most=1)
+    max_rows: int = whole(4000)
+    column_share: float = positive(0.6, most=1)
+    max_columns: int = whole(16)
+    holdout: float = not_negative(0.15, most=0.5)
     """The share of rows that choose the number of trees. With 0, all `rounds` are kept."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.rounds is not None:
-            require_whole("model.rounds", self.rounds)
-        for key in ("depth", "max_rows", "max_columns"):
-            require_whole(f"model.{key}", getattr(self, key))
-        for key in ("learning_rate", "row_share", "column_share"):
-            require_positive(f"model.{key}", getattr(self, key))
-            require_share(f"model.{key}", getattr(self, key))
-        require_share("model.holdout", self.holdout, most=0.5)
-        if self.depth > _DEEPEST:
-            raise UserError(f"model.depth must be at most {_DEEPEST}, not {self.depth}.")
-        if self.bins not in (16, 32, 64, 128, 256):
-            raise UserError(f"model.bins must be one of 16, 32, 64, 128, 256, not {self.bins!r}.")
 
 
 def fit_boosted_trees(
@@ -90,19 +74,13 @@ def _booster(request: FitRequest[BoostedTreesSpec], rows: Ints, strength: float)
     count = math.ceil(len(rows) / _ROWS_PER_PART)
     pieces = Splitter(request.splitter.strata[rows]).pieces(count, spec.seed)
     parts = [rows[pieces == piece] for piece in range(count)]
-    sampler = ColumnSampler(
-        n, min(max(math.ceil(spec.column_share * n), _FEWEST_COLUMNS), spec.max_columns), rng
-    )
-    ridge = _ROWS_PER_LAMBDA * strength
-    return Booster(
-        targets=ScaledTargets.of(request.task, request.examples, find_loss(output.loss)),
-        output=output,
-        parts=parts,
-        thresholds=find_thresholds(request.examples.X[parts[0]]),
-        grower=TreeGrower(spec.depth, spec.bins, ridge, spec.row_share, spec.max_rows, sampler, rng),
-        # A tree that is shared by many outputs does less for each of them.
-        rate=min(spec.learning_rate * k ** (1 / 3), 1),
-    )
+    columns = min(max(math.ceil(spec.column_share * n), _FEWEST_COLUMNS), spec.max_columns)
+    ridge, sampler = _ROWS_PER_LAMBDA * strength, ColumnSampler(n, columns, rng)
+    grower = TreeGrower(spec.depth, spec.bins, ridge, spec.row_share, spec.max_rows, sampler, rng)
+    targets = ScaledTargets.of(request.task, request.examples, find_loss(output.loss))
+    # A tree that is shared by many outputs does less for each of them.
+    rate = min(spec.learning_rate * k ** (1 / 3), 1)
+    return Booster(targets, output, parts, find_thresholds(request.examples.X[parts[0]]), grower, rate)
 
 
 def _stop_early(
@@ -110,11 +88,8 @@ def _stop_early(
 ) -> tuple[list[Tree], Evidence]:
     """Boost until the held-out rows stop improving. With none, every round is kept."""
     usual = min(_ROUNDS, math.ceil(_ROUNDS * _MANY_OUTPUTS / request.examples.Y.shape[1]))
-    most = (
-        request.optimizer_spec.max_iter
-        or request.spec.rounds
-        or (usual if len(held_out) else _UNCHECKED_ROUNDS)
-    )
+    usual = usual if len(held_out) else _UNCHECKED_ROUNDS
+    most = request.optimizer_spec.max_iter or request.spec.rounds or usual
     status: FitStatus = "out_of_iterations" if len(held_out) else "completed"
     trees, costs, held_out_costs, best = [], [], [], 0
     for done, (tree, cost, held_out_cost) in enumerate(islice(booster.rounds(held_out), most + 1)):
@@ -128,15 +103,8 @@ def _stop_early(
             status = "stopped_early"
             break
     kept = min(round(_MORE_SHARE * best) + _MORE_TREES, done)
-    return trees[:kept], Evidence(
-        status,
-        "boosting",
-        done,
-        np.array(costs),
-        {"trees": float(kept)},
-        stochastic=True,
-        held_out_history=np.array(held_out_costs) if len(held_out) else None,
-    )
+    history = np.array(held_out_costs) if len(held_out) else None
+    return trees[:kept], replace(request.own_evidence(status, costs, trees=kept), held_out_history=history)
 
 
 def _remedies(spec: BoostedTreesSpec, features: int, z_scored: bool) -> Iterator[Remedy]:

@@ -65,7 +65,7 @@ class Family:
 
 
 @cache
-def _families() -> dict[str, Family]:
+def families_by_name() -> dict[str, Family]:
     files = (import_module(f"{__package__}.{name}") for name in part_names(__package__, "FAMILIES"))
     families = [family for file in files for family in file.FAMILIES]
     return {family.spec.name: family for family in sorted(families, key=lambda each: each.flexibility)}
@@ -73,13 +73,13 @@ def _families() -> dict[str, Family]:
 
 def family_names() -> list[str]:
     """Every model's name but `auto`, the simplest first."""
-    return [name for name in _families() if name != "auto"]
+    return [name for name in families_by_name() if name != "auto"]
 
 
 def find_family(name: str) -> Family:
-    if name not in _families():
-        raise UserError(f"There is no model {name!r}. {did_you_mean(name, _families())}")
-    return _families()[name]
+    if name not in families_by_name():
+        raise UserError(f"There is no model {name!r}. {did_you_mean(name, families_by_name())}")
+    return families_by_name()[name]
 
 
 def resolve_model(name: str, task: Task) -> str:

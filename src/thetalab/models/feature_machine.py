@@ -15,16 +15,16 @@ from functools import cached_property
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Ints, Task
+from thetalab.base.arrays import Floats
 from thetalab.base.codec import stored
 from thetalab.base.memory import require_memory
 from thetalab.models.families import EVERY_TASK, Family, Remedy
 from thetalab.models.specs import ModelSpec, PenaltySpec
 from thetalab.models.support.calibration import Calibrator, calibrate, doubted
-from thetalab.models.support.evidence import Evidence, Fit
+from thetalab.models.support.evidence import Fit
 from thetalab.models.support.model import Model, Output
 from thetalab.models.support.request import FitRequest
-from thetalab.models.support.values import require_positive, require_share, require_whole
+from thetalab.models.support.values import not_negative, positive, whole
 from thetalab.objectives.examples import Examples, row_blocks
 from thetalab.objectives.loss import find_loss
 
@@ -38,19 +38,15 @@ _PULL = 0.05
 # The hypothesis
 
 
-def _as_rows(points: Floats) -> Floats:
-    squares = np.square(points).sum(axis=1, keepdims=True)
-    return np.concatenate([-2 * points, squares + _ROUNDING, np.ones_like(squares)], axis=1)
-
-
 def _as_columns(points: Floats) -> Floats:
-    """Such that `_as_rows(U) @ _as_columns(V)` holds every squared distance, from one matrix product."""
+    """[v, 1, ‖v‖²] for each point v, so that one matrix product gives every squared distance."""
     squares = np.square(points).sum(axis=1, keepdims=True)
     return np.concatenate([points, np.ones_like(squares), squares], axis=1).T
 
 
 def distances(points: Floats, columns: Floats) -> Floats:
-    squares = _as_rows(points) @ columns
+    norms = np.square(points).sum(axis=1, keepdims=True)
+    squares: Floats = np.concatenate([-2 * points, norms + _ROUNDING, np.ones_like(norms)], axis=1) @ columns
     np.sqrt(np.abs(squares, out=squares), out=squares)
     return squares
 
@@ -61,6 +57,10 @@ def laplace_kernel(points: Floats, columns: Floats) -> Floats:
         D = distances(points[rows], columns)
         np.exp(np.negative(D, out=D), out=K[rows])
     return K
+
+
+def _kernel(points: Floats) -> Floats:
+    return laplace_kernel(points, _as_columns(points))
 
 
 def calibration_terms(P: Floats) -> tuple[Floats, Floats]:
@@ -137,94 +137,70 @@ def gradient_outer_product(X: Floats, transform: Floats, coefficients: Floats) -
 @dataclass(frozen=True)
 class FeatureMachineSpec(ModelSpec):
     name: str = "feature_machine"
-    rounds: int = 4
+    rounds: int = whole(4, least=0)
     """How often the distance is learned anew. The round that does best on held-out rows is kept."""
-    max_rows: int = 4000
+    max_rows: int = whole(4000)
     """The most rows that the model is made of. A longer table is sampled."""
-    max_rows_per_round: int = 1500
-    directions: int = 64
+    max_rows_per_round: int = whole(1500)
+    directions: int = whole(64)
     """The most directions in which distance is measured."""
-    diagonal: float = 0.9
+    diagonal: float = not_negative(0.9, most=1)
     """How far the mean of ∇h ∇hᵀ is drawn to its diagonal, which weighs columns and does not mix them."""
-    width: float = 3.0
+    width: float = positive(3.0)
     """The kernel's width, in typical distances between two rows."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_whole("model.rounds", self.rounds, least=0)
-        for key in ("max_rows", "max_rows_per_round", "directions"):
-            require_whole(f"model.{key}", getattr(self, key))
-        require_share("model.diagonal", self.diagonal)
-        require_positive("model.width", self.width)
 
 
 def fit_feature_machine(
     request: FitRequest[FeatureMachineSpec], penalties: Sequence[PenaltySpec]
 ) -> Iterator[Fit]:
-    spec, output = request.spec, Output.for_task(request.task)
+    spec, splitter, output = request.spec, request.splitter, Output.for_task(request.task)
     train, held_out = request.holdout(_HOLDOUT)
-
-    def some(rows: Ints, most: int) -> Ints:
-        return rows[request.splitter.take(rows).sample(most, spec.seed)]
-
-    held_out = some(
-        held_out, min(_MOST_HELD, math.ceil(spec.max_rows * len(held_out) / len(request.examples)))
-    )
-    train = some(train, max(spec.max_rows - len(held_out), 1))
-    sample = request.examples.take(np.concatenate([train, held_out]))
+    # A long table is sampled, and both sides keep their shares.
+    most_held = min(_MOST_HELD, math.ceil(spec.max_rows * len(held_out) / len(request.examples)))
+    held_out = held_out[splitter.take(held_out).sample(most_held, spec.seed)]
+    train = train[splitter.take(train).sample(max(spec.max_rows - len(held_out), 1), spec.seed)]
+    sample = request.examples.take(chosen := np.concatenate([train, held_out]))
     (m, n), held = sample.X.shape, slice(len(train), None)
     require_memory(
         4 * 4 * m * m + 4 * 8 * n * n,
         f"A feature machine on {m:,} rows of {n:,} features",
         "Lower model.max_rows, or use model=boosted_trees.",
     )
-    scaled, x_unit, y_unit = _standardized(request.task, sample)
-    learning = scaled.take(request.splitter.take(train).sample(spec.max_rows_per_round, spec.seed))
+    # Centred, and in units that suit float32.
+    X, mean = sample.X - sample.mean, sample.target_centre
+    x_unit, y_unit = float(np.abs(X).max(initial=0)) or 1.0, np.ones_like(mean)
+    if request.task == "regression":
+        y_unit = np.sqrt(sample.shares @ (sample.Y - mean) ** 2)
+    Y = (sample.Y - mean) / np.where(y_unit > 0, y_unit, 1)
+    scaled = replace(sample, X=X / x_unit, Y=Y).astype(np.float32)
+    learning = scaled.take(splitter.take(train).sample(spec.max_rows_per_round, spec.seed))
 
     for penalty in penalties:
         transform, ridge, costs = _learn_distance(request, learning, scaled.take(held), penalty.strength)
-        landmarks = scaled.X @ transform
-        K = laplace_kernel(landmarks, _as_columns(landmarks))
-        coefficients, estimates = solve(K, scaled, ridge, len(held_out))
+        coefficients, estimates = solve(_kernel(scaled.X @ transform), scaled, ridge, len(held_out))
+        if len(held_out) and request.in_time:
+            # The held-out rows are the latest, and may show that a column matters which never did before.
+            rows = scaled.take(splitter.take(chosen).sample(spec.max_rows_per_round, spec.seed))
+            transform = _transform(np.eye(n, dtype=np.float32), rows.X, spec)
+            for number in range(np.argmin(costs)):
+                coefficients, _ = solve(_kernel(rows.X @ transform), rows, ridge)
+                transform = _next_transform(spec, rows, transform, coefficients, number)
+            coefficients, _ = solve(_kernel(scaled.X @ transform), scaled, ridge)
         calibrator = None
         if request.task != "regression":
-            loss, terms = (
-                find_loss(output.loss),
-                np.array(calibration_terms(estimates + sample.target_centre)),
-            )
-            calibrator = calibrate(
-                loss, terms, doubted(loss, sample.Y[held]), m * sample.shares[held, None], _PULL
-            )
-        model = FeatureMachineModel(
-            centre=sample.mean,
-            transform=transform.astype(np.float64) / x_unit,
-            landmarks=landmarks,
-            coefficients=coefficients,
-            factor=y_unit,
-            intercept=sample.target_centre,
-            calibrator=calibrator,
-            output=output,
-        )
-        figures = {"ridge": ridge, "landmarks": float(m)}
-        yield Fit(
-            model, Evidence("completed", "agop", len(costs) - 1, np.array(costs), figures, stochastic=True)
-        )
-
-
-def _standardized(task: Task, examples: Examples) -> tuple[Examples, float, Floats]:
-    """The examples centred, in float32 and in units that suit it; and those units of X and of Y."""
-    X, Y = examples.X - examples.mean, examples.Y - examples.target_centre
-    x_unit, y_unit = float(np.abs(X).max(initial=0)) or 1.0, np.ones(Y.shape[1])
-    if task == "regression":
-        y_unit = np.where(Y.any(axis=0), np.sqrt(examples.shares @ Y**2), 1)
-    return replace(examples, X=X / x_unit, Y=Y / y_unit).astype(np.float32), x_unit, y_unit
+            loss, weights = find_loss(output.loss), m * sample.shares[held, None]
+            terms = np.array(calibration_terms(estimates + mean))
+            calibrator = calibrate(loss, terms, doubted(loss, sample.Y[held]), weights, _PULL)
+        T, landmarks = transform.astype(np.float64) / x_unit, scaled.X @ transform
+        model = FeatureMachineModel(sample.mean, T, landmarks, coefficients, y_unit, mean, calibrator, output)
+        yield Fit(model, request.own_evidence("completed", costs, ridge=ridge, landmarks=m))
 
 
 def _learn_distance(
     request: FitRequest[FeatureMachineSpec], kept: Examples, held: Examples, strength: float
 ) -> tuple[Floats, float, list[float]]:
     """The T and the ridge of the best round, and each round's cost on the held-out rows."""
-    spec, rng = request.spec, np.random.default_rng(request.spec.seed)
+    spec = request.spec
     transform = _transform(np.eye(kept.X.shape[1], dtype=np.float32), kept.X, spec)
     ridge = strength * _FIRST_RIDGE
     if not len(held):
@@ -233,8 +209,7 @@ def _learn_distance(
     rounds = []
     for number in range(spec.rounds + 1):
         points = kept.X @ transform
-        columns = _as_columns(points)
-        K, K_held = laplace_kernel(points, columns), laplace_kernel(held.X @ transform, columns)
+        K, K_held = _kernel(points), laplace_kernel(held.X @ transform, _as_columns(points))
         # Each ridge takes a factorization, so its neighbours are tried in every other round only.
         ridges = [ridge] if number % 2 else [ridge, ridge * _RIDGE_STEP, ridge / _RIDGE_STEP]
         tried = {each: solve(K, kept, each)[0] for each in ridges}
@@ -246,12 +221,15 @@ def _learn_distance(
         rounds.append((costs[ridge], ridge, transform))
         request.on_step(number, spec.rounds + 1)
         if number < spec.rounds:
-            coefficients = tried[ridge]
-            if (k := coefficients.shape[1]) > _MOST_GRADIENTS:  # Random mixtures have the same mean product.
-                coefficients = coefficients @ rng.standard_normal((k, _MOST_GRADIENTS), np.float32)
-            transform = _transform(gradient_outer_product(kept.X, transform, coefficients), kept.X, spec)
+            transform = _next_transform(spec, kept, transform, tried[ridge], number)
     _, ridge, transform = min(rounds, key=lambda each: each[0])
     return transform, ridge, [cost for cost, _, _ in rounds]
+
+
+def _next_transform(spec: FeatureMachineSpec, rows: Examples, T: Floats, a: Floats, number: int) -> Floats:
+    if (k := a.shape[1]) > _MOST_GRADIENTS:  # Random mixtures of the outputs have the same mean product.
+        a = a @ np.random.default_rng([spec.seed, number]).standard_normal((k, _MOST_GRADIENTS), np.float32)
+    return _transform(gradient_outer_product(rows.X, T, a), rows.X, spec)
 
 
 def _transform(outer_product: Floats, X: Floats, spec: FeatureMachineSpec) -> Floats:

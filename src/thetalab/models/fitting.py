@@ -67,10 +67,8 @@ def fit_path(
             X, Y, weights = X[weights > 0], Y[weights > 0], weights[weights > 0]
         # Families see weights that average 1. Dividing λ by the same number keeps the optimum.
         mean = float(weights.mean())
-        weights, penalties = (
-            weights / mean,
-            [replace(each, strength=each.strength / mean) for each in penalties],
-        )
+        weights = weights / mean
+        penalties = [replace(each, strength=each.strength / mean) for each in penalties]
     examples = _examples(task, X, Y, model, weights)
 
     # Strongest first: its solution is the nearest to zero, and each then starts the next.

@@ -40,9 +40,8 @@ def fit_kernel_ridge(request: FitRequest[KernelRidgeSpec], penalties: Sequence[P
         solution = minimise(request.optimizer, objective, np.zeros((1 + m) * k), request.settings())
         request.on_step(1, 1)
         Theta = solution.point.reshape(1 + m, k)
-        yield Fit(
-            KernelModel(landmarks, Theta[1:], Theta[0], sigma), request.evidence([solution], {"sigma": sigma})
-        )
+        model = KernelModel(landmarks, Theta[1:], Theta[0], sigma)
+        yield Fit(model, request.evidence([solution], {"sigma": sigma}))
 
 
 FAMILIES = (

@@ -19,12 +19,11 @@ from thetalab.base.codec import stored
 from thetalab.base.memory import require_memory
 from thetalab.models.families import EVERY_TASK, Family, Remedy
 from thetalab.models.specs import PenaltySpec, WithClassWeight, WithLoss
-from thetalab.models.support.early_stopping import EarlyStopping
 from thetalab.models.support.evidence import Fit
 from thetalab.models.support.model import Model, Output
 from thetalab.models.support.request import FitRequest
 from thetalab.models.support.target_scaling import ScaledTargets
-from thetalab.models.support.values import require_layers, require_one_of, require_whole
+from thetalab.models.support.values import layer_sizes, one_of, whole
 from thetalab.objectives.examples import Examples, row_blocks
 from thetalab.objectives.gradient_check import check_gradient
 from thetalab.objectives.loss import Loss, find_loss
@@ -39,6 +38,8 @@ ActivationName = Literal["sigmoid", "tanh", "relu"]
 OutputName = Literal["softmax", "independent"]
 
 _EPOCHS, _ADAM_RATE, _HOLDOUT = 200, 0.003, 0.1
+# A smaller gain than this share of the held-out cost is kept, but earns no more patience.
+_WORTHWHILE = 1e-3
 
 # The hypothesis
 
@@ -151,35 +152,27 @@ class NetworkObjective(Objective):
 @dataclass(frozen=True)
 class NetworkSpec(WithClassWeight, WithLoss):
     name: str = "network"
-    hidden: tuple[int, ...] = (64,)
-    activation: ActivationName = "relu"
-    output: OutputName = "softmax"
+    hidden: tuple[int, ...] = layer_sizes((64,))
+    activation: Literal["sigmoid", "tanh", "relu"] = one_of("relu", known=get_args(ActivationName))
+    output: Literal["softmax", "independent"] = one_of("softmax", known=get_args(OutputName))
     """A multiclass network's last layer; `independent` is K sigmoid units, as in the course."""
     early_stopping: bool = True
-    patience: int = 10
-    average: int = 1
+    patience: int = whole(10)
+    average: int = whole(1)
     """How many networks, from consecutive seeds, are averaged."""
     scale_target: bool = True
     """Train on standardized targets, in a regression task. It predicts in the original units."""
     check_gradient: bool = False
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_layers(self.hidden)
-        require_one_of("model.activation", self.activation, get_args(ActivationName))
-        require_one_of("model.output", self.output, get_args(OutputName))
-        require_whole("model.patience", self.patience)
-        require_whole("model.average", self.average)
 
 
 def fit_network(request: FitRequest[NetworkSpec], penalties: Sequence[PenaltySpec]) -> Iterator[Fit]:
     spec, examples = request.spec, request.examples
     _require_memory(request)
     output = Output.for_task(request.task, independent=spec.output == "independent", loss=spec.loss)
-    targets, factor, offset = _scaled_targets(request, find_loss(output.loss))
-    examples = replace(examples, Y=targets)
+    scaled = ScaledTargets.of(request.task, examples, find_loss(output.loss)) if spec.scale_target else None
     # Mini-batch noise dwarfs float32's rounding, whereas a line search needs every digit.
-    examples = examples.astype(np.float32 if request.optimizer.stochastic else np.float64)
+    dtype = np.float32 if request.optimizer.stochastic else np.float64
+    examples = (scaled.examples if scaled else examples).astype(dtype)
 
     for penalty in penalties:
         figures: dict[str, float] = {}
@@ -188,22 +181,12 @@ def fit_network(request: FitRequest[NetworkSpec], penalties: Sequence[PenaltySpe
         ]
         networks, solutions = [layers for layers, _ in trained], [solution for _, solution in trained]
         if not penalty.smooth:
-            figures["nonzero_weights"] = sum(
-                int(np.count_nonzero(W)) for layers in networks for W, _ in layers
-            )
-        if request.task == "regression":  # The last layer takes on the way back to the targets' units.
+            figures["nonzero_weights"] = sum(int(np.count_nonzero(W)) for each in networks for W, _ in each)
+        if scaled and request.task == "regression":  # The last layer goes back to the targets' units.
+            factor, offset = scaled.factor, scaled.offset
             networks = [[*hidden, Layer(W * factor, b * factor + offset)] for *hidden, (W, b) in networks]
         evidence = request.evidence(solutions, figures, cost_factor=1 / spec.average)
         yield Fit(NetworkModel(networks, spec.activation, output), evidence)
-
-
-def _scaled_targets(request: FitRequest[NetworkSpec], loss: Loss) -> tuple[Floats, Floats, Floats]:
-    """The targets to train on, and the factor and offset that bring a score back to their own units."""
-    if request.task != "regression" or not request.spec.scale_target:
-        outputs = request.examples.Y.shape[1]
-        return request.examples.Y, np.ones(outputs), np.zeros(outputs)
-    scaled = ScaledTargets.of(request.task, request.examples, loss)
-    return scaled.examples.Y, scaled.factor, scaled.offset
 
 
 def _train(
@@ -231,17 +214,27 @@ def _train(
     if objective.loss.log_link:  # Random weights would start eᶻ far from any count.
         last = objective.layers(start)[-1]
         last.weights[:], last.bias[:] = 0.1 * last.weights, log_counts(examples.target_centre)
-    stopping = EarlyStopping(objective, examples.take(held_out), spec.patience, start)
+    judges = examples.take(held_out)
+    lowest, best, best_iteration = np.inf, start, 0
+    milestone_cost, milestone = np.inf, 0
 
     def watch(iteration: int, theta: Floats) -> bool:
+        """Keep the weights that do best on the held-out rows, and stop when patience runs out."""
+        nonlocal lowest, best, best_iteration, milestone_cost, milestone
         request.on_step(number * settings.max_iter + iteration, spec.average * settings.max_iter)
-        return len(held_out) > 0 and stopping.should_stop(iteration, theta)
+        if not len(judges):
+            return False
+        cost, _ = objective.loss.mean(objective.scores(theta, judges.X), judges.Y, judges.row_weights)
+        if cost < lowest:
+            lowest, best, best_iteration = cost, theta, iteration
+        if cost < milestone_cost * (1 - _WORTHWHILE):
+            milestone_cost, milestone = cost, iteration
+        return iteration - milestone >= spec.patience
 
     solution = minimise(request.optimizer, objective, start, settings, watch)
     if len(held_out):
-        best = stopping.best
         if request.in_time:
-            settings = replace(settings, max_iter=stopping.best_iteration)
+            settings = replace(settings, max_iter=best_iteration)
             best = minimise(request.optimizer, objective_on(examples), start, settings).point
         with np.errstate(over="ignore", invalid="ignore"):
             distance = gradient_norm(objective, best, objective.evaluate(best)[1])

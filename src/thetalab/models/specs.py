@@ -4,13 +4,7 @@ from dataclasses import dataclass
 from inspect import signature
 from typing import Any, Literal
 
-from thetalab.models.support.values import (
-    require_not_negative,
-    require_one_of,
-    require_positive,
-    require_share,
-    require_whole,
-)
+from thetalab.models.support.values import check_keys, not_negative, require_one_of, require_positive, whole
 from thetalab.objectives.penalty import Penalty, find_penalty
 from thetalab.optimizers.optimizer import find_optimizer
 
@@ -20,10 +14,10 @@ class ModelSpec:
     """The keys that every model has. A family's spec adds its own, and any of the three groups below."""
 
     name: str = "auto"
-    seed: int = 0
+    seed: int = whole(0, least=0)
 
     def __post_init__(self) -> None:
-        require_whole("model.seed", self.seed, least=0)
+        check_keys("model", self)
 
 
 @dataclass(frozen=True)
@@ -57,34 +51,26 @@ class OptimizerSpec:
 
     name: str = "auto"
     learning_rate: float | Literal["auto"] | None = None
-    max_iter: int | None = None
-    tol: float | None = None
-    batch_size: int | None = None
-    momentum: float | None = None
+    max_iter: int | None = whole(None)
+    tol: float | None = not_negative(None)
+    batch_size: int | None = whole(None)
+    momentum: float | None = not_negative(None, most=0.999)
 
     def __post_init__(self) -> None:
         if self.learning_rate not in (None, "auto"):
             require_positive("optimizer.learning_rate", self.learning_rate)
-        if self.max_iter is not None:
-            require_whole("optimizer.max_iter", self.max_iter)
-        if self.tol is not None:
-            require_not_negative("optimizer.tol", self.tol)
-        if self.batch_size is not None:
-            require_whole("optimizer.batch_size", self.batch_size)
-        if self.momentum is not None:
-            require_share("optimizer.momentum", self.momentum, most=0.999)
+        check_keys("optimizer", self)
 
 
 @dataclass(frozen=True)
 class PenaltySpec:
     name: str = "l2"
-    strength: float = 1.0
-    l1_ratio: float = 0.5
+    strength: float = not_negative(1.0)
+    l1_ratio: float = not_negative(0.5, most=1)
     """The elastic net's share of L1."""
 
     def __post_init__(self) -> None:
-        require_not_negative("regularization.strength", self.strength)
-        require_share("regularization.l1_ratio", self.l1_ratio)
+        check_keys("regularization", self)
 
     def build(self) -> Penalty:
         keys = penalty_keys(self.name).keys() - {"name"}

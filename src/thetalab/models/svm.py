@@ -8,6 +8,7 @@ The hinge has no gradient at its corner, so the optimizers work on the dual, in 
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -15,6 +16,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Task
 from thetalab.base.codec import stored
+from thetalab.base.errors import UserError
 from thetalab.base.memory import require_memory
 from thetalab.models.families import CLASSIFYING, Family
 from thetalab.models.linear import LinearModel
@@ -77,9 +79,7 @@ def fit_svm(request: FitRequest[ModelSpec], penalties: Sequence[PenaltySpec]) ->
     Y = request.examples.Y
     sigma = request.spec.width_for(request.examples) if isinstance(request.spec, GaussianSvmSpec) else None
     kernel = _kernel(request.examples, sigma)
-    weights = np.broadcast_to(
-        1.0 if request.examples.row_weights is None else request.examples.row_weights, Y.shape
-    )
+    weights = np.ones_like(Y) * (1 if request.examples.row_weights is None else request.examples.row_weights)
     folds = _calibration_folds(request)
     held_out, output = np.concatenate([fold.held_out for fold in folds]), Output.for_task(request.task)
 
@@ -105,9 +105,10 @@ def _calibration_folds(request: FitRequest[ModelSpec]) -> list[Split]:
     shares = request.examples.Y.mean(axis=0)
     rarest = 1 if request.task == "multiclass" else max(np.minimum(shares, 1 - shares).min(), 1 / m)
     needed = max(_ENOUGH_ROWS, _ENOUGH_RARE / rarest)
-    if needed <= m / 5 or splitter.pieces(6).max() < 5:
-        return [splitter.holdout(min(max(needed, _MOST_HELD_OUT) / m, 1 / 5), seed)]
-    return splitter.folds(5, seed)[-math.ceil(5 * needed / m) :]
+    if needed > m / 5:
+        with suppress(UserError):  # There may be too few groups or moments for five folds.
+            return splitter.folds(5, seed)[-math.ceil(5 * needed / m) :]
+    return [splitter.holdout(min(max(needed, _MOST_HELD_OUT) / m, 1 / 5), seed)]
 
 
 def _platt_scaling(loss: Loss, margins: Floats, Y: Floats, weights: Floats) -> Calibrator:
@@ -135,7 +136,7 @@ def _fit_output(
     request: FitRequest[ModelSpec], objective: HingeObjective, folds: list[Split], column: int
 ) -> tuple[Solution[Machine], Floats]:
     """The machine for all rows, and each fold's margins under a machine that never saw that fold."""
-    settings, margins = request.settings(), []
+    settings, margins, outputs = request.settings(), [], request.examples.Y.shape[1]
     start = empty = Machine(np.zeros(len(objective.signs)), np.zeros(len(objective.signs)))
     share = np.mean(objective.signs > 0)
     huddled = request.task != "multiclass" and min(share, 1 - share) < _RARE
@@ -147,9 +148,7 @@ def _fit_output(
         margins.append(start.scores[held_out] + start.intercept)
 
     def watch(iteration: int, machine: Machine) -> None:
-        request.on_step(
-            column * settings.max_iter + iteration, request.examples.Y.shape[1] * settings.max_iter
-        )
+        request.on_step(column * settings.max_iter + iteration, outputs * settings.max_iter)
 
     # The last fold's machine is most of the way to the final one, so little of its work is lost.
     return _solve(request, objective, start, settings, watch), np.concatenate(margins)
@@ -171,12 +170,7 @@ def _solve(
 
 def _linear(request: FitRequest[ModelSpec], machines: list[Machine]) -> tuple[LinearModel, dict[str, float]]:
     X, centre = request.examples.X, request.examples.mean * (not request.examples.sparse)
-    W = np.column_stack(
-        [
-            each.beta @ X - each.beta.sum() * centre if each.weights is None else each.weights
-            for each in machines
-        ]
-    )
+    W = np.column_stack([beta @ X - beta.sum() * centre if w is None else w for beta, _, _, w in machines])
     intercept = np.array([machine.intercept for machine in machines]) - centre @ W
     margins = (2 * request.examples.Y - 1) * (X @ W + intercept)
     on_or_inside_margin = int((margins < 1.001).any(axis=1).sum())

@@ -18,12 +18,8 @@ def row_blocks(rows: int, width: int, entries: int = 2**20) -> Iterator[slice]:
 
 def _rows_of(matrix: Matrix, rows: "slice | Ints") -> Matrix:
     # On short rows `take` is several times quicker than indexing, but it first copies a strided array.
-    if (
-        isinstance(rows, np.ndarray)
-        and rows.dtype != bool
-        and not is_sparse(matrix)
-        and matrix.flags.c_contiguous
-    ):
+    positions = isinstance(rows, np.ndarray) and rows.dtype != bool
+    if positions and not is_sparse(matrix) and matrix.flags.c_contiguous:
         return matrix.take(rows, axis=0)
     return matrix[rows]
 

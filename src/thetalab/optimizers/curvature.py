@@ -21,20 +21,18 @@ class Curvature:
         self.objective, self.coordinates = objective, objective.coordinates
         self.shape = self.coordinates.shape
 
-    def hessian(
-        self, theta: Floats, examples: Examples, dtype: type[np.floating], *, coupled: bool
-    ) -> Floats:
-        """∂²J in standard coordinates, estimated from `examples`, with the outputs outermost.
+    def hessian(self, theta: Floats, some: Examples, dtype: type[np.floating], *, coupled: bool) -> Floats:
+        """∂²J in standard coordinates, estimated from `some` rows, with the outputs outermost.
 
         It is a block per output, Aᵀ diag(curvature) A / m with A the z-scored [1 X]. With `coupled` it is
         one block that also has a softmax's terms between outputs.
         """
         objective, (d, k), units = self.objective, self.shape, self.coordinates.row_units
         blocks, between = np.zeros((k, d, d)), np.zeros((k * d, k * d) if coupled else 0)
-        for rows in row_blocks(len(examples), k * d if coupled else d, max(2**20, 1024 * d)):
-            block = examples.take(rows)
+        for rows in row_blocks(len(some), k * d if coupled else d, max(2**20, 1024 * d)):
+            block = some.take(rows)
             A, Z = self._standard_features(block.X, dtype), objective.scores(theta, block.X)
-            share = (1.0 if block.row_weights is None else block.row_weights) / len(examples)
+            share = (1.0 if block.row_weights is None else block.row_weights) / len(some)
             roots = np.sqrt(share * objective.loss.curvature(Z, block.Y)).astype(dtype)
             for output in range(k):
                 weighted = np.multiply(A, roots[:, output, None], out=A if k == 1 else None)

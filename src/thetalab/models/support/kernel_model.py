@@ -11,23 +11,17 @@ from thetalab.base.codec import stored
 from thetalab.models.families import Remedy
 from thetalab.models.specs import ModelSpec
 from thetalab.models.support.model import Model, Output
-from thetalab.models.support.values import require_positive
+from thetalab.models.support.values import positive
 from thetalab.objectives.examples import Examples
 from thetalab.objectives.kernels import gaussian_blocks
 
 
 @dataclass(frozen=True)
 class WithKernelWidth(ModelSpec):
-    sigma: float | None = None
+    sigma: float | None = positive(None)
     """The Gaussian kernel's width; None takes it from the data."""
-    sigma_factor: float = 1.0
+    sigma_factor: float = positive(1.0)
     """Multiplies the width that was taken from the data."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.sigma is not None:
-            require_positive("model.sigma", self.sigma)
-        require_positive("model.sigma_factor", self.sigma_factor)
 
     def width_for(self, examples: Examples) -> float:
         """As given, or else 2σ² = the features' total variance: typical rows then have similarity e⁻²."""

@@ -11,7 +11,7 @@ from thetalab.base.arrays import Task
 from thetalab.models.specs import ModelSpec, OptimizerSpec
 from thetalab.models.support.evidence import Evidence
 from thetalab.objectives.examples import Examples
-from thetalab.optimizers.loop import Solution
+from thetalab.optimizers.loop import FitStatus, Solution
 from thetalab.optimizers.optimizer import Optimizer, Settings, find_optimizer
 from thetalab.resampling.splitter import Split, Splitter
 
@@ -49,11 +49,8 @@ class FitRequest(Generic[Spec]):
 
     @property
     def _given(self) -> dict[str, Any]:
-        return {
-            key: value
-            for key, value in vars(self.optimizer_spec).items()
-            if key != "name" and value is not None
-        }
+        keys = vars(self.optimizer_spec).items()
+        return {key: value for key, value in keys if key != "name" and value is not None}
 
     def settings(self, **family_defaults: Any) -> Settings:
         given = {key: value for key, value in self._given.items() if key in self.optimizer.reads}
@@ -70,27 +67,27 @@ class FitRequest(Generic[Spec]):
         """Several solutions, one for each class or seed, give the sum of their costs and the worst status."""
         worst = min(solutions, key=lambda solution: (_WORST_FIRST.index(solution.status), -solution.distance))
         length = max(len(solution.costs) for solution in solutions)
-        costs = np.sum(
-            [each.costs + each.costs[-1:] * (length - len(each.costs)) for each in solutions], axis=0
-        )
+        padded = [each.costs + each.costs[-1:] * (length - len(each.costs)) for each in solutions]
         figures = {measure: worst.distance, **figures}
         if worst.learning_rate is not None:
             figures["learning_rate"] = worst.learning_rate
         name = self.optimizer_spec.name
-        unused = [
-            f"optimizer={name} has no use for {key}."
-            for key in self._given
-            if key not in self.optimizer.reads
-        ]
+        ignored = [key for key in self._given if key not in self.optimizer.reads]
+        unused = [f"optimizer={name} has no use for {key}." for key in ignored]
         return Evidence(
             status=worst.status,
             optimizer=name,
             iterations=length - 1,
-            cost_history=cost_factor * costs,
+            cost_history=cost_factor * np.sum(padded, axis=0),
             figures={key: float(value) for key, value in figures.items() if np.isfinite(value)},
             notes=(*self._advice(worst, measure.replace("_", " ")), *unused),
             stochastic=self.optimizer.stochastic,
         )
+
+    def own_evidence(self, status: FitStatus, costs: Sequence[float], **figures: float) -> Evidence:
+        """For a family with a method of its own, which learns from samples of the rows."""
+        name, floats = self.optimizer_spec.name, {key: float(value) for key, value in figures.items()}
+        return Evidence(status, name, len(costs) - 1, np.array(costs), floats, stochastic=True)
 
     def _advice(self, solution: Solution[Any], measure: str) -> list[str]:
         state = f"after {len(solution.costs) - 1:,} iterations, with a {measure} of {solution.distance:.1e}"

@@ -25,18 +25,14 @@ class ScaledTargets:
     @classmethod
     def of(cls, task: Task, examples: Examples, loss: Loss) -> Self:
         Y, mean = examples.Y, examples.target_centre
-        ones, zeros = np.ones_like(mean), np.zeros_like(mean)
+        factor, offset, start = np.ones_like(mean), np.zeros_like(mean), np.zeros_like(mean)
         if task != "regression":
             # Half a row of each kind keeps the score of an absent class finite.
             share = (len(Y) * mean + 0.5) / (len(Y) + 1)
-            return cls(
-                examples, loss, ones, zeros, np.log(share if loss.couples_outputs else share / (1 - share))
-            )
-        if loss.log_link:
-            return cls(
-                replace(examples, Y=Y / np.where(mean > 0, mean, 1)), loss, ones, log_counts(mean), zeros
-            )
-        spread = np.sqrt(np.average((Y - mean) ** 2, axis=0, weights=examples.repeats))
-        return cls(
-            replace(examples, Y=(Y - mean) / np.where(spread > 0, spread, 1)), loss, spread, mean, zeros
-        )
+            start = np.log(share if loss.couples_outputs else share / (1 - share))
+        elif loss.log_link:
+            offset, Y = log_counts(mean), Y / np.where(mean > 0, mean, 1)
+        else:
+            factor, offset = np.sqrt(np.average((Y - mean) ** 2, axis=0, weights=examples.repeats)), mean
+            Y = (Y - mean) / np.where(factor > 0, factor, 1)
+        return cls(replace(examples, Y=Y), loss, factor, offset, start)

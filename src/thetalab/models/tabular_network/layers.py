@@ -48,12 +48,8 @@ class Architecture:
     def _shapes(self) -> list[tuple[int, ...]]:
         waves = self.waves, len(self.quantities)
         widths = [self.inputs + math.prod(waves), *self.units]
-        return [
-            (widths[0],),
-            waves,
-            waves,
-            *(shape for pair in pairwise(widths) for shape in (pair, pair[1:])),
-        ]
+        layers = [shape for pair in pairwise(widths) for shape in (pair, pair[1:])]
+        return [(widths[0],), waves, waves, *layers]
 
     @property
     def size(self) -> int:
@@ -159,14 +155,3 @@ class Backpropagation:
         slope *= Z
         slope += gate
         return Z, slope
-
-
-def dropout_masks(share: float, largest: int, rng: np.random.Generator) -> Callable[[int, int], Floats]:
-    """Each mask is a random stretch of one long draw, as fresh draws would take longer than the layer."""
-    pool = (rng.random(8 * largest, np.float32) >= share) / np.float32(1 - share)
-
-    def mask(rows: int, units: int) -> Floats:
-        start = int(rng.random() * (len(pool) - largest))
-        return pool[start : start + rows * units].reshape(rows, units)
-
-    return mask

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice, pairwise
@@ -17,20 +17,8 @@ from thetalab.models.support.evidence import Evidence, Fit
 from thetalab.models.support.model import Output
 from thetalab.models.support.request import FitRequest
 from thetalab.models.support.target_scaling import ScaledTargets
-from thetalab.models.support.values import (
-    require_layers,
-    require_not_negative,
-    require_positive,
-    require_share,
-    require_whole,
-)
-from thetalab.models.tabular_network.layers import (
-    Architecture,
-    Backpropagation,
-    TabularNetworkModel,
-    dropout_masks,
-    forward,
-)
+from thetalab.models.support.values import layer_sizes, not_negative, positive, whole
+from thetalab.models.tabular_network.layers import Architecture, Backpropagation, TabularNetworkModel, forward
 from thetalab.objectives.examples import Examples, row_blocks
 from thetalab.objectives.loss import find_loss
 from thetalab.optimizers.adamw import AdamW
@@ -49,30 +37,18 @@ _PATIENCE, _OVERFITTED = 5, 1.15
 @dataclass(frozen=True)
 class TabularNetworkSpec(WithLoss):
     name: str = "tabular_network"
-    hidden: tuple[int, ...] = (128, 128)
-    waves: int = 8
+    hidden: tuple[int, ...] = layer_sizes((128, 128))
+    waves: int = whole(8, least=0)
     """How many sines make up a quantity's periodic embedding."""
-    learning_rate: float = 0.015
-    weight_decay: float = 0.05
-    sparsity: float = 0.001
+    learning_rate: float = positive(0.015)
+    weight_decay: float = not_negative(0.05)
+    sparsity: float = not_negative(0.001)
     """The L1 pull on the inputs' scales. λ multiplies it, and the weight decay too."""
-    dropout: float = 0.1
-    steps: int | None = None
+    dropout: float = not_negative(0.1, most=0.9)
+    steps: int | None = whole(None)
     """None is 1,000 for 3,000 rows, and grows with the cube root of the rows."""
-    holdout: float = 0.1
+    holdout: float = not_negative(0.1, most=0.5)
     """The share of rows that choose the step whose weights are kept. With 0, the last step's are."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_layers(self.hidden)
-        require_whole("model.waves", self.waves, least=0)
-        require_positive("model.learning_rate", self.learning_rate)
-        require_not_negative("model.weight_decay", self.weight_decay)
-        require_not_negative("model.sparsity", self.sparsity)
-        require_share("model.dropout", self.dropout, most=0.9)
-        require_share("model.holdout", self.holdout, most=0.5)
-        if self.steps is not None:
-            require_whole("model.steps", self.steps)
 
 
 def fit_tabular_network(
@@ -107,30 +83,28 @@ def _architecture(request: FitRequest[TabularNetworkSpec]) -> Architecture:
 
 
 def _train(
-    request: FitRequest[TabularNetworkSpec],
-    architecture: Architecture,
-    targets: ScaledTargets,
-    strength: float,
+    request: FitRequest[TabularNetworkSpec], shape: Architecture, targets: ScaledTargets, strength: float
 ) -> tuple[Floats, Evidence]:
     spec = request.spec
     train, held = request.holdout(spec.holdout)
     held_out = targets.examples.take(held).astype(np.float32)
     usual_steps = round(_STEPS * _growth(len(train))) if len(held) else _UNCHECKED_STEPS
     steps = request.optimizer_spec.max_iter or spec.steps or usual_steps
-    descend = partial(_descend, spec, architecture, targets, steps, strength)
+    descend = partial(_descend, spec, shape, targets, steps, strength)
 
     def held_out_cost(theta: Floats) -> float:
-        Z = forward(architecture.unpack(theta), architecture.quantities, held_out.X)
+        Z = forward(shape.unpack(theta), shape.quantities, held_out.X)
         return targets.loss.mean(Z, held_out.Y, held_out.row_weights)[0]
 
     costs, lowest = [], math.inf
-    best, best_check = np.zeros(architecture.size, np.float32), 0
+    best, best_check = np.zeros(shape.size, np.float32), 0
     status: FitStatus = "completed"
     for check, (taken, cost, theta) in enumerate(descend(train)):
         costs.append(cost)
         request.on_step(taken, steps)
         if not (math.isfinite(cost) and np.isfinite(theta).all()):
-            return best, _evidence("diverged", costs, spec)
+            status = "diverged"
+            break
         held_cost = held_out_cost(theta) if len(held) else 0
         lowest = min(lowest, held_cost)
         # Later weights are kept unless they do worse by more than chance would explain.
@@ -139,9 +113,11 @@ def _train(
         if check - best_check >= _PATIENCE and held_cost > _OVERFITTED * lowest:
             status = "stopped_early"
             break
-    if len(held) and request.in_time:
+    if len(held) and request.in_time and status != "diverged":
         _, _, best = next(islice(descend(np.arange(len(targets.examples))), best_check, None))
-    return best, _evidence(status, costs, spec)
+    evidence = request.own_evidence(status, costs, learning_rate=spec.learning_rate)
+    advice = "The cost overflowed. Scale the features, or lower model.learning_rate."
+    return best, replace(evidence, notes=(advice,) if status == "diverged" else ())
 
 
 def _descend(
@@ -158,14 +134,19 @@ def _descend(
     batches = _batches(targets.examples, rows, batch_size, rng)
     theta = _random_start(architecture, targets.constant_scores, rng)
     gradient = np.zeros_like(theta)
-    optimizer = _optimizer(architecture, theta, spec.learning_rate, strength * spec.weight_decay, steps)
+    rates, decays = np.full_like(theta, _INPUT_PACE * spec.learning_rate), np.zeros_like(theta)
+    for Theta, bias in architecture.unpack(rates).layers:
+        Theta[:] = bias[:] = spec.learning_rate
+    for Theta, _ in architecture.unpack(decays).layers:
+        Theta[:] = strength * spec.weight_decay
+    optimizer = AdamW(theta, rates, decays, steps)
     backpropagation = Backpropagation(
         architecture.unpack(theta),
         architecture.unpack(gradient),
         architecture.quantities,
         targets.loss,
         strength * spec.sparsity,
-        dropout_masks(spec.dropout, batch_size * max(spec.hidden), rng),
+        _dropout_masks(spec.dropout, batch_size * max(spec.hidden), rng),
     )
     # The checks are densest at the start, since a few groups or copied rows are memorised within a few steps.
     checks = np.unique(np.ceil(steps * np.linspace(0, 1, _CHECKS + 1) ** 2)).astype(int).tolist()
@@ -195,15 +176,6 @@ def _random_start(architecture: Architecture, constant_scores: Floats, rng: np.r
     return theta
 
 
-def _optimizer(architecture: Architecture, theta: Floats, rate: float, decay: float, steps: int) -> AdamW:
-    rates, decays = np.full_like(theta, _INPUT_PACE * rate), np.zeros_like(theta)
-    for Theta, bias in architecture.unpack(rates).layers:
-        Theta[:] = bias[:] = rate
-    for Theta, _ in architecture.unpack(decays).layers:
-        Theta[:] = decay
-    return AdamW(theta, rates, decays, steps)
-
-
 def _batches(examples: Examples, rows: Ints, size: int, rng: np.random.Generator) -> Iterator[Examples]:
     while True:
         order = rng.permutation(rows)[: len(rows) // size * size].reshape(-1, size)
@@ -212,10 +184,15 @@ def _batches(examples: Examples, rows: Ints, size: int, rng: np.random.Generator
             yield from map(shuffled.take, row_blocks(len(shuffled), 1, size))
 
 
-def _evidence(status: FitStatus, costs: list[float], spec: TabularNetworkSpec) -> Evidence:
-    advice = "The cost overflowed. Scale the features, or lower model.learning_rate."
-    notes, figures = (advice,) if status == "diverged" else (), {"learning_rate": spec.learning_rate}
-    return Evidence(status, "adamw", len(costs) - 1, np.array(costs), figures, notes, stochastic=True)
+def _dropout_masks(share: float, largest: int, rng: np.random.Generator) -> Callable[[int, int], Floats]:
+    """Each mask is a random stretch of one long draw, as fresh draws would take longer than the layer."""
+    pool = (rng.random(8 * largest, np.float32) >= share) / np.float32(1 - share)
+
+    def mask(rows: int, units: int) -> Floats:
+        start = int(rng.random() * (len(pool) - largest))
+        return pool[start : start + rows * units].reshape(rows, units)
+
+    return mask
 
 
 def _remedies(spec: TabularNetworkSpec, features: int, z_scored: bool) -> Iterator[Remedy]:

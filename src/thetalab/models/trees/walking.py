@@ -38,7 +38,7 @@ class TreesModel(Model):
         for rows in row_blocks(len(X), 1, 8192):
             for trees, reached in self.walk(X[rows]):
                 places = reached + leaves * np.arange(len(reached))[:, None]
-                Z[rows] += self.values[trees].reshape(-1, k).take(places, axis=0).sum(axis=0, dtype=float)
+                Z[rows] += self.values[trees].reshape(-1, k).astype(float).take(places, axis=0).sum(axis=0)
         scores: Floats = Z * self.factor + self.intercept
         return scores
 
