@@ -1,8 +1,14 @@
 """Does the advice help, and does it leave out what has been tried and lost?"""
 
+import json
+import re
+import shlex
+
 import numpy as np
+import pandas as pd
 import pytest
-from evaluation.conditions import CASES, DESCENT, STRENGTH, TASKS, judged, line, parabola, table_of
+from driving import call
+from evaluation.conditions import CASES, DESCENT, STRENGTH, TASKS, judged, line, parabola, product, table_of
 from trials import COMPOSER, configure, run_trial, saved
 
 from thetalab.models.families import find_family
@@ -62,3 +68,40 @@ def test_an_underfit_model_is_sent_to_more_flexible_families_only(advised):
         min(find_family(config.model.name).flexibility for config in found)
         == found[0].family("regression").flexibility
     )
+
+
+@pytest.mark.slow
+def test_the_command_that_fit_advises_runs_and_does_far_better(tmp_path):
+    saved(table_of(product, "regression", 400, 3, 0.3, np.random.default_rng(0)).drop(columns="x2"), tmp_path)
+    said = call(tmp_path, "thetalab fit table.csv --target y --models linear --jobs 1").stdout
+    advised = re.search(r"Next: .*\n +(thetalab run .*)", said)[1]
+    scores = [
+        float(re.search(r"Validation RMSE: ([\d.]+)", each)[1])
+        for each in (said, call(tmp_path, "", *shlex.split(advised)).stdout)
+    ]
+    assert scores[1] < 0.7 * scores[0]
+
+
+@pytest.mark.slow
+def test_the_options_that_notes_name_work_with_the_commands_that_they_name(tmp_path):
+    random = np.random.default_rng(0)
+    patient = random.integers(30, size=400)
+    y = np.arange(400) / 60 + random.normal(0, 2, 30)[patient] + random.normal(size=400)
+    dates = pd.date_range("2024-01-01", periods=400)
+    table = pd.DataFrame({"visit's date": dates, "patient, no": patient, "x": random.random(400), "y": y})
+    saved(table.assign(**{"-copy of y": y}), tmp_path)
+    run, fit = "thetalab run --data table.csv --target y", "thetalab fit table.csv --target y --models linear"
+
+    def said(command, *options):
+        done = call(tmp_path, command, *shlex.split(" ".join(options)))
+        return " ".join((done.stdout + done.stderr).split())
+
+    [drop] = set(re.findall(r"drop it with `(.*?)`", said(run)))
+    notes = said(run, drop)
+    assert "too good to be true" not in notes
+    options = dict(re.findall(r"give fit `(.*?)`, or run `(.*?)`", notes))
+    assert len(options) == 2
+    for column, (for_fit, for_run) in zip(table, options.items(), strict=False):
+        assert "give fit" not in said(run, drop, for_run)
+        said(f"{fit} --jobs 1 --out result --set training.floor=null", drop, for_fit)
+        assert json.loads((tmp_path / "result/summary.json").read_text())["config"]["split.column"] == column

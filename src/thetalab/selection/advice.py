@@ -101,7 +101,9 @@ def _for_bias(config: Config, result: Result) -> Iterator[Advice]:
     binds = strength > 0.05 * result.train_rows or penalty > 0.1 * result.train["cost"]
     if strength and binds:
         yield lower
-    yield from _more_capacity(config, result)
+    # New features are of no use while the penalty crushes their weights too.
+    eased = lower[1] if strength and binds else {}
+    yield from ((why, eased | changes) for why, changes in _more_capacity(config, result))
     if strength and not binds:
         yield lower
 
