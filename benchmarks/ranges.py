@@ -1,6 +1,7 @@
 """Coverage and width of 90% ranges, in simulation and on the arena's tables. Prints Markdown tables.
 
-`ranges:simulated` and `ranges:arena` run one of the two. `ranges:fit` takes the arena with a whole `fit`.
+`ranges:simulated`, `ranges:series` and `ranges:arena` run one of the three. `ranges:fit` takes the arena with
+a whole `fit`.
 """
 
 import json
@@ -24,6 +25,20 @@ NOISES = {
     "growing towards both ends": lambda table: 0.3 + table.x3.abs(),
     "growing with the prediction": lambda table: np.exp(0.2 * signal(table)),
 }
+
+MODELS = {
+    "Linear": {},
+    "Piecewise-linear": {"features": "piecewise", "features.knots": 8},
+    "Log target": {"training.log_target": True},
+}
+SERIES = [
+    ("Random walk", "Linear", np.cumsum),
+    ("Random walk", "Piecewise-linear", np.cumsum),
+    ("Random walk with drift", "Piecewise-linear", lambda steps: (0.2 + steps).cumsum()),
+    ("Trend with noise", "Linear", lambda steps: np.arange(500) / 20 + steps),
+    ("Trend with noise", "Piecewise-linear", lambda steps: np.arange(500) / 20 + steps),
+    ("Growth of 0.3% a day", "Log target", lambda steps: 100 * np.expm1(0.003 * np.arange(500) + steps / 20)),
+]
 
 
 def signal(table):
@@ -55,6 +70,37 @@ def simulated(repeats=20):
             print(f"| {name} | {rows:,} | {' | '.join(cells)} |", flush=True)
 
 
+def series(repeats=40):
+    """Each has 320 days to learn from, and its five folds check 53 days ahead."""
+    print(
+        "| Series | Model | Days 1 to 20 | Days 1 to 80 | Days 81 to 180 | Series with 75% of days 1 to 80 |"
+    )
+    print("|---|---|---|---|---|---|")
+    in_time = {
+        "split": "time",
+        "split.column": "day",
+        "split.test": 0,
+        "split.val": 0.02,
+        "evaluation.folds": 5,
+    }
+    for name, model, level in SERIES:
+        shares = []
+        for seed in range(repeats):
+            random = np.random.default_rng(seed)
+            table = pd.DataFrame(
+                {"day": pd.date_range("2022-01-01", periods=500), "x": random.normal(size=500)}
+            )
+            table["y"] = 100 + table.x + level(random.standard_normal(500))
+            inside = covered(one_model(table[:320], "y", in_time | MODELS[model]), table[320:])[0]
+            shares.append(
+                [inside[:20].mean(), inside[:80].mean(), inside[80:].mean(), inside[:80].mean() >= 0.75]
+            )
+        print(
+            f"| {name} | {model} | {' | '.join(f'{each:.0%}' for each in np.mean(shares, axis=0))} |",
+            flush=True,
+        )
+
+
 def arena(train=lambda table, target: one_model(table, target, {"model": "boosted_trees"})):
     """The constant width is the one that covers the same share of the held-out rows, known with hindsight."""
     print(
@@ -79,5 +125,5 @@ def fit():
 
 def main(*names):
     logging.getLogger("thetalab").setLevel(logging.ERROR)
-    for name in names or ("simulated", "arena"):
-        {"simulated": simulated, "arena": arena, "fit": fit}[name]()
+    for name in names or ("simulated", "series", "arena"):
+        {"simulated": simulated, "series": series, "arena": arena, "fit": fit}[name]()

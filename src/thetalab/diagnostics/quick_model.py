@@ -58,7 +58,7 @@ class QuickModel:
                 break
             terms += more
             features, _ = _scaled(_features(terms, X.T, len(X)))
-            residuals = Y - _fit_linear("regression", features, Y, weights, None).predict(features)
+            residuals = Y - _fit_linear("regression", features, Y, weights, loss).predict(features)
         features, spreads = _scaled(_features(terms, X.T, len(X)))
         linear = _fit_linear(task, features, Y, weights, loss)
         return cls(terms, spreads, linear, candidates.vote >= 0, candidates.evidence)
@@ -103,8 +103,8 @@ class _Candidates:
         squares = np.square(self.Z)
         self.spreads = np.maximum(squares.T @ squares - np.square(self.Z.T @ self.Z) / len(X), 1)[self.pairs]
         self.degrees = np.concatenate([np.ones(n), np.maximum(bends, 1), np.ones(len(first))])
-        # A term must beat the best of as many useless ones as there are of its kind, so a line needs least.
-        counts = np.repeat([n + 3, 4 * n + 12, 4 * len(first) + 12], [n, n, len(first)])
+        # A term must beat the best of as many useless ones as there are of its kind, so a product needs most.
+        counts = np.repeat([n + 3, n + 3, 4 * len(first) + 12], [n, n, len(first)])
         self.bars = np.sqrt(2 * np.log(counts))
         self.bars[n:][np.concatenate([bends < 2, (first == second) & (bends[first] < 2)])] = np.inf
         self.vote = self.evidence = 0.0

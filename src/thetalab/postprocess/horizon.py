@@ -4,7 +4,7 @@ Its errors are noise, which differs from row to row, and drift, which rows that 
 when the level has moved on. The drift is measured at each horizon that the folds reached.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -19,7 +19,7 @@ from thetalab.resampling.parts import cut, time_line
 
 _BANDS = 5
 # Set so that 90% ranges hold three quarters of the future of about nine random walks in ten.
-_DOUBT = 4
+_DOUBT = 6
 
 
 @stored
@@ -69,7 +69,7 @@ class DriftByHorizon:
     """The likely size of the drift at each of those horizons."""
 
     @classmethod
-    def fit(cls, horizons: Floats, errors: Floats, noise: Floats, weights: Floats, noise_size: float) -> Self:
+    def fit(cls, horizons: Floats, errors: Floats, noise: Floats, weights: Floats, sizes: Floats) -> Self:
         """What the errors in each band of horizons hold beyond the noise. It never falls with the horizon."""
         places = time_line(horizons)
         bands = cut(places, [1] * min(_BANDS, places.max() + 1))
@@ -78,9 +78,16 @@ class DriftByHorizon:
             for each in (horizons, errors, noise)
         )
         excess = np.maximum.accumulate(np.maximum(whole**2 - plain**2, 0))
-        # Sizes are on the scale of `ErrorSize`, which is somewhat below a mean absolute error.
-        scale = noise_size / np.average(abs(noise), weights=weights) if noise.any() else 1
+        # It is put on the scale of the noise's likely `sizes`, which lie below a mean absolute error.
+        scale = weights @ sizes / (weights @ abs(noise)) if noise.any() else 1
         return cls(centres, scale * np.sqrt(excess))
+
+    def widened(self, lasting: float, stretches: int, latest_error: float) -> Self:
+        """A drift that lasts has shown few of its values, and starts from where the final model left off."""
+        values_shown = stretches * (1 - lasting**2) / (1 + lasting**2)
+        return replace(
+            self, sizes=np.hypot(self.sizes * (1 + _DOUBT / (_DOUBT + values_shown)), lasting * latest_error)
+        )
 
     def at(self, horizons: Floats) -> Floats:
         """Past the last band, it goes on rising as it did on average."""
@@ -99,11 +106,7 @@ def noise_in(errors: Floats, stretches: Ints, series: Ints) -> Floats:
     return errors
 
 
-def room_for_doubt(errors: Floats, stretches: Ints, series: Ints, weights: Floats) -> float:
-    """The factor on the drift. One that lasts from stretch to stretch has shown only a few of its values."""
-    means = (
-        pd.Series(errors * weights**0.5).groupby([stretches, series]).mean().unstack(fill_value=0).to_numpy()
-    )
-    lasting = ((means[1:] * means[:-1]).sum() / (np.square(means).sum() or 1)) ** 2
-    values_shown = len(means) * (1 - lasting) / (1 + lasting)
-    return float(1 + _DOUBT / (1 + values_shown))
+def persistence(errors: Floats, stretches: Ints, series: Ints) -> float:
+    """The correlation of a series' mean error in one stretch of time with that in the next."""
+    means = pd.Series(errors).groupby([stretches, series]).mean().unstack(fill_value=0).to_numpy()
+    return float((means[1:] * means[:-1]).sum() / (np.square(means).sum() or 1))

@@ -5,9 +5,10 @@ its likely size, and q is the quantile of those ratios that a new row's stays un
 """
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from numbers import Real
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -23,11 +24,20 @@ from thetalab.data.dataset import Dataset
 from thetalab.data.target_values import are_counts
 from thetalab.evaluation.predictions import Predictions
 from thetalab.postprocess.error_size import ErrorSize
-from thetalab.postprocess.horizon import DriftByHorizon, Horizon, noise_in, room_for_doubt
+from thetalab.postprocess.horizon import DriftByHorizon, Horizon, noise_in, persistence
 from thetalab.resampling.parts import time_line
-from thetalab.resampling.splitter import Splitter
+from thetalab.resampling.splitter import Splitter, sample
 
 _MOST_ROWS, _MOST_STORED_RATIOS = 20_000, 2000
+
+
+class _Errors(NamedTuple):
+    """One target's errors on some rows."""
+
+    frame: pd.DataFrame
+    predictions: Floats
+    values: Floats
+    weights: Floats
 
 
 @stored
@@ -65,41 +75,28 @@ class TargetInterval:
     """Only a split by time gives these two."""
 
     @classmethod
-    def fit(
-        cls, frame: pd.DataFrame, predictions: Floats, errors: Floats, weights: Floats, splitter: Splitter
-    ) -> Self:
-        size, sizes = ErrorSize.cross_fit(frame, predictions, errors, weights, splitter)
-        return cls(size, *_quantiles(abs(errors) / sizes, weights, splitter.groups))
+    def fit(cls, errors: _Errors, splitter: Splitter) -> Self:
+        size, sizes = ErrorSize.cross_fit(*errors, splitter)
+        return cls(size, *_quantiles(abs(errors.values) / sizes, errors.weights, splitter.groups))
 
     @classmethod
     def fit_in_time(
-        cls,
-        frame: pd.DataFrame,
-        predictions: Floats,
-        errors: Floats,
-        weights: Floats,
-        splitter: Splitter,
-        horizons: Floats,
-        series: Ints,
+        cls, own: _Errors, splitter: Splitter, horizons: Floats, series: Ints, latest: _Errors
     ) -> Self:
-        """`horizons` are in `Dataset.times`."""
+        """`latest` has the final model's errors on the last of its own training rows."""
         times, stretches = splitter.times, splitter.units
         assert times is not None
         assert stretches is not None
-        horizons = horizons / horizons.max()
         # Later rows count more: their models had more history, and the future is more like them.
-        weights = weights * (time_line(times) + 1) ** 2.0
-        proportion = Proportion.fit(predictions, errors, weights)
-        errors = errors / proportion.at(predictions)
-        noise = noise_in(errors, stretches, series)
-        size, sizes = ErrorSize.cross_fit(
-            frame, predictions, noise, weights, Splitter(splitter.strata, stretches)
-        )
-        drift = DriftByHorizon.fit(
-            horizons, errors, noise, weights, float(np.average(sizes, weights=weights))
-        )
+        weights = own.weights * (time_line(times) + 1.0) ** 2
+        proportion = Proportion.fit(own.predictions, own.values, weights)
+        errors, last = (each.values / proportion.at(each.predictions) for each in (own, latest))
+        noise, by_stretch = noise_in(errors, stretches, series), Splitter(splitter.strata, stretches)
+        size, sizes = ErrorSize.cross_fit(own.frame, own.predictions, noise, weights, by_stretch)
+        drift = DriftByHorizon.fit(horizons, errors, noise, weights, sizes)
         ratios = abs(errors) / np.hypot(sizes, drift.at(horizons))
-        drift = replace(drift, sizes=drift.sizes * room_for_doubt(errors, stretches, series, weights))
+        lasting = persistence(errors * weights**0.5, stretches, series)
+        drift = drift.widened(lasting, stretches.max() + 1, float(np.average(last, weights=latest.weights)))
         return cls(size, *_quantiles(ratios, weights, None), drift, proportion)
 
     def margins(self, frame: pd.DataFrame, predictions: Floats, level: float, horizons: Floats) -> Floats:
@@ -126,23 +123,40 @@ class PredictionIntervals:
     counts: bool = False
 
     @classmethod
-    def fit(cls, dataset: Dataset, columns: list[str], unseen: Predictions, trained_on: Ints) -> Self:
+    def fit(
+        cls,
+        dataset: Dataset,
+        columns: list[str],
+        unseen: Predictions,
+        trained_on: Ints,
+        predict: Callable[[pd.DataFrame], Floats],
+    ) -> Self:
         """From the out-of-fold predictions of a model that reads these columns."""
+
+        def errors_on(rows: Ints, outputs: Floats) -> list[_Errors]:
+            frame, weights = dataset.frame[columns].iloc[rows], dataset.weights_of(rows)
+            weights = np.ones(len(rows)) if weights is None else weights
+            pairs = zip(dataset.Y[rows].T, outputs.T, strict=True)
+            return [_Errors(frame, own, y - own, weights) for y, own in pairs]
+
         counts = are_counts(dataset.Y[np.union1d(trained_on, unseen.rows)])
         unseen = unseen.take(dataset.splitter.take(unseen.rows).sample(_MOST_ROWS))
-        frame, splitter = dataset.frame[columns].iloc[unseen.rows], dataset.splitter.take(unseen.rows)
-        weights = np.ones(len(frame)) if unseen.weights is None else unseen.weights
-        pairs = zip(unseen.outputs.T, (unseen.Y - unseen.outputs).T, strict=True)
-        if (horizons := unseen.horizons) is None:
-            return cls([TargetInterval.fit(frame, *pair, weights, splitter) for pair in pairs], None, counts)
-        assert splitter.times is not None
+        errors, splitter = errors_on(unseen.rows, unseen.outputs), dataset.splitter.take(unseen.rows)
+        if dataset.times is None or unseen.horizons is None:
+            return cls([TargetInterval.fit(each, splitter) for each in errors], None, counts)
+        times, furthest = dataset.times[trained_on], float(unseen.horizons.max())
+        last = trained_on[times >= np.quantile(times, 0.985)]
+        last = last[sample(len(last), _MOST_STORED_RATIOS)]
         series = (
-            series_among(frame, splitter.times) if dataset.series is None else dataset.series[unseen.rows]
+            series_among(errors[0].frame, dataset.times[unseen.rows])
+            if dataset.series is None
+            else dataset.series[unseen.rows]
         )
         targets = [
-            TargetInterval.fit_in_time(frame, *pair, weights, splitter, horizons, series) for pair in pairs
+            TargetInterval.fit_in_time(own, splitter, unseen.horizons / furthest, series, latest)
+            for own, latest in zip(errors, errors_on(last, predict(dataset.frame.iloc[last])), strict=True)
         ]
-        return cls(targets, Horizon.fit(dataset, columns, trained_on, float(horizons.max())), counts)
+        return cls(targets, Horizon.fit(dataset, columns, trained_on, furthest), counts)
 
     def ends(self, frame: pd.DataFrame, outputs: Floats, level: float) -> tuple[Floats, Floats]:
         """The low and the high ones. Those of counts are rounded, which loses no count that lay inside."""

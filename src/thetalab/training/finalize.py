@@ -49,7 +49,7 @@ def finish(predictor: Predictor, dataset: Dataset, unseen: Unseen, answers: Pred
             profile = replace(profile, unweighted=unweighted)
         intervals = None
         if dataset.target.task == "regression":
-            intervals = PredictionIntervals.fit(dataset, predictor.columns, answers, rows)
+            intervals = PredictionIntervals.fit(dataset, predictor.columns, answers, rows, predictor.outputs)
         explanation = _explanation(predictor, dataset, unseen, rows)
         return replace(predictor, profile=profile, intervals=intervals, explanation=explanation)
 
