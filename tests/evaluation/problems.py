@@ -7,6 +7,15 @@ import numpy as np
 from scipy.special import expit, logit, softmax
 
 from thetalab.evaluation.decisions import decide
+from thetalab.evaluation.predictions import Predictions
+
+
+def predicted(task, Y, outputs, decisions, **structure):
+    return Predictions(task, np.arange(len(Y)), Y, outputs, decisions, **structure)
+
+
+def runs_of(task, Y, outputs, decisions, **structure):
+    return [predicted(task, Y, *run, **structure) for run in zip(outputs, decisions, strict=True)]
 
 
 class Problem(NamedTuple):

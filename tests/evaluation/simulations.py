@@ -3,12 +3,12 @@
 from itertools import product
 
 import numpy as np
+from evaluation.problems import predicted, runs_of
 from scipy.special import expit, logit, ndtr
 
 from thetalab.evaluation.comparison import compare
 from thetalab.evaluation.confidence_intervals import interval
 from thetalab.evaluation.decisions import decide
-from thetalab.evaluation.metrics import score
 from thetalab.evaluation.options import ThresholdRule
 from thetalab.postprocess.thresholds import cross_fitted_decisions, threshold_curve, tune
 
@@ -16,10 +16,13 @@ from thetalab.postprocess.thresholds import cross_fitted_decisions, threshold_cu
 def coverage(metric, problem, rows, repeats, *, copies=1, grouped=False):
     """The share of intervals that hold the true score, and their mean width. A group is a row's copies."""
     rng = np.random.default_rng(11)
-    truth = score(metric, problem.task, *problem.answers(rng, 100_000))
+    truth = predicted(problem.task, *problem.answers(rng, 100_000)).score(metric)
     groups = np.arange(rows).repeat(copies)
     samples = ([part[groups] for part in problem.answers(rng, rows)] for _ in range(repeats))
-    ends = [interval(metric, problem.task, *sample, groups=groups if grouped else None) for sample in samples]
+    ends = [
+        interval(metric, predicted(problem.task, *sample, groups=groups if grouped else None))
+        for sample in samples
+    ]
     low, high = np.array([pair for pair in ends if np.isfinite(pair).all()]).T
     return np.mean((low <= truth) & (truth <= high)), np.mean(high - low)
 
@@ -38,7 +41,7 @@ def false_alarms_and_power(metric, task, rows, repeats, *, worse_by):
     rng = np.random.default_rng(12)
     noise_levels = [1 / 3] * 50 + [worse_by / 3]
     tied = np.array(
-        [compare(metric, task, *sweep(rng, task, rows, noise_levels)).tied for _ in range(repeats)]
+        [compare(metric, runs_of(task, *sweep(rng, task, rows, noise_levels))).tied for _ in range(repeats)]
     )
     return 1 - tied[:, :50].all(axis=1).mean(), 1 - tied[:, 50].mean()
 
@@ -109,7 +112,8 @@ def flattery(rows, repeats, share=0.3, separation=1.5):
         ]
         excesses.append(
             [
-                score("f1", "binary", Y, outputs, decisions) - true_f1(logit(threshold), share, separation)
+                predicted("binary", Y, outputs, decisions).score("f1")
+                - true_f1(logit(threshold), share, separation)
                 for decisions, threshold in ways
             ]
         )

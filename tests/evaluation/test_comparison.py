@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
-from evaluation.problems import ONE_OF_EACH, regression
+from evaluation.problems import ONE_OF_EACH, predicted, regression, runs_of
 from evaluation.simulations import false_alarms_and_power, sweep
 from scipy import stats
 
 from thetalab.base.errors import UserError
 from thetalab.evaluation.comparison import Comparison, compare, recommend
-from thetalab.evaluation.metrics import scores
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -28,8 +27,8 @@ def test_fifty_equal_runs_tie_and_a_worse_one_does_not(metric, task, worse_by, s
 def test_in_every_metric_identical_runs_tie_and_a_shuffled_one_does_not(problem):
     Y, outputs, decisions = problem.answers(np.random.default_rng(0), 300)
     runs = [outputs[::-1], outputs, outputs], [decisions[::-1], decisions, decisions]
-    for metric, value in scores(problem.task, Y, outputs, decisions).items():
-        found = compare(metric, problem.task, Y, *runs)
+    for metric, value in predicted(problem.task, Y, outputs, decisions).scores().items():
+        found = compare(metric, runs_of(problem.task, Y, *runs))
         assert (found.best, found.scores[1], found.tied.tolist()) == (1, value, [False, True, True]), metric
 
 
@@ -37,52 +36,52 @@ def test_in_every_metric_identical_runs_tie_and_a_shuffled_one_does_not(problem)
 def test_a_few_rows_do_not_make_a_run_worse(rows_lost, tied):
     Y = (np.arange(200)[:, None] < 12).astype(float)
     weaker = Y * (np.arange(200)[:, None] >= rows_lost)
-    assert compare("f1", "binary", Y, [Y, weaker], [Y, weaker]).tied[1] == tied
+    assert compare("f1", runs_of("binary", Y, [Y, weaker], [Y, weaker])).tied[1] == tied
 
 
 def test_a_loss_within_one_group_is_one_piece_of_evidence():
     Y = np.ones((200, 1))
     runs = [Y, Y * (np.arange(200)[:, None] >= 20)]
-    assert not compare("accuracy", "binary", Y, runs, runs).tied[1]
-    assert compare("accuracy", "binary", Y, runs, runs, groups=np.arange(200) // 20).tied[1]
+    assert not compare("accuracy", runs_of("binary", Y, runs, runs)).tied[1]
+    assert compare("accuracy", runs_of("binary", Y, runs, runs, groups=np.arange(200) // 20)).tied[1]
 
 
 def test_rounding_does_not_separate_two_runs():
     Y, outputs = regression().draw(np.random.default_rng(0), 500)
     runs = [outputs, outputs + 1e-7 * (outputs - Y)]
-    assert compare("rmse", "regression", Y, runs, runs).tied.all()
+    assert compare("rmse", runs_of("regression", Y, runs, runs)).tied.all()
 
 
 def test_near_twins_of_a_run_do_not_shield_a_worse_one():
     Y, (good, worse), _ = sweep(np.random.default_rng(0), "regression", 300, [1, 1.25])
     rng = np.random.default_rng(1)
     runs = [worse, *(good + 1e-9 * rng.normal(size=good.shape) for _ in range(200))]
-    assert compare("rmse", "regression", Y, runs, runs).tied.tolist() == [False] + [True] * 200
+    assert compare("rmse", runs_of("regression", Y, runs, runs)).tied.tolist() == [False] + [True] * 200
 
 
 def test_a_hopeless_run_is_worse_even_on_few_rows_among_many_runs():
     runs = sweep(np.random.default_rng(0), "regression", 30, [1] * 50 + [10])
-    assert not compare("rmse", "regression", *runs).tied[50]
+    assert not compare("rmse", runs_of("regression", *runs)).tied[50]
 
 
 def test_one_wild_answer_is_no_tie():
     Y, runs, _ = sweep(np.random.default_rng(0), "regression", 20, [1] * 7)
     runs[0][0] = 500
-    assert compare("rmse", "regression", Y, runs, runs).tied.tolist() == [False] + [True] * 6
+    assert compare("rmse", runs_of("regression", Y, runs, runs)).tied.tolist() == [False] + [True] * 6
 
 
 def test_the_standard_error_is_that_of_a_mean():
     Y, outputs = regression().draw(np.random.default_rng(0), 5000)
-    found = compare("mae", "regression", Y, [outputs], [outputs])
+    found = compare("mae", runs_of("regression", Y, [outputs], [outputs]))
     assert found.standard_error == pytest.approx(stats.sem(np.abs(Y - outputs).ravel()), rel=0.1)
 
 
 def test_a_run_without_a_score_is_never_tied():
     Y, outputs = regression().draw(np.random.default_rng(0), 20)
     runs = [outputs * np.nan, outputs]
-    assert compare("rmse", "regression", Y, runs, runs).tied.tolist() == [False, True]
+    assert compare("rmse", runs_of("regression", Y, runs, runs)).tied.tolist() == [False, True]
     with pytest.raises(UserError, match="another metric"):
-        compare("rmse", "regression", Y, runs[:1], runs[:1])
+        compare("rmse", runs_of("regression", Y, runs[:1], runs[:1]))
 
 
 def test_the_simplest_tied_run_within_a_standard_error_is_recommended():

@@ -2,14 +2,19 @@ import itertools
 
 import numpy as np
 import pytest
-from evaluation.problems import ONE_OF_EACH, labelled
+from evaluation.problems import ONE_OF_EACH, labelled, predicted
 from sklearn import metrics as sk
 
 from thetalab.evaluation.decisions import decide
-from thetalab.evaluation.metrics import baseline, confusion, per_class, score, scores
+from thetalab.evaluation.metrics import confusion, per_class
 from thetalab.evaluation.ranking import average_precision_pseudo_values, roc_auc_pseudo_values
+from thetalab.evaluation.scorecard import baseline
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+
+def constant_score(metric, task, Y_train, Y):
+    return baseline(metric, predicted(task, Y, Y, Y), Y_train)
 
 
 def as_labels(task, marks):
@@ -43,13 +48,15 @@ def reference_scores(task, Y, outputs, decisions):
 @pytest.mark.parametrize("problem", ONE_OF_EACH, ids=lambda problem: problem.task)
 def test_scores_match_scikit_learn(problem):
     answers = problem.answers(np.random.default_rng(0), 200)
-    assert scores(problem.task, *answers) == pytest.approx(reference_scores(problem.task, *answers))
+    assert predicted(problem.task, *answers).scores() == pytest.approx(
+        reference_scores(problem.task, *answers)
+    )
 
 
 def test_tied_and_certain_probabilities_match_scikit_learn():
     Y, outputs, decisions = labelled(1.5).answers(np.random.default_rng(0), 300)
     answers = Y, outputs.round(1), decisions
-    assert scores("binary", *answers) == pytest.approx(reference_scores("binary", *answers))
+    assert predicted("binary", *answers).scores() == pytest.approx(reference_scores("binary", *answers))
 
 
 @pytest.mark.parametrize("problem", ONE_OF_EACH[:3], ids=lambda problem: problem.task)
@@ -66,7 +73,7 @@ def test_per_class_figures_and_confusion_match_scikit_learn(problem):
 def test_a_class_that_is_neither_present_nor_predicted_keeps_its_place_but_does_not_count():
     actual, predicted = [0, 0, 1, 1, 4], [0, 3, 1, 1, 1]
     Y, decisions = np.eye(5)[actual], np.eye(5)[predicted]
-    found = scores("multiclass", Y, decisions, decisions)
+    found = predicted("multiclass", Y, decisions, decisions).scores()
     expected = sk.precision_recall_fscore_support(actual, predicted, average="macro", zero_division=0)
     assert (found["precision"], found["recall"], found["f1"]) == pytest.approx(expected[:3])
     assert per_class("multiclass", Y, decisions).support.tolist() == [2, 2, 0, 0, 1]
@@ -75,9 +82,11 @@ def test_a_class_that_is_neither_present_nor_predicted_keeps_its_place_but_does_
 
 def test_undefined_metrics_are_left_out():
     zeros, outputs = np.zeros((5, 1)), np.full((5, 1), 0.2)
-    assert not {"roc_auc", "average_precision"} & scores("binary", zeros, outputs, zeros).keys()
-    assert scores("regression", zeros, outputs, outputs) == pytest.approx({"rmse": 0.2, "mae": 0.2})
-    assert scores("regression", zeros, outputs * np.inf, outputs * np.inf) == {}
+    assert not {"roc_auc", "average_precision"} & predicted("binary", zeros, outputs, zeros).scores().keys()
+    assert predicted("regression", zeros, outputs, outputs).scores() == pytest.approx(
+        {"rmse": 0.2, "mae": 0.2}
+    )
+    assert predicted("regression", zeros, outputs * np.inf, outputs * np.inf).scores() == {}
 
 
 @pytest.mark.parametrize(
@@ -99,25 +108,25 @@ def test_pseudo_values_follow_a_small_change_of_weights(pseudo_values, weighted)
 
 def test_the_binary_baseline_depends_on_the_metric():
     Y = np.array([[1.0], [0], [0], [0]])
-    assert baseline("f1", "binary", Y, Y) == pytest.approx(0.4)
-    assert baseline("accuracy", "binary", Y, Y) == 0.75
-    assert baseline("roc_auc", "binary", Y, Y) == 0.5
-    assert baseline("log_loss", "binary", Y, Y) == pytest.approx(sk.log_loss(Y, [0.25] * 4))
+    assert constant_score("f1", "binary", Y, Y) == pytest.approx(0.4)
+    assert constant_score("accuracy", "binary", Y, Y) == 0.75
+    assert constant_score("roc_auc", "binary", Y, Y) == 0.5
+    assert constant_score("log_loss", "binary", Y, Y) == pytest.approx(sk.log_loss(Y, [0.25] * 4))
 
 
 def test_the_baseline_is_learned_from_the_training_rows():
     train, val = np.array([[0.0], [0], [9]]), np.array([[1.0]])
-    assert baseline("rmse", "regression", train, val) == 2
-    assert baseline("mae", "regression", train, val) == 1
-    assert baseline("accuracy", "multiclass", np.eye(3)[[2, 2, 0]], np.eye(3)[[0, 0, 0, 2]]) == 0.25
+    assert constant_score("rmse", "regression", train, val) == 2
+    assert constant_score("mae", "regression", train, val) == 1
+    assert constant_score("accuracy", "multiclass", np.eye(3)[[2, 2, 0]], np.eye(3)[[0, 0, 0, 2]]) == 0.25
 
 
 @pytest.mark.parametrize("metric", ["f1", "f1_macro", "accuracy", "precision", "recall"])
 def test_no_constant_set_of_labels_beats_the_baseline(metric):
     Y = (np.random.default_rng(3).random((80, 4)) < [0.05, 0.7, 0.3, 0.45]).astype(float)
     answers = [np.tile(labels, (80, 1)) for labels in itertools.product([0.0, 1.0], repeat=4)]
-    best = max(score(metric, "multilabel", Y, answer, answer) for answer in answers)
-    assert baseline(metric, "multilabel", Y, Y) == pytest.approx(best)
+    best = max(predicted("multilabel", Y, answer, answer).score(metric) for answer in answers)
+    assert constant_score(metric, "multilabel", Y, Y) == pytest.approx(best)
 
 
 def test_decisions_use_each_labels_own_threshold():

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from evaluation.problems import predicted
 from sklearn import metrics as sk
 
-from thetalab.evaluation.metrics import score
+from thetalab.evaluation.confidence_intervals import paired_cost, paired_difference
 from thetalab.evaluation.options import ThresholdRule
-from thetalab.evaluation.paired import paired_cost, paired_difference
 from thetalab.evaluation.predictions import Predictions
 from thetalab.postprocess.thresholds import tune
 
@@ -31,7 +31,9 @@ def test_weighted_scores_are_scikit_learns(metric):
     (Y, P), weights = drawn(300, random), random.integers(0, 5, 300).astype(float)
     task = "regression" if metric in ("rmse", "mae", "r2") else "binary"
     expected = PEERS[metric](Y[:, 0], P[:, 0], sample_weight=weights)
-    assert score(metric, task, Y, P, (P > 0.5).astype(float), weights) == pytest.approx(expected)
+    assert predicted(task, Y, P, (P > 0.5).astype(float), weights=weights).score(metric) == pytest.approx(
+        expected
+    )
 
 
 def test_the_cheapest_threshold_is_the_break_even_unless_the_probabilities_are_off():

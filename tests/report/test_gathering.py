@@ -8,7 +8,8 @@ from report.reading import Page, report_of, trial_and_report
 from trials import COMPOSER, configure, parts_table, run_trial, saved
 
 from thetalab.cli import fit as fit_cli
-from thetalab.evaluation.predictions import Predictions, Scorecard
+from thetalab.evaluation.predictions import Predictions
+from thetalab.evaluation.scorecard import Scorecard
 from thetalab.report.content.assembly import final_report
 from thetalab.report.content.commands import fit_command
 from thetalab.report.content.decisions import decisions_of, savings_of

@@ -9,7 +9,7 @@ from thetalab.base.wording import number
 from thetalab.data.dataset import Dataset
 from thetalab.data.identity.row_hashes import row_hashes
 from thetalab.evaluation.options import Metric, merit, metric_label
-from thetalab.evaluation.predictions import Scorecard
+from thetalab.evaluation.scorecard import Scorecard
 
 
 def repeat_warnings(

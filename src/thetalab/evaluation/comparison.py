@@ -1,17 +1,17 @@
 """Which runs cannot be told from the best, and which of those to take."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Ints, Mask, Task
+from thetalab.base.arrays import Floats, Mask
 from thetalab.base.errors import UserError
-from thetalab.evaluation.bootstrap import RESAMPLES, block_sums, blocks_of
+from thetalab.evaluation.confidence_intervals import MOST_BLOCKS, RESAMPLES
 from thetalab.evaluation.options import Metric, higher_is_better, is_bounded, metric_label
-from thetalab.evaluation.tallies import reads_decisions, tally
+from thetalab.evaluation.predictions import Predictions
+from thetalab.evaluation.tallies import reads_decisions
+from thetalab.resampling.blocks import assign_folds
 
 _CONFIDENCE = 0.95
 # Each resample all but drops a random half of the rows, which acts like flipping the signs of their
@@ -21,7 +21,7 @@ _HALF_SAMPLE_WEIGHTS = (0.001, 1.999)
 _FEWEST_DIFFERENCES = 6
 # A paired test has no scale, and would separate two solvers by their rounding. In standard errors:
 _NEGLIGIBLE_GAP = 0.01
-# One wild answer proves nothing to a test, but no one would call this many times the error a tie.
+# One outlier proves nothing to a test, but no one would call this many times the error a tie.
 _HOPELESS = 10
 # The least variance of a gap between two runs, as a share of their own variances.
 _TWINS = 1e-9
@@ -44,32 +44,22 @@ class Comparison:
         return gaps
 
 
-def compare(
-    metric: Metric,
-    task: Task,
-    Y: Floats,
-    outputs: Sequence[Floats],
-    decisions: Sequence[Floats],
-    *,
-    groups: Ints | None = None,
-    weights: Floats | None = None,
-) -> Comparison:
-    """A model confidence set: if runs are equally good, all of them tie at least 95% of the time."""
-    blocks = blocks_of(len(Y), groups)
+def compare(metric: Metric, runs: Sequence[Predictions]) -> Comparison:
+    """A model confidence set: if runs on the same rows are equally good, all tie at least 95% of the time."""
+    blocks = assign_folds(len(runs[0].Y), runs[0].groups, MOST_BLOCKS)
     halves = np.random.default_rng(1).choice(_HALF_SAMPLE_WEIGHTS, (RESAMPLES, blocks.max() + 1))
-    scores = np.full(len(outputs), np.nan)
-    resampled = np.full((len(outputs), RESAMPLES), np.nan)
-    for run, (output, decision) in enumerate(zip(outputs, decisions, strict=True)):
-        if (tallied := tally(metric, task, Y, output, decision, weights)) is not None:
-            scores[run] = tallied.score()
-            resampled[run] = tallied.finish(halves @ block_sums(tallied, blocks))
+    scores, resampled = np.full(len(runs), np.nan), np.full((len(runs), RESAMPLES), np.nan)
+    for at, run in enumerate(runs):
+        if tallied := run.tally(metric):
+            scores[at] = tallied.score()
+            resampled[at] = tallied.finish(halves @ tallied.block_sums(blocks))
     if not np.isfinite(scores).any():
         raise UserError(f"No run has a {metric_label(metric)} on these rows. Rank by another metric.")
 
     best = int(np.nanargmax(scores if higher_is_better(metric) else -scores))
     standard_error = float(resampled[best].std())
-    answers = decisions if reads_decisions(metric) else outputs
-    differences = np.array([len(np.unique(blocks[(run != answers[best]).any(axis=1)])) for run in answers])
+    judged = [run.decisions if reads_decisions(metric) else run.outputs for run in runs]
+    differences = np.array([len(np.unique(blocks[(run != judged[best]).any(axis=1)])) for run in judged])
     testable = differences >= _FEWEST_DIFFERENCES
     testable &= np.abs(scores - scores[best]) > _NEGLIGIBLE_GAP * standard_error
     evened = _evened(metric, scores)

@@ -5,38 +5,33 @@ from a bootstrap with one imagined row added, a bad one or a good one. For accur
 that is the Clopper–Pearson interval; the same idea then serves every other metric.
 """
 
-from __future__ import annotations
-
 import math
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Ints, Task
-from thetalab.evaluation.bootstrap import RESAMPLES, blocks_of, resampled_sums, small_sample_factor
-from thetalab.evaluation.options import Metric, higher_is_better
-from thetalab.evaluation.tallies import Tally, tally
+from thetalab.base.arrays import Floats, Ints
+from thetalab.evaluation.options import Metric, higher_is_better, merit, metric_label
+from thetalab.evaluation.predictions import Predictions
+from thetalab.evaluation.tallies import Tally
+from thetalab.resampling.blocks import assign_folds, units_of
 
+RESAMPLES = 2000
+# Independent rows can be pooled at random without changing the variance of their sum, and this many
+# blocks estimate that variance to about 6%. So the bootstrap's cost does not grow with the rows.
+MOST_BLOCKS = 500
 _TAIL = 0.025
 # Clopper–Pearson's whole row covers far more than 95%; half a row is close to its mid-p version.
 _IMAGINED_WEIGHTS = np.random.default_rng(2).standard_gamma(0.5, (RESAMPLES, 1))
 
 
-def interval(
-    metric: Metric,
-    task: Task,
-    Y: Floats,
-    outputs: Floats,
-    decisions: Floats,
-    *,
-    groups: Ints | None = None,
-    weights: Floats | None = None,
-) -> tuple[float, float]:
+def interval(metric: Metric, predictions: Predictions) -> tuple[float, float]:
     """Where the model's score on all such rows probably lies. NaN where the metric is undefined."""
-    tallied = tally(metric, task, Y, outputs, decisions, weights)
+    tallied, groups = predictions.tally(metric), predictions.groups
     if tallied is None:
         return math.nan, math.nan
-    blocks = blocks_of(len(Y), groups)
-    sums = resampled_sums(tallied, blocks)
+    sums = _resampled_sums(tallied, groups)
     plain = tallied.finish(sums)
     imagined = _IMAGINED_WEIGHTS * (1 if groups is None else _design_effect(tallied, plain, groups))
     worse, better = (tallied.finish(sums + imagined * row) for row in (tallied.bad_row, tallied.good_row))
@@ -48,20 +43,78 @@ def interval(
     # That pull is also the score's own bias (macro F1 on a few rows per class), so leave room for it.
     bias = plain.mean() - estimate
     margins[0 if bias > 0 else 1] -= bias
-    low, high = np.clip(estimate + margins * small_sample_factor(blocks), *_possible_range(metric))
+    possible = -math.inf if metric == "r2" else 0, 1 if higher_is_better(metric) else math.inf
+    low, high = np.clip(estimate + margins * _small_sample_factor(predictions), *possible)
     return min(float(low), estimate), max(float(high), estimate)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """How much better one model is than another, on the same rows."""
+
+    metric: Metric
+    label: str
+    score: float
+    other_score: float
+    interval: tuple[float, float]
+    """The 95% interval of `score - other_score`. It is NaN where the metric is undefined on these rows."""
+
+    @property
+    def least_gain(self) -> float:
+        """The lead at the interval's pessimistic end: above 0, the first model is clearly better."""
+        return min(merit(self.metric, end) for end in self.interval)
+
+    @property
+    def most_gain(self) -> float:
+        """The lead at the interval's optimistic end: below 0, the first model is clearly worse."""
+        return max(merit(self.metric, end) for end in self.interval)
+
+
+def paired_difference(metric: Metric, first: Predictions, other: Predictions) -> Difference:
+    """Both are rescored on the same resamples, so that the luck of the rows cancels."""
+    ours, theirs = first.tally(metric), other.tally(metric)
+    if ours is None or theirs is None:
+        return Difference(metric, metric_label(metric), math.nan, math.nan, (math.nan, math.nan))
+    gaps = np.subtract(*(each.finish(_resampled_sums(each, first.groups)) for each in (ours, theirs)))
+    margins = (np.quantile(gaps, [_TAIL, 1 - _TAIL]) - gaps.mean()) * _small_sample_factor(first)
+    low, high = ours.score() - theirs.score() + margins
+    return Difference(metric, metric_label(metric), ours.score(), theirs.score(), (float(low), float(high)))
+
+
+def paired_cost(costs: tuple[float, float], first: Predictions, other: Predictions) -> Difference:
+    """The mean cost of a row's mistakes is the MAE of those costs against none at all."""
+    nothing = np.zeros((len(first.Y), 1))
+    ours, theirs = (
+        replace(each, task="regression", Y=nothing, outputs=each.mistakes(*costs)[:, None])
+        for each in (first, other)
+    )
+    return replace(paired_difference("mae", ours, theirs), label="cost per row")
 
 
 def _design_effect(tallied: Tally, by_group: Floats, groups: Ints) -> float:
     """How many rows go right or wrong as one: from 1 if they are independent, up to a whole group."""
     group_size = len(groups) / len(np.unique(groups))
-    by_row = tallied.finish(resampled_sums(tallied, blocks_of(len(groups), None)))
+    by_row = tallied.finish(_resampled_sums(tallied, None))
     if np.allclose(by_row, by_row[0], atol=0, rtol=1e-9):
         return group_size
     return float(np.clip(by_group.var() / by_row.var(), 1, group_size))
 
 
-def _possible_range(metric: Metric) -> tuple[float, float]:
-    if metric == "r2":
-        return -math.inf, 1
-    return 0, 1 if higher_is_better(metric) else math.inf
+def _resampled_sums(tally: Tally, groups: Ints | None) -> Floats:
+    """(RESAMPLES, d), with groups kept whole. Any two tallies of the same rows get the same resamples."""
+    sums = tally.block_sums(assign_folds(len(tally.rows), groups, MOST_BLOCKS))
+    return _bayesian_weights(len(sums)) @ sums
+
+
+def _small_sample_factor(predictions: Predictions) -> float:
+    """How far the bootstrap understates a 95% margin: Student's t over z, times its bias in spread."""
+    from scipy.special import ndtri, stdtrit  # It is slow to import, and most commands do without.
+
+    n = int(np.clip(units_of(len(predictions.Y), predictions.groups).max() + 1, 2, MOST_BLOCKS))
+    return float(stdtrit(n - 1, 0.975) / ndtri(0.975)) * math.sqrt((n + 1) / (n - 1))
+
+
+@lru_cache(maxsize=4)
+def _bayesian_weights(blocks: int) -> Floats:
+    """Rubin's Bayesian bootstrap. No weight is 0, so no resample loses a class."""
+    return np.random.default_rng(1).standard_exponential((RESAMPLES, blocks))

@@ -7,7 +7,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Task
 from thetalab.evaluation.predictions import Predictions
-from thetalab.evaluation.tallies import log_losses
+from thetalab.evaluation.tallies import losses
 from thetalab.resampling.blocks import units_of
 
 
@@ -20,13 +20,12 @@ class Excess(NamedTuple):
 
 def row_costs(task: Task, Y: Floats, outputs: Floats, weights: Floats | None = None) -> Floats:
     """A value for each row, whose mean is the log loss or the RMSE."""
-    if task != "regression":
-        return log_losses(task, Y, np.broadcast_to(outputs, Y.shape))[:, 0]
-    squares = np.square(outputs - Y)
-    rmse = np.maximum(np.sqrt(np.average(squares, axis=0, weights=weights)), np.finfo(float).tiny)
-    # The tangent of the square root at the mean square gives each row's part in the RMSE.
-    costs: Floats = (squares / rmse + rmse).mean(axis=1) / 2
-    return costs
+    costs = losses(task, Y, np.broadcast_to(outputs, Y.shape))
+    if task == "regression":
+        rmse = np.maximum(np.sqrt(np.average(costs, axis=0, weights=weights)), np.finfo(float).tiny)
+        # The tangent of the square root at the mean square gives each row's part in the RMSE.
+        costs = (costs / rmse + rmse) / 2
+    return np.asarray(costs.mean(axis=1))
 
 
 def mean_cost(answers: Predictions, outputs: Floats) -> float:

@@ -1,6 +1,4 @@
-"""From a model's outputs to its answers."""
-
-from __future__ import annotations
+"""From a model's outputs to its decisions."""
 
 import numpy as np
 

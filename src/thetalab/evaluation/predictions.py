@@ -1,5 +1,6 @@
-"""A model's answers on rows that it did not learn from, and their scores."""
+"""A model's predictions on rows that it did not learn from, and their scores."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self, cast
@@ -7,10 +8,9 @@ from typing import Self, cast
 import numpy as np
 
 from thetalab.base.arrays import Floats, Ints, Mask, State, Task
-from thetalab.base.errors import UserError
-from thetalab.evaluation.confidence_intervals import interval
-from thetalab.evaluation.metrics import baseline, score, scores, task_cost
-from thetalab.evaluation.options import Metric, metric_label
+from thetalab.evaluation.metrics import task_cost
+from thetalab.evaluation.options import Metric, metrics_for
+from thetalab.evaluation.tallies import Tally, tally
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,17 @@ class Predictions:
     horizons: Floats | None = None
     """Under a split by time, how far each row lay past its model's last row, in `Dataset.times`."""
 
+    def tally(self, metric: Metric) -> Tally | None:
+        return tally(metric, self.task, self.Y, self.outputs, self.decisions, self.weights)
+
     def score(self, metric: Metric) -> float:
-        return score(metric, self.task, self.Y, self.outputs, self.decisions, self.weights)
+        """NaN where the metric is undefined: ROC AUC on one class, or R² on a constant target."""
+        return tallied.score() if (tallied := self.tally(metric)) else math.nan
+
+    def scores(self) -> dict[str, float]:
+        """Every metric of the task that is defined on these rows."""
+        found = {metric: self.score(metric) for metric in metrics_for(self.task)}
+        return {metric: value for metric, value in found.items() if math.isfinite(value)}
 
     @property
     def cost(self) -> float:
@@ -43,7 +52,8 @@ class Predictions:
         return cast(Floats, (cost_fp * false_alarms + cost_fn * misses).sum(axis=1))
 
     def take(self, chosen: Ints | Mask) -> Self:
-        return replace(self, **{name: values[chosen] for name, values in self._by_row().items()})
+        taken: State = {name: own[chosen] for name, own in vars(self).items() if isinstance(own, np.ndarray)}
+        return replace(self, **taken)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -52,48 +62,3 @@ class Predictions:
         return cls(
             parts[0].task, *(np.concatenate([getattr(part, name) for part in parts]) for name in names)
         )
-
-    def _by_row(self) -> State:
-        return {name: values for name, values in vars(self).items() if isinstance(values, np.ndarray)}
-
-
-@dataclass(frozen=True)
-class Scorecard:
-    answers: Predictions
-    scores: dict[str, float]
-    interval: tuple[float, float]
-    """Of the headline metric, as is the baseline."""
-    baseline: float
-    baseline_name: str = "a constant answer"
-
-    @classmethod
-    def of(
-        cls,
-        answers: Predictions,
-        metric: Metric,
-        Y_train: Floats,
-        cost: float,
-        train_weights: Floats | None = None,
-    ) -> Self:
-        judged = (answers.task, answers.Y, answers.outputs, answers.decisions)
-        found = scores(*judged, answers.weights)
-        if metric not in found:
-            raise UserError(
-                f"{metric_label(metric)} is undefined on these {len(answers.Y)} rows, whose target does not "
-                "vary. Choose another metric, or hold out more rows."
-            )
-        bounds = interval(metric, *judged, groups=answers.groups, weights=answers.weights)
-        constant = baseline(metric, answers.task, Y_train, answers.Y, answers.weights, train_weights)
-        return cls(answers, {"cost": cost} | found, bounds, constant)
-
-    def summary(self, metric: Metric) -> State:
-        headline: State = {"metric": metric, "score": self.scores[metric], "interval": list(self.interval)}
-        if (answers := self.answers).weights is not None:  # New rows may come without weights.
-            bounds = interval(
-                metric, answers.task, answers.Y, answers.outputs, answers.decisions, groups=answers.groups
-            )
-            headline["unweighted"] = {
-                "score": replace(answers, weights=None).score(metric),
-                "interval": list(bounds),
-            }
-        return headline | {"baseline": self.baseline, "rows": len(self.answers.Y), "scores": self.scores}

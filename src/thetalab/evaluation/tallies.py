@@ -3,19 +3,16 @@
 Plain sums give the score. Reweighted sums give its bootstrap, at one matrix product for all resamples.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import cast, get_args
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Mask, Task
+from thetalab.base.arrays import Floats, Ints, Mask, Task
 from thetalab.evaluation.options import DecisionMetric, Metric
 from thetalab.evaluation.ranking import average_precision_pseudo_values, roc_auc_pseudo_values
 
-_SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
 # Where errors have no upper bound, an unseen one is taken to be this many times the worst one seen.
 _UNSEEN_FACTOR = 1.75
 
@@ -32,6 +29,10 @@ class Tally:
 
     def score(self) -> float:
         return float(self.finish(self.rows.sum(axis=0, dtype=np.float64)))
+
+    def block_sums(self, blocks: Ints) -> Floats:
+        """(blocks, d). Weights of shape (resamples, blocks) times this are the sums of every resample."""
+        return np.column_stack([np.bincount(blocks, column) for column in self.rows.T]).astype(np.float64)
 
 
 def tally(
@@ -60,7 +61,7 @@ def _tally(
             return _r2(Y, outputs)
         case "log_loss":
             # Even when every row is right, the next may be as surprising as one row in m.
-            return _power_mean(log_losses(task, Y, outputs), plausible=np.log(len(Y)))
+            return _power_mean(losses(task, Y, outputs).mean(axis=1, keepdims=True), plausible=np.log(len(Y)))
         case "roc_auc":
             return _ranking(roc_auc_pseudo_values, Y, outputs, weights)
         case "average_precision":
@@ -71,7 +72,8 @@ def _tally(
             truth, chosen = by_class(task, Y), by_class(task, decisions)
             return _rate(f1, truth, chosen, macro=metric == "f1_macro")
         case "f1" | "precision" | "recall":
-            return _rate(RATES[metric], Y == 1, decisions == 1, macro=task == "multiclass")
+            rate = {"f1": f1, "precision": precision, "recall": recall}[metric]
+            return _rate(rate, Y == 1, decisions == 1, macro=task == "multiclass")
 
 
 def reads_decisions(metric: Metric) -> bool:
@@ -96,10 +98,6 @@ def f1(hits: Floats, actual: Floats, predicted: Floats) -> Floats:
     return _ratio(2 * hits, actual + predicted)
 
 
-Rate = Callable[[Floats, Floats, Floats], Floats]
-RATES: dict[str, Rate] = {"precision": precision, "recall": recall, "f1": f1}
-
-
 def _ratio(part: Floats, whole: Floats) -> Floats:
     """0/0 counts as 0, so that a run that never says yes can still be ranked."""
     return part / np.where(whole > 0, whole, 1)
@@ -110,7 +108,7 @@ def _side_by_side(*columns: Floats | Mask) -> Floats | Mask:
     return cast("Floats | Mask", np.vstack([column.T for column in columns]).T)
 
 
-def _rate(rate: Rate, truth: Mask, chosen: Mask, *, macro: bool) -> Tally:
+def _rate(rate: Callable[..., Floats], truth: Mask, chosen: Mask, *, macro: bool) -> Tally:
     """The mean of the rate over the classes that occur or are predicted, or the rate of pooled counts."""
     if macro and (in_play := (truth | chosen).any(axis=0)).any():
         truth, chosen = truth[:, in_play], chosen[:, in_play]
@@ -145,13 +143,18 @@ def _power_mean(errors: Floats, *, power: int = 1, plausible: float = 0.0) -> Ta
     return _mean(errors**power, bad=unseen**power, good=np.zeros_like(unseen), root=power)
 
 
-def log_losses(task: Task, Y: Floats, outputs: Floats) -> Floats:
+def probability_of_truth(task: Task, Y: Floats, outputs: Floats) -> Floats:
+    """A column for each label, or a single one where a row has one of many classes."""
     if task == "multiclass":
-        of_truth = np.einsum("ik,ik->i", Y, outputs)[:, None]
-    else:
-        of_truth = np.where(Y == 1, outputs, 1 - outputs)
-    losses: Floats = -np.log(np.maximum(of_truth, _SMALLEST_PROBABILITY)).mean(axis=1, keepdims=True)
-    return losses
+        return cast(Floats, np.einsum("ik,ik->i", Y, outputs)[:, None])
+    return np.where(Y == 1, outputs, 1 - outputs)
+
+
+def losses(task: Task, Y: Floats, outputs: Floats) -> Floats:
+    """Each row's squared error for each target, or its log loss for each label."""
+    if task == "regression":
+        return np.square(outputs - Y)
+    return -np.log(np.maximum(probability_of_truth(task, Y, outputs), np.finfo(float).eps))
 
 
 def _r2(Y: Floats, outputs: Floats) -> Tally | None:

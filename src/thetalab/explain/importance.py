@@ -8,7 +8,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Ints, Mask
 from thetalab.data.dataset import Dataset
-from thetalab.evaluation.tallies import log_losses
+from thetalab.evaluation.tallies import losses
 from thetalab.explain.correlations import correlated_columns, correlated_groups
 from thetalab.explain.hybrid_rows import Mixer, batches, nanoseconds_per_row, sample_of
 from thetalab.predictor.explanation import Importance
@@ -33,14 +33,14 @@ def measure_importance(columns: list[str], dataset: Dataset, unseen: Unseen) -> 
     read = list(dict.fromkeys([*columns, *(name for predictor, _ in unseen for name in predictor.columns)]))
     drawn = [(predictor, draw(rows, many)) for predictor, rows in unseen]
     folds = [(Mixer(predictor, sample_of(dataset.frame[read], rows)), rows) for predictor, rows in drawn]
-    rows, _, losses = _swapped(dataset, folds, np.zeros((1, len(read)), bool), None)
+    rows, _, (unswapped,) = _swapped(dataset, folds, np.zeros((1, len(read)), bool), None)
     own_losses = np.zeros(len(dataset.Y))
-    own_losses[rows] = losses[0]
+    own_losses[rows] = unswapped
 
     def measured(patterns: Mask, swaps: int) -> Floats:
         """For each pattern the mean rise in loss, its 95% margin, and the mean size of a row's change."""
-        takers, donors, losses = _swapped(dataset, folds, patterns, swaps)
-        rises = losses - own_losses[takers]
+        takers, donors, swapped = _swapped(dataset, folds, patterns, swaps)
+        rises = swapped - own_losses[takers]
         return np.column_stack([*_mean_rises(dataset, takers, donors, rises), np.abs(rises).mean(axis=1)])
 
     patterns = np.eye(len(columns), len(read), dtype=bool)
@@ -57,7 +57,7 @@ def measure_importance(columns: list[str], dataset: Dataset, unseen: Unseen) -> 
         found[leaders] = measured(patterns[leaders], many)
 
     # A mean of few losses is skewed, so the margins are laid off on the loss's logarithm.
-    loss = np.average(losses[0], weights=dataset.weights_of(rows))
+    loss = np.average(unswapped, weights=dataset.weights_of(rows))
     shuffled = np.maximum(loss + found[:, :1], np.finfo(float).tiny)
     margins = np.minimum(found[:, 1:2], 10 * shuffled) / shuffled * [0, -1, 1]
     rises = found[:, :1] + shuffled * np.expm1(margins)
@@ -81,11 +81,10 @@ def _swapped(
         for some in batches(patterns, max(len(own) * dataset.Y.shape[1], patterns.shape[1])):
             Y = np.tile(dataset.Y[rows[own]], (len(some), 1))
             outputs = mixer.outputs(own, other, some).reshape(Y.shape)
-            by_row = np.square(outputs - Y) if task == "regression" else log_losses(task, Y, outputs)
-            parts.append(by_row.mean(axis=1).reshape(len(some), -1))
+            parts.append(losses(task, Y, outputs).mean(axis=1).reshape(len(some), -1))
         found.append((rows[own], rows[other], np.vstack(parts)))
-    takers, donors, losses = map(np.hstack, zip(*found, strict=True))
-    return takers, donors, losses
+    takers, donors, swapped = map(np.hstack, zip(*found, strict=True))
+    return takers, donors, swapped
 
 
 def _ranked(correlated: dict[str, list[str]], groups: list[list[int]], rises: Floats) -> list[Importance]:

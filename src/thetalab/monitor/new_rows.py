@@ -22,7 +22,8 @@ from thetalab.data.options import Kind, ReadOptions
 from thetalab.data.reading import Table, pick_columns, type_cells
 from thetalab.data.target import Target
 from thetalab.evaluation.options import Metric
-from thetalab.evaluation.predictions import Predictions, Scorecard
+from thetalab.evaluation.predictions import Predictions
+from thetalab.evaluation.scorecard import Scorecard
 from thetalab.predictor.predictor import Predictor
 from thetalab.resampling.splitter import Splitter
 

@@ -11,7 +11,7 @@ from thetalab.base.errors import UserError
 from thetalab.base.messages import log
 from thetalab.base.wording import counted, quoted
 from thetalab.evaluation.options import Metric, merit
-from thetalab.evaluation.predictions import Scorecard
+from thetalab.evaluation.scorecard import Scorecard
 from thetalab.monitor.new_rows import NewTable
 
 # This many 95% margins leave the score a chance of 0.3% of a false alarm.

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from thetalab.base.arrays import Floats, Task
+from thetalab.evaluation.tallies import probability_of_truth
 
 # Every weight is a multiple of one over this, so a member that adds little is left out and costs no time.
 _PICKS = 20
-_SMALLEST_PROBABILITY = 1e-12
 
 
 def blend_weights(task: Task, Y: Floats, outputs: Sequence[Floats], weights: Floats) -> Floats:
@@ -16,7 +16,10 @@ def blend_weights(task: Task, Y: Floats, outputs: Sequence[Floats], weights: Flo
     if len(outputs) == 1:
         return np.ones(1)
     # Both costs need only one figure per cell, and that of an average is the average of the members'.
-    figures = np.array([_figures(task, Y, each) for each in outputs])
+    if task == "regression":
+        figures = np.array(outputs) - Y
+    else:
+        figures = np.maximum([probability_of_truth(task, Y, each) for each in outputs], 1e-12)
     total, picks = np.zeros(figures.shape[1:]), np.zeros(len(outputs))
     for count in range(1, _PICKS + 1):
         averages = (total + figures) / count
@@ -25,13 +28,3 @@ def blend_weights(task: Task, Y: Floats, outputs: Sequence[Floats], weights: Flo
         total += figures[best]
         picks[best] += 1
     return picks / _PICKS
-
-
-def _figures(task: Task, Y: Floats, outputs: Floats) -> Floats:
-    """The errors, or the probabilities of the truth."""
-    if task == "regression":
-        return outputs - Y
-    of_truth = np.where(Y == 1, outputs, 0 if task == "multiclass" else 1 - outputs)
-    if task == "multiclass":
-        of_truth = of_truth.sum(axis=1, keepdims=True)
-    return np.maximum(of_truth, _SMALLEST_PROBABILITY)

@@ -7,8 +7,9 @@ import numpy as np
 
 from thetalab.base.arrays import Ints
 from thetalab.base.wording import number
-from thetalab.evaluation.metrics import PerClass, scores
+from thetalab.evaluation.metrics import PerClass
 from thetalab.evaluation.options import Metric, metric_label, metrics_for
+from thetalab.evaluation.predictions import Predictions
 from thetalab.predictor.explanation import Effect, Importance, Words
 from thetalab.report.content.parts import Residuals, Scores, TextTable
 
@@ -51,7 +52,7 @@ def per_target_table(targets: Sequence[Residuals]) -> TextTable:
     metrics, rows = metrics_for("regression"), []
     for target in targets:
         predicted = target.predicted[:, None]
-        found = scores("regression", target.actual[:, None], predicted, predicted)
+        found = Predictions("regression", np.arange(0), target.actual[:, None], predicted, predicted).scores()
         rows.append([target.target, *(number(found[name]) if name in found else "–" for name in metrics)])
     return TextTable(["Target", *map(metric_label, metrics)], rows)
 

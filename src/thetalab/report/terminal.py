@@ -32,7 +32,7 @@ from thetalab.report.content.words import (
 
 if TYPE_CHECKING:
     from thetalab.data.target import Target
-    from thetalab.evaluation.predictions import Scorecard
+    from thetalab.evaluation.scorecard import Scorecard
     from thetalab.report.content.parts import Headline, Report, Scores
     from thetalab.selection.leaderboard import Leaderboard
     from thetalab.training.result import Trial

@@ -107,20 +107,11 @@ def rank(
     chosen: str | None = None,
 ) -> Leaderboard:
     """`results` share their validation rows. `run_ids` are by identity, and `chosen` is one."""
-    answers = [result.val.answers for result in results]
     if not (by or metric or results[0].config.get("evaluation.metric")) and results[0].config.costs:
         by = "log_loss"  # Their thresholds do not aim at F1, and the best probabilities cost least.
-    metric, first = metric or results[0].metric, answers[0]
-    check_metric(metric, first.task)
-    comparison = compare(
-        by or metric,
-        first.task,
-        first.Y,
-        [each.outputs for each in answers],
-        [each.decisions for each in answers],
-        groups=first.groups,
-        weights=first.weights,
-    )
+    metric = metric or results[0].metric
+    check_metric(metric, results[0].target.task)
+    comparison = compare(by or metric, [result.val.answers for result in results])
     complexities = [result.complexity for result in results]
     gaps = [math.inf if math.isnan(gap) else gap for gap in comparison.gaps]
     order = sorted(range(len(results)), key=lambda at: (gaps[at], complexities[at]))

@@ -10,8 +10,8 @@ from thetalab.base.wording import number
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.data.identity.trained_rows import TrainedRows
+from thetalab.evaluation.confidence_intervals import paired_difference
 from thetalab.evaluation.options import cost_metric, metric_label
-from thetalab.evaluation.paired import paired_difference
 from thetalab.evaluation.predictions import Predictions
 from thetalab.predictor.predictor import Predictor
 from thetalab.resampling.splitter import sample

@@ -10,7 +10,8 @@ from thetalab.data.target import Target
 from thetalab.diagnostics.diagnosis import LearningCurve
 from thetalab.diagnostics.reference import QuickFit
 from thetalab.evaluation.options import Metric, cost_metric
-from thetalab.evaluation.predictions import Predictions, Scorecard
+from thetalab.evaluation.predictions import Predictions
+from thetalab.evaluation.scorecard import Scorecard
 from thetalab.models.fitting import Evidence
 from thetalab.predictor.predictor import Predictor
 from thetalab.training.cross_fit import CrossFit

@@ -14,7 +14,8 @@ from thetalab.data.target import Target
 from thetalab.diagnostics.diagnosis import LearningCurve
 from thetalab.diagnostics.reference import QuickFit
 from thetalab.evaluation.options import default_metric
-from thetalab.evaluation.predictions import Predictions, Scorecard
+from thetalab.evaluation.predictions import Predictions
+from thetalab.evaluation.scorecard import Scorecard
 from thetalab.models.families import find_family, resolve_model
 from thetalab.models.fitting import Evidence
 from thetalab.training.result import BeforeCosts, BlendMember, Failure, Outcome, Result

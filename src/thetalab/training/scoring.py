@@ -11,7 +11,8 @@ from thetalab.base.errors import UserError
 from thetalab.data.dataset import Dataset
 from thetalab.evaluation.decisions import decide
 from thetalab.evaluation.options import Metric, merit
-from thetalab.evaluation.predictions import Predictions, Scorecard
+from thetalab.evaluation.predictions import Predictions
+from thetalab.evaluation.scorecard import Scorecard
 from thetalab.predictor.predictor import Predictor
 from thetalab.resampling.parts import TEST, TRAIN
 from thetalab.resampling.splitter import Split

@@ -15,8 +15,8 @@ from thetalab.base.errors import UserError
 from thetalab.base.wording import counted, number
 from thetalab.data.dataset import Dataset
 from thetalab.data.target import Target
+from thetalab.evaluation.confidence_intervals import Difference, paired_cost, paired_difference
 from thetalab.evaluation.options import cost_metric
-from thetalab.evaluation.paired import Difference, paired_cost, paired_difference
 from thetalab.evaluation.predictions import Predictions
 from thetalab.predictor.predictor import Predictor
 from thetalab.training.result import Result

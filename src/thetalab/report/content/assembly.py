@@ -9,7 +9,7 @@ from thetalab.data.dataset import Dataset
 from thetalab.diagnostics.diagnosis import Diagnosis
 from thetalab.evaluation.metrics import confusion
 from thetalab.evaluation.options import cost_metric
-from thetalab.evaluation.predictions import Scorecard
+from thetalab.evaluation.scorecard import Scorecard
 from thetalab.predictor.model_file import MODEL_FILE
 from thetalab.predictor.predictor import Predictor
 from thetalab.report.content import pictures

@@ -4,7 +4,7 @@ from thetalab.base.wording import number
 from thetalab.data.target import Target
 from thetalab.evaluation.metrics import per_class
 from thetalab.evaluation.options import Metric, merit
-from thetalab.evaluation.predictions import Scorecard
+from thetalab.evaluation.scorecard import Scorecard
 from thetalab.report.content.parts import Headline, Scores
 
 # A drop is worth a warning if it loses this share of what the model gained over a constant answer.

@@ -8,7 +8,7 @@ import numpy as np
 from thetalab.base.hashing import digest
 from thetalab.base.wording import counted
 from thetalab.data.dataset import Dataset
-from thetalab.evaluation.predictions import Scorecard
+from thetalab.evaluation.scorecard import Scorecard
 from thetalab.tracking import tags
 from thetalab.tracking.records import Record, StoredRun
 from thetalab.tracking.runs.trial_records import finite
