@@ -68,9 +68,11 @@ def test_an_overflow_is_reported_as_divergence():
     assert fitted("regression", 1e30 * X, Y, "tabular_network").evidence.status == "diverged"
 
 
-def test_a_column_that_is_already_spread_over_many_features_gets_no_periodic_embedding():
-    X, Y = table("regression", n=20)
-    sources = [("price",), ("date",), ("date",), *[("note",)] * 17]
+def test_a_column_with_many_features_leaves_the_others_their_periodic_embedding():
+    X, Y = table("regression", n=102)
+    sources = [("price",), *[("note",)] * 100, ("age",)]
     fit = fitted("regression", X, Y, model_spec("tabular_network", steps=5), sources=sources)
-    assert unbounded(fit.model).architecture.quantities.tolist() == [0, 1, 2]
+    architecture = unbounded(fit.model).architecture
+    assert architecture.waves == 8
+    assert {0, 1, 101} < set(architecture.quantities)
     assert fit.evidence.status == "completed"

@@ -1,7 +1,6 @@
 """The tabular network's keys, and its training by AdamW on a planned schedule."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -25,7 +24,7 @@ from thetalab.optimizers.adamw import AdamW
 from thetalab.optimizers.loop import FitStatus
 from thetalab.resampling.splitter import sample
 
-_MOST_WAVES, _FEWEST_VALUES, _MOST_FEATURES_OF_A_COLUMN = 256, 5, 10
+_MOST_WAVES, _FEWEST_VALUES, _MOST_OF_A_COLUMN = 256, 5, 16
 # The scales and the embedding learn this many times faster than the layers.
 _INPUT_PACE = 4
 _STEPS, _UNCHECKED_STEPS, _LARGEST_BATCH = 1000, 60, 512
@@ -72,11 +71,11 @@ def _architecture(request: FitRequest[TabularNetworkSpec]) -> Architecture:
     X, spec = request.examples.X, request.spec
     values = np.sort(X[sample(len(X), 2000, spec.seed)], axis=0)
     quantities = np.flatnonzero(1 + (np.diff(values, axis=0) > 0).sum(axis=0) >= _FEWEST_VALUES)
-    if request.sources:
-        # A text or a piecewise-linear encoding is an embedding already, and would use up the others' sines.
-        sources = [request.sources[each] for each in quantities.tolist()]
-        counts = Counter(sources)
-        quantities = quantities[[counts[each] <= _MOST_FEATURES_OF_A_COLUMN for each in sources]]
+    if request.sources:  # A column with many features, such as a text, must leave sines for the others.
+        by_column: dict[tuple[str, ...], list[int]] = {}
+        for feature in quantities.tolist():
+            by_column.setdefault(request.sources[feature], []).append(feature)
+        quantities = np.array([each for own in by_column.values() for each in own[:_MOST_OF_A_COLUMN]], int)
     waves = min(spec.waves, _MOST_WAVES // max(len(quantities), 1))
     units = [*spec.hidden, request.examples.Y.shape[1]]
     return Architecture(X.shape[1], quantities if waves else quantities[:0], waves, units)
