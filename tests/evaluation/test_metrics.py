@@ -74,7 +74,7 @@ def test_a_class_that_is_neither_present_nor_predicted_keeps_its_place_but_does_
     actual, chosen = [0, 0, 1, 1, 4], [0, 3, 1, 1, 1]
     Y, decisions = np.eye(5)[actual], np.eye(5)[chosen]
     found = predicted("multiclass", Y, decisions, decisions).scores()
-    expected = sk.precision_recall_fscore_support(actual, predicted, average="macro", zero_division=0)
+    expected = sk.precision_recall_fscore_support(actual, chosen, average="macro", zero_division=0)
     assert (found["precision"], found["recall"], found["f1"]) == pytest.approx(expected[:3])
     assert per_class("multiclass", Y, decisions).support.tolist() == [2, 2, 0, 0, 1]
     assert confusion("multiclass", Y, decisions).shape == (5, 5)

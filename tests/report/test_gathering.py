@@ -12,11 +12,12 @@ from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.scorecard import Scorecard
 from thetalab.report.content.assembly import final_report
 from thetalab.report.content.commands import fit_command
-from thetalab.report.content.decisions import decisions_of, savings_of
+from thetalab.report.content.decisions import savings_of
 from thetalab.report.content.scores import surprises
 from thetalab.report.content.standings import standings_of
 from thetalab.report.content.validation_curves import validation_curves
 from thetalab.report.content.words import config_in_words, models_told_apart
+from thetalab.report.plots.errors import calibration
 from thetalab.selection.leaderboard import rank
 from thetalab.selection.naming import child_name
 from thetalab.training.result import OUT_OF_TIME, SearchOutcome, Trial
@@ -112,7 +113,7 @@ def test_after_a_fit_the_page_is_about_the_final_model(problem, said, is_warning
     report = final_report(
         COMPOSER, Trial(result, predictor), report.verdict, ingest(config, COMPOSER.project)
     )
-    assert (report.decisions.thresholds[0].chosen, report.explanation) == (0.123, explanation)
+    assert (report.decisions.thresholds["yes"], report.explanation) == (0.123, explanation)
     assert "from a probability of 0.123" in report.decisions.rule
     assert said in " ".join(report.warnings if is_warning else report.model.notes)
     assert bool(report.warnings) == is_warning
@@ -141,13 +142,13 @@ def test_savings_count_each_mistake_at_its_cost_and_weight():
 
 @pytest.mark.parametrize("overstated", [1, 2])
 def test_the_calibration_curve_shows_whether_probabilities_come_true(overstated):
-    config, random = configure("evaluation.curve_points=0"), np.random.default_rng(0)
+    random = np.random.default_rng(0)
     said = random.beta(0.5, 5, (100_000, 1))
     Y = 1.0 * (random.random(said.shape) < said / overstated)
     answers = Predictions("binary", np.arange(len(Y)), Y, said, Y)
-    bins = decisions_of(run_trial(config).predictor, config.record, answers).reliability
-    assert bins.said.max() > 0.4
-    assert bins.seen == pytest.approx(bins.said / overstated, abs=0.02)
+    bins = calibration(answers).series[0]
+    assert bins.x.max() > 0.4
+    assert bins.y == pytest.approx(bins.x / overstated, abs=0.02)
 
 
 @pytest.mark.parametrize(("tested", "warns"), [(0.747, False), (0.6, True), (0.9, False)])

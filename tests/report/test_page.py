@@ -3,15 +3,23 @@ from dataclasses import replace
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
-from report.reading import BARE, Page, report_of
+from evaluation.problems import predicted
+from report.reading import BARE, Page, report_of, trial_and_report
+from sklearn.metrics import mean_absolute_error
 from trials import TARGETS, configure, parts_table, saved
 
-from thetalab.diagnostics.diagnosis import Diagnosis
+from thetalab.data.target import Target
+from thetalab.evaluation.scorecard import Scorecard
 from thetalab.predictor.explanation import Effect, Explanation, Importance, Words
 from thetalab.report.content import parts as content
+from thetalab.report.content.scores import by_output
 from thetalab.report.content.words import models_told_apart
 from thetalab.report.page import render
+from thetalab.report.plots.charts import Chart, Scale
+from thetalab.report.plots.errors import confusion_map, residual_charts
+from thetalab.report.plots.training import cost_by_iteration
 
 pytestmark = pytest.mark.filterwarnings("error")
 QUESTIONS = ["Which model is it?", "How good is it on unseen rows?", "What drives it?", "What to type next"]
@@ -102,7 +110,13 @@ def test_a_mistake_is_found_again_by_its_row_and_its_identifier(tmp_path):
 
 def test_a_diverged_run_has_only_its_cost_curve():
     costs = np.array([0.7, 1e3, 1e308, np.inf, np.nan])
-    page = Page(replace(BARE, curves=content.TrainingCurves(costs), warnings=["The rate is too large."]))
+    page = Page(
+        replace(
+            BARE,
+            charts={"training": list(cost_by_iteration(costs, diverged=True))},
+            warnings=["The rate is too large."],
+        )
+    )
     assert page.after("Training diverged.", 1) == ["The rate is too large."]
     assert list(page.plots) == ["Cost by iteration"]
     assert "table" not in page.tags
@@ -114,25 +128,52 @@ def test_a_header_may_wrap_at_underscores_and_is_still_escaped():
 
 
 def test_a_solution_in_one_step_has_no_cost_curve():
-    fine = Diagnosis("fine", "Fine.", ())
-    assert not Page(replace(BARE, verdict=fine, curves=content.TrainingCurves(np.array([9.0, 1.0])))).plots
+    assert not list(cost_by_iteration(np.array([9.0, 1.0])))
+    assert list(cost_by_iteration(np.array([9.0, 1.0]), diverged=True))
 
 
 def test_several_targets_are_scored_one_by_one():
-    varied, flat = np.array([0.0, 4.0]), np.ones(2)
-    residuals = [content.Residuals("heat", varied, varied + 1), content.Residuals("cold", flat, flat + 3)]
-    page = Page(replace(BARE, scores=content.Scores([], {}, {"rmse": 2}), residuals=residuals))
-    assert page.after("heat", 7) == ["1.000", "1.000", "0.750", "cold", "3.000", "3.000", "–"]
+    Y = np.array([[0.0, 1], [4, 1]])
+    table = by_output(
+        Target("regression", ("heat", "cold"), ()), predicted("regression", Y, *[Y + np.array([1, 3])] * 2)
+    )
+    assert table.rows == [["heat", "1.000", "1.000", "0.750"], ["cold", "3.000", "3.000", "–"]]
+
+
+def test_each_targets_scores_go_by_the_weights_and_the_mistakes_say_that_they_do_not(tmp_path):
+    table = parts_table("several targets").assign(count=lambda parts: 1 + 50 * (parts.index % 9 == 0))
+    trial, report = trial_and_report(
+        configure("data.weight=count", saved(table, tmp_path), TARGETS["several targets"])
+    )
+    found, page = trial.outcome.val.answers, Page(report)
+    weights = table["count"].iloc[found.rows]
+    expected = mean_absolute_error(found.Y, found.outputs, sample_weight=weights, multioutput="raw_values")
+    shown = page.after("By target, on the validation rows", 12)
+    assert [float(shown[6]), float(shown[10])] == pytest.approx(expected, rel=1e-3)
+    assert "every row counts once" in page.html
+    assert "loss J" in page.texts
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_the_variation_that_lies_between_series_is_not_credited_to_the_model(grouped, tmp_path):
+    day, shop = np.divmod(np.arange(400), 4)
+    sales = 100 * shop + np.random.default_rng(0).normal(size=400)
+    path = saved(pd.DataFrame({"day": day, "shop": np.array(list("abcd"))[shop], "sales": sales}), tmp_path)
+    report = report_of(
+        configure("split=time split.column=day" + " split.group=shop" * grouped, path, ["sales"])
+    )
+    assert ("of the variation" in report.meaning) != grouped
+    assert any("'shop'" in sentence for sentence in report.procedure) == grouped
 
 
 def test_long_names_and_control_characters_do_not_break_a_plot():
-    values = np.arange(3.0)
-    page = Page(replace(BARE, fitted_curve=content.FittedCurve("a\x00\nb", "y" * 500, *[values] * 4)))
+    chart = Chart("Fitted curve", "", Scale("a\x00\nb"), Scale("y" * 500))
+    page = Page(replace(BARE, charts={"model": [chart]}))
     assert {"a  b", "y" * 15 + "…" + "y" * 14} <= set(page.plots["Fitted curve"])
 
 
 def test_the_page_is_the_same_whatever_matplotlibs_settings_and_leaves_them_alone():
-    report = replace(BARE, curves=content.TrainingCurves(np.geomspace(1, 1e-4, 50)))
+    report = replace(BARE, charts={"training": list(cost_by_iteration(np.geomspace(1, 1e-4, 50)))})
     first = render(report)
     with matplotlib.rc_context({"lines.linewidth": 9, "text.usetex": True}):
         assert render(report) == first
@@ -153,20 +194,23 @@ def test_each_labels_confusion_is_put_in_words():
 def test_a_hundred_classes_get_a_map_and_their_commonest_confusions():
     matrix = 20 * np.eye(100, dtype=int)
     matrix[3, 8], matrix[70, 1], matrix[99, 99] = 2, 9, 0
-    page = Page(replace(BARE, classes=[f"c{index}" for index in range(100)], confusion=matrix))
+    classes, charts = [f"c{index}" for index in range(100)], {"errors": list(confusion_map(matrix))}
+    page = Page(replace(BARE, classes=classes, confusion=matrix, charts=charts))
     assert list(page.plots) == ["All 100 classes"]
     assert page.after("Rows", 6) == ["c70", "c1", "9", "c3", "c8", "2"]
 
 
 def test_a_metric_that_is_undefined_on_one_part_shows_a_dash():
-    scores = content.Scores([], {"f1": 0.9, "roc_auc": 0.95}, {"f1": 0.8}, {"f1": 0.7, "roc_auc": 0.75})
-    page = Page(replace(BARE, scores=scores))
+    rows = predicted("binary", *[np.ones((1, 1))] * 3)
+    scores = {"test": {"f1": 0.7, "roc_auc": 0.75}, "validation": {"f1": 0.8}}
+    cards = {part: Scorecard(rows, found, (0, 1), 0) for part, found in scores.items()}
+    page = Page(replace(BARE, train={"f1": 0.9, "roc_auc": 0.95}, cards=cards))
     assert page.after("F1", 7) == ["0.900", "0.800", "0.700", "ROC AUC", "0.950", "–", "0.750"]
 
 
 def test_the_page_does_not_grow_with_the_rows():
-    values = np.random.default_rng(0).normal(size=(2, 200_000))
-    page = render(replace(BARE, residuals=[content.Residuals("y", *values)]))
+    rows = predicted("regression", *np.random.default_rng(0).normal(size=(3, 200_000, 1)))
+    page = render(replace(BARE, charts={"errors": list(residual_charts(["y"], rows))}))
     assert len(page) < 400_000
     assert "A sample of the 200,000 rows is drawn." in page
 

@@ -1,15 +1,16 @@
 import numpy as np
 import pytest
+from evaluation.problems import predicted
 from report.reading import trial_and_report
-from trials import configure, parts_table, saved
+from trials import configure, parts_table, run_trial, saved
 
 from thetalab.postprocess.thresholds import threshold_curve
 from thetalab.predictor.explanation import Effect
-from thetalab.report.content.parts import DecisionBoundary, Grid, Residuals, Thresholds, ValidationCurve
-from thetalab.report.plots import curves as plots
-from thetalab.report.plots import surfaces
-from thetalab.report.plots.canvas import export, house_style, new_axes
-from thetalab.report.plots.charts import chart_image, draw_chart
+from thetalab.report.content.parts import ValidationCurve
+from thetalab.report.plots import training as plots
+from thetalab.report.plots.canvas import chart_image, draw, export, house_style, new_axes
+from thetalab.report.plots.errors import residual_charts, threshold_costs, threshold_scores
+from thetalab.report.plots.model import decision_boundary, effect_chart
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -22,19 +23,17 @@ def test_a_validation_curve_is_a_file_of_its_own(values):
 
 
 def test_shared_axes_keep_nothing_of_the_chart_before():
-    rows = Residuals("y", np.array([-5.0, 0, 9]), np.array([-4.0, 1, 7]))
+    rows = predicted("regression", np.c_[[-5.0, 0, 9]], *[np.c_[[-4.0, 1, 7]]] * 2)
     charts = [
-        plots.cost_by_iteration(np.geomspace(1e6, 1e-3, 40)),
-        plots.residuals(rows),
+        *plots.cost_by_iteration(np.geomspace(1e6, 1e-3, 40)),
+        *residual_charts(["y"], rows),
         plots.validation_curve(ValidationCurve("model", ["a", "b"], [1, 1], [0.5, 0.7], "f1")),
-        plots.cost_by_iteration(np.geomspace(50, 1, 4)),
+        *plots.cost_by_iteration(np.geomspace(50, 1, 4)),
     ]
     with house_style():
-        shared = new_axes("", "")
+        shared = new_axes()
         for chart in charts:
-            assert export(draw_chart(chart, shared), "png") == export(
-                draw_chart(chart, new_axes("", "")), "png"
-            )
+            assert export(draw(chart, shared), "png") == export(draw(chart, new_axes()), "png")
 
 
 @pytest.mark.parametrize(("metric", "best"), [("rmse", "0"), ("f1", "10")])
@@ -60,7 +59,7 @@ def test_a_training_error_of_0_does_not_flatten_the_curves():
 def test_effects_share_a_scale_and_classes_keep_their_colours():
     strong = Effect("age", "number", [1, 2], {"a": [0.1, 0.9], "b": [0.9, 0.1]}, "")
     weak = Effect("day", "date", ["2024-01-01", "2024-03-01"], {"b": [0.5, 0.51], "a": [0.5, 0.49]}, "")
-    first, second = (plots.effect_on_classes(each, [strong, weak], "abc") for each in (strong, weak))
+    first, second = (effect_chart(each, [strong, weak], "abc") for each in (strong, weak))
     assert first.y.limits == second.y.limits
     assert [each.colour for each in first.series] == [each.colour for each in second.series][::-1]
     assert list(second.x.ticks.values()) == weak.values
@@ -68,7 +67,7 @@ def test_effects_share_a_scale_and_classes_keep_their_colours():
 
 def test_the_cost_runs_from_flagging_no_one_to_flagging_everyone():
     curve = threshold_curve(np.array([1.0, 0, 1, 0, 0]), np.array([0.9, 0.7, 0.4, 0.2, 0.1]))
-    cost, without_model, _ = plots.threshold_costs(Thresholds("left", curve, 0.3), 20, 180).series
+    cost, without_model, _ = threshold_costs("left", curve, 0.3, 20, 180).series
     assert cost.y.tolist() == [360, 180, 200, 20, 40, 60, 60]
     assert without_model.y == [60, 60]
 
@@ -76,16 +75,17 @@ def test_the_cost_runs_from_flagging_no_one_to_flagging_everyone():
 def test_thinning_keeps_the_thresholds_of_a_rare_label():
     probabilities = np.r_[np.linspace(0.2, 1, 30), np.linspace(0, 0.1, 100_000)]
     curve = threshold_curve(1.0 * (probabilities > 0.15), probabilities)
-    assert np.sum(plots.threshold_scores(Thresholds("fraud", curve, 0.15)).series[0].x > 0.12) == 30
+    assert np.sum(threshold_scores("fraud", curve, 0.15).series[0].x > 0.12) == 30
 
 
-def test_thinning_keeps_the_worst_residual_and_a_rare_class():
+def test_thinning_keeps_the_worst_residual_and_a_rare_class(tmp_path):
     points = np.random.default_rng(0).normal(size=(100_000, 2))
-    axis, rare = np.linspace(-4, 4, 2), (np.arange(len(points)) < 5).astype(int)
-    boundary = DecisionBoundary(Grid("a", "b", axis, axis, np.eye(2)), points, rare)
-    with house_style():
-        assert len(surfaces.decision_boundary(boundary, 2).lines[1].get_xdata()) == 5
-    assert plots.residuals(Residuals("y", *points.T)).series[0].y.max() == np.max(points[:, 0] - points[:, 1])
+    rare = 1.0 * (np.arange(len(points)) < 5)[:, None]
+    table = parts_table("binary")[["length", "weight", "sold"]]
+    predictor = run_trial(configure("", saved(table, tmp_path), ["sold"])).predictor
+    assert len(decision_boundary(predictor, points, rare).series[1].x) == 5
+    rows = predicted("regression", points[:, :1], points[:, 1:], points[:, 1:])
+    assert next(residual_charts(["y"], rows)).series[0].y.max() == np.max(points[:, 0] - points[:, 1])
 
 
 @pytest.mark.parametrize("weight", ["", "data.weight=count"])
@@ -94,5 +94,5 @@ def test_the_cost_surface_is_the_objective_that_training_lowered(weight, tmp_pat
     table = table.assign(count=1 + 9 * (table.price > 110)) if weight else table
     words = f"optimizer=gradient_descent regularization.strength=80 {weight}"
     trial, report = trial_and_report(configure(words, saved(table, tmp_path), ["price"]))
-    J = report.cost_surface.grid.values
+    J = report.charts["model"][-1].surface.values
     assert J[len(J) // 2, len(J) // 2] == pytest.approx(trial.outcome.evidence.cost_history[-1], rel=1e-9)

@@ -20,6 +20,7 @@ def run(args: argparse.Namespace) -> None:
 
     with open_workspace(reading=True) as workspace:
         from thetalab.report import terminal
+        from thetalab.report.content.standings import STANDINGS_SHOWN
         from thetalab.report.content.words import short_id
         from thetalab.workflows.compare import stored_leaderboard, with_champion
 
@@ -32,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps(board.to_json() | {"champion": about}, indent=2))
         return
     terminal.say(f"Runs on {terminal.rows_of(board)}:")
-    terminal.print_leaderboard(board, None if args.all else terminal.STANDINGS_SHOWN, compared.runs)
+    terminal.print_leaderboard(board, None if args.all else STANDINGS_SHOWN, compared.runs)
     if champion:
         terminal.say(
             f"\nThe champion is version {champion.version} of {champion.name}, "

@@ -11,7 +11,8 @@ ProbabilityMetric = Literal["log_loss", "roc_auc", "average_precision"]
 RegressionMetric = Literal["rmse", "mae", "r2"]
 Metric = Literal[DecisionMetric, ProbabilityMetric, RegressionMetric]
 
-_LABELS: dict[Metric, str] = {
+_LABELS = {
+    "cost": "loss J",
     "f1": "F1",
     "f1_macro": "macro F1",
     "f1_micro": "micro F1",
@@ -53,7 +54,7 @@ def is_bounded(metric: Metric) -> bool:
     return higher_is_better(metric) and metric != "r2"
 
 
-def metric_label(metric: Metric) -> str:
+def metric_label(metric: str) -> str:
     """The name as it is written in a sentence."""
     return _LABELS.get(metric, metric)
 

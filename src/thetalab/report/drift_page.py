@@ -11,55 +11,48 @@ from thetalab.monitor.drift import ColumnDrift, Drift
 from thetalab.monitor.findings import drift_headline, drift_sentences, drift_table
 from thetalab.report.content.parts import TextTable
 from thetalab.report.page import template
-from thetalab.report.plots.canvas import GREY, ORANGE, data_uri, house_style, new_axes, shortened
-from thetalab.report.plots.charts import percent_label
-from thetalab.report.plots.figures import Figure
+from thetalab.report.plots.canvas import images
+from thetalab.report.plots.charts import GREY, ORANGE, Chart, Scale, Series
 
 _MOST_COLUMNS, _MOST_OUTPUTS, _MOST_BARS = 12, 3, 7
-_LEGEND = [("training", GREY, "dots"), ("this table", ORANGE, "dots")]
-
-Bars = list[tuple[str, float, float]]
-"""Each label with its share of the training rows, and of the new ones."""
 
 
 def write_drift_page(drift: Drift, table_name: str, path: Path) -> None:
     compared = [each for each in drift.columns if each.drifted or each.before.kind not in ("date", "counter")]
     outputs = sorted(drift.predictions, key=lambda each: (not each.drifted, -each.size))
+    of_columns = [_chart(each, each.name) for each in compared[:_MOST_COLUMNS]]
+    of_outputs = [_chart(each, f"Predictions for {each.name}") for each in outputs[:_MOST_OUTPUTS]]
     header, *rows = drift_table(drift)
-    with house_style():
-        page = template("drift.html").render(
-            title=f"Drift in {table_name}",
-            alarm=drift.found or drift.incomplete,
-            headline=drift_headline(drift),
-            sentences=list(drift_sentences(drift)),
-            columns=TextTable(header, rows),
-            column_figures=[_figure(each, each.name) for each in compared[:_MOST_COLUMNS]],
-            prediction_figures=[
-                _figure(each, f"Predictions for {each.name}") for each in outputs[:_MOST_OUTPUTS]
-            ],
-        )
+    page = template("drift.html").render(
+        title=f"Drift in {table_name}",
+        alarm=drift.found or drift.incomplete,
+        headline=drift_headline(drift),
+        sentences=list(drift_sentences(drift)),
+        columns=TextTable(header, rows),
+        column_charts=of_columns,
+        prediction_charts=of_outputs,
+        images=images(of_columns + of_outputs),
+    )
     write_text(path, page)
 
 
-def _figure(column: ColumnDrift, title: str) -> Figure:
+def _chart(column: ColumnDrift, title: str) -> Chart:
     labels, before, after = zip(*_bars(column), strict=True)
-    axes, places = new_axes("share of rows", ""), np.arange(len(labels))
-    axes.set_position((0.38, 0.17, 0.57, 0.8))
-    axes.barh(places - 0.19, before, 0.36, color=GREY)
-    axes.barh(places + 0.19, after, 0.36, color=ORANGE)
-    axes.set_yticks(places, [shortened(label, 19) for label in labels])
-    axes.xaxis.set_major_formatter(percent_label)
-    axes.invert_yaxis()
-    axes.grid(visible=False, axis="y")
-    caption = f"{'Drifted' if column.drifted else 'No drift'}: {column.change}."
-    return Figure(title, caption, data_uri(axes), legend=_LEGEND)
+    places = -np.arange(len(labels))
+    was = Series(before, places + 0.19, GREY, "bars", "training")
+    now = Series(after, places - 0.19, ORANGE, "bars", "this table")
+    scales = Scale("share of rows", "percent"), Scale("", ticks=dict(zip(places, labels, strict=True)))
+    return Chart(
+        title, f"{'Drifted' if column.drifted else 'No drift'}: {column.change}.", *scales, [was, now]
+    )
 
 
-def _bars(column: ColumnDrift) -> Bars:
+def _bars(column: ColumnDrift) -> list[tuple[str, float, float]]:
+    """Each label with its share of the training rows, and of the new ones."""
     known, now = column.before, column.after
     before, after = np.array(known.counts) / known.rows, np.array(now.counts) / now.rows
     missing = [("missing", known.missing / known.rows, now.missing / now.rows)]
-    bars: Bars = []
+    bars = []
     if known.kind in ("category", "text"):
         labels = [*known.bins, "no common word" if known.kind == "text" else "rare or new"]
         changed_most = np.sort(np.argsort(-np.abs(after - before), kind="stable")[:_MOST_BARS])

@@ -1,15 +1,14 @@
 """Where reports go, and writing them. Matplotlib is slow to import, so that waits until a page is drawn."""
 
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from thetalab.base.files import replacing, write_text
 from thetalab.base.project import Project
 from thetalab.report.content.parts import Report
+from thetalab.report.plots.charts import Chart
+from thetalab.report.plots.training import validation_curve
 from thetalab.selection.naming import slug
-
-if TYPE_CHECKING:
-    from thetalab.report.plots.figures import FiguresBySection
 
 REPORT_FILE = "report.html"
 
@@ -18,22 +17,22 @@ def report_path(project: Project, name: str, key: str) -> Path:
     return project.home / "reports" / f"{slug(name)}-{key[:6]}.html"
 
 
-def draw(report: Report) -> "FiguresBySection":
+def draw(report: Report) -> dict[Chart, str]:
     """The slow part of a page, for a caller who has time for it before the report's text is complete."""
-    from thetalab.report.plots.figures import figures_of
+    from thetalab.report.plots.canvas import images
 
-    figures = figures_of(report)
+    figures = images(chain(*report.charts.values()))
     page_of(report, figures)  # This compiles the templates, so that the real page takes no time.
     return figures
 
 
-def page_of(report: Report, figures: "FiguresBySection | None" = None) -> str:
+def page_of(report: Report, figures: dict[Chart, str] | None = None) -> str:
     from thetalab.report.page import render
 
     return render(report, figures)
 
 
-def write_report(report: Report, *paths: Path, figures: "FiguresBySection | None" = None) -> None:
+def write_report(report: Report, *paths: Path, figures: dict[Chart, str] | None = None) -> None:
     page = page_of(report, figures)
     for path in paths:
         write_text(path, page)
@@ -41,8 +40,7 @@ def write_report(report: Report, *paths: Path, figures: "FiguresBySection | None
 
 def write_validation_curve(report: Report, folder: Path) -> list[Path]:
     """The first one as a picture, for MLflow's UI."""
-    from thetalab.report.plots.charts import chart_image
-    from thetalab.report.plots.curves import validation_curve
+    from thetalab.report.plots.canvas import chart_image
 
     path = folder / "validation_curve.png"
     for curve in report.validation_curves[:1]:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,10 +18,9 @@ from rich.text import Text
 from thetalab.base.errors import UserError
 from thetalab.base.messages import log, printable
 from thetalab.base.wording import counted, number, quoted
-from thetalab.evaluation.metrics import per_class
 from thetalab.evaluation.options import Metric, metric_label
-from thetalab.report.content.scores import headline, scores_of
-from thetalab.report.content.standings import standings_of
+from thetalab.report.content.scores import by_output, score_table
+from thetalab.report.content.standings import STANDINGS_SHOWN, standings_of
 from thetalab.report.content.words import (
     config_in_words,
     settings_in_words,
@@ -33,11 +32,9 @@ from thetalab.report.content.words import (
 if TYPE_CHECKING:
     from thetalab.data.target import Target
     from thetalab.evaluation.scorecard import Scorecard
-    from thetalab.report.content.parts import Headline, Report, Scores
+    from thetalab.report.content.parts import Report
     from thetalab.selection.leaderboard import Leaderboard
     from thetalab.training.result import Trial
-
-STANDINGS_SHOWN = 15
 
 _STANDINGS_AFTER_FIT, _DRIVERS, _EFFECTS = 8, 5, 2
 _WIDE = 110
@@ -93,26 +90,21 @@ def print_recommendation(board: Leaderboard) -> None:
 
 
 def print_scores(report: Report) -> None:
-    if report.scores:
-        _print_scores(report.scores, report.metric)
+    if report.cards:
+        _print_scores(report.train, report.cards, report.metric)
 
 
 def print_scorecard(card: Scorecard, metric: Metric, target: Target, costs: Sequence[float] | None) -> None:
     from thetalab.report.content.decisions import savings_of
 
-    say(_headline(headline("new rows'", card, metric), metric))
+    say(_headline("new rows'", card, metric))
     _say_under([savings_of(costs, card.answers)])
     say()
-    print_table(list(card.scores), [[number(value) for value in card.scores.values()]])
+    print_table(list(map(_heading, card.scores)), [list(map(number, card.scores.values()))])
     if target.task != "regression":
-        by_class = zip(
-            target.classes or target.labels,
-            *per_class(target.task, card.answers.Y, card.answers.decisions, card.answers.weights),
-            strict=True,
-        )
+        table = by_output(target, card.answers)
         say()
-        rows = ([name, *map(number, scores), f"{support:,}"] for name, *scores, support in by_class)
-        print_table(["class", "precision", "recall", "f1", "rows"], rows)
+        print_table(list(map(str.lower, table.header)), table.rows)
 
 
 def print_trial(trial: Trial) -> None:
@@ -133,7 +125,7 @@ def print_trial(trial: Trial) -> None:
     theta = short_theta(predictor)
     _say_under([*training_sentences(result), f"θ in the table's units: {theta}" if theta else ""])
     say()
-    _print_scores(scores_of(target, result.metric, result.train, result.val), result.metric)
+    _print_scores(result.train, {"validation": result.val}, result.metric)
     rule = threshold_rule(predictor, config)
     for line in filter(None, [rule and f"Threshold: {rule}", savings_of(config.costs, result.val.answers)]):
         say(line)
@@ -157,9 +149,8 @@ def print_published(trial: Trial, report: Report, path: Path, run_id: str | None
 
 def print_search(board: Leaderboard, report: Report, path: Path, test_note: str = "") -> None:
     """After a sweep or a `fit`. It ends with the report's first screen, since the end stays in sight."""
-    model, scores, standings, decisions = report.model, report.scores, report.standings, report.decisions
+    model, standings, decisions = report.model, report.standings, report.decisions
     assert model
-    assert scores
     assert standings
     print_leaderboard(board, _STANDINGS_AFTER_FIT if board.chosen else STANDINGS_SHOWN)
     for offer in standings.alternatives:
@@ -171,9 +162,9 @@ def print_search(board: Leaderboard, report: Report, path: Path, test_note: str 
     _say_under([", ".join(f"{share:.0%} {kind}" for kind, share in model.shares), *model.notes])
     if decisions and decisions.rule:
         say(f"  Threshold: {decisions.rule}")
-    first, *others = (_headline(line, report.metric) for line in scores.headlines)
+    first, *others = (_headline(part, card, report.metric) for part, card in report.cards.items())
     say(f"\n{first}")
-    _say_under([scores.meaning, test_note, *others, decisions.savings if decisions else ""])
+    _say_under([report.meaning, test_note, *others, decisions.savings if decisions else ""])
     _print_drivers(report)
     _print_next_steps(report)
     say(f"\nReport: {shown(path)}")
@@ -196,38 +187,36 @@ def _say_under(lines: Iterable[str]) -> None:
         say(f"  {line}")
 
 
-def _headline(line: Headline, metric: Metric) -> str:
-    low, high = map(number, line.interval)
+def _headline(part: str, card: Scorecard, metric: Metric) -> str:
+    low, high = map(number, card.interval)
     return (
-        f"{line.part.capitalize()} {metric_label(metric)}: {number(line.score)} "
-        f"(95% interval {low} to {high} on {counted(line.rows, 'row')}; "
-        f"{line.baseline_name} gets {number(line.baseline)})"
+        f"{part.capitalize()} {metric_label(metric)}: {number(card.scores[metric])} "
+        f"(95% interval {low} to {high} on {counted(len(card.answers.Y), 'row')}; "
+        f"{card.baseline_name} gets {number(card.baseline)})"
     )
 
 
-def _print_scores(scores: Scores, metric: Metric) -> None:
-    parts = {"train": scores.train, "validation": scores.val} | ({"test": scores.test} if scores.test else {})
-    names = [name for name in scores.val if name not in ("f1_macro", "f1_micro") or name == metric]
-    rows = (
-        [part, *(number(found[name]) if name in found else "–" for name in names)]
-        for part, found in parts.items()
-    )
-    print_table(["", *names], rows)
+def _heading(name: str) -> str:
+    """A score goes by the name that `--metric` takes, but cost would be read as money."""
+    return metric_label(name) if name == "cost" else name
+
+
+def _print_scores(train: Mapping[str, float], cards: Mapping[str, Scorecard], metric: Metric) -> None:
+    table = score_table(train, cards)
+    kept = [row for row in table.rows if row[0] not in ("f1_macro", "f1_micro") or row[0] == metric]
+    names, *rows = zip(table.header, *kept, strict=True)
+    print_table(list(map(_heading, names)), rows)
     say()
-    for line in scores.headlines:
-        say(_headline(line, metric))
+    for part, card in cards.items():
+        say(_headline(part, card, metric))
 
 
 def _print_verdict(report: Report) -> None:
     verdict = report.verdict
     say(f"\nVerdict: {verdict.headline}")
-    more_data = {
-        True: ["More rows would probably help."],
-        False: ["More rows would not help much."],
-        None: [],
-    }
-    for reason in (*verdict.reasons, *more_data[verdict.more_data_helps]):
-        say(f"  {reason}")
+    _say_under(verdict.reasons)
+    if verdict.more_data_helps is not None:
+        say("  More rows would " + ("probably help." if verdict.more_data_helps else "not help much."))
     for why, command in report.advice:
         say(f"Next: {why}" + f"\n  {command}" * bool(command))
 

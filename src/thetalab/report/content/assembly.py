@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from thetalab.config.commands import params_of, run_command
 from thetalab.config.composition import Composer
 from thetalab.data.dataset import Dataset
@@ -12,23 +14,23 @@ from thetalab.evaluation.options import cost_metric
 from thetalab.evaluation.scorecard import Scorecard
 from thetalab.predictor.model_file import MODEL_FILE
 from thetalab.predictor.predictor import Predictor
-from thetalab.report.content import pictures
 from thetalab.report.content.commands import next_steps
-from thetalab.report.content.decisions import decisions_of
+from thetalab.report.content.decisions import savings_of, threshold_rule
 from thetalab.report.content.mistakes import worst_mistakes
 from thetalab.report.content.model_card import coefficients_table, members_table, model_card
-from thetalab.report.content.parts import Report, Residuals, Step, TrainingCurves
+from thetalab.report.content.parts import Decisions, Report, Step
 from thetalab.report.content.procedure import SEALED, curves_caveat, procedure_of, training_remarks
-from thetalab.report.content.scores import scores_of, surprises
-from thetalab.report.content.standings import standings_of
+from thetalab.report.content.scores import by_output, meaning, surprises
+from thetalab.report.content.standings import STANDINGS_SHOWN, standings_of
 from thetalab.report.content.validation_curves import validation_curves
 from thetalab.report.content.words import task_in_words, title_of
+from thetalab.report.plots.errors import confusion_map, decision_charts, residual_charts
+from thetalab.report.plots.model import cost_surface, effect_chart, whole_model
+from thetalab.report.plots.training import cost_by_iteration, learning_curve
 from thetalab.selection.advice import advise
 from thetalab.selection.leaderboard import Leaderboard
 from thetalab.selection.naming import run_name
 from thetalab.training.result import OUT_OF_TIME, Failure, Outcome, Result, Trial
-
-_MOST_STANDINGS = 15
 
 
 def trial_report(composer: Composer, trial: Trial, diagnosis: Diagnosis, dataset: Dataset | None) -> Report:
@@ -39,20 +41,15 @@ def trial_report(composer: Composer, trial: Trial, diagnosis: Diagnosis, dataset
         title=run_name(outcome, composer),
         verdict=diagnosis,
         advice=advise(outcome, diagnosis, composer),
-        curves=TrainingCurves(outcome.evidence.cost_history if outcome.evidence else None),
         reproduction=[Step(retrain, run_command(config, composer))],
         settings=params_of(config) | {f"{name} hash": value for name, value in config.hashes.items()},
     )
     if isinstance(outcome, Failure):
-        return replace(report, warnings=[outcome.message])
+        costs = outcome.evidence.cost_history if outcome.evidence else np.empty(0)
+        curves = list(cost_by_iteration(costs, diverged=diagnosis.verdict == "diverged"))
+        return replace(report, warnings=[outcome.message], charts={"training": curves})
     report = _with_result(report, outcome)
-    if not trial.predictor:
-        return report
-    report = _with_predictor(report, outcome, trial.predictor, dataset)
-    surface = (
-        pictures.cost_surface(outcome, trial.predictor, dataset) if dataset and not outcome.search else None
-    )
-    return replace(report, cost_surface=surface)
+    return _with_predictor(report, outcome, trial.predictor, dataset) if trial.predictor else report
 
 
 def with_notes(report: Report, notes: Sequence[str]) -> Report:
@@ -69,7 +66,7 @@ def with_next_steps(report: Report, outcome: Outcome, run_id: str | None, model:
 def with_leaderboard(report: Report, board: Leaderboard, failures: Sequence[tuple[str, str]]) -> Report:
     report = replace(
         with_next_steps(report, board.pick.result, board.pick.run_id),
-        standings=standings_of(board, _MOST_STANDINGS, failures),
+        standings=standings_of(board, STANDINGS_SHOWN, failures),
         validation_curves=validation_curves(board),
     )
     if len(board.standings) == 1 or not report.model:
@@ -88,7 +85,8 @@ def with_leaderboard(report: Report, board: Leaderboard, failures: Sequence[tupl
 def with_test(report: Report, result: Result, test: Scorecard, notes: Sequence[str]) -> Report:
     return replace(
         report,
-        scores=scores_of(result.target, result.metric, result.train, result.val, test),
+        cards={"test": test, "validation": result.val},
+        meaning=meaning(result.target, test),
         procedure=[*(note for note in report.procedure if note != SEALED), *notes],
         warnings=[*report.warnings, *surprises(result.metric, result.val, test)],
     )
@@ -132,45 +130,60 @@ def final_report(
 
 
 def _with_result(report: Report, result: Result) -> Report:
-    target, answers = result.target, result.val.answers
+    target, found, caveat = result.target, result.val.answers, curves_caveat(result)
     alarms, remarks = training_remarks(result, report.verdict)
+    curves = [
+        *cost_by_iteration(
+            result.evidence.cost_history, caveat, diverged=report.verdict.verdict == "diverged"
+        )
+    ]
     # The verdict goes by log loss or RMSE, which a run from an earlier release may have no curve of.
-    curve_metric = cost_metric(target.task) if cost_metric(target.task) in result.curves else result.metric
-    report = replace(
+    metric = cost_metric(target.task) if cost_metric(target.task) in result.curves else result.metric
+    if metric in result.curves:
+        curves.append(learning_curve(result.curves[metric], metric, caveat))
+    matrix = None if target.task == "regression" else confusion(target.task, found.Y, found.decisions)
+    errors = residual_charts(target.labels, found) if matrix is None else confusion_map(matrix)
+    return replace(
         report,
         title=title_of(target, result.config),
         subtitle=task_in_words(target),
         metric=result.metric,
+        classes=() if matrix is None else target.classes or target.labels,
         warnings=[*result.leaks, *result.warnings, *alarms],
-        scores=scores_of(target, result.metric, result.train, result.val),
+        cards={"validation": result.val},
+        train=result.train,
+        meaning=meaning(target, result.val),
+        by_output=by_output(target, found),
+        confusion=matrix,
         members=members_table(result),
-        curves=TrainingCurves(
-            result.evidence.cost_history, result.curves.get(curve_metric), curve_metric, curves_caveat(result)
-        ),
+        charts={"errors": list(errors), "training": curves},
         procedure=procedure_of(result),
         data_notes=[*result.notes, *remarks],
     )
-    if target.task == "regression":
-        by_target = zip(target.labels, answers.Y.T, answers.outputs.T, strict=True)
-        return replace(report, residuals=[Residuals(*each) for each in by_target])
-    matrix = confusion(target.task, answers.Y, answers.decisions)
-    return replace(report, classes=target.classes or target.labels, confusion=matrix)
 
 
 def _with_predictor(report: Report, result: Result, predictor: Predictor, dataset: Dataset | None) -> Report:
-    answers = result.search.out_of_fold if result.search else result.val.answers
-    report = replace(
+    config, target, decisions = result.config, predictor.target, None
+    effects = predictor.explanation.effects if predictor.explanation else []
+    charts = {"effects": [effect_chart(each, effects, report.classes) for each in effects]}
+    if target.task != "regression":
+        unseen = result.search.out_of_fold if result.search else result.val.answers
+        chosen = (
+            []
+            if target.task == "multiclass" or predictor.thresholds is None
+            else predictor.thresholds.tolist()
+        )
+        thresholds, savings = dict(zip(target.labels, chosen, strict=False)), savings_of(config.costs, unseen)
+        decisions = Decisions(len(unseen.Y), thresholds, threshold_rule(predictor, config), savings)
+        charts["decisions"] = list(decision_charts(unseen, thresholds, config.costs))
+    if dataset:
+        charts["model"] = [*whole_model(predictor, dataset), *cost_surface(result, predictor, dataset)]
+    return replace(
         report,
         model=model_card(result, predictor),
         explanation=predictor.explanation,
         coefficients=coefficients_table(predictor),
-        decisions=decisions_of(predictor, result.config, answers),
-    )
-    if not dataset:
-        return report
-    return replace(
-        report,
-        mistakes=worst_mistakes(predictor, dataset, result.val.answers),
-        fitted_curve=pictures.fitted_curve(predictor, dataset),
-        decision_boundary=pictures.decision_boundary(predictor, dataset),
+        decisions=decisions,
+        mistakes=worst_mistakes(predictor, dataset, result.val.answers) if dataset else None,
+        charts={**report.charts, **charts},
     )

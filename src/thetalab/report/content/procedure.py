@@ -8,10 +8,7 @@ from thetalab.training.result import Result
 SEALED = "The test rows were not scored."
 
 _TROUBLED = ("diverged", "oscillating", "not_converged")
-_ENDINGS = {
-    "stopped_early": "stopped improving",
-    "out_of_iterations": "ended",
-}
+_ENDINGS = {"stopped_early": "stopped improving", "out_of_iterations": "ended"}
 _SPLITS = {
     "random": "The rows were shared out at random.",
     "group": "Rows with the same {column!r} were kept together, so the scores are for new ones.",
@@ -23,9 +20,11 @@ _SPLITS = {
 def procedure_of(result: Result) -> list[str]:
     config, rows = result.config, len(result.val.answers.Y)
     notes = [_SPLITS.get(config.get("split.name"), "").format(column=config.get("split.column"))]
+    if group := config.get("split.group"):
+        notes.append(f"Each {group!r} is a series, and the baseline predicts it from its own earlier rows.")
     if folds := config.get("evaluation.folds"):
         notes.append(
-            f"Validation is by {folds}-fold cross-validation: each of {rows:,} rows was answered by a model "
+            f"Validation is by {folds}-fold cross-validation: each of {rows:,} rows was predicted by a model "
             "that had not seen it, with the preprocessing learned anew."
         )
     else:

@@ -1,37 +1,45 @@
 """How good a model is on rows that it did not learn from."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 from thetalab.base.wording import number
 from thetalab.data.target import Target
 from thetalab.evaluation.metrics import per_class
-from thetalab.evaluation.options import Metric, merit
+from thetalab.evaluation.options import Metric, merit, metric_label, metrics_for
+from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.scorecard import Scorecard
-from thetalab.report.content.parts import Headline, Scores
+from thetalab.report.content.parts import TextTable
 
 # A drop is worth a warning if it loses this share of what the model gained over a constant answer.
 _MATERIAL_DROP = 0.1
 
 
-def scores_of(
-    target: Target, metric: Metric, train: dict[str, float], val: Scorecard, test: Scorecard | None = None
-) -> Scores:
-    cards = {"test": test, "validation": val} if test else {"validation": val}
-    answers = val.answers
-    return Scores(
-        [headline(part, card, metric) for part, card in cards.items()],
-        train,
-        val.scores,
-        test.scores if test else None,
-        None
-        if target.task == "regression"
-        else per_class(target.task, answers.Y, answers.decisions, answers.weights),
-        _meaning(target, (test or val).scores),
-    )
+def score_table(train: Mapping[str, float], cards: Mapping[str, Scorecard]) -> TextTable:
+    """A row for each metric, under its key, and a column for each part of the rows."""
+    parts = {"train": train} | {part: cards[part].scores for part in reversed(list(cards))}
+    rows = [
+        [name, *(number(found[name]) if name in found else "–" for found in parts.values())]
+        for name in dict.fromkeys(name for found in parts.values() for name in found)
+    ]
+    return TextTable(["", *parts], rows)
 
 
-def headline(part: str, card: Scorecard, metric: Metric) -> Headline:
-    return Headline(
-        part, card.scores[metric], card.interval, card.baseline, card.baseline_name, len(card.answers.Y)
-    )
+def by_output(target: Target, found: Predictions) -> TextTable:
+    """The scores of each class, label or target."""
+    if found.task != "regression":
+        figures = per_class(found.task, found.Y, found.decisions, found.weights)
+        rows = [
+            [name, *(f"{rate:.3f}" if support else "–" for rate in rates), f"{support:,}"]
+            for name, *rates, support in zip(target.classes or target.labels, *figures, strict=True)
+        ]
+        noun = "Label" if found.task == "multilabel" else "Class"
+        return TextTable([noun, "Precision", "Recall", "F1", "Rows"], rows)
+    metrics, rows = metrics_for(found.task), []
+    for at, name in enumerate(target.labels):
+        own = replace(found, Y=found.Y[:, [at]], outputs=found.outputs[:, [at]]).scores()
+        rows.append([name, *(number(own[metric]) if metric in own else "–" for metric in metrics)])
+    return TextTable(["Target", *map(metric_label, metrics)], rows)
 
 
 def surprises(metric: Metric, val: Scorecard, test: Scorecard) -> list[str]:
@@ -40,28 +48,24 @@ def surprises(metric: Metric, val: Scorecard, test: Scorecard) -> list[str]:
     drop = merit(metric, val.scores[metric]) - merit(metric, test.scores[metric])
     if max(tested) >= min(validated) or drop < _MATERIAL_DROP * abs(val.scores[metric] - val.baseline):
         return []
-    useless = merit(metric, test.scores[metric]) <= merit(metric, test.baseline)
-    return [
+    warning = (
         "The test score is far worse than the validation score, on which the verdict rests. Trust the test "
         "score: those rows may differ in kind, as later ones often do, or the choice was a lucky one."
-        + (
-            f" On them it does no better than {test.baseline_name}, so do not use this model."
-            if useless
-            else ""
-        )
-    ]
+    )
+    if merit(metric, test.scores[metric]) <= merit(metric, test.baseline):
+        warning += f" On them it does no better than {test.baseline_name}, so do not use this model."
+    return [warning]
 
 
-def _meaning(target: Target, scores: dict[str, float]) -> str:
+def meaning(target: Target, card: Scorecard) -> str:
+    scores = card.scores
     match target.task:
         case "regression":
-            miss = f"Its answers are off by {number(scores['mae'])} on average"
-            explained = scores.get("r2", 0)
-            return (
-                f"{miss}, and explain {_percent(explained)} of the variation."
-                if explained > 0
-                else f"{miss}."
-            )
+            miss = f"Its predictions are off by {number(scores['mae'])} on average"
+            # R² is measured against one constant, and so flatters a model that has another baseline to beat.
+            if scores.get("r2", 0) <= 0 or card.baseline_name != Scorecard.baseline_name:
+                return f"{miss}."
+            return f"{miss}, and explain {_percent(scores['r2'])} of the variation."
         case "multiclass":
             return f"It names the right class for {_percent(scores['accuracy'])} of the rows."
     wanted = f"the {target.labels[0]!r} rows" if target.task == "binary" else "the labels that apply"

@@ -13,7 +13,7 @@ from thetalab.report.content.words import glossary, model_in_words, models_told_
 if TYPE_CHECKING:
     from thetalab.selection.leaderboard import Leaderboard, Standing
 
-_VERDICTS = {"no_signal": "no pattern"}
+STANDINGS_SHOWN = 15
 
 
 def standings_of(board: Leaderboard, most: int | None, failures: Sequence[tuple[str, str]] = ()) -> Standings:
@@ -33,7 +33,7 @@ def standings_of(board: Leaderboard, most: int | None, failures: Sequence[tuple[
             models[standing.rank],
             *("–" if score is None else number(score) for score in found),
             "–" if result.seconds is None else _duration(result.seconds),
-            "leak" if result.leaks else _VERDICTS.get(verdict, verdict.replace("_", " ")),
+            "leak" if result.leaks else verdict.replace("no_signal", "no pattern").replace("_", " "),
         ]
 
     header = ["#", "run", "model", *scores, "fit time", "verdict"]

@@ -21,9 +21,9 @@ _MODELS = {
     "network": "neural network",
 }
 _GLOSSARY = {
-    "blend": "a weighted average of several models' answers",
+    "blend": "a weighted average of several models' predictions",
     "boosted_trees": "many small decision trees, each of which corrects those before it",
-    "feature_machine": "answers by similar rows, and learns which columns make rows similar",
+    "feature_machine": "predicts from similar rows, and learns which columns make rows similar",
     "tabular_network": "a neural network that is built for tables",
     "svm_gaussian": "draws a curved boundary between the classes",
     "kernel_ridge": "fits a smooth surface through similar rows",

@@ -1,1 +1,1 @@
-"""The plots of a report."""
+"""The charts of a report, as plain values. Only `canvas`, which draws them, imports Matplotlib."""

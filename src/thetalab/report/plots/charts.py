@@ -1,28 +1,22 @@
-"""Lines and points on two axes: as plain values, and drawn by Matplotlib."""
+"""What a chart shows, with its title and a caption on how to read it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
-from thetalab.report.plots.canvas import export, house_style, label_axes, new_axes, tick_label
+from thetalab.base.arrays import Floats, Ints
+from thetalab.resampling.splitter import sample
 
-Style = Literal["line", "dashed", "marked", "squares", "dots", "cloud", "ring"]
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+BLUE, ORANGE, GREEN, PINK, SKY, AMBER = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00"
+INK, GREY = "#1f2933", "#66717e"
+CLASS_COLOURS = (BLUE, ORANGE, GREEN, PINK, AMBER, SKY, INK, "#8c6d31", "#6a3d9a", GREY)
+MOST_POINTS = 800
 
-_STYLES: dict[Style, dict[str, Any]] = {
-    "line": {},
-    "dashed": {"linestyle": "--", "linewidth": 1},
-    "marked": {"marker": "o"},
-    "squares": {"marker": "s", "markersize": 6, "markerfacecolor": "white"},
-    "dots": {"marker": "o", "linestyle": "", "markersize": 5, "markeredgewidth": 0, "alpha": 0.8},
-    "cloud": {"marker": "o", "linestyle": "", "markeredgewidth": 0, "alpha": 0.4},
-    "ring": {"marker": "o", "linestyle": "", "markersize": 11, "markerfacecolor": "none"},
-}
+Style = Literal["line", "dashed", "marked", "squares", "dots", "cloud", "ring", "bars"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +27,8 @@ class Series:
     style: Style = "line"
     name: str = ""
     """For the legend, which leaves out a series without one."""
+    marker: str = ""
+    """In place of the style's own."""
 
 
 @dataclass(frozen=True)
@@ -45,50 +41,70 @@ class Scale:
     """Names at places, instead of round numbers."""
 
 
-@dataclass(frozen=True)
+class Bar(NamedTuple):
+    name: str
+    text: str
+    share: float
+    """Of the room that the bars have."""
+    interval: str = ""
+    whisker: tuple[float, float] | None = None
+    """The ends of its interval, as such shares."""
+    faint: bool = False
+
+
+class Surface(NamedTuple):
+    """`values[i, j]` belongs to the point (`x[j]`, `y[i]`), as `np.meshgrid(x, y)` lays them out."""
+
+    style: Literal["classes", "shares", "contours", "bowl"]
+    x: Floats
+    y: Floats
+    values: Floats | Ints
+
+
+@dataclass(frozen=True, eq=False)
 class Chart:
-    x: Scale
-    y: Scale
-    series: Sequence[Series]
+    title: str
+    caption: str
+    x: Scale = Scale("")
+    y: Scale = Scale("")
+    series: Sequence[Series] = ()
+    surface: Surface | None = None
+    bars: Sequence[Bar] = ()
+    """The page sets these as text, in place of an image."""
 
 
-def draw_chart(chart: Chart, axes: Axes) -> Axes:
-    """In place of the chart that the axes held. Making new axes takes twice as long as drawing on them."""
-    for line in list(axes.lines):
-        line.remove()
-    label_axes(axes, chart.x.label, chart.y.label)
-    axes.set_xscale("log" if chart.x.kind == "log" else "linear")
-    axes.set_yscale("log" if chart.y.kind == "log" else "linear")
-    for each in chart.series:
-        axes.plot(each.x, each.y, color=each.colour, label=each.name, **_STYLES[each.style])
-    axes.relim()
-    axes.margins(x=0.1 if chart.x.ticks else 0.04)
-    axes.autoscale()
-    _set_ticks(axes.xaxis, chart.x, axes.set_xlim(chart.x.limits or axes.get_xlim()))
-    _set_ticks(axes.yaxis, chart.y, axes.set_ylim(chart.y.limits or axes.get_ylim()))
-    return axes
+def scatter(
+    title: str, caption: str, scales: tuple[Scale, Scale], x: Floats, y: Floats, line: Series
+) -> Chart:
+    """Rows as points. Those furthest out say most about a model's errors, so a sample keeps them."""
+    shown = np.union1d(sample(len(x), MOST_POINTS), [x.argmin(), x.argmax(), y.argmin(), y.argmax()])
+    points = Series(x[shown], y[shown], BLUE, "dots" if len(x) < 200 else "cloud")
+    return Chart(title, caption + sampled(len(x)), *scales, [points, line])
 
 
-def chart_image(chart: Chart) -> bytes:
-    """A PNG that stands alone, and so holds its own legend."""
-    with house_style():
-        axes = draw_chart(chart, new_axes("", ""))
-        axes.legend()
-        return export(axes, "png")
+def sampled(rows: int) -> str:
+    return f" A sample of the {rows:,} rows is drawn." if rows > MOST_POINTS else ""
 
 
-def percent_label(share: float, _position: object) -> str:
-    return f"{100 * share:g}%"
+def steps(x: ArrayLike, y: Floats, colour: str) -> Series:
+    """A line, with a mark at each step if they are few."""
+    return Series(x, y, colour, "marked" if len(y) <= 30 else "line")
 
 
-def _set_ticks(axis: Axis, scale: Scale, limits: tuple[float, float]) -> None:
-    axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(percent_label if scale.kind == "percent" else tick_label)
-    if scale.ticks:
-        axis.set_major_locator(FixedLocator(list(scale.ticks)))
-        axis.set_major_formatter(lambda place, _: scale.ticks[place])
-    elif scale.kind == "log":
-        few_decades = np.ptp(np.log10(limits)) < 3
-        axis.set_major_locator(LogLocator(subs=(1, 3) if few_decades else (1,), numticks=6))
-    else:
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], integer=scale.kind == "whole"))
+def padded(values: Floats, least_span: float = 0) -> tuple[float, float]:
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    margin = max(0.06 * (high - low), (least_span - (high - low)) / 2) or 1
+    return low - margin, high + margin
+
+
+def spread(count: int, most: int) -> Ints:
+    """Evenly spaced places along a curve."""
+    return np.arange(0, count, -(-count // most))
+
+
+def tick_label(value: float, _position: object = None) -> str:
+    """Short enough for the fixed margins, and never maths text."""
+    sign, size = "−" if value < 0 else "", abs(value)
+    if 1e4 <= size < 1e6:
+        return f"{sign}{size / 1e3:g}k"
+    return f"{sign}{size / 1e6:g}M" if 1e6 <= size < 1e9 else f"{sign}{size:g}"
