@@ -15,7 +15,8 @@ steps:
 
 # A candidate is tried at every combination of its `ranges`. `when` gives [from, below] for measures of the
 # table: its rows, features, numeric features, text features and outputs; the skew of a target that is never
-# negative; and, as 0 or 1, whether the target holds counts or ordered classes.
+# negative; and, as 0 or 1, whether the target holds counts or ordered classes, whether the split is by time, and
+# whether the target is then never negative (`may_grow`).
 candidates:
   # A linear model always, and first, since it is the quickest to give an answer.
   - settings: {model: auto, features.sparse: false}
@@ -68,6 +69,15 @@ candidates:
   - settings: {model: auto, features.sparse: false, training.log_target: true, scaling.soften: true}
     ranges: *lambdas
     when: {skew: [0.1, .inf], rows: [0, 40000]}
+  # Steady growth or decline is a line in the logarithm, which softening would bend.
+  - settings: {model: auto, features.sparse: false, training.log_target: true}
+    ranges: *lambdas
+    when: {may_grow: [1, 2]}
+  # Many short pieces follow a level that wanders, and stay at the last one.
+  - settings: {model: auto, features.sparse: false, features: piecewise, features.knots: 48}
+    ranges: {regularization.strength: [1, 10]}
+    tasks: [regression]
+    when: {in_time: [1, 2], numeric: [1, 20], rows: [0, 40000]}
   - settings: {model: auto, features.sparse: false, model.loss: poisson, scaling.soften: true}
     ranges: {regularization.strength: [1, 30]}
     when: {counts: [1, 2], rows: [0, 40000]}

@@ -32,7 +32,9 @@ def interrupt(folder, command, moment, how, **environment):
 
 def assert_whole(folder, final_models=0):
     _, children = family_in(folder)
-    assert len(runs_in(folder)) == 1 + final_models + len({run.data.tags["thetalab.identity"] for run in children})
+    assert len(runs_in(folder)) == 1 + final_models + len(
+        {run.data.tags["thetalab.identity"] for run in children}
+    )
     assert {run.info.status for run in runs_in(folder)} == {"FINISHED"}
     assert all("val_f1" in run.data.metrics for run in children)
     assert not list(folder.glob(".thetalab/outbox/**/*.json"))

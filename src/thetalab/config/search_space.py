@@ -13,7 +13,19 @@ from thetalab.config.record import Overrides
 from thetalab.config.released_files import is_released_copy
 
 Bounds = tuple[float, float]
-Measure = Literal["rows", "features", "numeric", "text", "outputs", "imbalance", "skew", "counts", "ordered"]
+Measure = Literal[
+    "rows",
+    "features",
+    "numeric",
+    "text",
+    "outputs",
+    "imbalance",
+    "skew",
+    "counts",
+    "ordered",
+    "in_time",
+    "may_grow",
+]
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,9 @@ class Shape:
     """Of a target that is never negative; otherwise 0."""
     counts: bool = False
     ordered: bool = False
+    in_time: bool = False
+    may_grow: bool = False
+    """Whether the target is a series in time that is never negative, and so may change by a steady factor."""
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,6 @@ from thetalab.data.target_values import are_counts
 from thetalab.evaluation.predictions import Predictions
 from thetalab.postprocess.error_size import ErrorSize
 from thetalab.postprocess.horizon import DriftByHorizon, Horizon, noise_in, persistence
-from thetalab.resampling.parts import time_line
 from thetalab.resampling.splitter import Splitter, sample
 
 _MOST_ROWS, _MOST_STORED_RATIOS = 20_000, 2000
@@ -84,11 +83,8 @@ class TargetInterval:
         cls, own: _Errors, splitter: Splitter, horizons: Floats, series: Ints, latest: _Errors
     ) -> Self:
         """`latest` has the final model's errors on the last of its own training rows."""
-        times, stretches = splitter.times, splitter.units
-        assert times is not None
+        weights, stretches = own.weights * splitter.recency, splitter.units
         assert stretches is not None
-        # Later rows count more: their models had more history, and the future is more like them.
-        weights = own.weights * (time_line(times) + 1.0) ** 2
         proportion = Proportion.fit(own.predictions, own.values, weights)
         errors, last = (each.values / proportion.at(each.predictions) for each in (own, latest))
         noise, by_stretch = noise_in(errors, stretches, series), Splitter(splitter.strata, stretches)

@@ -57,6 +57,11 @@ class Splitter:
         places = time_line(self.times)
         return cut(places, [1] * min(math.isqrt(len(self)), places.max() + 1))
 
+    @cached_property
+    def recency(self) -> Floats:
+        """How much each held-out row says of the future. A later one was predicted from more history."""
+        return np.ones(len(self)) if self.times is None else (time_line(self.times) + 1.0) ** 2
+
     def folds(self, count: int, seed: int = 0) -> list[Split]:
         """For cross-validation. In time, each fold learns from its past, so none holds out the first rows."""
         in_time = self.times is not None

@@ -65,6 +65,8 @@ class Plan:
             skew=float(np.mean(((Y - Y.mean(axis=0)) / Y.std(axis=0)) ** 3)) if never_negative else 0,
             counts=target.counts,
             ordered=target.ordered,
+            in_time=dataset.times is not None,
+            may_grow=bool(never_negative) and dataset.times is not None,
         )
 
     @cached_property

@@ -70,12 +70,11 @@ def postprocess(config: Config, dataset: Dataset, fits: Sequence[CrossFit], sche
         rule.calibrate or config.members or rule.costs or class_weights is not None
     )
 
+    relevance = dataset.splitter.take(rows).recency * (1 if weights is None else weights)
+
     def learn(among: Ints) -> tuple[Blend, Calibration | None]:
         among = among[sample(len(among), max(1, _MOST_CELLS // Y.shape[1]))]
-        own, counts = (
-            [each[among] for each in raw],
-            np.ones(len(among)) if weights is None else weights[among],
-        )
+        own, counts = [each[among] for each in raw], relevance[among] / relevance[among].mean()
         scales = [
             (scale := fit.members[-1].target_scale) and scale.matched_to(Y[among], values, counts)
             for fit, values in zip(fits, own, strict=True)

@@ -33,7 +33,7 @@ def plan_of(options: FitOptions, project: Project) -> tuple[Plan, list[str]]:
     plan = read(_split(options.group, options.time_column))
     if plan.config.split.name != "random":
         return plan, []
-    found = check_split(plan.dataset, plan.config.features)
+    found = check_split(plan.dataset, plan.config.features, plan.config.split)
     if found.time_column and options.split == "auto" and "split" not in _settings(options):
         return read(_split(None, found.time_column)), found.notes_if_split_by_time
     return plan, found.notes

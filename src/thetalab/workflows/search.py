@@ -87,7 +87,7 @@ class SearchReport:
 
 def search_config(workspace: Workspace, config: Config, dataset: Dataset, call: SearchCall) -> SearchReport:
     """For a config that names its split itself."""
-    notes = check_split(dataset, config.features).notes if config.split.name == "random" else []
+    notes = check_split(dataset, config.features, config.split).notes if config.split.name == "random" else []
     return run_search(
         Plan(Composer(workspace.project, use_params=False), config, dataset), notes, call, workspace
     )

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from thetalab.base.errors import UserError
 from thetalab.data.dataset import Dataset
+from thetalab.data.options import SplitOptions
 from thetalab.diagnostics.diagnosis import Diagnosis, TriedRun
 from thetalab.diagnostics.split_checks import check_split
 from thetalab.evaluation.options import cost_metric
@@ -36,7 +37,8 @@ def with_cautions(workspace: Workspace, report: Report, result: Result, dataset:
         columns = FeatureOptions(
             keep=result.config.get("features.keep"), drop=result.config.get("features.drop")
         )
-        report = replace(report, warnings=[*report.warnings, *check_split(dataset, columns).notes])
+        split = SplitOptions(val=result.config.get("split.val"), test=result.config.get("split.test"))
+        report = replace(report, warnings=[*report.warnings, *check_split(dataset, columns, split).notes])
     return with_notes(report, count_test_uses(workspace, result, dataset).warnings)
 
 
