@@ -75,7 +75,7 @@ def test_weights_decide_which_rows_are_believed():
 def test_the_refit_learns_from_every_row_and_is_refused_if_it_is_worse(words, tmp_path):
     table = people(600, seed=0).assign(spend=lambda t: t.age + t.income + 5 * t.buys).drop(columns="buys")
     config = configure(f"{words} evaluation.curve_points=0", saved(table, tmp_path), "spend")
-    judged, dataset = run_trial(config).outcome, ingest(config, COMPOSER.project)
+    judged, dataset = run_trial(config), ingest(config, COMPOSER.project)
 
     def refitted(dataset):
         return final_model(config, judged, dataset, final_scheme(config, dataset), Workbench(dataset).run)
@@ -92,6 +92,15 @@ def test_a_sound_refit_in_time_is_kept_and_the_split_is_explained(caplog):
     model = thetalab.fit(table, "y", models=["linear"], **QUICK)
     assert "--split random overrules" in caplog.text
     assert model.predictor.trained_rows.trained.all()
+
+
+def test_a_level_that_changed_in_the_latest_rows_is_learned():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"week": np.arange(700), "x": random.normal(size=700)})
+    table["y"] = table.x + 8 * (table.week >= 510) + random.normal(0, 0.5, 700)
+    model = thetalab.fit(table[:600], "y", time_column="week", models=["linear"], **QUICK)
+    assert model.predictor.trained_rows.trained.all()
+    assert (table.y - model.predict(table).prediction)[600:].mean() < 5
 
 
 @pytest.mark.parametrize("step", ["blend.evaluate", "search.with_curves", "search.final_model"])

@@ -112,7 +112,7 @@ def _refit(plan: Plan, config: Config, runner: Runner, deadline: Deadline) -> tu
         if not plan.spec.refit:
             raise OutOfTimeError
         scheme = final_scheme(config, dataset, plan.effort.refit_folds)
-        return final_model(config, trial.outcome, dataset, scheme, run, deadline.check), ""
+        return final_model(config, trial, dataset, scheme, run, deadline.check), ""
     except OutOfTimeError:
         return None, OUT_OF_TIME
     except Exception as error:  # It is the largest fit of all, and the judged model is still there.

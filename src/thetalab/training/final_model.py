@@ -19,7 +19,7 @@ from thetalab.training.cross_fit import OnStep, RunJobs, cross_fit
 from thetalab.training.finalize import finish, unseen_rows
 from thetalab.training.postprocess import postprocess
 from thetalab.training.rare_thresholds import carried_over
-from thetalab.training.result import BlendMember, Result
+from thetalab.training.result import BlendMember, Result, Trial
 from thetalab.training.schemes import Scheme
 from thetalab.training.scoring import predict_rows
 
@@ -42,13 +42,15 @@ class FinalModel:
 
 def final_model(
     config: Config,
-    judged: Result,
+    trial: Trial,
     dataset: Dataset,
     scheme: Scheme,
     run: RunJobs,
     on_step: OnStep | None = None,
 ) -> FinalModel:
-    """Raises UserError unless it is as good as the judged model. A member without weight is left out."""
+    """Raises UserError if it is clearly worse than the trial's model. A member without weight is left out."""
+    judged = trial.outcome
+    assert isinstance(judged, Result)
     kept = [(each, was) for each, was in zip(config.members, judged.members, strict=True) if was.weight]
     fits = cross_fit([[each] for each, _ in kept] or [[config]], scheme, run, on_step)
     if any(fit.evidence.status == "diverged" for fit in fits):
@@ -57,7 +59,7 @@ def final_model(
     predictor, out_of_fold = done.predictor, done.out_of_fold
     if config.evaluation.threshold == "f1" and not config.evaluation.costs:
         predictor = replace(predictor, thresholds=carried_over(predictor, out_of_fold, dataset))
-    _require_as_good(judged, out_of_fold, predictor, dataset)
+    _require_sound(trial, out_of_fold, predictor, dataset)
     unseen = [
         (
             replace(predictor, members=done.blend.weighted([[fit.fold_members[at]] for fit in fits])),
@@ -74,25 +76,32 @@ def final_model(
     return FinalModel(finish(predictor, dataset, unseen, out_of_fold), out_of_fold, members)
 
 
-def _require_as_good(
-    judged: Result, out_of_fold: Predictions, predictor: Predictor, dataset: Dataset
-) -> None:
-    """On the judged model's validation rows, neither the final model nor its folds may do clearly worse."""
+def _require_sound(trial: Trial, out_of_fold: Predictions, predictor: Predictor, dataset: Dataset) -> None:
+    """The test rows are all that is new to it, so it must not do clearly worse on the validation rows."""
+    judged = trial.outcome
+    assert isinstance(judged, Result)
+    assert trial.predictor
     before = judged.val.answers
-    _, ours, theirs = np.intersect1d(out_of_fold.rows, before.rows, return_indices=True)
     some = before.take(sample(len(before.rows), 1000))
-    pairs = [(predict_rows(predictor, dataset, some.rows), some)]
-    # Folds in time end at other dates than the judged ones did, which alone would make them differ.
-    if dataset.times is None:
-        pairs.append((out_of_fold.take(ours), before.take(theirs)))
-    for final, validated in pairs:
-        if not np.isfinite(final.outputs).all():
-            raise UserError("Its predictions overflow.")
-        for metric in dict.fromkeys([cost_metric(before.task), judged.metric]):
-            found = paired_difference(metric, final, validated)
-            scale = max(abs(found.other_score), _TOLERANCE * abs(judged.val.baseline))
-            if found.most_gain < -_TOLERANCE * scale:
-                raise UserError(
-                    f"Its {metric_label(metric)} went from {number(found.other_score)} to "
-                    f"{number(found.score)}, so some test rows may be unsound."
-                )
+    own = predict_rows(predictor, dataset, some.rows)
+    if not np.isfinite(own.outputs).all():
+        raise UserError("Its predictions overflow.")
+    if dataset.times is not None:  # The latest rows may rightly draw a model away from the earlier ones.
+        return
+    _, ours, theirs = np.intersect1d(out_of_fold.rows, before.rows, return_indices=True)
+    harm = _harm(judged, out_of_fold.take(ours), before.take(theirs))
+    # A row that both models get wrong, as for a typo, is not the test rows' doing.
+    if not harm and _harm(judged, own, some):
+        harm = _harm(judged, own, predict_rows(trial.predictor, dataset, some.rows))
+    if harm:
+        raise UserError(f"{harm}, so some test rows may be unsound.")
+
+
+def _harm(judged: Result, final: Predictions, before: Predictions) -> str:
+    for metric in dict.fromkeys([cost_metric(before.task), judged.metric]):
+        found = paired_difference(metric, final, before)
+        if found.most_gain < -_TOLERANCE * max(abs(found.other_score), _TOLERANCE * abs(judged.val.baseline)):
+            return (
+                f"Its {metric_label(metric)} went from {number(found.other_score)} to {number(found.score)}"
+            )
+    return ""
