@@ -5,8 +5,7 @@ import pytest
 from evaluation.problems import ONE_OF_EACH, labelled, predicted
 from sklearn import metrics as sk
 
-from thetalab.evaluation.decisions import decide
-from thetalab.evaluation.metrics import confusion, per_class
+from thetalab.evaluation.decisions import confusion, decide, per_class
 from thetalab.evaluation.ranking import average_precision_pseudo_values, roc_auc_pseudo_values
 from thetalab.evaluation.scorecard import baseline
 

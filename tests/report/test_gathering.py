@@ -12,8 +12,7 @@ from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.scorecard import Scorecard
 from thetalab.report.content.assembly import final_report
 from thetalab.report.content.commands import fit_command
-from thetalab.report.content.decisions import savings_of
-from thetalab.report.content.scores import surprises
+from thetalab.report.content.scores import savings_of, surprises
 from thetalab.report.content.standings import standings_of
 from thetalab.report.content.validation_curves import validation_curves
 from thetalab.report.content.words import config_in_words, models_told_apart
@@ -113,8 +112,8 @@ def test_after_a_fit_the_page_is_about_the_final_model(problem, said, is_warning
     report = final_report(
         COMPOSER, Trial(result, predictor), report.verdict, ingest(config, COMPOSER.project)
     )
-    assert (report.decisions.thresholds["yes"], report.explanation) == (0.123, explanation)
-    assert "from a probability of 0.123" in report.decisions.rule
+    assert (report.thresholds["yes"], report.explanation) == (0.123, explanation)
+    assert "from a probability of 0.123" in report.model.rule
     assert said in " ".join(report.warnings if is_warning else report.model.notes)
     assert bool(report.warnings) == is_warning
 

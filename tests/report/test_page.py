@@ -113,7 +113,7 @@ def test_a_diverged_run_has_only_its_cost_curve():
     page = Page(
         replace(
             BARE,
-            charts={"training": list(cost_by_iteration(costs, diverged=True))},
+            charts={"training": list(cost_by_iteration(costs, verdict="diverged"))},
             warnings=["The rate is too large."],
         )
     )
@@ -129,7 +129,7 @@ def test_a_header_may_wrap_at_underscores_and_is_still_escaped():
 
 def test_a_solution_in_one_step_has_no_cost_curve():
     assert not list(cost_by_iteration(np.array([9.0, 1.0])))
-    assert list(cost_by_iteration(np.array([9.0, 1.0]), diverged=True))
+    assert list(cost_by_iteration(np.array([9.0, 1.0]), verdict="diverged"))
 
 
 def test_several_targets_are_scored_one_by_one():

@@ -7,7 +7,7 @@ from outside import CASES, outside
 from trials import configure, run_trial
 
 from thetalab.base.errors import UserError
-from thetalab.evaluation.metrics import confusion
+from thetalab.evaluation.decisions import confusion
 from thetalab.fitted_model import FittedModel
 
 

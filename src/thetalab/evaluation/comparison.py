@@ -39,9 +39,8 @@ class Comparison:
 
     @property
     def gaps(self) -> Floats:
-        """What each run gives up against the best."""
-        gaps: Floats = np.abs(self.scores - self.scores[self.best])
-        return gaps
+        """What each run gives up against the best, which is everything for one without a score."""
+        return np.where(np.isnan(self.scores), np.inf, np.abs(self.scores - self.scores[self.best]))
 
 
 def compare(metric: Metric, runs: Sequence[Predictions]) -> Comparison:

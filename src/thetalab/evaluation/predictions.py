@@ -8,9 +8,8 @@ from typing import Self, cast
 import numpy as np
 
 from thetalab.base.arrays import Floats, Ints, Mask, State, Task
-from thetalab.evaluation.metrics import task_cost
 from thetalab.evaluation.options import Metric, metrics_for
-from thetalab.evaluation.tallies import Tally, tally
+from thetalab.evaluation.tallies import Tally, losses, tally
 
 
 @dataclass(frozen=True)
@@ -62,3 +61,9 @@ class Predictions:
         return cls(
             parts[0].task, *(np.concatenate([getattr(part, name) for part in parts]) for name in names)
         )
+
+
+def task_cost(task: Task, Y: Floats, outputs: Floats, weights: Floats | None = None) -> float:
+    """The mean loss of any outputs, as J counts it: half the squared error, or the cross-entropy."""
+    total = float(np.average(losses(task, Y, outputs).sum(axis=1), weights=weights))
+    return total / 2 if task == "regression" else total

@@ -4,28 +4,16 @@ A row's pseudo-value is the score plus m times the score's derivative by that ro
 is the score exactly, and a reweighted mean is the reweighted score to first order, with no new sort.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from thetalab.base.arrays import Floats, Ints, Mask
 
-_TINY = np.finfo(float).tiny
 
-
-class Levels(NamedTuple):
-    """The distinct probabilities, highest first, with the rows at each."""
-
-    values: Floats
-    of_row: Ints
-    positives: Floats
-    negatives: Floats
-
-
-def levels(truth: Mask, probabilities: Floats, weights: Floats) -> Levels:
+def levels(truth: Mask, probabilities: Floats, weights: Floats) -> tuple[Floats, Ints, Floats, Floats]:
+    """The distinct probabilities, falling; each row's place in them; and their positives and negatives."""
     negated, of_row = np.unique(-probabilities, return_inverse=True)
     positives, negatives = (np.bincount(of_row, weights * side).astype(float) for side in (truth, ~truth))
-    return Levels(-negated, of_row, positives, negatives)
+    return -negated, of_row, positives, negatives
 
 
 def roc_auc_pseudo_values(truth: Mask, probabilities: Floats, weights: Floats) -> Floats:
@@ -43,7 +31,7 @@ def roc_auc_pseudo_values(truth: Mask, probabilities: Floats, weights: Floats) -
 def average_precision_pseudo_values(truth: Mask, probabilities: Floats, weights: Floats) -> Floats:
     """A row counts by its own precision if positive, and by its effect on every positive below it."""
     _, of_row, positives, negatives = levels(truth, probabilities, weights)
-    flagged = np.maximum((positives + negatives).cumsum(), _TINY)
+    flagged = np.maximum((positives + negatives).cumsum(), np.finfo(float).tiny)
     precision = positives.cumsum() / flagged
     average = positives @ precision / positives.sum()
     gain = (positives / flagged)[::-1].cumsum()[::-1]

@@ -21,7 +21,7 @@ class Scorecard:
     interval: tuple[float, float]
     """Of the headline metric, as is the baseline."""
     baseline: float
-    baseline_name: str = "a constant answer"
+    baseline_name: str = "a constant prediction"
 
     @classmethod
     def of(

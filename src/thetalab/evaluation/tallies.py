@@ -53,10 +53,8 @@ def _tally(
 ) -> Tally | None:
     """What each row adds at a weight of 1. Only a ranking needs to know the other rows' weights."""
     match metric:
-        case "rmse":
-            return _power_mean(np.abs(outputs - Y), power=2)
-        case "mae":
-            return _power_mean(np.abs(outputs - Y))
+        case "rmse" | "mae":
+            return _power_mean(np.abs(outputs - Y), power=2 if metric == "rmse" else 1)
         case "r2":
             return _r2(Y, outputs)
         case "log_loss":

@@ -23,6 +23,8 @@ from thetalab.predictor.predictor import Predictor
 # A fit counts as unpenalised if it is within this many standard errors of the unpenalised optimum.
 _NEAR_OPTIMUM = 0.01
 _MOST_FEATURES_WITH_ERRORS, _MOST_WORK_FOR_ERRORS = 500, 2e9
+# What a table of coefficients shows of each, under which heading.
+FIGURES = {"value": "Coefficient", "standard_error": "Standard error", "odds_ratio": "Odds ratio"}
 
 
 @dataclass(frozen=True)
@@ -65,14 +67,14 @@ def coefficients(predictor: Predictor) -> list[Coefficient]:
         own = terms_of(preprocessor, everyone)
         for term in own:
             values[term.name] = values[term.name] + member.weight * theta[term.position]
-        for size_of, position in dict.fromkeys((_listed_under(term), term.position) for term in own):
+        for size_of, position in dict.fromkeys((term.quantity, term.position) for term in own):
             sizes[size_of] += member.weight * moves[position]
         terms |= {term.name: term for term in own}
         features = preprocessor.features
         against |= {features[at].name: features[each[0]].name for each in flags for at in each}
     stored = predictor.explanation.standard_errors if predictor.explanation else None
     errors = {} if stored is None else {name: stored[term.position].tolist() for name, term in terms.items()}
-    order = sorted(terms.values(), key=lambda term: (-sizes[_listed_under(term)], term.stretch or ()))
+    order = sorted(terms.values(), key=lambda term: (-sizes[term.quantity], term.quantity, term.start))
     has_odds = predictor.target.task in ("binary", "multilabel")
     return [
         Coefficient(
@@ -210,8 +212,3 @@ def _in_units(model: LinearModel, preprocessor: Preprocessor, flags: list[list[i
         intercept = intercept + weights[each[0]]
         weights[each] = weights[each] - weights[each[0]]
     return replace(model, weights=weights, intercept=intercept)
-
-
-def _listed_under(term: Term) -> str:
-    """The stretches of one quantity are listed together."""
-    return term.stretch[0] if term.stretch else term.name

@@ -10,7 +10,7 @@ from thetalab.base.messages import printable
 from thetalab.base.wording import number, quoted
 from thetalab.data.target import Target
 from thetalab.evaluation.options import metric_label
-from thetalab.explain.coefficients import coefficient_notes, coefficients, output_name, score_name
+from thetalab.explain.coefficients import FIGURES, coefficient_notes, coefficients, output_name, score_name
 from thetalab.predictor.explanation import Explanation
 from thetalab.predictor.predictor import Predictor
 
@@ -40,14 +40,13 @@ def model_findings(predictor: Predictor) -> Findings:
     known = [{key: value for key, value in vars(each).items() if value is not None} for each in theta]
     if score := score_name(predictor):
         is_named = target.task != "regression" or len(target.labels) > 1
-        keys = ("value", "standard_error", "odds_ratio")
         rows = [
             [each.label, output_name(target, each.output) * is_named]
-            + [f"{entry[key]:.6g}" if key in entry else "" for key in keys]
+            + [f"{entry[key]:.6g}" if key in entry else "" for key in FIGURES]
             for each, entry in zip(theta, known, strict=True)
             if not each.is_reference
         ]
-        table = table_text(["Feature", "For", "Coefficient", "Standard error", "Odds ratio"], rows)
+        table = table_text(["Feature", "For", *FIGURES.values()], rows)
         paragraphs.append(f"Coefficients: {score} = intercept + Σ coefficient × feature\n{table}")
         paragraphs += map(_wrapped, coefficient_notes(predictor))
     return Findings(values | {"score": score, "coefficients": known}, paragraphs)

@@ -20,8 +20,9 @@ class Term(NamedTuple):
     name: str
     position: int
     """Its row of θ, whose first is the intercept."""
-    stretch: tuple[str, float] | None = None
-    """For a slope within a stretch: the quantity, and where the stretch starts."""
+    quantity: str
+    """What it is listed under: its own name, or for a slope within a stretch, that of the whole."""
+    start: float = -np.inf
 
 
 def terms_of(preprocessor: Preprocessor, everyone: Sequence[Preprocessor]) -> list[Term]:
@@ -30,15 +31,14 @@ def terms_of(preprocessor: Preprocessor, everyone: Sequence[Preprocessor]) -> li
     for at in range(scaler.softened):
         names[at] = f"{scaler.softening}(({names[at]} − {scaler.centre[at]:.7g}) / {scaler.spread[at]:.7g})"
     names = [INTERCEPT, *(f"{name} (column)" if name == INTERCEPT else name for name in names)]
-    terms = [[Term(name, at)] for at, name in enumerate(names)]
+    terms = [[Term(name, at, name)] for at, name in enumerate(names)]
     knots: dict[str, set[float]] = defaultdict(set)
     for quantity, *ends in (stretch for each in everyone for stretch in _stretches(each)):
         knots[quantity].update(ends)
-    for at, (quantity, start, end) in enumerate(
-        _stretches(preprocessor), 1 + preprocessor.expansion.unbounded
-    ):
+    first = 1 + preprocessor.expansion.unbounded
+    for at, (quantity, start, end) in enumerate(_stretches(preprocessor), first):
         terms[at] = [
-            Term(f"{quantity}, per unit from {low:.10g} to {high:.10g}", at, (quantity, low))
+            Term(f"{quantity}, per unit from {low:.10g} to {high:.10g}", at, quantity, low)
             for low, high in pairwise(sorted(knot for knot in knots[quantity] if start <= knot <= end))
         ]
     return [term for own in terms for term in own]
@@ -50,9 +50,8 @@ def units(preprocessor: Preprocessor) -> tuple[Floats, Floats]:
     lengths, expansion = np.ones(preprocessor.width), preprocessor.expansion
     if isinstance(expansion, Piecewise):
         lengths[expansion.unbounded : expansion.width] = expansion.lengths
-    return np.where(is_plain, preprocessor.centre * lengths, 0), np.where(
-        is_plain, preprocessor.spread * lengths, 1
-    )
+    centre, spread = preprocessor.centre * lengths, preprocessor.spread * lengths
+    return np.where(is_plain, centre, 0), np.where(is_plain, spread, 1)
 
 
 def flag_sets(preprocessor: Preprocessor, leader: Preprocessor) -> list[list[int]]:

@@ -1,7 +1,5 @@
 """Choosing the probability from which a label is predicted, and scoring that choice fairly."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +30,12 @@ class ThresholdCurve(NamedTuple):
 
     def costs(self, cost_fp: float, cost_fn: float) -> Floats:
         return cost_fp * self.false_alarms + cost_fn * self.misses
+
+    def nearest_to_minimums(self, rule: ThresholdRule) -> tuple[int, float]:
+        """The point with the best F1 among those that miss the minimums by least, and by how much."""
+        lacking = (rule.min_precision or 0) - self.precision, (rule.min_recall or 0) - self.recall
+        shortfalls = np.maximum(lacking, 0).sum(axis=0)
+        return int(np.where(shortfalls == shortfalls.min(), self.f1, -1).argmax()), shortfalls.min()
 
 
 def tune(
@@ -87,10 +91,21 @@ def threshold_notes(
         return [unused] if rule.threshold != "f1" or rule.has_minimum else []
     if rule.threshold != "f1" or rule.costs:
         return []
-    notes = []
+    minimums, notes = {"precision": rule.min_precision, "recall": rule.min_recall}, []
+    required = " with ".join(f"{name} {minimum:g}" for name, minimum in minimums.items() if minimum)
     for place, (y, probabilities) in enumerate(zip(Y.T, outputs.T, strict=True), start=1):
-        if problem := _tuning_problem(y, threshold_curve(y, probabilities, weights), rule):
-            notes.append(problem if task == "binary" else f"Label {place} of {Y.shape[1]}: {problem}")
+        curve = threshold_curve(y, probabilities, weights)
+        label = f"Label {place} of {Y.shape[1]}: " * (task != "binary")
+        nearest, shortfall = curve.nearest_to_minimums(rule)
+        if not y.any():
+            notes.append(
+                f"{label}No positive row can tune the threshold, so it stays at {DEFAULT_THRESHOLD}."
+            )
+        elif shortfall:
+            notes.append(
+                f"{label}No threshold reaches {required}. The nearest was taken, which gives "
+                f"precision {curve.precision[nearest]:.3f} and recall {curve.recall[nearest]:.3f}."
+            )
     return notes
 
 
@@ -105,7 +120,7 @@ def _tune_label(y: Floats, probabilities: Floats, rule: ThresholdRule, weights: 
         return DEFAULT_THRESHOLD
     curve = threshold_curve(y, probabilities, weights)
     if rule.has_minimum:
-        return float(curve.thresholds[_nearest_to_minimums(curve, rule)])
+        return float(curve.thresholds[curve.nearest_to_minimums(rule)[0]])
     return _mean_of_nearly_best(curve.thresholds, (curve.f1.max() - curve.f1) * (weights @ y + curve.flagged))
 
 
@@ -146,29 +161,3 @@ def _tune_classes(Y: Floats, outputs: Floats, weights: Floats) -> Floats:
     worth_of_a_row = np.mean(1 / (2 * actual + 2)) / k
     thresholds: Floats = shares ** _mean_of_nearly_best(_LEANINGS, (found.max() - found) / worth_of_a_row)
     return thresholds
-
-
-def _shortfalls(curve: ThresholdCurve, rule: ThresholdRule) -> Floats:
-    lacking = (rule.min_precision or 0) - curve.precision, (rule.min_recall or 0) - curve.recall
-    shortfalls: Floats = np.maximum(lacking, 0).sum(axis=0)
-    return shortfalls
-
-
-def _nearest_to_minimums(curve: ThresholdCurve, rule: ThresholdRule) -> int:
-    """The point with the best F1 among those that meet the minimums, or else miss them by least."""
-    shortfalls = _shortfalls(curve, rule)
-    return int(np.where(shortfalls == shortfalls.min(), curve.f1, -1).argmax())
-
-
-def _tuning_problem(y: Floats, curve: ThresholdCurve, rule: ThresholdRule) -> str | None:
-    if not y.any():
-        return f"No positive row is there to tune the threshold on, so it stays at {DEFAULT_THRESHOLD}."
-    if _shortfalls(curve, rule).min() == 0:
-        return None
-    minimums = {"precision": rule.min_precision, "recall": rule.min_recall}
-    required = " with ".join(f"{name} {minimum:g}" for name, minimum in minimums.items() if minimum)
-    nearest = _nearest_to_minimums(curve, rule)
-    return (
-        f"No threshold reaches {required}. The nearest was taken, which gives "
-        f"precision {curve.precision[nearest]:.3f} and recall {curve.recall[nearest]:.3f}."
-    )

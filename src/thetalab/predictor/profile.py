@@ -193,7 +193,6 @@ def _reference(column: ColumnValues, bins: list[Any], Y: Floats, rows: Ints) -> 
     So the made-up rows have about the table's means and correlations, while none is a real row. A number is
     the mean of its tenth's percentiles, which a lone outlier does not move.
     """
-
     percentiles = ((np.arange(100) + 0.5) * len(rows) / 100).astype(int).reshape(REFERENCE_ROWS, -1)
     keys = positions_among(column, bins).astype(float) if is_categorical(column) else as_numbers(column)
     by_target = rows[np.argsort(Y[rows] @ np.arange(1, Y.shape[1] + 1), kind="stable")]

@@ -12,7 +12,7 @@ from thetalab.monitor.findings import drift_headline, drift_sentences, drift_tab
 from thetalab.report.content.parts import TextTable
 from thetalab.report.page import template
 from thetalab.report.plots.canvas import images
-from thetalab.report.plots.charts import GREY, ORANGE, Chart, Scale, Series
+from thetalab.report.plots.charts import Chart, Scale, Series
 
 _MOST_COLUMNS, _MOST_OUTPUTS, _MOST_BARS = 12, 3, 7
 
@@ -39,8 +39,8 @@ def write_drift_page(drift: Drift, table_name: str, path: Path) -> None:
 def _chart(column: ColumnDrift, title: str) -> Chart:
     labels, before, after = zip(*_bars(column), strict=True)
     places = -np.arange(len(labels))
-    was = Series(before, places + 0.19, GREY, "bars", "training")
-    now = Series(after, places - 0.19, ORANGE, "bars", "this table")
+    was = Series(before, places + 0.19, "grey", "bars", "training")
+    now = Series(after, places - 0.19, "orange", "bars", "this table")
     scales = Scale("share of rows", "percent"), Scale("", ticks=dict(zip(places, labels, strict=True)))
     return Chart(
         title, f"{'Drifted' if column.drifted else 'No drift'}: {column.change}.", *scales, [was, now]

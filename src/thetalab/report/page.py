@@ -12,7 +12,7 @@ from thetalab.evaluation.options import higher_is_better, metric_label
 from thetalab.report import tables
 from thetalab.report.content.parts import Report
 from thetalab.report.plots.canvas import images
-from thetalab.report.plots.charts import Chart
+from thetalab.report.plots.charts import COLOURS, Chart
 from thetalab.report.plots.errors import MOST_OF_A_KIND
 from thetalab.report.plots.training import validation_curve
 
@@ -30,12 +30,8 @@ def render(report: Report, drawn: Mapping[Chart, str] | None = None) -> str:
     )
 
 
-def template(name: str) -> Template:
-    return _environment().get_template(name)
-
-
 @cache
-def _environment() -> Environment:
+def template(name: str) -> Template:
     environment = Environment(
         loader=PackageLoader("thetalab.report"),
         autoescape=True,
@@ -43,7 +39,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(tables=tables)
+    environment.globals.update(tables=tables, colours=COLOURS)
     environment.filters.update(
         number=number,
         quoted=quoted,
@@ -52,4 +48,4 @@ def _environment() -> Environment:
         percent="{:.1%}".format,
         sentence_case=lambda text: text[:1].upper() + text[1:],
     )
-    return environment
+    return environment.get_template(name)

@@ -19,15 +19,9 @@ from thetalab.base.errors import UserError
 from thetalab.base.messages import log, printable
 from thetalab.base.wording import counted, number, quoted
 from thetalab.evaluation.options import Metric, metric_label
-from thetalab.report.content.scores import by_output, score_table
+from thetalab.report.content import words
+from thetalab.report.content.scores import by_output, savings_of, score_table
 from thetalab.report.content.standings import STANDINGS_SHOWN, standings_of
-from thetalab.report.content.words import (
-    config_in_words,
-    settings_in_words,
-    short_id,
-    task_in_words,
-    title_of,
-)
 
 if TYPE_CHECKING:
     from thetalab.data.target import Target
@@ -86,7 +80,7 @@ def print_leaderboard(
 
 def print_recommendation(board: Leaderboard) -> None:
     if run_id := board.pick.run_id:
-        say(f"\nTo adopt the {board.pick_name} run: thetalab promote {short_id(run_id)}")
+        say(f"\nTo adopt the {board.pick_name} run: thetalab promote {words.short_id(run_id)}")
 
 
 def print_scores(report: Report) -> None:
@@ -95,8 +89,6 @@ def print_scores(report: Report) -> None:
 
 
 def print_scorecard(card: Scorecard, metric: Metric, target: Target, costs: Sequence[float] | None) -> None:
-    from thetalab.report.content.decisions import savings_of
-
     say(_headline("new rows'", card, metric))
     _say_under([savings_of(costs, card.answers)])
     say()
@@ -110,8 +102,7 @@ def print_scorecard(card: Scorecard, metric: Metric, target: Target, costs: Sequ
 def print_trial(trial: Trial) -> None:
     """What is known as soon as a single run is trained."""
     from thetalab.explain.coefficients import short_theta
-    from thetalab.report.content.decisions import savings_of, threshold_rule
-    from thetalab.report.content.procedure import training_sentences
+    from thetalab.report.content.procedure import threshold_rule, training_sentences
     from thetalab.training.result import Result
 
     result, predictor = trial.outcome, trial.predictor
@@ -120,13 +111,13 @@ def print_trial(trial: Trial) -> None:
     target, config = result.target, result.config
     print_notes(result.notes)
     print_warnings([*result.leaks, *result.warnings])
-    say(f"{title_of(target, config)}: {task_in_words(target)}")
-    say(f"Model: {config_in_words(result.model_name, config)}")
+    say(f"{words.title_of(target, config)}: {words.task_in_words(target)}")
+    say(f"Model: {words.config_in_words(result.model_name, config)}")
     theta = short_theta(predictor)
     _say_under([*training_sentences(result), f"θ in the table's units: {theta}" if theta else ""])
     say()
     _print_scores(result.train, {"validation": result.val}, result.metric)
-    rule = threshold_rule(predictor, config)
+    rule = threshold_rule(result, predictor.thresholds)
     for line in filter(None, [rule and f"Threshold: {rule}", savings_of(config.costs, result.val.answers)]):
         say(line)
 
@@ -149,7 +140,7 @@ def print_published(trial: Trial, report: Report, path: Path, run_id: str | None
 
 def print_search(board: Leaderboard, report: Report, path: Path, test_note: str = "") -> None:
     """After a sweep or a `fit`. It ends with the report's first screen, since the end stays in sight."""
-    model, standings, decisions = report.model, report.standings, report.decisions
+    model, standings = report.model, report.standings
     assert model
     assert standings
     print_leaderboard(board, _STANDINGS_AFTER_FIT if board.chosen else STANDINGS_SHOWN)
@@ -160,11 +151,10 @@ def print_search(board: Leaderboard, report: Report, path: Path, test_note: str 
 
     say(f"\n{board.pick_name.capitalize()}: {model.name}")
     _say_under([", ".join(f"{share:.0%} {kind}" for kind, share in model.shares), *model.notes])
-    if decisions and decisions.rule:
-        say(f"  Threshold: {decisions.rule}")
+    _say_under([model.rule and f"Threshold: {model.rule}"])
     first, *others = (_headline(part, card, report.metric) for part, card in report.cards.items())
     say(f"\n{first}")
-    _say_under([report.meaning, test_note, *others, decisions.savings if decisions else ""])
+    _say_under([report.meaning, test_note, *others, report.savings])
     _print_drivers(report)
     _print_next_steps(report)
     say(f"\nReport: {shown(path)}")
@@ -175,7 +165,7 @@ def rows_of(board: Leaderboard) -> str:
     config = board.pick.result.config
     split = {f"split.{key}": value for key, value in config.settings["split"].items()}
     split["evaluation.folds"] = config.get("evaluation.folds") or None
-    return f"{config.data_name} ({settings_in_words(split)})"
+    return f"{config.data_name} ({words.settings_in_words(split)})"
 
 
 def shown(path: Path) -> str:
@@ -237,4 +227,4 @@ def _print_drivers(report: Report) -> None:
 def _print_next_steps(report: Report) -> None:
     if report.next_steps:
         say("\nWhat to type next:")
-        _say_under(step.command for step in report.next_steps)
+        _say_under(command for _, command in report.next_steps)

@@ -1,11 +1,12 @@
 """Runs on the same rows in order of merit, with the ties marked and one of them picked."""
 
-import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from thetalab.base.arrays import State
+from thetalab.config.overrides import spell
 from thetalab.config.record import Overrides
 from thetalab.diagnostics.diagnosis import Diagnosis
 from thetalab.evaluation.comparison import compare, recommend
@@ -14,7 +15,7 @@ from thetalab.selection.review import review_all
 from thetalab.training.result import Result
 
 # The rows are the same however the file was named, and the curve is drawn after the fit.
-_NO_DIFFERENCE = ("data.path", "evaluation.curve_points", "model.members")
+NO_DIFFERENCE = {"data.path", "evaluation.curve_points", "model.members"}
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,6 @@ class Leaderboard:
         chosen = self.chosen and named[self.chosen.rank - 1]
         return replace(self, standings=named, simplest=named[self.simplest.rank - 1], chosen=chosen)
 
-    def top(self, count: int | None) -> list[Standing]:
-        """The first few, and the pick wherever it stands."""
-        return [each for each in self.standings if count is None or each.rank <= count or each is self.pick]
-
     def to_json(self) -> State:
         return {
             "metric": self.metric,
@@ -112,45 +109,27 @@ def rank(
     metric = metric or results[0].metric
     check_metric(metric, results[0].target.task)
     comparison = compare(by or metric, [result.val.answers for result in results])
-    complexities = [result.complexity for result in results]
-    gaps = [math.inf if math.isnan(gap) else gap for gap in comparison.gaps]
+    complexities, gaps = [result.complexity for result in results], comparison.gaps
     order = sorted(range(len(results)), key=lambda at: (gaps[at], complexities[at]))
-    settings, diagnoses = differing_settings(results), review_all(results)
-    standings = {
-        at: Standing(
-            results[at],
-            run_ids.get(results[at].config.identity),
-            place,
-            settings[at],
-            bool(comparison.tied[at]),
-            diagnoses[at],
-        )
-        for place, at in enumerate(order, start=1)
-    }
+    settings, diagnoses = _differing_settings(results), review_all(results)
+    standings = {}
+    for place, at in enumerate(order, start=1):
+        run_id, tied = run_ids.get(results[at].config.identity), bool(comparison.tied[at])
+        standings[at] = Standing(results[at], run_id, place, settings[at], tied, diagnoses[at])
     picked = next((each for each in standings.values() if each.result.config.identity == chosen), None)
     simplest = standings[recommend(comparison, complexities)]
     return Leaderboard(metric, by or metric, list(standings.values()), simplest, picked)
 
 
-def differing_settings(results: Sequence[Result]) -> list[Overrides]:
+def _differing_settings(results: Sequence[Result]) -> list[Overrides]:
     """For each run, the settings in which another differs. A model's own are compared within that model."""
     flat = [result.settings for result in results]
 
     def peers(settings: Overrides, key: str) -> tuple[str, str]:
         return key, settings["model"] if key.startswith(("model.", "regularization.", "optimizer.")) else ""
 
-    first_seen = {peers(each, key): value for each in reversed(flat) for key, value in each.items()}
-    varied = {
-        peers(each, key)
-        for each in flat
-        for key, value in each.items()
-        if value != first_seen[peers(each, key)]
-    }
-    return [
-        {
-            key: value
-            for key, value in each.items()
-            if peers(each, key) in varied and key not in _NO_DIFFERENCE
-        }
-        for each in flat
-    ]
+    values = defaultdict(set)
+    for each in flat:
+        for key in each.keys() - NO_DIFFERENCE:
+            values[peers(each, key)].add(spell(each[key]))
+    return [{key: value for key, value in each.items() if len(values[peers(each, key)]) > 1} for each in flat]

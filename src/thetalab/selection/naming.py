@@ -3,7 +3,7 @@
 import re
 import textwrap
 import unicodedata
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 
 from thetalab.config.commands import overrides_of
@@ -25,22 +25,25 @@ _SHORT_MODELS = {
 }
 
 
-def model_label(outcome: Outcome) -> str:
+def blend_shares(result: Result) -> dict[str, float]:
+    """The total weight of each model in a blend, the heaviest first."""
+    totals: dict[str, float] = defaultdict(float)
+    for member in result.members:
+        totals[member.model_name] += member.weight
+    return {name: totals[name] for name in sorted(totals, key=lambda name: -totals[name]) if totals[name]}
+
+
+def _model_label(outcome: Outcome) -> str:
     """The model, as in `logistic` or `blend of boosted_trees and logistic`."""
     if not isinstance(outcome, Result):
         return "linear model" if (name := outcome.config.get("model.name")) == "auto" else str(name)
-    weights: Counter[str] = Counter()
-    for member in outcome.members:
-        weights[member.model_name] += member.weight  # type: ignore[assignment]
-    if not weights:
-        return outcome.model_name
-    *others, last = (name for name, weight in weights.most_common() if weight)
-    return f"blend of {', '.join(others)}{' and ' * bool(others)}{last}"
+    *others, last = blend_shares(outcome) or [outcome.model_name]
+    return f"blend of {', '.join(others)}{' and ' * bool(others)}{last}" if outcome.members else last
 
 
 def run_name(outcome: Outcome, composer: Composer) -> str:
     """The data, the model, and whatever else departs from the defaults."""
-    words = [outcome.config.data_name, model_label(outcome), describe(_unusual(outcome, composer))]
+    words = [outcome.config.data_name, _model_label(outcome), describe(_unusual(outcome, composer))]
     return textwrap.shorten(" ".join(words), _LONGEST, placeholder=" …")
 
 
@@ -57,10 +60,9 @@ def child_name(outcome: Outcome, composer: Composer, varied: Sequence[str]) -> s
     dense = unusual.pop("features.sparse", True) is False or outcome.config.get("model.name") != "auto"
     strength = unusual.pop("regularization.strength", None)
     choices = [str(unusual.pop(key)) for key in list(unusual) if "." not in key] + ["sparse"] * (not dense)
-    model, penalty = model_label(outcome), "" if strength is None else f"λ={_short(strength)}"
-    return " ".join(filter(None, [_SHORT_MODELS.get(model, model), penalty, *choices, describe(unusual)]))[
-        :_LONGEST
-    ]
+    model, penalty = _model_label(outcome), "" if strength is None else f"λ={_short(strength)}"
+    words = [_SHORT_MODELS.get(model, model), penalty, *choices, describe(unusual)]
+    return " ".join(filter(None, words))[:_LONGEST]
 
 
 def describe(settings: Overrides) -> str:

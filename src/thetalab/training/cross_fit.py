@@ -12,7 +12,7 @@ from thetalab.base.arrays import Floats, Ints, Task
 from thetalab.base.codec import stored
 from thetalab.base.threads import threads_for
 from thetalab.config.schema import Config
-from thetalab.evaluation.metrics import task_cost
+from thetalab.evaluation.predictions import task_cost
 from thetalab.features.matrices import Fold, Part
 from thetalab.models.families import resolve_model
 from thetalab.models.fitting import Evidence, fit_path

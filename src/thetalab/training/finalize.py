@@ -62,7 +62,10 @@ def profile_of(
     units = dataset.splitter.take(rows).units
 
     def of_column(name: str) -> ColumnProfile:
-        kind = "text" if name in texts else _kind(dataset, name)
+        storage = dataset.formats[name].storage
+        kind: ProfileKind = "category" if storage == "text" and name not in texts else storage
+        if kind == "number" and name == dataset.layout.time:
+            kind = "counter"
         return ColumnProfile.of(dataset.frame[name].iloc[rows], kind, Y, units, weights)
 
     columns = {
@@ -83,13 +86,6 @@ def _with_predictions(profile: Profile, dataset: Dataset, answers: Predictions) 
     }
     outputs = [of(pd.Series(each), "number") for each in answers.outputs.T]
     return replace(profile, predictions=outputs, prediction_times=times)
-
-
-def _kind(dataset: Dataset, column: str) -> ProfileKind:
-    storage = dataset.formats[column].storage
-    if storage == "number" and column == dataset.layout.time:
-        return "counter"
-    return "category" if storage == "text" else storage
 
 
 def _explanation(predictor: Predictor, dataset: Dataset, unseen: Unseen, trained_on: Ints) -> Explanation:

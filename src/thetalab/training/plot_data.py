@@ -7,7 +7,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.files import write_text
-from thetalab.evaluation.metrics import confusion
+from thetalab.evaluation.decisions import confusion
 from thetalab.training.result import Outcome, Result
 
 _MOST_COSTS = 1000

@@ -8,8 +8,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats
 from thetalab.data.dataset import Dataset
-from thetalab.evaluation.metrics import task_cost
-from thetalab.evaluation.predictions import Predictions
+from thetalab.evaluation.predictions import Predictions, task_cost
 from thetalab.predictor.predictor import Predictor
 from thetalab.resampling.splitter import sample
 

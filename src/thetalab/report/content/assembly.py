@@ -9,18 +9,17 @@ from thetalab.config.commands import params_of, run_command
 from thetalab.config.composition import Composer
 from thetalab.data.dataset import Dataset
 from thetalab.diagnostics.diagnosis import Diagnosis
-from thetalab.evaluation.metrics import confusion
+from thetalab.evaluation.decisions import confusion
 from thetalab.evaluation.options import cost_metric
 from thetalab.evaluation.scorecard import Scorecard
 from thetalab.predictor.model_file import MODEL_FILE
 from thetalab.predictor.predictor import Predictor
 from thetalab.report.content.commands import next_steps
-from thetalab.report.content.decisions import savings_of, threshold_rule
 from thetalab.report.content.mistakes import worst_mistakes
 from thetalab.report.content.model_card import coefficients_table, members_table, model_card
-from thetalab.report.content.parts import Decisions, Report, Step
+from thetalab.report.content.parts import Report
 from thetalab.report.content.procedure import SEALED, curves_caveat, procedure_of, training_remarks
-from thetalab.report.content.scores import by_output, meaning, surprises
+from thetalab.report.content.scores import by_output, meaning, savings_of, surprises
 from thetalab.report.content.standings import STANDINGS_SHOWN, standings_of
 from thetalab.report.content.validation_curves import validation_curves
 from thetalab.report.content.words import task_in_words, title_of
@@ -41,12 +40,12 @@ def trial_report(composer: Composer, trial: Trial, diagnosis: Diagnosis, dataset
         title=run_name(outcome, composer),
         verdict=diagnosis,
         advice=advise(outcome, diagnosis, composer),
-        reproduction=[Step(retrain, run_command(config, composer))],
+        reproduction=[(retrain, run_command(config, composer))],
         settings=params_of(config) | {f"{name} hash": value for name, value in config.hashes.items()},
     )
     if isinstance(outcome, Failure):
         costs = outcome.evidence.cost_history if outcome.evidence else np.empty(0)
-        curves = list(cost_by_iteration(costs, diverged=diagnosis.verdict == "diverged"))
+        curves = list(cost_by_iteration(costs, verdict=diagnosis.verdict))
         return replace(report, warnings=[outcome.message], charts={"training": curves})
     report = _with_result(report, outcome)
     return _with_predictor(report, outcome, trial.predictor, dataset) if trial.predictor else report
@@ -72,14 +71,9 @@ def with_leaderboard(report: Report, board: Leaderboard, failures: Sequence[tupl
     if len(board.standings) == 1 or not report.model:
         return report
     place = f"It is the {board.pick_name} run, ranked {board.pick.rank} of {len(board.standings):,}."
-    luck = (
-        "Being picked from many flatters a validation score a little, which only the test rows can correct."
-    )
-    return replace(
-        report,
-        model=replace(report.model, notes=[place, *report.model.notes]),
-        procedure=[*report.procedure, luck],
-    )
+    luck = "Being picked from many flatters a validation score a little, which only test rows can correct."
+    model = replace(report.model, notes=[place, *report.model.notes])
+    return replace(report, model=model, procedure=[*report.procedure, luck])
 
 
 def with_test(report: Report, result: Result, test: Scorecard, notes: Sequence[str]) -> Report:
@@ -116,15 +110,15 @@ def final_report(
         )
     # Running out of time leaves a sound model. A refit that goes wrong casts doubt on the test rows.
     doubts = [held] if search.problem not in ("", OUT_OF_TIME) else []
-    again = Step("To make this very model again", run_command(search.config, composer))
+    steps = {
+        f"To search again and write {MODEL_FILE}": fit_command,
+        "To make this very model again": run_command(search.config, composer),
+    }
     report = replace(
         report,
         model=replace(report.model, notes=[*report.model.notes, *([] if doubts else [held])]),
         warnings=[*report.warnings, *doubts],
-        reproduction=[
-            *([Step(f"To search again and write {MODEL_FILE}", fit_command)] if fit_command else []),
-            again,
-        ],
+        reproduction=[(why, command) for why, command in steps.items() if command],
     )
     return with_test(report, result, search.test, [test_note] if test_note else [])
 
@@ -132,11 +126,7 @@ def final_report(
 def _with_result(report: Report, result: Result) -> Report:
     target, found, caveat = result.target, result.val.answers, curves_caveat(result)
     alarms, remarks = training_remarks(result, report.verdict)
-    curves = [
-        *cost_by_iteration(
-            result.evidence.cost_history, caveat, diverged=report.verdict.verdict == "diverged"
-        )
-    ]
+    curves = list(cost_by_iteration(result.evidence.cost_history, caveat, report.verdict.verdict))
     # The verdict goes by log loss or RMSE, which a run from an earlier release may have no curve of.
     metric = cost_metric(target.task) if cost_metric(target.task) in result.curves else result.metric
     if metric in result.curves:
@@ -163,19 +153,14 @@ def _with_result(report: Report, result: Result) -> Report:
 
 
 def _with_predictor(report: Report, result: Result, predictor: Predictor, dataset: Dataset | None) -> Report:
-    config, target, decisions = result.config, predictor.target, None
+    target, costs = predictor.target, result.config.costs
+    unseen = result.search.out_of_fold if result.search else result.val.answers
+    chosen = None if target.task == "multiclass" else predictor.thresholds
+    thresholds = {} if chosen is None else dict(zip(target.labels, chosen, strict=True))
     effects = predictor.explanation.effects if predictor.explanation else []
     charts = {"effects": [effect_chart(each, effects, report.classes) for each in effects]}
-    if target.task != "regression":
-        unseen = result.search.out_of_fold if result.search else result.val.answers
-        chosen = (
-            []
-            if target.task == "multiclass" or predictor.thresholds is None
-            else predictor.thresholds.tolist()
-        )
-        thresholds, savings = dict(zip(target.labels, chosen, strict=False)), savings_of(config.costs, unseen)
-        decisions = Decisions(len(unseen.Y), thresholds, threshold_rule(predictor, config), savings)
-        charts["decisions"] = list(decision_charts(unseen, thresholds, config.costs))
+    if report.classes:
+        charts["decisions"] = list(decision_charts(unseen, thresholds, costs))
     if dataset:
         charts["model"] = [*whole_model(predictor, dataset), *cost_surface(result, predictor, dataset)]
     return replace(
@@ -183,7 +168,9 @@ def _with_predictor(report: Report, result: Result, predictor: Predictor, datase
         model=model_card(result, predictor),
         explanation=predictor.explanation,
         coefficients=coefficients_table(predictor),
-        decisions=decisions,
+        thresholds=thresholds,
+        unseen_rows=len(unseen.Y),
+        savings=savings_of(costs, unseen),
         mistakes=worst_mistakes(predictor, dataset, result.val.answers) if dataset else None,
         charts={**report.charts, **charts},
     )

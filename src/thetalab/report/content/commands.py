@@ -7,7 +7,6 @@ from typing import Any
 from thetalab.config.flags import KEYS
 from thetalab.config.overrides import spell
 from thetalab.data.target import Target
-from thetalab.report.content.parts import Step
 from thetalab.report.content.words import short_id
 
 _USUAL = {"split": "auto", "choose": "best", "seed": 0}
@@ -15,20 +14,17 @@ _USUAL = {"split": "auto", "choose": "best", "seed": 0}
 _NO_MATTER = ("jobs", "cluster")
 
 
-def next_steps(target: Target, model: str | None, run_id: str | None) -> list[Step]:
+def next_steps(target: Target, model: str | None, run_id: str | None) -> list[tuple[str, str]]:
     """`model` is the file's path. Without one, the run's id stands for it."""
-    run = run_id and short_id(run_id)
+    run, ranges = run_id and short_id(run_id), target.task == "regression"
     if not (address := shlex.quote(model) if model else run):
         return []
-    ranges = target.task == "regression"
+    predict = f"thetalab predict {address} NEW.csv{' --interval 0.9' * ranges} -o predictions.csv"
     steps = [
-        Step(
-            "Predict new rows" + ", each with a range" * ranges,
-            f"thetalab predict {address} NEW.csv{' --interval 0.9' * ranges} -o predictions.csv",
-        ),
-        Step("Give the reasons for each row", f"thetalab explain {address} NEW.csv -o reasons.csv"),
+        ("Predict new rows" + ", each with a range" * ranges, predict),
+        ("Give the reasons for each row", f"thetalab explain {address} NEW.csv -o reasons.csv"),
     ]
-    return [*steps, Step("Make it the champion", f"thetalab promote {run}")] if run else steps
+    return [*steps, ("Make it the champion", f"thetalab promote {run}")] if run else steps
 
 
 def fit_command(flags: Mapping[str, Any], search: Mapping[str, Any]) -> str:

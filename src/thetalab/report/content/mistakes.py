@@ -5,9 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from thetalab.data.columns.kinds import kind_of
 from thetalab.data.dataset import Dataset
+from thetalab.data.identity.row_hashes import telling_columns
 from thetalab.evaluation.predictions import Predictions
+from thetalab.evaluation.tallies import probability_of_truth
 from thetalab.predictor.predictor import Predictor
 from thetalab.report.content.parts import TextTable
 
@@ -29,7 +30,10 @@ def worst_mistakes(predictor: Predictor, dataset: Dataset, answers: Predictions)
         return None
     frame = dataset.frame.iloc[answers.rows[worst]]
     shown: list[tuple[str, Iterable[object]]] = [("row", frame.index)]
-    shown += [(name, frame[name]) for name in _identifier(predictor, dataset)]
+    # Only a column that the model leaves out can name the rows.
+    unused = dataset.frame.drop(columns=[*predictor.columns, *target.columns], errors="ignore")
+    identifiers = unused.columns.drop(telling_columns(unused, dataset.formats))
+    shown += [(name, frame[name]) for name in identifiers[:1]]
     if target.task == "multilabel":
         for title, flags in (("actual", answers.Y), ("predicted", decisions)):
             shown.append((title, [", ".join(np.array(target.labels)[row == 1]) for row in flags[worst]]))
@@ -38,24 +42,13 @@ def worst_mistakes(predictor: Predictor, dataset: Dataset, answers: Predictions)
         for name in actual:
             shown += [(name, actual[name]), ("predicted", predicted[name])]
     if target.task in ("binary", "multiclass"):
-        truth = np.where(
-            answers.Y == 1, answers.outputs, 1 - answers.outputs if target.task == "binary" else 0
-        )
-        shown.append(("probability of the truth", truth[worst].sum(axis=1)))
+        truth = probability_of_truth(target.task, answers.Y[worst], answers.outputs[worst])
+        shown.append(("probability of the truth", truth[:, 0]))
     explanation = predictor.explanation
     columns = [each.column for each in explanation.importance] if explanation else predictor.columns
     shown += [(name, map(_cut, frame[name])) for name in columns[:_SHOWN_COLUMNS]]
     cells = [[_cell(value) for value in values] for _, values in shown]
     return TextTable([title for title, _ in shown], list(zip(*cells, strict=True)), _HOW_TO_READ)
-
-
-def _identifier(predictor: Predictor, dataset: Dataset) -> list[str]:
-    """The first column that names the rows, if any does. Only those that the model leaves out can."""
-    used = {*predictor.columns, *predictor.target.columns}
-    for name in dataset.frame.columns:
-        if name not in used and kind_of(name, dataset.frame[name], dataset.formats[name]) == "identifier":
-            return [name]
-    return []
 
 
 def _cell(value: object) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from thetalab.base.arrays import Ints
 from thetalab.diagnostics.diagnosis import Diagnosis
@@ -12,11 +12,8 @@ from thetalab.predictor.explanation import Explanation
 from thetalab.report.plots.charts import Chart
 
 Mark = Literal["best", "tied", "recommended", "chosen"]
-
-
-class Step(NamedTuple):
-    why: str
-    command: str
+Steps = Sequence[tuple[str, str]]
+"""Each is a sentence, and the command that acts on it (or "")."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +32,8 @@ class ModelCard:
     shares: Sequence[tuple[str, float]] = ()
     """Of a blend: each kind of model in it with its weight, the heaviest first."""
     notes: Sequence[str] = ()
+    rule: str = ""
+    """How it goes from probabilities to decisions."""
 
 
 @dataclass(frozen=True)
@@ -62,17 +61,6 @@ class ValidationCurve:
     """The run whose other settings every point shares."""
 
 
-@dataclass(frozen=True)
-class Decisions:
-    """How a classifier goes from probabilities to decisions, judged on rows that it did not learn from."""
-
-    rows: int
-    thresholds: Mapping[str, float]
-    """By label."""
-    rule: str
-    savings: str
-
-
 @dataclass(frozen=True, kw_only=True)
 class Report:
     """In the order of the page. A part that is left out leaves no trace on it."""
@@ -92,13 +80,15 @@ class Report:
     train: Mapping[str, float] = field(default_factory=dict)
     meaning: str = ""
     """What the first of the `cards` shows, in a plain sentence."""
-    next_steps: Sequence[Step] = ()
+    savings: str = ""
+    next_steps: Steps = ()
     verdict: Diagnosis
-    advice: Sequence[tuple[str, str]] = ()
-    """A sentence, and the command that acts on it (or "")."""
+    advice: Steps = ()
     explanation: Explanation | None = None
     coefficients: TextTable | None = None
-    decisions: Decisions | None = None
+    thresholds: Mapping[str, float] = field(default_factory=dict)
+    """By label, as tuned on the `unseen_rows`."""
+    unseen_rows: int = 0
     by_output: TextTable | None = None
     """The validation scores of each class or label, or of each of several targets."""
     confusion: Ints | None = None
@@ -112,5 +102,5 @@ class Report:
     validation_curves: Sequence[ValidationCurve] = ()
     procedure: Sequence[str] = ()
     data_notes: Sequence[str] = ()
-    reproduction: Sequence[Step] = ()
+    reproduction: Steps = ()
     settings: Mapping[str, str] = field(default_factory=dict)

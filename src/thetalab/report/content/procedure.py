@@ -1,13 +1,13 @@
 """Sentences on how a model was trained and measured."""
 
-from thetalab.base.wording import counted
+from thetalab.base.arrays import Floats
+from thetalab.base.wording import counted, number
 from thetalab.diagnostics.diagnosis import Diagnosis
 from thetalab.report.content.words import kind_in_words
 from thetalab.training.result import Result
 
 SEALED = "The test rows were not scored."
 
-_TROUBLED = ("diverged", "oscillating", "not_converged")
 _ENDINGS = {"stopped_early": "stopped improving", "out_of_iterations": "ended"}
 _SPLITS = {
     "random": "The rows were shared out at random.",
@@ -36,6 +36,24 @@ def procedure_of(result: Result) -> list[str]:
     return [*filter(None, notes), " ".join(training_sentences(result)), SEALED]
 
 
+def threshold_rule(result: Result, thresholds: Floats | None) -> str:
+    """Empty where there is no threshold."""
+    if thresholds is None:
+        return ""
+    target, config = result.target, result.config
+    if target.task == "multiclass":
+        return "It leans to the rare classes, so its prediction is not always the likeliest class."
+    minimums = ((name, config.get(f"evaluation.min_{name}")) for name in ("precision", "recall"))
+    wanted = " and ".join(f"a {name} of at least {least:g}" for name, least in minimums if least)
+    why = f"tuned for {wanted or 'the best F1'}"
+    if config.costs or config.get("evaluation.threshold") != "f1":
+        why = "where mistakes are expected to cost least" if config.costs else "as you asked"
+    low, high = number(thresholds.min()), number(thresholds.max())
+    does = f"says {target.labels[0]!r}" if target.task == "binary" else "gives each label"
+    span = low if low == high else f"between {low} and {high}"
+    return f"It {does} from a probability of {span}, {why}."
+
+
 def training_sentences(result: Result) -> list[str]:
     """How the optimizer ended, and the gradient check if one was asked for."""
     evidence, figures = result.evidence, dict(result.evidence.figures)
@@ -56,7 +74,7 @@ def training_sentences(result: Result) -> list[str]:
 def training_remarks(result: Result, diagnosis: Diagnosis) -> tuple[list[str], list[str]]:
     """What the optimizer had to say, as warnings if the verdict finds trouble too, and else as notes."""
     remarks = list(result.evidence.notes)
-    if diagnosis.verdict in _TROUBLED:
+    if diagnosis.verdict in ("diverged", "oscillating", "not_converged"):
         return remarks, []
     # Mini-batches never come to rest, so running all their epochs is how they should end.
     return [], [each for each in remarks if not (result.evidence.stochastic and "not converged" in each)]

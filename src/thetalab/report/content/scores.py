@@ -1,17 +1,19 @@
 """How good a model is on rows that it did not learn from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from thetalab.base.wording import number
 from thetalab.data.target import Target
-from thetalab.evaluation.metrics import per_class
+from thetalab.evaluation.decisions import per_class
 from thetalab.evaluation.options import Metric, merit, metric_label, metrics_for
 from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.scorecard import Scorecard
 from thetalab.report.content.parts import TextTable
 
-# A drop is worth a warning if it loses this share of what the model gained over a constant answer.
+# A drop is worth a warning if it loses this share of what the model gained over its baseline.
 _MATERIAL_DROP = 0.1
 
 
@@ -71,6 +73,32 @@ def meaning(target: Target, card: Scorecard) -> str:
     wanted = f"the {target.labels[0]!r} rows" if target.task == "binary" else "the labels that apply"
     found, right = _percent(scores["recall"]), _percent(scores["precision"])
     return f"It finds {found} of {wanted}, and {right} of those that it flags are right."
+
+
+def savings_of(costs: Sequence[float] | None, answers: Predictions) -> str:
+    """Empty unless the mistakes have costs."""
+    if not costs:
+        return ""
+    Y, (cost_fp, cost_fn) = answers.Y, costs
+    weights = np.ones(len(Y)) if answers.weights is None else answers.weights
+    model, everyone, no_one = (
+        float(weights @ replace(answers, decisions=flags).mistakes(cost_fp, cost_fn))
+        for flags in (answers.decisions, np.ones_like(Y), np.zeros_like(Y))
+    )
+
+    def against(other: float, what: str) -> str:
+        side = "less" if model <= other else "more"
+        return f"{_amount(abs(other - model))} {side} than flagging {what} ({_amount(other)})"
+
+    return (
+        f"With a false alarm at {_amount(cost_fp)} and a miss at {_amount(cost_fn)}, its mistakes on "
+        f"{len(Y):,} unseen rows cost {_amount(model)}: {against(everyone, 'everyone')}, and "
+        f"{against(no_one, 'no one')}."
+    )
+
+
+def _amount(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def _percent(share: float) -> str:

@@ -18,9 +18,9 @@ STANDINGS_SHOWN = 15
 
 def standings_of(board: Leaderboard, most: int | None, failures: Sequence[tuple[str, str]] = ()) -> Standings:
     """The first few runs, and wherever they stand the pick and the alternatives to it."""
-    others, models = _alternatives(board), _models(board)
-    ranks = {each.rank for each in (*board.top(most), *others.values())}
-    shown = [each for each in board.standings if each.rank in ranks]
+    models, others = _models(board), _alternatives(board)
+    ranks = {board.pick.rank, *others}
+    shown = [each for each in board.standings if most is None or each.rank <= most or each.rank in ranks]
     metrics = list(dict.fromkeys([board.metric, board.ranked_by]))
     scores = [f"train {metric_label(board.metric)}", *(f"val {metric_label(each)}" for each in metrics)]
 
@@ -38,8 +38,12 @@ def standings_of(board: Leaderboard, most: int | None, failures: Sequence[tuple[
 
     header = ["#", "run", "model", *scores, "fit time", "verdict"]
     table = TextTable(header, [row(each) for each in shown], _how_to_read(board))
-    marks, kinds = [_marks(board, each) for each in shown], glossary(each.result.model_name for each in shown)
-    return Standings(table, marks, _offers(others, models), failures, kinds)
+    offers = [
+        f"The {role} is number {rank} ({models[rank]}): --choose {flag} takes it."
+        for rank, (flag, role) in others.items()
+    ]
+    kinds = glossary({each.result.model_name for each in shown})
+    return Standings(table, [_marks(board, each) for each in shown], offers, failures, kinds)
 
 
 def _models(board: Leaderboard) -> dict[int, str]:
@@ -65,22 +69,21 @@ def _how_to_read(board: Leaderboard) -> str:
     return f"{order}. A tied run cannot be told from the best on these rows.{pick}"
 
 
-def _alternatives(board: Leaderboard) -> dict[str, Standing]:
-    """By the value of `--choose` that takes each."""
-    found = {"best": board.best, "single": board.best_single, "simplest": board.simplest}
-    if not board.best.result.members:
-        del found["best"]
-    return {flag: each for flag, each in found.items() if board.chosen and each is not board.pick}
-
-
-def _offers(alternatives: dict[str, Standing], models: dict[int, str]) -> list[str]:
-    names = {"best": "best model", "single": "best single model", "simplest": "simplest that ties"}
-    offers = []
-    for rank in dict.fromkeys(each.rank for each in alternatives.values()):
-        flag, *also = (flag for flag, each in alternatives.items() if each.rank == rank)
-        role = names[flag] + "".join(f", which is also the {names[each]}," for each in also[:1])
-        offers.append(f"The {role} is number {rank} ({models[rank]}): --choose {flag} takes it.")
-    return offers
+def _alternatives(board: Leaderboard) -> dict[int, tuple[str, str]]:
+    """By rank, what else `fit` could have chosen: the value of `--choose` that takes it, and what it is."""
+    roles = [
+        ("single", board.best_single, "best single model"),
+        ("simplest", board.simplest, "simplest that ties"),
+    ]
+    if board.best.result.members:
+        roles.insert(0, ("best", board.best, "best model"))
+    found: dict[int, tuple[str, str]] = {}
+    for flag, each, role in roles:
+        if first := found.get(each.rank):
+            found[each.rank] = first[0], f"{first[1]}, which is also the {role},"
+        elif board.chosen and each is not board.pick:
+            found[each.rank] = flag, role
+    return found
 
 
 def _duration(seconds: float) -> str:

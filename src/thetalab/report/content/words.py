@@ -1,13 +1,11 @@
 """Models and their settings in an analyst's words. `selection.naming` has MLflow's short forms."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Sequence
 
 from thetalab.config.record import ConfigRecord, Overrides
 from thetalab.config.sections import BLEND, defaults_of
 from thetalab.data.target import Target
 
-_SHORT_ID = 8
 _MOST_ITEMS = 3
 
 _MODELS = {
@@ -98,13 +96,9 @@ def models_told_apart(models: Sequence[tuple[str, Overrides]]) -> list[str]:
     return described
 
 
-def glossary(model_names: Iterable[str]) -> list[str]:
+def glossary(model_names: Container[str]) -> list[str]:
     """What the less familiar of these models are."""
-    return [
-        f"{kind_in_words(name)}: {_GLOSSARY[name]}"
-        for name in dict.fromkeys(model_names)
-        if name in _GLOSSARY
-    ]
+    return [f"{kind_in_words(name)}: {text}" for name, text in _GLOSSARY.items() if name in model_names]
 
 
 def config_in_words(model_name: str, config: ConfigRecord) -> str:
@@ -131,14 +125,6 @@ def setting_name(key: str) -> str:
     return known.get(key, key.rpartition(".")[2].replace("_", " "))
 
 
-def shares_by_kind(weights: Iterable[tuple[str, float]]) -> list[tuple[str, float]]:
-    """From each member's model name and weight to each kind's total, the heaviest first."""
-    totals: dict[str, float] = defaultdict(float)
-    for name, weight in weights:
-        totals[kind_in_words(name)] += weight
-    return sorted(((kind, total) for kind, total in totals.items() if total), key=lambda each: -each[1])
-
-
 def title_of(target: Target, config: ConfigRecord) -> str:
     return f"Predicting {_value(list(target.columns))} in {config.data_name}"
 
@@ -157,7 +143,7 @@ def task_in_words(target: Target) -> str:
 
 def short_id(run_id: str) -> str:
     """Every command takes the start of an id for the whole."""
-    return run_id[:_SHORT_ID]
+    return run_id[:8]
 
 
 def _phrase(key: str, value: object) -> str:

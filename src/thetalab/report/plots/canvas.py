@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
 
-import matplotlib
+import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -18,17 +18,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from thetalab.report.plots.charts import (
-    BLUE,
-    CLASS_COLOURS,
-    GREY,
-    INK,
-    Chart,
-    Scale,
-    Style,
-    Surface,
-    tick_label,
-)
+from thetalab.report.plots.charts import COLOURS, Chart, Scale, Style, Surface, tick_label
 
 _SERIES_STYLES: dict[Style, dict[str, Any]] = {
     "line": {},
@@ -42,10 +32,10 @@ _SERIES_STYLES: dict[Style, dict[str, Any]] = {
 _INCHES = 4.2, 2.9
 _STYLE: dict[Any, Any] = {
     "font.size": 10.5,
-    "text.color": INK,
+    "text.color": COLOURS["ink"],
     "text.parse_math": False,  # a column may be called "$ in, $ out"
     "axes.edgecolor": "#b8c0c9",
-    "axes.labelcolor": INK,
+    "axes.labelcolor": COLOURS["ink"],
     "axes.titley": 1.0,  # or else every tick is measured, to find a place for no title
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -56,8 +46,8 @@ _STYLE: dict[Any, Any] = {
     "ytick.left": False,
     "xtick.major.pad": 1,
     "ytick.major.pad": 0,
-    "xtick.color": GREY,
-    "ytick.color": GREY,
+    "xtick.color": COLOURS["grey"],
+    "ytick.color": COLOURS["grey"],
     "legend.frameon": False,
     "lines.markersize": 4,
     "svg.fonttype": "none",  # the browser draws the text, and has fonts for every script
@@ -84,10 +74,7 @@ def chart_image(chart: Chart) -> bytes:
 @contextmanager
 def house_style() -> Iterator[None]:
     """Draw and export within this. It also shuts out a user's own matplotlibrc."""
-    defaults: dict[Any, Any] = {
-        key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"
-    }
-    with matplotlib.rc_context({**defaults, **_STYLE}), warnings.catch_warnings():
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         yield
 
@@ -110,22 +97,22 @@ def draw(chart: Chart, shared: Axes) -> Axes:
     axes.set(xlabel=_shortened(chart.x.label, 42), ylabel=_shortened(chart.y.label, 30))
     axes.set_xscale("log" if chart.x.kind == "log" else "linear")
     axes.set_yscale("log" if chart.y.kind == "log" else "linear")
-    if chart.surface:
-        _shade(axes, chart.surface)
     if chart.y.ticks:  # Names need more room than numbers.
         axes.set_position((0.38, 0.17, 0.57, 0.8))
         axes.grid(visible=False, axis="y")
     for each in chart.series:
         if each.style == "bars":
-            axes.barh(each.y, each.x, 0.36, color=each.colour)
+            axes.barh(each.y, each.x, 0.36, color=COLOURS[each.colour])
         else:
             style: dict[str, Any] = _SERIES_STYLES[each.style] | (
                 {"marker": each.marker} if each.marker else {}
             )
-            axes.plot(each.x, each.y, color=each.colour, label=each.name, **style)
+            axes.plot(each.x, each.y, color=COLOURS[each.colour], label=each.name, **style)
     axes.relim()
     axes.margins(x=0.1 if chart.x.ticks else 0.04)
     axes.autoscale()
+    if chart.surface:
+        _shade(axes, chart.surface)
     _set_ticks(axes.xaxis, chart.x, axes.set_xlim(chart.x.limits or axes.get_xlim()))
     _set_ticks(axes.yaxis, chart.y, axes.set_ylim(chart.y.limits or axes.get_ylim()))
     return axes
@@ -134,13 +121,14 @@ def draw(chart: Chart, shared: Axes) -> Axes:
 def _shade(axes: Axes, surface: Surface) -> None:
     style, x, y, values = surface
     axes.grid(False)
+    axes.set(xlim=(x[0], x[-1]), ylim=(y[0], y[-1]))
     if style == "contours":
         # Squared steps are evenly spaced rings around a quadratic's minimum.
         levels = values.min() + np.ptp(values) * np.linspace(0.03, 1, 14) ** 2
-        axes.contour(x, y, values, levels, cmap="Blues_r", vmax=1.6 * levels[-1], linewidths=0.9)
+        axes.contour(x, y, values, levels, cmap="Blues_r", vmax=1.6 * levels[-1], linewidths=0.9, zorder=1)
         return
     if style == "classes":
-        colours = to_rgba_array(CLASS_COLOURS, alpha=0.16)[values.astype(int) % len(CLASS_COLOURS)]
+        colours = to_rgba_array([*COLOURS.values()], alpha=0.16)[values.astype(int) % len(COLOURS)]
     else:  # The root keeps rare confusions visible beside the diagonal.
         colours = matplotlib.colormaps["Blues"](np.sqrt(values))
     extent = x[0], x[-1], y[0], y[-1]
@@ -152,7 +140,7 @@ def _bowl(chart: Chart, surface: Surface) -> Axes:
     axes.set(xlabel=chart.x.label, ylabel=chart.y.label, zlabel="cost J")
     axes.locator_params(nbins=4)
     mesh = *np.meshgrid(surface.x, surface.y), surface.values
-    axes.plot_surface(*mesh, rcount=16, ccount=16, cmap="Blues_r", edgecolor=BLUE, linewidth=0.2)  # type: ignore[attr-defined]
+    axes.plot_surface(*mesh, rcount=16, ccount=16, cmap="Blues_r", edgecolor=COLOURS["blue"], linewidth=0.2)  # type: ignore[attr-defined]
     return axes
 
 

@@ -1,20 +1,30 @@
 """What a chart shows, with its title and a caption on how to read it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import cycle
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from thetalab.base.arrays import Floats, Ints
+from thetalab.base.arrays import Floats, Ints, Mask
 from thetalab.resampling.splitter import sample
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-BLUE, ORANGE, GREEN, PINK, SKY, AMBER = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00"
-INK, GREY = "#1f2933", "#66717e"
-CLASS_COLOURS = (BLUE, ORANGE, GREEN, PINK, AMBER, SKY, INK, "#8c6d31", "#6a3d9a", GREY)
-MOST_POINTS = 800
+# Okabe and Ito's colours, which stay apart for colour-blind readers, and four more.
+COLOURS = {
+    "blue": "#0072b2",
+    "orange": "#d55e00",
+    "green": "#009e73",
+    "pink": "#cc79a7",
+    "amber": "#e69f00",
+    "sky": "#56b4e9",
+    "ink": "#1f2933",
+    "brown": "#8c6d31",
+    "violet": "#6a3d9a",
+    "grey": "#66717e",
+}
+MOST_POINTS, _FEWEST_OF_A_CLASS = 800, 20
 
 Style = Literal["line", "dashed", "marked", "squares", "dots", "cloud", "ring", "bars"]
 
@@ -24,6 +34,7 @@ class Series:
     x: ArrayLike
     y: ArrayLike
     colour: str
+    """A name in `COLOURS`."""
     style: Style = "line"
     name: str = ""
     """For the legend, which leaves out a series without one."""
@@ -73,17 +84,19 @@ class Chart:
     """The page sets these as text, in place of an image."""
 
 
-def scatter(
-    title: str, caption: str, scales: tuple[Scale, Scale], x: Floats, y: Floats, line: Series
-) -> Chart:
-    """Rows as points. Those furthest out say most about a model's errors, so a sample keeps them."""
-    shown = np.union1d(sample(len(x), MOST_POINTS), [x.argmin(), x.argmax(), y.argmin(), y.argmax()])
-    points = Series(x[shown], y[shown], BLUE, "dots" if len(x) < 200 else "cloud")
-    return Chart(title, caption + sampled(len(x)), *scales, [points, line])
-
-
-def sampled(rows: int) -> str:
-    return f" A sample of the {rows:,} rows is drawn." if rows > MOST_POINTS else ""
+def with_rows(chart: Chart, x: Floats, y: Floats, classes: Mapping[str, Mask] | None = None) -> Chart:
+    """With rows as points, by class. A sample keeps those furthest out, and some of even the rarest class."""
+    classes, points = classes or {"": np.ones(len(x), bool)}, []
+    extremes = np.array([x.argmin(), x.argmax(), y.argmin(), y.argmax()])
+    for (name, own), colour, marker in zip(classes.items(), cycle(COLOURS), cycle("o^sDvPX")):
+        rows, most = np.flatnonzero(own), max(round(MOST_POINTS * own.mean()), _FEWEST_OF_A_CLASS)
+        shown = np.union1d(rows[sample(len(rows), most)], extremes[own[extremes]])
+        style: Style = "dots" if len(rows) < 200 else "cloud"
+        points.append(
+            Series(x[shown], y[shown], colour, style, name * (len(classes) <= len(COLOURS)), marker)
+        )
+    note = f" A sample of the {len(x):,} rows is drawn." * (len(x) > MOST_POINTS)
+    return replace(chart, caption=chart.caption + note, series=[*points, *chart.series])
 
 
 def steps(x: ArrayLike, y: Floats, colour: str) -> Series:

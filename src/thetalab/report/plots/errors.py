@@ -8,20 +8,7 @@ from thetalab.base.arrays import Floats, Ints
 from thetalab.base.wording import number
 from thetalab.evaluation.predictions import Predictions
 from thetalab.postprocess.thresholds import ThresholdCurve, threshold_curve
-from thetalab.report.plots.charts import (
-    BLUE,
-    GREEN,
-    GREY,
-    INK,
-    MOST_POINTS,
-    ORANGE,
-    Chart,
-    Scale,
-    Series,
-    Surface,
-    scatter,
-    spread,
-)
+from thetalab.report.plots.charts import MOST_POINTS, Chart, Scale, Series, Surface, spread, with_rows
 
 # A task may have hundreds of labels or targets.
 MOST_OF_A_KIND = 5
@@ -48,9 +35,13 @@ def decision_charts(
 
 def threshold_scores(label: str, curve: ThresholdCurve, chosen: float) -> Chart:
     shown = _thinned(curve)
-    scores = {"precision": (curve.precision, BLUE), "recall": (curve.recall, ORANGE), "F1": (curve.f1, GREEN)}
+    scores = {
+        "precision": (curve.precision, "blue"),
+        "recall": (curve.recall, "orange"),
+        "F1": (curve.f1, "green"),
+    }
     series = [Series(curve.thresholds[shown], y[shown], hue, name=name) for name, (y, hue) in scores.items()]
-    series.append(Series([chosen] * 2, _SHARES, INK, "dashed", "threshold"))
+    series.append(Series([chosen] * 2, _SHARES, "ink", "dashed", "threshold"))
     caption = (
         f"The threshold is {number(chosen)}. A higher one makes more of the flagged rows right "
         "(precision), but finds fewer (recall)."
@@ -69,9 +60,9 @@ def threshold_costs(
     x, y = np.r_[1, curve.thresholds[shown], 0], np.r_[cost_fn * positives, costs[shown], costs[-1]]
     limits = 0, 1.05 * y.max() or 1
     series = [
-        Series(x, y, BLUE, name="cost"),
-        Series([0, 1], [min(y[0], y[-1])] * 2, ORANGE, "dashed", "with no model"),
-        Series([chosen] * 2, limits, INK, "dashed", "threshold"),
+        Series(x, y, "blue", name="cost"),
+        Series([0, 1], [min(y[0], y[-1])] * 2, "orange", "dashed", "with no model"),
+        Series([chosen] * 2, limits, "ink", "dashed", "threshold"),
     ]
     caption = "At 0 every row is flagged, and at 1 none is. Lower is better."
     scales = Scale("threshold"), Scale("cost of the mistakes", limits=limits)
@@ -81,10 +72,10 @@ def threshold_costs(
 def _gains(label: str, curve: ThresholdCurve) -> Chart:
     flagged, found = np.r_[0, curve.flagged / curve.flagged[-1]], np.r_[0, curve.recall]
     shown, held = np.r_[0, 1 + _thinned(curve)], np.interp(_TOP_SHARE, flagged, found)
-    model = Series(flagged[shown], found[shown], BLUE, name="model")
+    model = Series(flagged[shown], found[shown], "blue", name="model")
     caption = f"The likeliest {_TOP_SHARE:.0%} of the rows hold {held:.0%} of those that are “{label}”."
     scales = Scale("rows taken, likeliest first", "percent"), Scale("found", "percent", _SHARES)
-    return Chart("Gains", caption, *scales, [model, Series([0, 1], [0, 1], GREY, "dashed", "at random")])
+    return Chart("Gains", caption, *scales, [model, Series([0, 1], [0, 1], "grey", "dashed", "at random")])
 
 
 def calibration(found: Predictions) -> Chart:
@@ -98,21 +89,21 @@ def calibration(found: Predictions) -> Chart:
     weights = np.ones(said.size) if found.weights is None else np.repeat(found.weights, said.shape[1])
     x, y = _bin_means(said.ravel(), seen.ravel(), weights)
     limits = 0, min(1.03, 1.15 * max(x.max(), y.max()) or 1)
-    series = [Series(x, y, BLUE, "marked", "model"), Series(limits, limits, GREY, "dashed", "ideal")]
+    series = [Series(x, y, "blue", "marked", "model"), Series(limits, limits, "grey", "dashed", "ideal")]
     scales = Scale("probability given", "percent", limits), Scale("came true", "percent", limits)
     return Chart("Calibration", caption, *scales, series)
 
 
 def residual_charts(targets: Sequence[str], found: Predictions) -> Iterator[Chart]:
-    for target, actual, predicted in zip(targets[:MOST_OF_A_KIND], found.Y.T, found.outputs.T, strict=False):
-        ends, along = [predicted.min(), predicted.max()], Scale(f"predicted {target}")
+    for target, actual, said in zip(targets[:MOST_OF_A_KIND], found.Y.T, found.outputs.T, strict=False):
+        ends, along = [said.min(), said.max()], Scale(f"predicted {target}")
         caption = "A bend is a pattern that the model misses. A funnel means that errors grow with the value."
-        scales, line = (along, Scale("actual − predicted")), Series(ends, [0, 0], INK, "dashed")
-        yield scatter(f"Residuals of {target}", caption, scales, predicted, actual - predicted, line)
+        scales, line = (along, Scale("actual − predicted")), Series(ends, [0, 0], "ink", "dashed")
+        yield with_rows(Chart(f"Residuals of {target}", caption, *scales, [line]), said, actual - said)
         if len(targets) == 1:
             caption = "Exact predictions lie on the line."
-            scales, line = (along, Scale(f"actual {target}")), Series(ends, ends, INK, "dashed")
-            yield scatter("Actual against predicted", caption, scales, predicted, actual, line)
+            scales, line = (along, Scale(f"actual {target}")), Series(ends, ends, "ink", "dashed")
+            yield with_rows(Chart("Actual against predicted", caption, *scales, [line]), said, actual)
 
 
 def confusion_map(matrix: Ints) -> Iterator[Chart]:

@@ -1,7 +1,6 @@
 """Charts of what a model has learned: each column's effect, and the whole of a model of one or two."""
 
 from collections.abc import Iterator, Sequence
-from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -17,30 +16,13 @@ from thetalab.objectives.examples import Examples
 from thetalab.objectives.loss import find_loss
 from thetalab.predictor.explanation import Effect
 from thetalab.predictor.predictor import Predictor
-from thetalab.report.plots.charts import (
-    BLUE,
-    CLASS_COLOURS,
-    INK,
-    MOST_POINTS,
-    ORANGE,
-    Bar,
-    Chart,
-    Scale,
-    Series,
-    Surface,
-    padded,
-    sampled,
-    scatter,
-    steps,
-)
+from thetalab.report.plots.charts import COLOURS, Bar, Chart, Scale, Series, Surface, padded, steps, with_rows
 from thetalab.resampling.parts import TRAIN
 from thetalab.resampling.splitter import sample
 from thetalab.training.result import Result
 
 _STEPS = 100
 _SURFACE_STEPS, _SURFACE_ROWS = 37, 5000
-_CLASS_MARKERS = "o^sDvPX"
-_FEWEST_OF_A_CLASS = 20
 
 
 def effect_chart(effect: Effect, every_effect: Sequence[Effect], classes: Sequence[str]) -> Chart:
@@ -51,20 +33,18 @@ def effect_chart(effect: Effect, every_effect: Sequence[Effect], classes: Sequen
         ranked = sorted(zip(curve, effect.values, strict=True), key=lambda each: -each[0])
         bars = [Bar(str(name), text(value), (value - low) / (high - low or 1)) for value, name in ranked]
         return Chart(effect.column, effect.sentence, bars=bars)
-    x, along = _along(effect)
-    series = [Series(x, curve, BLUE, "marked")]
-    if not classes:  # Targets have units of their own, so only the one that the sentence is about is drawn.
-        limits = padded(np.concatenate([each.curves.get(first, []) for each in every_effect]))
-        return Chart(
-            effect.column, effect.sentence, along, Scale(f"predicted {first}", limits=limits), series
-        )
-    highest = max(max(curve) for each in every_effect for curve in each.curves.values())
-    label, limits = f"probability of {first}", (0, min(1.02, 1.08 * highest or 1))
-    if len(effect.curves) > 1:  # A class keeps its colour from plot to plot, if there are colours enough.
-        order = classes if len(classes) <= len(CLASS_COLOURS) else effect.curves
-        label, colours = "probability", dict(zip(order, CLASS_COLOURS, strict=False))
+    (x, along), curves = _along(effect), [each.curves for each in every_effect]
+    series, alone = [Series(x, curve, "blue", "marked")], len(effect.curves) == 1
+    if classes:
+        limits = 0.0, min(1.02, 1.08 * max(max(map(max, each.values())) for each in curves) or 1)
+        height = Scale("probability" + f" of {first}" * alone, "percent", limits)
+    else:  # Targets have units of their own, so only the one that the sentence is about is drawn.
+        limits = padded(np.hstack([each.get(first, []) for each in curves]))
+        height = Scale(f"predicted {first}", limits=limits)
+    if classes and not alone:  # A class keeps its colour from plot to plot, if there are colours enough.
+        colours = dict(zip(classes if len(classes) <= len(COLOURS) else effect.curves, COLOURS, strict=False))
         series = [Series(x, curve, colours[name], "marked", name) for name, curve in effect.curves.items()]
-    return Chart(effect.column, effect.sentence, along, Scale(label, "percent", limits), series)
+    return Chart(effect.column, effect.sentence, along, height, series)
 
 
 def whole_model(predictor: Predictor, dataset: Dataset) -> Iterator[Chart]:
@@ -90,29 +70,20 @@ def _fitted_curve(predictor: Predictor, x: Floats, y: Floats) -> Chart:
     limits = np.clip(padded(np.r_[y, line]), 1.5 * low - high / 2, 1.5 * high - low / 2)
     scales = Scale(feature), Scale(label, limits=tuple(limits))
     caption = "The points are rows, and the line is the model."
-    return scatter("Fitted curve", caption, scales, x, y, Series(along, line, ORANGE))
+    return with_rows(Chart("Fitted curve", caption, *scales, [Series(along, line, "orange")]), x, y)
 
 
 def decision_boundary(predictor: Predictor, points: Floats, Y: Floats) -> Chart:
     """Of a classifier that reads two numbers, which `points` holds for each row."""
-    names, classes = predictor.columns, predictor.target.classes
+    names, target = predictor.columns, predictor.target
     x, y = (np.linspace(*padded(values), _STEPS) for values in points.T)
     mesh = pd.DataFrame(dict(zip(names, map(np.ravel, np.meshgrid(x, y)), strict=True)))
-    decided, actual = (
-        by_class(predictor.target.task, marks).argmax(axis=1)
-        for marks in (predictor.decide(predictor.outputs(mesh)), Y)
-    )
-    series = []
-    for at, (name, colour, marker) in enumerate(zip(classes, cycle(CLASS_COLOURS), cycle(_CLASS_MARKERS))):
-        own = points[actual == at]
-        own = own[sample(len(own), max(round(MOST_POINTS * len(own) / len(points)), _FEWEST_OF_A_CLASS))]
-        series.append(
-            Series(own[:, 0], own[:, 1], colour, "dots", name * (len(classes) <= len(CLASS_COLOURS)), marker)
-        )
-    caption = f"The points are rows, and the shading is the predicted class.{sampled(len(points))}"
-    scales = Scale(names[0], limits=(x[0], x[-1])), Scale(names[1], limits=(y[0], y[-1]))
+    decided = by_class(target.task, predictor.decide(predictor.outputs(mesh))).argmax(axis=1)
     shading = Surface("classes", x, y, decided.reshape(_STEPS, _STEPS))
-    return Chart("Decision boundary", caption, *scales, series, shading)
+    caption = "The points are rows, and the shading is the predicted class."
+    chart = Chart("Decision boundary", caption, Scale(names[0]), Scale(names[1]), surface=shading)
+    classes = dict(zip(target.classes, by_class(target.task, Y).T, strict=True))
+    return with_rows(chart, points[:, 0], points[:, 1], classes)
 
 
 def cost_surface(result: Result, predictor: Predictor, dataset: Dataset) -> Iterator[Chart]:
@@ -122,11 +93,8 @@ def cost_surface(result: Result, predictor: Predictor, dataset: Dataset) -> Iter
         return
     rows = dataset.rows(TRAIN)
     X, Y = member.preprocessor.transform(dataset.frame.iloc[rows]), dataset.Y[rows]
-    reach = np.where(np.ptp(path, axis=0) > 0, np.ptp(path, axis=0), 1.0)
-    intercepts, slopes = (
-        np.linspace(end - 1.3 * far, end + 1.3 * far, _SURFACE_STEPS)
-        for end, far in zip(path[-1], reach, strict=True)
-    )
+    reach = 1.3 * np.where(np.ptp(path, axis=0) > 0, np.ptp(path, axis=0), 1.0)
+    intercepts, slopes = np.linspace(path[-1] - reach, path[-1] + reach, _SURFACE_STEPS).T
     # A row's weight counts as that many rows, as it does in training.
     weights, spec = dataset.weights_of(rows), PenaltyOptions(**result.config.settings["regularization"])
     mean = 1.0 if weights is None else float(weights.mean())
@@ -135,21 +103,14 @@ def cost_surface(result: Result, predictor: Predictor, dataset: Dataset) -> Iter
     some = examples.take(sample(len(rows), _SURFACE_ROWS))
     objective = LinearObjective(examples, find_loss("squared"), penalty)
     J = np.array([[objective.evaluate(np.array([b, w]), some)[0] for b in intercepts] for w in slopes])
-    bowl, x, y = Surface("bowl", intercepts, slopes, J), path[:, 0], path[:, 1]
-    scales = (
-        Scale("intercept θ₀", limits=tuple(intercepts[[0, -1]])),
-        Scale("slope θ₁", limits=tuple(slopes[[0, -1]])),
-    )
-    yield Chart(
-        "Cost surface", "The cost of every pair of weights, on the scaled feature.", *scales, [], bowl
-    )
-    series = [
-        steps(x, y, ORANGE),
-        Series(x[0], y[0], INK, "dots"),
-        Series(x[-1], y[-1], ORANGE, "ring", marker="*"),
-    ]
+    bowl, scales = Surface("bowl", intercepts, slopes, J), (Scale("intercept θ₀"), Scale("slope θ₁"))
+    caption = "The cost of every pair of weights, on the scaled feature."
+    yield Chart("Cost surface", caption, *scales, surface=bowl)
+    x, y = path.T
+    ends = Series(x[0], y[0], "ink", "dots"), Series(x[-1], y[-1], "orange", "ring", marker="*")
+    contours = bowl._replace(style="contours")
     caption = "The surface from above: each ring is one cost. Training went from the dot to the star."
-    yield Chart("The path of descent", caption, *scales, series, bowl._replace(style="contours"))
+    yield Chart("The path of descent", caption, *scales, [steps(x, y, "orange"), *ends], contours)
 
 
 def _along(effect: Effect) -> tuple[Floats, Scale]:

@@ -1,43 +1,32 @@
 """Charts of training and tuning: the cost by iteration, and learning and validation curves."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
-from thetalab.diagnostics.diagnosis import LearningCurve
+from thetalab.diagnostics.diagnosis import LearningCurve, Verdict
 from thetalab.evaluation.options import Metric, higher_is_better, metric_label
 from thetalab.report.content.parts import ValidationCurve
 from thetalab.report.content.words import setting_name
-from thetalab.report.plots.charts import (
-    BLUE,
-    INK,
-    ORANGE,
-    Chart,
-    Scale,
-    Series,
-    padded,
-    spread,
-    steps,
-    tick_label,
-)
+from thetalab.report.plots.charts import Chart, Scale, Series, padded, spread, steps, tick_label
 
 _MOST_TICKS, _LETTERS_ACROSS = 7, 44
 # Values that span more than this factor get a logarithmic axis.
 _WIDE_RANGE = 30
 
 
-def cost_by_iteration(costs: Floats, caveat: str = "", *, diverged: bool = False) -> Iterator[Chart]:
+def cost_by_iteration(costs: Floats, caveat: str = "", verdict: Verdict = "fine") -> Iterator[Chart]:
     """A solution in closed form is a single step, which is worth drawing only if it went wrong."""
-    if len(costs) >= (2 if diverged else 3):
+    if len(costs) >= (2 if verdict == "diverged" else 3):
         # A diverging cost is drawn only as far as an axis can reach.
         drawn = np.flatnonzero(np.abs(costs) < 1e100)
         scales = Scale("iteration", "whole"), Scale("cost J", _kind(costs[drawn]))
         caption = f"A healthy fit falls, then levels off. {caveat}"
-        yield Chart("Cost by iteration", caption, *scales, [steps(drawn, costs[drawn], BLUE)])
+        yield Chart("Cost by iteration", caption, *scales, [steps(drawn, costs[drawn], "blue")])
 
 
 def learning_curve(curve: LearningCurve, metric: Metric, caveat: str) -> Chart:
@@ -54,7 +43,9 @@ def validation_curve(curve: ValidationCurve) -> Chart:
     values, train, val = np.asarray(curve.values), np.asarray(curve.train), np.asarray(curve.val)
     x, name = np.arange(len(values)), setting_name(curve.setting)
     if values.dtype.kind not in "iuf":
-        along = Scale("", ticks=dict(enumerate(_wrapped(values.tolist()))))
+        room = max(_LETTERS_ACROSS // len(values), 4)
+        names = (textwrap.fill(each.replace("_", " "), room, max_lines=2, placeholder="…") for each in values)
+        along = Scale("", ticks=dict(enumerate(names)))
     elif len(values) <= _MOST_TICKS or values[0] <= 0:
         # Few values, evenly spaced, read best. That also gives λ = 0 a place beside 0.001 and 10.
         ticks = spread(len(values), _MOST_TICKS).tolist()
@@ -66,13 +57,13 @@ def validation_curve(curve: ValidationCurve) -> Chart:
         series = [replace(each, style="dots") for each in series]
     if np.isfinite(val).any():
         best = val == (np.nanmax(val) if higher_is_better(curve.metric) else np.nanmin(val))
-        series.append(Series(x[best], val[best], INK, "ring"))
+        series.append(Series(x[best], val[best], "ink", "ring"))
     caption = f"A ring marks the best validation score. The other settings are those of {curve.held_at}."
     return Chart(f"Validation curve: {name}", caption, along, _scores(train, val, curve.metric), series)
 
 
 def _both(x: Floats | Ints, train: Floats, val: Floats) -> list[Series]:
-    return [Series(x, train, BLUE, "squares", "training"), Series(x, val, ORANGE, "marked", "validation")]
+    return [Series(x, train, "blue", "squares", "training"), Series(x, val, "orange", "marked", "validation")]
 
 
 def _scores(train: Floats, val: Floats, metric: Metric) -> Scale:
@@ -91,8 +82,3 @@ def _scores(train: Floats, val: Floats, metric: Metric) -> Scale:
 
 def _kind(values: Floats | Ints) -> Literal["log", "linear"]:
     return "log" if len(values) and 0 < _WIDE_RANGE * np.min(values) < np.max(values) < np.inf else "linear"
-
-
-def _wrapped(names: Sequence[str]) -> list[str]:
-    room = max(_LETTERS_ACROSS // len(names), 4)
-    return [textwrap.fill(name.replace("_", " "), room, max_lines=2, placeholder="…") for name in names]

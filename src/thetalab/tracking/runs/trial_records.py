@@ -9,7 +9,7 @@ from thetalab.config.commands import params_of, run_command
 from thetalab.config.record import ConfigRecord
 from thetalab.data.dataset import Dataset
 from thetalab.diagnostics.diagnosis import Diagnosis, LearningCurve
-from thetalab.evaluation.metrics import per_class
+from thetalab.evaluation.decisions import per_class
 from thetalab.predictor.model_file import MODEL_FILE
 from thetalab.report.content.procedure import curves_caveat
 from thetalab.selection.naming import describe, slug
