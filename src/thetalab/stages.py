@@ -4,8 +4,12 @@ Each imports what it needs as it runs: `configure` and `track` run every time, a
 """
 
 import json
+import os
+import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,10 +17,10 @@ from thetalab.base.files import write_text
 from thetalab.base.hashing import file_digest
 from thetalab.base.messages import progress, talking_to_user
 from thetalab.base.project import ARTIFACTS, FIT, RESULT, Project
+from thetalab.workflows.dvc import HANDED, record_table
 
 if TYPE_CHECKING:
     from thetalab.config.schema import Config
-    from thetalab.data.dataset import Dataset
 
 CONFIG = ARTIFACTS / "config.json"
 DATASET = ARTIFACTS / "dataset/dataset.npz"
@@ -26,18 +30,31 @@ MATRICES = ARTIFACTS / "matrices/matrices.npz"
 _SECONDS = ARTIFACTS / "fit.seconds.json"
 
 
-@talking_to_user()
+def _stage(work: Callable[[], None]) -> Callable[[], None]:
+    """`promote` hands a stage the outputs of the model that it adopts, and the stage only copies them."""
+
+    @wraps(work)
+    @talking_to_user()
+    def run() -> None:
+        if (handed := os.environ.get(HANDED)) and Path(handed, work.__name__).is_dir():
+            shutil.copytree(Path(handed, work.__name__, ARTIFACTS), ARTIFACTS, dirs_exist_ok=True)
+        else:
+            work()
+
+    return run
+
+
+@_stage
 def configure() -> None:
     """Compose conf/ with params.yaml, hash the data and the code, and tell DVC of a changed table."""
     from thetalab.config.pipeline_config import write_pipeline_config
-    from thetalab.workflows.dvc import record_table
 
     project = Project.find()
     for table in write_pipeline_config(project, CONFIG):
-        record_table(project.root, table)
+        record_table(project, table)
 
 
-@talking_to_user()
+@_stage
 def ingest() -> None:
     """Read the table, and draw each row's part."""
     from thetalab.training import steps
@@ -45,23 +62,23 @@ def ingest() -> None:
     _save(DATASET, steps.ingest(_config(), Project.find()))
 
 
-@talking_to_user()
+@_stage
 def scale() -> None:
     """Learn the preprocessing from the training rows alone."""
     from thetalab.training import steps
 
-    _save(PREPROCESSING, steps.scale(_config(), _dataset()))
+    _save(PREPROCESSING, steps.scale(_config(), _load(DATASET)))
 
 
-@talking_to_user()
+@_stage
 def split() -> None:
     """Apply the preprocessing, and write the training and validation matrices."""
     from thetalab.training import steps
 
-    _save(MATRICES, steps.split(_dataset(), _load(PREPROCESSING)))
+    _save(MATRICES, steps.split(_load(DATASET), _load(PREPROCESSING)))
 
 
-@talking_to_user()
+@_stage
 def train() -> None:
     """Fit the model: to the training matrix, to each fold, for each member of a blend, or by a search."""
     from thetalab.training import steps
@@ -71,7 +88,7 @@ def train() -> None:
     if config.is_search:
         _search(config)
         return
-    bench = Workbench(_dataset())
+    bench = Workbench(_load(DATASET))
     if not config.members:
         bench.adopt(config, _load(MATRICES))
     with progress("Training") as on_step:
@@ -80,7 +97,7 @@ def train() -> None:
     write_text(_SECONDS, json.dumps({file_digest(FIT): sum(fit.seconds or 0 for fit in fits)}))
 
 
-@talking_to_user()
+@_stage
 def evaluate() -> None:
     """Score the fit on the validation rows, and write the model file, the metrics and the plots' data."""
     from thetalab.training import steps
@@ -92,14 +109,14 @@ def evaluate() -> None:
     if config.is_search:  # It has judged its model already.
         trial = trained
     else:
-        bench = Workbench(_dataset())
+        bench = Workbench(_load(DATASET))
         with progress("Evaluating") as on_step:
             trial = steps.finished(config, steps.evaluate(config, trained, bench), bench, on_step)
     save_trial(trial, RESULT)
     write_plot_data(trial.outcome, ARTIFACTS)
 
 
-@talking_to_user()
+@_stage
 def track() -> None:
     """Log the result to MLflow, unless the store has it already."""
     from thetalab.tracking import tags
@@ -117,12 +134,13 @@ def track() -> None:
         from thetalab.report import terminal
         from thetalab.training.cache import load_trial
         from thetalab.training.result import Result
-        from thetalab.workflows.run import publish, publish_final
+        from thetalab.workflows.publish import publish_pulled, publish_trial
 
         trial = load_trial(RESULT)
         if is_search:
-            if not workspace.tracker.runs_if_reachable(wanted, limit=1):
-                terminal.say(f"Run: {publish_final(workspace, trial, _dataset()) or 'not logged yet'}")
+            # While the store is down, the `train` stage's records may be waiting, and a later run can tell.
+            if not workspace.tracker.newest(wanted) and not workspace.tracker.failed:
+                terminal.say(f"Run: {publish_pulled(workspace, trial, _load(DATASET)) or 'not logged yet'}")
             return
         # A fit that came from DVC's cache has no time.
         with suppress(OSError, ValueError, KeyError):
@@ -131,8 +149,8 @@ def track() -> None:
                 trial = replace(trial, outcome=replace(trial.outcome, seconds=seconds))
         workspace.cache.put(trial)
         terminal.print_trial(trial)
-        published = publish(workspace, trial, _dataset())
-    terminal.print_published(trial, published.report, published.path, published.run_id)
+        published, report = publish_trial(workspace, trial, _load(DATASET))
+    terminal.print_published(trial, report, published.path, published.run_id)
 
 
 def _search(config: "Config") -> None:
@@ -140,24 +158,17 @@ def _search(config: "Config") -> None:
 
     with open_workspace() as workspace:
         from thetalab.training.result import Trial
-        from thetalab.workflows.search import SearchCall, search_config
+        from thetalab.workflows.fit_options import FitOptions
+        from thetalab.workflows.search import search_config
 
-        found = search_config(workspace, config, _dataset(), SearchCall(model_path=str(RESULT / "model.npz")))
+        found = search_config(workspace, config, _load(DATASET), FitOptions(out=RESULT))
         _save(FIT, Trial(replace(found.result, seconds=None), found.predictor))
-        found.print()
 
 
 def _config() -> "Config":
     from thetalab.config.schema import Config
 
     return Config.load(CONFIG)
-
-
-def _dataset() -> "Dataset":
-    import thetalab.data.dataset  # noqa: F401  # It defines the records.
-
-    dataset: Dataset = _load(DATASET)
-    return dataset
 
 
 def _save(path: Path, record: object) -> None:
@@ -167,8 +178,9 @@ def _save(path: Path, record: object) -> None:
 
 
 def _load(path: Path) -> Any:
+    """Its records are known once their modules are imported, as all but the models' are by each stage."""
     from thetalab.base.archive import load_record
     from thetalab.models.families import family_names
 
-    family_names()  # This imports each family, and so its records.
+    family_names()  # This imports each family.
     return load_record(path)

@@ -81,8 +81,16 @@ def test_a_clone_pulls_the_appended_rows_and_makes_the_champion_again(tmp_path):
     call(tmp_path, "thetalab init project --data customers.csv --target left")
     call(project, "dvc remote add --default shared", tmp_path / "remote")
     fit = "thetalab fit data/customers.csv --target left --models logistic,boosted_trees"
-    call(project, fit)
-    assert "stage 'train'" not in call(project, "thetalab promote").stderr
+    with (project / "pipelines/evaluate.py").open("a") as script:
+        script.write("import shutil; shutil.copy('artifacts/result/model.npz', 'ours.npz')\n")
+    pipeline = project / "dvc.yaml"
+    pipeline.write_text(
+        pipeline.read_text().replace("- artifacts/cost.json\n", "- artifacts/cost.json\n      - ours.npz\n")
+    )
+    announced = "trying logistic"
+    assert announced in call(project, fit).stderr
+    promoted = call(project, "thetalab promote").stderr
+    assert not any(words in promoted for words in ("stage 'train'", announced))
     customers(150, seed=1).to_csv(project / "data/customers.csv", mode="a", header=False, index=False)
     call(project, fit)
     assert all(words in call(project, "thetalab promote").stdout for words in ("new rows", "version 2"))
@@ -98,10 +106,29 @@ def test_a_clone_pulls_the_appended_rows_and_makes_the_champion_again(tmp_path):
         "model.npz"
     )
     assert (clone / "artifacts/result/model.npz").read_bytes() == champion.read_bytes()
+    assert (clone / "ours.npz").read_bytes() == champion.read_bytes()
     assert "Running stage 'train'" not in call(clone, "dvc repro").stdout
     assert "Running stage 'train'" in call(clone, "dvc repro --force").stdout
     assert (clone / "artifacts/result/model.npz").read_bytes() == champion.read_bytes()
     assert sum("test_f1" in run.data.metrics for run in runs_in(clone)) == 1
+
+
+def test_rows_appended_in_a_folder_that_dvc_keeps_are_recorded_and_its_other_files_stay(tmp_path):
+    table, other = tmp_path / "data/customers.csv", tmp_path / "data/not pulled.csv"
+    call(tmp_path, "thetalab init .")
+    table.parent.mkdir()
+    customers(50, seed=0).to_csv(table, index=False)
+    other.write_text("a\n1\n")
+    call(tmp_path, "dvc add data")
+    (tmp_path / "params.yaml").write_text(
+        "data: file\noverrides: {data.path: data/customers.csv, data.target: left}"
+    )
+    other.unlink()
+    customers(10, seed=1).to_csv(table, mode="a", header=False, index=False)
+    call(tmp_path, "dvc repro configure")
+    shutil.rmtree(table.parent)
+    call(tmp_path, "dvc checkout data.dvc")
+    assert (len(pd.read_csv(table)), other.read_text()) == (60, "a\n1\n")
 
 
 def test_a_fit_that_a_budget_cut_short_meets_the_champion_and_so_does_one_from_python(tmp_path):

@@ -15,7 +15,7 @@ from thetalab.base.project import Project
 from thetalab.tracking import tags
 from thetalab.tracking.records import Record, RunStatus
 from thetalab.tracking.store.embedded import EmbeddedStore
-from thetalab.tracking.store.outbox import Outbox, read_record, write_record
+from thetalab.tracking.store.outbox import Outbox, read_record
 from thetalab.tracking.tracker import Tracker
 
 
@@ -100,12 +100,13 @@ def test_only_thetalabs_experiment_follows_a_move(tmp_path):
 
 def test_a_record_of_the_release_is_read_and_written_again(tmp_path):
     home = released_project(tmp_path)
-    (path,) = Outbox(Project(home, home)).waiting()
+    outbox = Outbox(Project(home, home))
+    (path,) = outbox.waiting()
     record = read_record(path)
     assert (record.name, record.status) == ("churn logistic strength=33", RunStatus.FINISHED)
     assert record.dataset["source"] == "data/churn.csv"
-    write_record(path, record)
-    assert read_record(path) == record
+    outbox.put(record)
+    assert read_record(outbox.waiting()[1]) == record
     path.write_text('{"format": 99}')
     with pytest.raises(ValueError, match="later thetalab"):
         read_record(path)

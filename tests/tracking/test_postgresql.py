@@ -56,7 +56,7 @@ def test_a_server_takes_long_names_and_lists_past_a_thousand_experiments(
         parent = ("fit", "fit of " + ", ".join(f"a long name for target {n}" for n in range(12)))
         tracker.log(trial("best", parent=parent, tags={tags.TEST_USED: "true", "column": "a\0b"}))
         tracker.log(Record(*parent))
-        assert tracker.register("best", "prices", "champion", tags={tags.TABLE: "t"}) == "1"
+        assert tracker.register("best", "prices", "champion", tags={"thetalab.table": "t"}) == "1"
         assert len(tracker.runs({tags.TEST_USED: "true"}, everywhere=True)) == 2
         best, fit = tracker.runs({}, status=RunStatus.FINISHED)
         assert len(fit.name) == 250

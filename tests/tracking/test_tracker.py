@@ -47,8 +47,8 @@ def filled(tmp_path_factory):
             model = str(cached_model(project, name))
             trial = Record(name, name, parent=("sweep", "s"), files=[model], model=model)
             scores = [("test_f1", 0, score / 4), ("cost", 0, 9.0), ("cost", 1, 1 / 3)]
-            tracker.log(replace(trial, params={"data.path": "t.csv"}, tags={"by": "O'Neil"}, metrics=scores))
-            tracker.register(name, "prices", "champion", tags={tags.TABLE: "it's"}, description=name)
+            tracker.log(replace(trial, params={"data.path": "t.csv"}, tags={"by": "Neil"}, metrics=scores))
+            tracker.register(name, "prices", "champion", tags={"thetalab.table": "it's"}, description=name)
         tracker.log(Record("bad", "bad", RunStatus.FAILED, parent=("sweep", "s"), tags={"by": "Li"}))
     return project
 
@@ -56,8 +56,8 @@ def filled(tmp_path_factory):
 QUERIES = [
     (RunQuery(), ["bad", "logistic", "linear", "sweep"]),
     (RunQuery(limit=2), ["bad", "logistic"]),
-    (RunQuery({"by": "O'Neil"}), ["logistic", "linear"]),
-    (RunQuery({"by": "O'Neil"}, limit=1), ["logistic"]),
+    (RunQuery({"by": "Neil"}), ["logistic", "linear"]),
+    (RunQuery({"by": "Neil"}, limit=1), ["logistic"]),
     (RunQuery({"by": None, tags.KEY: "linear"}), ["linear"]),
     (RunQuery({"by": None}, RunStatus.FAILED, everywhere=True), ["bad"]),
     (RunQuery({"by": "li"}), []),
@@ -138,6 +138,21 @@ def test_records_that_cannot_be_logged_are_named_and_block_no_other(project, mes
     assert len(kept) == len(messages()) == 4
     assert all(str(path) in message for path, message in zip(kept, messages(), strict=True))
     assert not outbox.waiting()
+
+
+def test_a_final_models_run_takes_nothing_more_than_a_use_of_its_test_rows(project):
+    page, use = project.home / "report.html", tags.TEST_USE_PREFIX + "later"
+    page.write_text("first")
+    with Tracker(project) as tracker:
+        tracker.log(Record("final", "final", tags={"by": "Li", tags.REPORTED: "true"}, files=[page]))
+        tracker.wait()
+        page.write_text("second")
+        tracker.log(
+            Record("final", "final", RunStatus.RUNNING, tags={"by": "Neil", use: "fit"}, files=[page])
+        )
+        (run,) = tracker.runs({})
+        tracker.download(run.run_id, page.name, page)
+    assert (run.status, run.tags["by"], run.tags[use], page.read_text()) == ("FINISHED", "Li", "fit", "first")
 
 
 def test_a_script_without_a_main_guard_is_left_as_it_was(project):

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from thetalab.base.project import Project
+from thetalab.config.composition import Composer
 from thetalab.workflows.contest import Contestant, hold_contest
-from thetalab.workflows.fit_config import plan_of
+from thetalab.workflows.fit import plan_of
 from thetalab.workflows.fit_options import FitOptions
-from thetalab.workflows.search import SearchCall, run_search
+from thetalab.workflows.search import run_search
 
 OLD, NEW, FRESH = 2000, 500, 3000
 SPLITS = {"random": {"split": "random"}, "group": {"group": "site"}, "time": {"time_column": "day"}}
@@ -44,8 +45,8 @@ def contestant(table, split, models, seed=0, **flags):
         set={"evaluation.curve_points": 0, "model.seed": seed},
         **SPLITS[split],
     )
-    plan, _ = plan_of(options, Project.find())
-    found = run_search(plan, [], SearchCall(jobs=1), None)
+    plan, _ = plan_of(options, Composer(Project.find()))
+    found = run_search(plan, [], FitOptions(jobs=1), None)
     return Contestant(found.predictor, found.result), plan.dataset
 
 

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -46,7 +47,8 @@ def copy_together(sources: dict[Path, Path]) -> None:
     """Each target from its source. None is replaced until all have been written."""
     with ExitStack() as stack:
         for target, source in sources.items():
-            stack.enter_context(replacing(target)).write_bytes(source.read_bytes())
+            with source.open("rb") as read, stack.enter_context(replacing(target)).open("wb") as written:
+                shutil.copyfileobj(read, written)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -4,6 +4,7 @@ import argparse
 import json
 
 from thetalab.cli.options import add_metric_option
+from thetalab.tracking.workspace import open_workspace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,8 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from thetalab.tracking.workspace import open_workspace
-
     with open_workspace(reading=True) as workspace:
         from thetalab.report import terminal
         from thetalab.report.content.standings import STANDINGS_SHOWN

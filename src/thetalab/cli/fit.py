@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import get_args
 
 from thetalab.cli.options import add_engine_options, add_metric_option, add_problem_options
+from thetalab.tracking.workspace import open_workspace
 from thetalab.workflows.fit_options import SEARCH_OPTIONS, FitOptions, Preference, SplitName
 
 
@@ -44,8 +45,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from thetalab.tracking.workspace import open_workspace
-
     options = FitOptions(flags=vars(args), **{name: getattr(args, name) for name in SEARCH_OPTIONS})
     with open_workspace() as workspace:
         from thetalab.report.files import REPORT_FILE

@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from thetalab.tracking.workspace import open_workspace
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run_id", metavar="RUN_ID", help="or the start of it")
@@ -10,8 +12,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from thetalab.tracking.workspace import open_workspace
-
     with open_workspace(reading=True) as workspace:
         from thetalab.report.terminal import shown
         from thetalab.workflows.report import write_stored_report

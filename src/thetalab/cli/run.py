@@ -4,15 +4,11 @@ Overrides are Hydra's, as in `model=network regularization.strength=0.1,1`, on t
 """
 
 import argparse
-from typing import TYPE_CHECKING
 
 from thetalab.base.errors import UserError
 from thetalab.cli.options import add_engine_options, add_problem_options
-
-if TYPE_CHECKING:
-    from thetalab.config.schema import Config
-    from thetalab.tracking.workspace import Workspace
-    from thetalab.workflows.sweep import Launcher
+from thetalab.tracking.workspace import Workspace, open_workspace
+from thetalab.workflows.fit_options import FitOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,19 +26,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from thetalab.tracking.workspace import open_workspace
-
     with open_workspace() as workspace:  # First, so that MLflow is imported while Hydra composes.
         _compose_and_run(args, workspace)
 
 
-def _compose_and_run(args: argparse.Namespace, workspace: "Workspace") -> None:
+def _compose_and_run(args: argparse.Namespace, workspace: Workspace) -> None:
     from thetalab.config import hydra_app
-    from thetalab.config.composition import Composer
     from thetalab.config.flags import flag_overrides
     from thetalab.config.overrides import grid, parse_sweep
 
-    composer = workspace.composer = Composer(workspace.project, use_params=not args.ignore_params)
+    composer = workspace.composer
+    if args.ignore_params:
+        composer.params = {}
     ours = [word for word in args.rest if "=" in word and not word.lstrip("+").startswith(("-", "hydra"))]
     hydras = [word for word in args.rest if word not in ours] + ["--help"] * bool(args.help)
     flags = {key: [value] for key, value in flag_overrides(vars(args), composer.project).items()}
@@ -68,55 +63,21 @@ def _compose_and_run(args: argparse.Namespace, workspace: "Workspace") -> None:
         config.check()
     # A search has rows, runs and a report of its own, so it is no trial of a sweep.
     for config in (config for config in configs if config.is_search):
-        _search(args, workspace, config)
+        from thetalab.training.steps import ingest
+        from thetalab.workflows.search import search_config
+
+        options = FitOptions(jobs=args.jobs, cluster=args.cluster)
+        search_config(workspace, config, ingest(config, workspace.project), options)
     if not (configs := [config for config in configs if not config.is_search]):
         return
-    launcher = hydra_app.launcher(composer, hydras) if args.multirun or recipe else None
     if args.multirun or recipe:
-        _sweep(args, workspace, configs, varied, launcher)
+        from thetalab.search.engines import open_engine
+        from thetalab.workflows.sweep import run_sweep
+
+        launcher = hydra_app.launcher(composer, hydras)
+        with open_engine(args.jobs or 1, args.cluster) as engine:
+            run_sweep(workspace, configs, varied, engine, launcher)
     else:
-        _single(workspace, configs[0])
+        from thetalab.workflows.run import run_single
 
-
-def _search(args: argparse.Namespace, workspace: "Workspace", config: "Config") -> None:
-    from thetalab.training.steps import ingest
-    from thetalab.workflows.search import SearchCall, search_config
-
-    call = SearchCall(args.jobs, args.cluster)
-    search_config(workspace, config, ingest(config, workspace.project), call).print()
-
-
-def _single(workspace: "Workspace", config: "Config") -> None:
-    from thetalab.report import terminal
-    from thetalab.training.steps import ingest
-    from thetalab.training.workbench import Workbench
-    from thetalab.workflows.run import complete, publish, train_unless_done
-
-    bench = Workbench(ingest(config, workspace.project))
-    trial = train_unless_done(workspace, config, bench)
-    terminal.print_trial(trial)
-    trial = complete(workspace, config, trial, bench)
-    published = publish(workspace, trial, bench.dataset)
-    terminal.print_published(trial, published.report, published.path, published.run_id)
-
-
-def _sweep(
-    args: argparse.Namespace,
-    workspace: "Workspace",
-    configs: "list[Config]",
-    varied: list[str],
-    launcher: "Launcher | None",
-) -> None:
-    from thetalab.report import terminal
-    from thetalab.search.engines import open_engine
-    from thetalab.workflows.sweep import failure_error, run_sweep
-
-    with open_engine(args.jobs or 1, args.cluster) as engine:
-        swept = run_sweep(workspace, configs, varied, engine, launcher)
-    for table in swept.tables:
-        terminal.print_notes(table.report.data_notes)
-        if len(swept.tables) > 1:
-            terminal.say(f"\nOn the rows of {terminal.rows_of(table.board)}:")
-        terminal.print_search(table.board, table.report, table.path)
-    if swept.failures:
-        raise failure_error(swept.failures, len(configs))
+        run_single(workspace, configs[0])

@@ -27,17 +27,16 @@ _OF_ONE_MEMBER = ("model", "optimizer", "regularization", "training")
 
 
 class Composer:
-    def __init__(self, project: Project, *, table_digest: str | None = None, use_params: bool = True) -> None:
+    def __init__(self, project: Project, *, table_digest: str | None = None) -> None:
         """`table_digest` stands for a table that is in memory, and so has no path."""
         self.project = project
         self.files = HydraFiles(project)
         self.file_digests: dict[Path, str] = {}
         self._table_digest = table_digest
-        self._use_params = use_params and project.has_pipeline
 
     @cached_property
     def params(self) -> Overrides:
-        return read_params(self.project.params) if self._use_params else {}
+        return read_params(self.project.params) if self.project.has_pipeline else {}
 
     def on_params(self, overrides: Overrides) -> Overrides:
         """Lay overrides over params.yaml. A recipe takes its place in the sections that it sets."""

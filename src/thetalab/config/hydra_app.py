@@ -13,7 +13,7 @@ from thetalab.config.composition import Composer
 from thetalab.config.overrides import parse_sweep, spell
 from thetalab.config.record import Overrides
 
-_STOCK = "basic"
+Launcher = Callable[[Sequence[Callable[[], None]]], None]
 
 
 def recipe_sweep(composer: Composer, overrides: Overrides) -> dict[str, list[Any]]:
@@ -35,15 +35,13 @@ def show(composer: Composer, overrides: Overrides, arguments: Sequence[str]) -> 
     _main(composer, refuse, [*chosen, "+resolved=settings", *arguments])
 
 
-def launcher(
-    composer: Composer, arguments: Sequence[str]
-) -> Callable[[Sequence[Callable[[], None]]], None] | None:
+def launcher(composer: Composer, arguments: Sequence[str]) -> Launcher | None:
     """A function that runs jobs through the launcher that the arguments or conf/ choose, if any is chosen."""
     choices = {**composer.files.chosen_by({}).hydra["runtime"]["choices"]}
     choices |= dict(argument.lstrip("+").split("=", 1) for argument in arguments if "=" in argument)
-    if choices["hydra/sweeper"] != _STOCK:
+    if choices["hydra/sweeper"] != "basic":
         raise UserError("Only Hydra's basic sweeper is supported. `thetalab fit` searches adaptively.")
-    if choices["hydra/launcher"] == _STOCK:
+    if choices["hydra/launcher"] == "basic":
         return None
 
     def launch(jobs: Sequence[Callable[[], None]]) -> None:

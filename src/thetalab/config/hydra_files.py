@@ -62,23 +62,15 @@ class HydraFiles:
         chosen = {group: str(overrides[group]) for group in CHOICES if overrides.get(group) is not None}
         # Hydra takes a tenth of a second for each set of choices, and a search makes a dozen. A file that
         # fills its own section and nothing else needs no composing, so it is laid over the others' result.
-        apart = {} if "experiment" in chosen else self._standing_alone(chosen)
-        for group, choice in chosen.items():
-            self.path(group, choice)
+        sections = {group: self._section_in(group, choice) for group, choice in chosen.items()}
+        is_plain = chosen and "experiment" not in chosen and self._groups_keep_apart
+        apart = {group: section for group, section in sections.items() if section and is_plain}
         arguments = tuple(f"{group}={choice}" for group, choice in chosen.items() if group not in apart)
         if arguments not in self._composed:
             self._composed[arguments] = self.compose(arguments)
         rest = self._composed[arguments]
         choices = rest.choices | {group: chosen[group] for group in apart}
         return Composition(choices, rest.settings | apart, rest.hydra)
-
-    def _standing_alone(self, chosen: dict[str, str]) -> State:
-        sections = {group: self._section_in(group, choice) for group, choice in chosen.items()}
-        return {
-            group: section
-            for group, section in sections.items()
-            if section and group not in self._set_elsewhere
-        }
 
     def _section_in(self, group: str, choice: str) -> State | None:
         """None for a file that only Hydra can compose."""
@@ -93,25 +85,20 @@ class HydraFiles:
                     section = {} if "defaults" in base or shared_mapping else base | given
                 case _:
                     section = {}
-            self._sections[group, choice] = defaults_of(group, section) | section if section else None
+            is_section = section and group in GROUPS
+            self._sections[group, choice] = defaults_of(group, section) | section if is_section else None
         return self._sections[group, choice]
 
     @cached_property
-    def _set_elsewhere(self) -> set[str]:
-        """The groups whose sections config.yaml, or a file with a package of its own, may have a part in."""
-        primary = _load(self.folders[0] / "config.yaml")
+    def _groups_keep_apart(self) -> bool:
+        """Whether no group's section takes keys from config.yaml, or from a file with its own package."""
+        own, stock = (_load(self.folders[at] / "config.yaml") for at in (0, -1))
         files = (
-            path for folder in self.folders for group in GROUPS for path in (folder / group).glob("*.yaml")
+            path for folder in self.folders for group in GROUPS for path in folder.glob(f"{group}/*.yaml")
         )
-        unusual = [
-            entry
-            for entry in primary.get("defaults", [])
-            if entry not in ("_self_", {"experiment": None})
-            and not (isinstance(entry, dict) and all(key in GROUPS or "hydra/" in key for key in entry))
-        ]
-        if unusual or any(b"@package" in path.read_bytes() for path in files):
-            return set(GROUPS)
-        return set(primary)
+        if any(b"@package" in path.read_bytes() for path in files):
+            return False
+        return own.get("defaults") == stock["defaults"] and not own.keys() & GROUPS
 
     def compose(self, arguments: Sequence[str]) -> Composition:
         try:

@@ -8,8 +8,6 @@ from thetalab.base.arrays import State
 
 Overrides: TypeAlias = dict[str, Any]
 
-_NOT_SETTINGS = ("identity", "choices", "hashes", "members")
-
 
 @dataclass(frozen=True)
 class ConfigRecord:
@@ -52,10 +50,9 @@ class ConfigRecord:
             return Path(path).name.partition(".")[0]
         return "table" if self.get("data.name") == "file" else str(self.get("data.name"))
 
-    def to_state(self) -> State:
-        return {"identity": self.identity, "choices": self.choices, "hashes": self.hashes, **self.settings}
-
     @classmethod
     def from_state(cls, state: State) -> Self:
-        settings = {name: section for name, section in state.items() if name not in _NOT_SETTINGS}
+        """From the form in which earlier releases stored it."""
+        others = ("identity", "choices", "hashes", "members")
+        settings = {name: section for name, section in state.items() if name not in others}
         return cls(state["identity"], state["choices"], settings, state["hashes"])

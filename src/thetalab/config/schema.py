@@ -13,37 +13,15 @@ from thetalab.base.errors import UserError
 from thetalab.base.files import write_text
 from thetalab.base.hashing import digest
 from thetalab.config.record import ConfigRecord
-from thetalab.config.sections import (
-    SEARCH,
-    SECTIONS,
-    EvaluationOptions,
-    PenaltyOptions,
-    TrainingOptions,
-    defaults_of,
-    section_type,
-)
-from thetalab.data.options import DataOptions, SplitOptions
+from thetalab.config.sections import SEARCH, SECTIONS, Sections, defaults_of, section_type
 from thetalab.data.target import Target
 from thetalab.evaluation.options import check_metric
-from thetalab.features.options import FeatureOptions, ScalingOptions
 from thetalab.models.families import Family, find_family, resolve_model
 from thetalab.models.fitting import check_pairing
-from thetalab.models.specs import ModelSpec, OptimizerSpec
-
-_STRICT = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
 @dataclass(frozen=True)
-class Config:
-    data: DataOptions
-    split: SplitOptions
-    features: FeatureOptions
-    scaling: ScalingOptions
-    model: ModelSpec
-    optimizer: OptimizerSpec
-    regularization: PenaltyOptions
-    training: TrainingOptions
-    evaluation: EvaluationOptions
+class Config(Sections):
     choices: dict[str, str] = field(repr=False)
     """The file that was chosen in each group of conf/."""
     hashes: dict[str, str] = field(repr=False)
@@ -110,7 +88,9 @@ class Config:
             target.require_positive()
 
     def to_state(self) -> State:
-        return self.record.to_state() | {"members": [member.to_state() for member in self.members]}
+        """With each section at the top, where dvc.yaml names it."""
+        about = {"identity": self.identity, "choices": self.choices, "hashes": self.hashes}
+        return about | self.record.settings | {"members": [member.to_state() for member in self.members]}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -128,7 +108,8 @@ class Config:
 @cache
 def _adapter(kind: Any) -> TypeAdapter[tuple[Any]]:
     # Pydantic takes a config for a plain dataclass only inside a container.
-    return TypeAdapter(tuple[kind], config=_STRICT)
+    strict = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+    return TypeAdapter(tuple[kind], config=strict)
 
 
 def _typed(section: str, values: State) -> Any:

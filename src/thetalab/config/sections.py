@@ -2,7 +2,7 @@
 
 from dataclasses import MISSING, dataclass, fields
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, get_type_hints
 
 from thetalab.base.arrays import State
 from thetalab.base.errors import UserError
@@ -92,17 +92,20 @@ class EvaluationOptions(ThresholdRule):
             raise UserError(f"evaluation.curve_points must be 0 or more, not {self.curve_points}.")
 
 
-SECTIONS: dict[str, type] = {
-    "data": DataOptions,
-    "split": SplitOptions,
-    "features": FeatureOptions,
-    "scaling": ScalingOptions,
-    "model": ModelSpec,
-    "optimizer": OptimizerSpec,
-    "regularization": PenaltyOptions,
-    "training": TrainingOptions,
-    "evaluation": EvaluationOptions,
-}
+@dataclass(frozen=True)
+class Sections:
+    data: DataOptions
+    split: SplitOptions
+    features: FeatureOptions
+    scaling: ScalingOptions
+    model: ModelSpec
+    optimizer: OptimizerSpec
+    regularization: PenaltyOptions
+    training: TrainingOptions
+    evaluation: EvaluationOptions
+
+
+SECTIONS: dict[str, type] = get_type_hints(Sections)
 
 
 def section_type(section: str, name: str | None) -> type:

@@ -1,14 +1,16 @@
 """Runs and model versions as plain values, on their way into the store and out of it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Literal, NotRequired, TypeAlias, TypedDict
+from pathlib import Path
+from typing import NotRequired, TypedDict
 
 from thetalab.base.errors import UserError
 from thetalab.tracking.models.model_interface import ModelInterface
 
-ColumnType: TypeAlias = Literal["double", "long", "boolean", "string", "datetime"]
+Metrics = list[tuple[str, int, float]]
+"""The name, step and value of each."""
 
 
 def run_link(key: str) -> str:
@@ -34,7 +36,7 @@ class DatasetInfo(TypedDict):
     name: str
     digest: str
     source: str
-    columns: NotRequired[dict[str, ColumnType]]
+    columns: NotRequired[dict[str, str]]
 
 
 @dataclass(frozen=True)
@@ -53,12 +55,11 @@ class Record:
     tags: dict[str, str] = field(default_factory=dict)
     run_tags: dict[str, str] = field(default_factory=dict)
     """Tags whose value is another record's key, which is logged as that run's id."""
-    metrics: list[tuple[str, int, float]] = field(default_factory=list)
-    """Name, step and value."""
+    metrics: Metrics = field(default_factory=list)
     dataset: DatasetInfo | None = None
-    files: list[str] = field(default_factory=list)
+    files: Sequence[str | Path] = ()
     """Paths that are absolute or relative to the project's home."""
-    model: str | None = None
+    model: str | Path | None = None
     """A model file to log as a pyfunc model too."""
     model_interface: ModelInterface | None = None
     """`Tracker.log` fills this in."""
@@ -69,7 +70,7 @@ class RunQuery:
     """Which runs to list, newest first."""
 
     tags: Mapping[str, str | None] = field(default_factory=dict)
-    """A run must have each of these. None stands for any value."""
+    """A run must have each of these. A value is a hash or a plain word, and None stands for any."""
     status: RunStatus | None = None
     id_prefix: str = ""
     everywhere: bool = False
@@ -93,7 +94,3 @@ class RegisteredVersion:
     name: str
     version: str
     run_id: str | None
-
-    @property
-    def address(self) -> str:
-        return f"models:/{self.name}/{self.version}"

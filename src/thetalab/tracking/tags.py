@@ -4,7 +4,6 @@
 KEY = "thetalab.key"
 IDENTITY = "thetalab.identity"
 COMPARABLE = "thetalab.comparable"
-LEAKS = "thetalab.leaks"
 SWEEP = "thetalab.sweep"
 BEST_RUN = "thetalab.best_run"
 RECOMMENDED_RUN = "thetalab.recommended_run"
@@ -29,36 +28,9 @@ TEST_USED = "thetalab.test_opened"
 TEST_USE_PREFIX = "thetalab.test_opened_at."
 """Each use of the test rows adds a tag whose name is this and the time."""
 
-# People read these in MLflow's UI.
+# People read these in MLflow's UI, beside others that nothing reads back.
 DATA_HASH = "data_hash"
-CODE_HASH = "code_hash"
-COMMAND = "command"
-MODEL = "model"
-MEMBERS = "members"
 TASK = "task"
-OPTIMIZER = "optimizer"
-FIT_STATUS = "fit_status"
-VERDICT = "verdict"
-WARNINGS = "warnings"
-ERROR = "error"
-BEST = "best"
-CHOSEN = "chosen"
-CURVE_OF = "learning_curve_of"
-TRIALS = "trials"
-DVC_EXPERIMENT = "dvc_experiment"
-
-# A registered version says with these what it predicts.
-TABLE = "thetalab.table"
-TARGET_COLUMNS = "thetalab.target_columns"
 
 CREATOR = "thetalab.created"
 """Marks an experiment that thetalab created. Those of release 0.1.0 are known only by their runs."""
-
-# MLflow gives these a meaning of its own.
-DESCRIPTION = "mlflow.note.content"
-MODEL_VERSIONS = "mlflow.modelVersions"
-PARENT_RUN = "mlflow.parentRunId"
-USER = "mlflow.user"
-SOURCE = "mlflow.source.name"
-EXPERIMENT_KIND = "mlflow.experimentKind"
-DATASET_CONTEXT = "mlflow.data.context"

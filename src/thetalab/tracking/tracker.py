@@ -5,15 +5,15 @@ store is read directly, and a command that only reads it never starts that proce
 """
 
 import math
+import os
 import re
 import sqlite3
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from types import TracebackType
 from typing import Any, Self
 
 from thetalab.base.errors import UserError
@@ -61,7 +61,7 @@ class Tracker:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         self._quiet |= error is not None  # The command's own error is the one to read.
         try:
             if self.outbox.waiting() and time.monotonic() - self._failed_at > _RETRY_SECONDS:
@@ -75,10 +75,10 @@ class Tracker:
             if self._process:
                 self._process.end()
 
-    def connect(self) -> None:
+    def connect(self) -> Future[None]:
         """Open the store in the background. A `reading` command that will write calls this early."""
         self._start_process()
-        self._queue.submit(self._flush_unless_failed)
+        return self._queue.submit(self._flush_unless_failed)
 
     def log(self, record: Record) -> None:
         if record.model:
@@ -90,35 +90,29 @@ class Tracker:
 
     def wait(self) -> None:
         """Return once MLflow has opened the store and logged all that waits, or raise why it cannot."""
-        self._start_process()
-        self._queue.submit(self._flush_unless_failed).result()
+        self.connect().result()
         if self._error:
             raise self._error
 
-    def runs(
-        self,
-        tags: Mapping[str, str | None],
-        limit: int | None = None,
-        *,
-        status: RunStatus | None = None,
-        everywhere: bool = False,
-    ) -> list[StoredRun]:
-        """The runs that have all these tags, newest first. `RunQuery` describes the arguments."""
-        return list(self._read("runs", RunQuery(tags, status, everywhere=everywhere, limit=limit)))
+    def runs(self, tags: Mapping[str, str | None], **query: Any) -> list[StoredRun]:
+        """The runs that have all these tags, newest first. The keywords are `RunQuery`'s."""
+        return list(self._read("runs", RunQuery(tags, **query)))
 
-    def runs_if_reachable(
-        self, tags: Mapping[str, str | None], limit: int | None = None, *, everywhere: bool = False
-    ) -> list[StoredRun]:
+    def runs_if_reachable(self, tags: Mapping[str, str | None], **query: Any) -> list[StoredRun]:
         try:
-            return self.runs(tags, limit, everywhere=everywhere)
+            return self.runs(tags, **query)
         except StoreError as error:
             self._report(error)
             return []
 
+    def newest(self, tags: Mapping[str, str | None]) -> StoredRun | None:
+        """None if no run has these tags, or if the store is out of reach."""
+        return next(iter(self.runs_if_reachable(tags, limit=1)), None)
+
     def run(self, id_prefix: str) -> StoredRun:
         """The run with this id, or with an id that starts so, as the leaderboard shows it."""
         possible = re.fullmatch("[0-9a-f]+", id_prefix)
-        matches: list[StoredRun] = self._read("runs", RunQuery(id_prefix=id_prefix)) if possible else []
+        matches = self.runs({}, id_prefix=id_prefix) if possible else []
         if possible and not matches:  # A final model's name shows the start of its file's hash.
             matches = [run for run in self.runs({SEARCH: None}) if run.tags[KEY].startswith(id_prefix)]
         if len(matches) != 1:
@@ -158,7 +152,7 @@ class Tracker:
 
     def _readable(self) -> EmbeddedStore | None:
         """The embedded store, if that is the one in use, once it holds all that was logged."""
-        if not self._embedded or location.has_separate_registry():
+        if not self._embedded or os.environ.get("MLFLOW_REGISTRY_URI"):
             return None
         if self.failed or self.outbox.waiting():
             self.wait()

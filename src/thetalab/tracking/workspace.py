@@ -53,9 +53,6 @@ class Workspace:
 
         return DiskCache(self.project, self._restore)
 
-    def relative(self, path: Path) -> str:
-        return path.relative_to(self.project.home).as_posix()
-
     def _restore(self, identity: str, file: Path) -> None:
         (run,) = self.tracker.runs({tags.IDENTITY: identity}, limit=1)
         self.tracker.download(run.run_id, file.name, file)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from thetalab.base.archive import save_record
 from thetalab.base.errors import UserError
@@ -28,17 +29,20 @@ def adopt(workspace: Workspace, config: ConfigRecord, result: Result, model_file
     before = project.params.read_text(encoding="utf-8")
     write_params(project.params, overrides_of(config, workspace.composer))
     try:
-        # A trial's `train` stage leaves what another threshold would need, which no run keeps.
-        done = dvc(root, "repro", "split" if is_search else "train")
-        if done:
+        # DVC runs the stages, since a user's script may write more. Each is handed its outputs, ready made.
+        with TemporaryDirectory() as handed:
+            trained, evaluated = Path(handed, "train"), Path(handed, "evaluate")
             if is_search:
-                save_record(root / FIT, Trial(result, load_predictor(model_file)))
-            copy_together({root / RESULT / MODEL_FILE: model_file})
-            save_outcome(result, root / RESULT)
-            write_plot_data(result, root / ARTIFACTS)
-            done = dvc(root, "commit", "--force", "--quiet", "train", "evaluate", "track")
-        if not done:
-            raise UserError("DVC failed, as it says above. params.yaml is as it was.")
+                save_record(trained / FIT, Trial(result, load_predictor(model_file)))
+            copy_together({evaluated / RESULT / MODEL_FILE: model_file})
+            save_outcome(result, evaluated / RESULT)
+            write_plot_data(result, evaluated / ARTIFACTS)
+            Path(handed, "track", ARTIFACTS).mkdir(parents=True)  # The run is in the store already.
+            # A trial's `train` stage leaves what another threshold would need, which no run keeps.
+            made, taken = ("split", ["train", "evaluate"]) if is_search else ("train", ["evaluate"])
+            forced = ["repro", "--force", "--single-item", *taken, "track"]
+            if not (dvc(root, "repro", made) and dvc(root, *forced, quiet=True, handed=handed)):
+                raise UserError("DVC failed, as it says above. params.yaml is as it was.")
     except BaseException:
         write_text(project.params, before)
         raise

@@ -62,7 +62,7 @@ def _champion(workspace: Workspace, name: str) -> Champion | None:
     version = workspace.tracker.registered(name, ALIAS) or workspace.tracker.registered(name)
     if version is None:
         return None
-    (predictor, file_hash), result = fetch_model(workspace, version.address), None
+    (predictor, file_hash), result = fetch_model(workspace, f"models:/{name}/{version.version}"), None
     with suppress(UserError):
         run = trial_run(workspace, version.run_id or "-")
         # Earlier releases rewrote the run of a `fit` that was repeated, which then describes another model.

@@ -15,14 +15,20 @@ from thetalab.base.hashing import digest
 from thetalab.base.project import Project
 from thetalab.config.commands import overrides_of, run_command
 from thetalab.config.composition import Composer
+from thetalab.config.flags import flag_overrides
+from thetalab.config.overrides import parse_sweep
+from thetalab.config.record import Overrides
+from thetalab.config.sections import SEARCH
+from thetalab.data.files.typed_tables import table_digest
+from thetalab.diagnostics.split_checks import check_split
 from thetalab.predictor.model_file import MODEL_FILE, save_predictor
-from thetalab.report.content.commands import fit_command
-from thetalab.report.files import REPORT_FILE, page_of
+from thetalab.report.files import REPORT_FILE
+from thetalab.search.plan import Plan
 from thetalab.tracking.workspace import Workspace
-from thetalab.workflows.fit_config import plan_of
-from thetalab.workflows.fit_options import SEARCH_OPTIONS, FitOptions
+from thetalab.training.steps import ingest
+from thetalab.workflows.fit_options import FitOptions
 from thetalab.workflows.outputs import require_harmless
-from thetalab.workflows.search import SearchCall, SearchReport, run_search
+from thetalab.workflows.search import SearchReport, run_search
 
 _FILES = (MODEL_FILE, REPORT_FILE, "summary.json")
 
@@ -31,14 +37,53 @@ def fit_table(options: FitOptions, workspace: Workspace | None) -> SearchReport:
     """Without a workspace, nothing is logged or cached."""
     project, out = workspace.project if workspace else Project.find(), options.out
     with _reserved(out, project, options.flags.get("data")) if out else nullcontext():
-        plan, notes = plan_of(options, project)
-        command = fit_command(options.flags, {name: getattr(options, name) for name in SEARCH_OPTIONS})
-        model_path = str(out / MODEL_FILE) if out else None
-        call = SearchCall(options.jobs, options.cluster, options.started, command, model_path)
-        found = run_search(plan, notes, call, workspace)
+        plan, notes = plan_of(options, workspace.composer if workspace else Composer(project))
+        found = run_search(plan, notes, options, workspace)
         if out:
             _write(out, found, plan.composer)
     return found
+
+
+def plan_of(options: FitOptions, composer: Composer) -> tuple[Plan, list[str]]:
+    """Its config, which is `model=search`, and its rows, with notes on what the checks of the split found."""
+    project = composer.project
+    if options.table is not None:
+        composer = Composer(project, table_digest=table_digest(options.table))
+    search = {f"model.{name}": getattr(options, name) for name in ("choose", "budget", "seed")}
+    search |= {"data": "file", "model": SEARCH, "model.models": list(options.models)}
+
+    def read(split: Overrides) -> Plan:
+        overrides = search | flag_overrides(options.flags, project) | split | _settings(options)
+        if composer.has(overrides, "split", "seed"):
+            overrides.setdefault("split.seed", options.seed)
+        config = composer.compose(overrides)
+        return Plan(composer, config, ingest(config, project, options.table))
+
+    plan = read(_split(options.group, options.time_column))
+    if plan.config.split.name != "random":
+        return plan, []
+    found = check_split(plan.dataset, plan.config.features, plan.config.split)
+    if found.time_column and options.split == "auto" and "split" not in _settings(options):
+        return read(_split(None, found.time_column)), found.notes_if_split_by_time
+    return plan, found.notes
+
+
+def _split(group: str | None, time_column: str | None) -> Overrides:
+    if time_column is not None:
+        return {"split": "time", "split.column": time_column, "split.group": group}
+    return {} if group is None else {"split": "group", "split.column": group}
+
+
+def _settings(options: FitOptions) -> Overrides:
+    """Those of `--set`."""
+    settings = dict(options.set) if isinstance(options.set, dict) else {}
+    for key, values in ({} if settings else parse_sweep(list(options.set))).items():
+        if len(values) > 1:
+            raise UserError(f"--set takes one value for {key}. Write a list as [a,b].")
+        settings[key] = values[0]
+    if "model" in settings:
+        raise UserError("`fit` chooses the model. Name those that it may try with --models.")
+    return settings
 
 
 @contextmanager
@@ -62,7 +107,7 @@ def _write(out: Path, found: SearchReport, composer: Composer) -> None:
     with ExitStack() as stack:
         model_file, page_file, summary_file = (stack.enter_context(replacing(out / name)) for name in _FILES)
         save_predictor(found.predictor, model_file)
-        write_text(page_file, found.page or page_of(found.report))
+        write_text(page_file, found.page)
         write_text(summary_file, json.dumps(_summary(found, composer), indent=2, ensure_ascii=False) + "\n")
 
 

@@ -1,4 +1,7 @@
-"""What `fit` is asked to do, by the command's flags or by the keywords of `thetalab.fit`."""
+"""What `fit` is asked to do, by the command's flags or by the keywords of `thetalab.fit`.
+
+A search that has its config already takes from here only where it runs, and the folder of its model.
+"""
 
 import time
 from collections.abc import Sequence
@@ -14,7 +17,7 @@ SplitName = Literal["auto", "random"]
 
 @dataclass(frozen=True, kw_only=True)
 class FitOptions:
-    flags: dict[str, Any]
+    flags: dict[str, Any] = field(default_factory=dict)
     """Those that are settings, such as `target` and `cost_fp`. `data` is the table's path."""
     table: object = None
     """The table itself, where it is in memory."""

@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 from thetalab.base.errors import UserError
+from thetalab.base.files import copy_together
 from thetalab.base.project import Project, template_folder
 from thetalab.config.commands import overrides_of
 from thetalab.config.composition import Composer
@@ -40,8 +41,7 @@ def create_project(folder: Path, overrides: Overrides) -> list[str]:
     dataset = ingest(config, composer.project)
     notes = [*dataset.notes, *scale(config, dataset).notes]
 
-    for target, source in copies.items():
-        _copy(source, target)
+    copy_together(copies)
     write_params(folder / "params.yaml", overrides_of(config.record, composer) | place)
     return [*notes, *_put_under_version_control(folder, table)]
 
@@ -57,12 +57,6 @@ def stock_files() -> list[str]:
     ]
 
 
-def _copy(source: Path, target: Path) -> None:
-    """Contents only: an installed package's files may be read-only."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(source, target)
-
-
 def _put_under_version_control(folder: Path, table: Path | None) -> list[str]:
     for name in _APPENDED:
         with (folder / name).open("ab") as file:
@@ -74,9 +68,10 @@ def _put_under_version_control(folder: Path, table: Path | None) -> list[str]:
     if not inside and not _git(folder, "init"):
         raise UserError(f"The project is made, but `git init` failed in {folder}.")
     if not (folder / ".dvc").exists():
-        for name in (".dvc/config", ".dvc/.gitignore"):
-            _copy(template_folder() / name, folder / name)
-    if table and not dvc(folder, "add", "--quiet", str(table)):
+        copy_together(
+            {folder / name: template_folder() / name for name in (".dvc/config", ".dvc/.gitignore")}
+        )
+    if table and not dvc(folder, "add", str(table), quiet=True):
         raise UserError(f"The project is made, but DVC could not take {table.name}, as it says above.")
     if inside:
         return [

@@ -14,13 +14,13 @@ from thetalab.data.dataset import Dataset
 from thetalab.evaluation.options import metric_label
 from thetalab.evaluation.predictions import Predictions
 from thetalab.predictor.model_file import MODEL_FILE, load_predictor
-from thetalab.report.content.assembly import with_test
+from thetalab.report import terminal
 from thetalab.report.content.parts import Report
 from thetalab.report.files import REPORT_FILE, report_path
 from thetalab.tracking import tags
-from thetalab.tracking.records import Record, StoredRun
+from thetalab.tracking.records import StoredRun
 from thetalab.tracking.runs.history import fetch_outcome, fetch_predictor, trial_run
-from thetalab.tracking.runs.test_uses import count_test_uses, record_test_use
+from thetalab.tracking.runs.test_uses import count_test_uses
 from thetalab.tracking.workspace import Workspace
 from thetalab.training.result import Failure, Result, Trial
 from thetalab.training.scoring import require_test_rows, score_test_rows
@@ -29,8 +29,9 @@ from thetalab.workflows.adoption import adopt
 from thetalab.workflows.champion import ALIAS, find_champion
 from thetalab.workflows.compare import stored_leaderboard
 from thetalab.workflows.contest import Contestant, hold_contest
+from thetalab.workflows.publish import publish_trial
 from thetalab.workflows.rerun import dataset_of, search_that_chose
-from thetalab.workflows.run import complete, publish, republish_tested, train_unless_done
+from thetalab.workflows.run import complete, train_unless_done
 from thetalab.workflows.upgrade import require_upgraded
 
 
@@ -52,16 +53,7 @@ class Challenger:
     """None for the model of a search, whose own report stands."""
 
 
-@dataclass(frozen=True)
-class Promoted:
-    challenger: Challenger
-    name: str
-    version: str
-    comparison: list[str]
-    adopted: bool
-
-
-def promote(workspace: Workspace, run_id: str | None, name: str | None, *, force: bool = False) -> Promoted:
+def promote(workspace: Workspace, run_id: str | None, name: str | None, *, force: bool = False) -> None:
     require_upgraded(workspace.project)
     run_id = run_id or stored_leaderboard(workspace).board.pick.run_id
     assert run_id
@@ -84,12 +76,25 @@ def promote(workspace: Workspace, run_id: str | None, name: str | None, *, force
     if adopted := workspace.project.has_pipeline and not result.config.in_memory:
         adopt(workspace, challenger.config, result, challenger.model_file)
     about = {
-        tags.TABLE: result.config.get("data.path") or result.config.data_name,
-        tags.TARGET_COLUMNS: json.dumps(result.target.columns, ensure_ascii=False),
+        "thetalab.table": result.config.get("data.path") or result.config.data_name,
+        "thetalab.target_columns": json.dumps(result.target.columns, ensure_ascii=False),
     }
     description = f"Test {metric_label(result.metric)}: {number(challenger.test_score)}."
     version = workspace.tracker.register(challenger.key, name, ALIAS, tags=about, description=description)
-    return Promoted(challenger, name, version, comparison, adopted)
+
+    if challenger.report:
+        terminal.print_warnings(challenger.report.warnings)
+        terminal.print_scores(challenger.report)
+    terminal.say(challenger.test_note)
+    if comparison:
+        terminal.say("\n" + "\n".join(comparison))
+    terminal.say(f"\nRegistered version {version} as models:/{name}@{ALIAS}")
+    terminal.say(f"Report: {terminal.shown(challenger.report_path)}")
+    if adopted:
+        terminal.say(
+            "params.yaml and the pipeline's outputs now hold this model. To keep it, commit "
+            "params.yaml, dvc.lock and the table's .dvc file, and run `dvc push`."
+        )
 
 
 def _final_model(workspace: Workspace, run: StoredRun, result: Result) -> Challenger:
@@ -129,16 +134,13 @@ def _tested_trial(workspace: Workspace, run: StoredRun, stored: Result) -> Chall
     assert predictor
     if not math.isclose(result.score, stored.score, rel_tol=1e-3, abs_tol=1e-9):
         log.warning("Its validation score was %s, and is now %s.", number(stored.score), number(result.score))
-    uses = count_test_uses(workspace, result, dataset)
-    published = publish(workspace, trial, dataset, run if is_current else None)
-    record, test = Record(published.key, published.name), score_test_rows(predictor, dataset, result.metric)
-    record_test_use(workspace, record, result, dataset, test, "promote")
-    report = with_test(published.report, result, test, [uses.note])
-    republish_tested(workspace, record, report, published.path)
+    note = count_test_uses(workspace, result, dataset).note
+    test = score_test_rows(predictor, dataset, result.metric)
+    published, report = publish_trial(workspace, trial, dataset, run if is_current else None, test, note)
     model, file = Contestant(predictor, result), workspace.cache.folder(config.identity) / MODEL_FILE
     # An average of folds is stronger than the single folds that spoke on its validation rows.
     unseen = Predictions.joined([result.val.answers, *([] if model.folds else [test.answers])])
     score = test.scores[result.metric]
     return Challenger(
-        record.key, model, file, config.record, dataset, unseen, score, uses.note, published.path, report
+        published.key, model, file, config.record, dataset, unseen, score, note, published.path, report
     )

@@ -1,52 +1,41 @@
 """`model=search`, with its runs and its report: what `fit`, `run` and the `train` stage all do for it."""
 
 import time
-from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
 from thetalab.base.archive import save_record
-from thetalab.base.files import copy_together
-from thetalab.base.messages import log
-from thetalab.config.composition import Composer
+from thetalab.base.files import write_text
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.diagnostics.split_checks import check_split
+from thetalab.predictor.model_file import MODEL_FILE
 from thetalab.predictor.predictor import Predictor
 from thetalab.report import terminal
 from thetalab.report.content.assembly import final_report, with_leaderboard, with_next_steps
+from thetalab.report.content.commands import fit_command
 from thetalab.report.content.parts import Report
 from thetalab.report.content.words import task_in_words
-from thetalab.report.files import REPORT_FILE, page_of, report_path, write_validation_curve
-from thetalab.search.engines import Engine, open_engine, processes_for
+from thetalab.report.files import REPORT_FILE, page_of
+from thetalab.search.engines import open_engine, processes_for
 from thetalab.search.plan import Plan
 from thetalab.search.runner import Runner
 from thetalab.search.search import Deadlines, Searched, search
 from thetalab.selection.leaderboard import Leaderboard
 from thetalab.selection.naming import run_name
-from thetalab.tracking.runs.final_run import FinalRun
 from thetalab.tracking.runs.sweep_log import SweepLog
-from thetalab.tracking.runs.test_uses import TestUses, count_test_uses
+from thetalab.tracking.runs.test_uses import count_test_uses
 from thetalab.tracking.workspace import Workspace
 from thetalab.training.cache import TABLE_FILE, MemoryCache
 from thetalab.training.result import Result
 from thetalab.training.scoring import require_test_rows
 from thetalab.training.workbench import clear_workbench
-
-
-@dataclass(frozen=True)
-class SearchCall:
-    """How a search was asked for. None of it is part of the config."""
-
-    jobs: int | None = None
-    cluster: str | None = None
-    started: float = field(default_factory=time.time)
-    fit_command: str | None = None
-    model_path: str | None = None
-    """Where the user will find the model's file, if not only in the store."""
+from thetalab.workflows.fit_options import SEARCH_OPTIONS, FitOptions
+from thetalab.workflows.publish import publish_final, seal_final
 
 
 @dataclass(frozen=True)
@@ -59,23 +48,22 @@ class SearchReport:
     """Each failed trial, and why it failed."""
     said: list[str]
     """What the user was told as the search began."""
-    test_note: str = ""
-    run: FinalRun | None = None
-    page: str | None = None
+    test_note: str
+    path: Path | None
+    """Where its page belongs among the project's reports, if it was logged."""
+
+    @cached_property
+    def page(self) -> str:
+        return page_of(self.report)
 
     @property
     def later_notes(self) -> list[str]:
         failed = (f"The trial {name} failed, and is left out. {why}" for name, why in self.failures)
         return [*(note for note in self.report.data_notes if note not in self.said), *failed]
 
-    def print(self, path: Path | None = None) -> None:
-        """`path` is that of the user's own copy of the page. Without one, it is put among the reports."""
-        if path is None:
-            assert self.run
-            path = report_path(self.run.workspace.project, self.run.name, self.run.key)
-            copy_together({path: self.run.report})
+    def print(self, page_file: Path) -> None:
         terminal.print_notes(self.later_notes)
-        terminal.print_search(self.board, self.report, path, self.test_note)
+        terminal.print_search(self.board, self.report, page_file, self.test_note)
 
     @property
     def cautions(self) -> list[str]:
@@ -85,56 +73,65 @@ class SearchReport:
         return list(dict.fromkeys(filter(None, found)))
 
 
-def search_config(workspace: Workspace, config: Config, dataset: Dataset, call: SearchCall) -> SearchReport:
-    """For a config that names its split itself."""
+def search_config(
+    workspace: Workspace, config: Config, dataset: Dataset, options: FitOptions
+) -> SearchReport:
+    """Search and print, for a config that names its split itself."""
     notes = check_split(dataset, config.features, config.split).notes if config.split.name == "random" else []
-    return run_search(
-        Plan(Composer(workspace.project, use_params=False), config, dataset), notes, call, workspace
-    )
+    found = run_search(Plan(workspace.composer, config, dataset), notes, options, workspace)
+    assert found.path
+    write_text(found.path, found.page)
+    found.print(found.path)
+    return found
 
 
-def run_search(plan: Plan, notes: list[str], call: SearchCall, workspace: Workspace | None) -> SearchReport:
+def run_search(
+    plan: Plan, notes: list[str], options: FitOptions, workspace: Workspace | None
+) -> SearchReport:
     """`notes` are on the split. Without a workspace, nothing is logged or cached."""
-    require_test_rows(plan.dataset)
-    plan.config.check_target(plan.dataset.target)
-    said = [*plan.dataset.notes, *notes, f"The task is {task_in_words(plan.dataset.target)}."]
-    for note in (*said, _intention(plan)):
-        log.info(note)
-    if workspace is None:
-        searched, runner = _search(plan, call, lambda engine: Runner(MemoryCache(), engine, for_blend=True))
-        return _reported(plan, call, searched, runner, said, notes, None)
-    workspace.composer, dataset = plan.composer, plan.dataset
+    dataset = plan.dataset
+    require_test_rows(dataset)
+    plan.config.check_target(dataset.target)
+    said = [*dataset.notes, *notes, f"The task is {task_in_words(dataset.target)}."]
+    terminal.print_notes([*said, _intention(plan)])
     name = f"{plan.config.record.data_name} fit of {', '.join(dataset.target.columns)}"
-    with SweepLog.open(workspace, plan.key, name) as sweep:
-        candidates = [plan.configure(each.settings).record for each in plan.candidates]
-        sweep.describe("The trials of a search.", candidates, dataset)
-        searched, runner = _search(
-            plan, call, lambda engine: Runner(workspace.cache, engine, sweep.add, for_blend=True)
+    with SweepLog.open(workspace, plan.key, name) if workspace else nullcontext() as sweep:
+        searched, runner = _search(plan, options, sweep)
+        final, board, run, test_note = searched.final, searched.board, None, ""
+        result, chosen = final.outcome, board.pick.result
+        assert isinstance(result, Result)
+        assert result.search
+        assert final.predictor
+        if sweep:
+            uses = count_test_uses(sweep.workspace, chosen, dataset)
+            notes, test_note = [*notes, *uses.warnings], uses.note
+            run = publish_final(
+                sweep.workspace, final, dataset, board.pick.diagnosis, sweep.child(chosen).key
+            )
+            # The final model stands for the chosen trial, so that every id that is shown for it loads it.
+            final_id = {chosen.config.identity: run.run_id} if run.run_id else {}
+            board = board.with_run_ids(sweep.run_ids() | final_id)
+        failures = [(run_name(each, plan.composer), each.message) for each in runner.failures]
+        keywords = {name: getattr(options, name) for name in SEARCH_OPTIONS}
+        typed = fit_command(options.flags, keywords) if options.flags else None
+        report = final_report(plan.composer, final, board.pick.diagnosis, dataset, notes, test_note, typed)
+        report = with_leaderboard(report, board, failures)
+        model_path = str(options.out / MODEL_FILE) if options.out else None
+        report = with_next_steps(report, result, board.pick.run_id, model_path)
+        found = SearchReport(
+            result, final.predictor, board, report, failures, said, test_note, run.path if run else None
         )
-        chosen = searched.board.pick.result
-        uses = count_test_uses(workspace, chosen, dataset)
-        run = FinalRun.log(
-            workspace, searched.final, dataset, searched.board.pick.diagnosis, sweep.child(chosen).key
-        )
-        if plan.config.record.in_memory:  # `promote` needs the rows, which no file holds.
-            save_record(run.folder / TABLE_FILE, dataset)
-        # The final model stands for the chosen trial, so that every id that is shown for it loads it.
-        run_ids = sweep.run_ids() | ({chosen.config.identity: run.run_id} if run.run_id else {})
-        searched = replace(searched, board=searched.board.with_run_ids(run_ids))
-        found = _reported(plan, call, searched, runner, said, notes, uses)
-        page = page_of(found.report)
-        run.add_report(page)
-        copy_together({sweep.folder / REPORT_FILE: run.report})
-        pictures = write_validation_curve(found.report, sweep.folder)
-        sweep.revise_verdicts(found.board)
-        sweep.finish(
-            found.board, found.report.validation_curves, [sweep.folder / REPORT_FILE, *pictures], run.key
-        )
-    assert found.result.search
-    if not found.result.search.config.get("model.skip"):
-        for identity in runner.outcomes:
-            workspace.cache.forget_cross_fit(identity)
-    return replace(found, run=run, page=page)
+        if sweep and run:
+            cache = sweep.workspace.cache
+            if plan.config.record.in_memory:  # `promote` needs the rows, which no file holds.
+                save_record(cache.folder(run.key) / TABLE_FILE, dataset)
+            seal_final(sweep.workspace, run, found.page)
+            write_text(sweep.folder / REPORT_FILE, found.page)
+            sweep.revise_verdicts(board)
+            sweep.finish(board, report, [sweep.folder / REPORT_FILE], run.key)
+            for identity in [] if result.search.config.get("model.skip") else runner.outcomes:
+                cache.forget_cross_fit(identity)
+    return found
 
 
 def _intention(plan: Plan) -> str:
@@ -144,37 +141,20 @@ def _intention(plan: Plan) -> str:
     return f"With {size}: trying {', '.join(models)}, by {judge}."
 
 
-def _search(plan: Plan, call: SearchCall, runner_on: Callable[[Engine], Runner]) -> tuple[Searched, Runner]:
-    deadlines, usual = Deadlines.of(plan.spec.budget, call.started), processes_for(plan.dataset)
+def _search(plan: Plan, options: FitOptions, sweep: SweepLog | None) -> tuple[Searched, Runner]:
+    if sweep:
+        candidates = [plan.configure(each.settings).record for each in plan.candidates]
+        sweep.describe("The trials of a search.", candidates, plan.dataset)
+    deadlines, usual = Deadlines.of(plan.spec.budget, options.started), processes_for(plan.dataset)
     # Starting workers and sending them the table takes about as long again as it took to come this far.
-    hurried = deadlines.trials.moment and 2 * time.time() - call.started > deadlines.trials.moment
+    hurried = deadlines.trials.moment and 2 * time.time() - options.started > deadlines.trials.moment
     # Sums round by how threads share them, so a lone process keeps to the one thread that a worker has.
     threads = threadpool_limits(1) if usual > 1 else nullcontext()
     try:
-        with threads, open_engine(call.jobs or (1 if hurried else usual), call.cluster) as engine:
-            runner = runner_on(engine)
+        with threads, open_engine(options.jobs or (1 if hurried else usual), options.cluster) as engine:
+            runner = Runner(MemoryCache(), engine, for_blend=True)
+            if sweep:
+                runner = replace(runner, cache=sweep.workspace.cache, listener=sweep.add)
             return search(plan, runner, deadlines), runner
     finally:
         clear_workbench()
-
-
-def _reported(
-    plan: Plan,
-    call: SearchCall,
-    searched: Searched,
-    runner: Runner,
-    said: list[str],
-    notes: list[str],
-    uses: TestUses | None,
-) -> SearchReport:
-    final, board, test_note = searched.final, searched.board, uses.note if uses else ""
-    assert isinstance(final.outcome, Result)
-    assert final.predictor
-    failures = [(run_name(each, plan.composer), each.message) for each in runner.failures]
-    notes = [*notes, *(uses.warnings if uses else [])]
-    report = final_report(
-        plan.composer, final, board.pick.diagnosis, plan.dataset, notes, test_note, call.fit_command
-    )
-    report = with_leaderboard(report, board, failures)
-    report = with_next_steps(report, final.outcome, board.pick.run_id, call.model_path)
-    return SearchReport(final.outcome, final.predictor, board, report, failures, said, test_note)

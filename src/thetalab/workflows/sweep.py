@@ -1,21 +1,20 @@
 """A sweep over configs that the user has listed: `thetalab run -m`."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 from thetalab.base.errors import UserError
-from thetalab.base.files import copy_together
 from thetalab.base.hashing import digest
 from thetalab.base.messages import log
 from thetalab.base.project import Project
 from thetalab.base.wording import counted
+from thetalab.config.hydra_app import Launcher
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
+from thetalab.report import terminal
 from thetalab.report.content.assembly import trial_report, with_leaderboard
 from thetalab.report.content.parts import Report
-from thetalab.report.files import REPORT_FILE, report_path, write_report, write_validation_curve
+from thetalab.report.files import REPORT_FILE, report_path, write_report
 from thetalab.search.batches import Batch, batches_of
 from thetalab.search.engines import Engine
 from thetalab.search.runner import Runner
@@ -24,27 +23,9 @@ from thetalab.selection.naming import run_name
 from thetalab.tracking.runs.sweep_log import SweepLog
 from thetalab.tracking.workspace import Workspace
 from thetalab.training.cache import DiskCache
-from thetalab.training.result import Result
 from thetalab.training.steps import finished, ingest
 from thetalab.training.workbench import Workbench, dataset_key, workbench_for
 from thetalab.workflows.verdict import with_cautions
-
-Launcher = Callable[[Sequence[Callable[[], None]]], None]
-
-
-@dataclass(frozen=True)
-class SweptTable:
-    """The trials that were validated on one set of rows."""
-
-    board: Leaderboard
-    report: Report
-    path: Path
-
-
-@dataclass(frozen=True)
-class Swept:
-    tables: list[SweptTable]
-    failures: list[tuple[str, str]]
 
 
 def run_sweep(
@@ -52,8 +33,8 @@ def run_sweep(
     configs: Sequence[Config],
     varied: Sequence[str],
     engine: Engine,
-    launcher: Launcher | None = None,
-) -> Swept:
+    launcher: Launcher | None,
+) -> None:
     """With one of Hydra's launchers, its jobs fill the cache, and the sweep then finds them there."""
     by_identity = {config.identity: config for config in configs}
     groups: dict[str, list[Config]] = {}
@@ -77,54 +58,41 @@ def run_sweep(
                 launcher([partial(_fill_cache, workspace.project, batch, datasets[key]) for batch in batches])
             runner.run(batches, datasets[key])
         failures = [(run_name(each, workspace.composer), each.message) for each in runner.failures]
+        listed = "".join(f"\n- {name}: {message}" for name, message in failures)
+        error = UserError(f"{len(failures)} of {len(configs)} trials failed.{listed}")
         if not runner.results:
-            raise failure_error(failures, len(configs))
+            raise error
 
-        tables, files = [], []
-        for at, board in enumerate(_leaderboards(runner.results, sweep)):
+        # Each set of validation rows has a leaderboard and a report of its own.
+        tables, pages, run_ids = [], [], sweep.run_ids()
+        for at, rows in enumerate(dict.fromkeys(result.comparable for result in runner.results)):
+            board = rank([result for result in runner.results if result.comparable == rows], run_ids)
             config = by_identity[board.pick.result.config.identity]
-            report = _report(sweep, runner, board, config, datasets[dataset_key(config)], failures)
-            files.append(sweep.folder / (f"report_{at + 1}.html" if at else REPORT_FILE))
-            write_report(report, files[-1])
+            report = _report(sweep, runner, board, config, datasets[dataset_key(config)])
+            report = with_leaderboard(report, board, failures)
+            pages.append(sweep.folder / (f"report_{at + 1}.html" if at else REPORT_FILE))
             path = report_path(workspace.project, name, digest(sweep.key, at) if at else sweep.key)
-            copy_together({path: files[-1]})
-            tables.append(SweptTable(board, report, path))
-        first = tables[0]
-        files += write_validation_curve(first.report, sweep.folder)
-        sweep.finish(first.board, first.report.validation_curves, files)
-    return Swept(tables, failures)
+            write_report(report, pages[-1], path)
+            tables.append((board, report, path))
+        board, report, _ = tables[0]
+        sweep.finish(board, report, pages)
+    for board, report, path in tables:
+        terminal.print_notes(report.data_notes)
+        if len(tables) > 1:
+            terminal.say(f"\nOn the rows of {terminal.rows_of(board)}:")
+        terminal.print_search(board, report, path)
+    if failures:
+        raise error
 
 
-def failure_error(failures: Sequence[tuple[str, str]], trials: int) -> UserError:
-    listed = "".join(f"\n- {name}: {message}" for name, message in failures)
-    return UserError(f"{len(failures)} of {trials} trials failed.{listed}")
-
-
-def _leaderboards(results: Sequence[Result], sweep: SweepLog) -> list[Leaderboard]:
-    groups: dict[str, list[Result]] = {}
-    for result in results:
-        groups.setdefault(result.comparable, []).append(result)
-    run_ids = sweep.run_ids()
-    return [rank(group, run_ids) for group in groups.values()]
-
-
-def _report(
-    sweep: SweepLog,
-    runner: Runner,
-    board: Leaderboard,
-    config: Config,
-    dataset: Dataset,
-    failures: list[tuple[str, str]],
-) -> Report:
+def _report(sweep: SweepLog, runner: Runner, board: Leaderboard, config: Config, dataset: Dataset) -> Report:
     workspace, trial = sweep.workspace, runner.cached(config)
     assert trial
     trial = finished(config, trial, workbench_for(dataset, dataset_key(config)))
-    workspace.cache.put(trial)
-    sweep.add(trial.outcome, again=True)
+    runner.add(trial, again=True)
     sweep.revise_verdicts(board)
     report = trial_report(workspace.composer, trial, board.pick.diagnosis, dataset)
-    report = with_cautions(workspace, report, board.pick.result, dataset)
-    return with_leaderboard(report, board, failures)
+    return with_cautions(workspace, report, board.pick.result, dataset)
 
 
 def _fill_cache(project: Project, configs: Sequence[Config], dataset: Dataset) -> None:

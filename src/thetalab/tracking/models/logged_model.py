@@ -7,13 +7,14 @@ from tempfile import TemporaryDirectory
 
 from mlflow import MlflowClient
 from mlflow.entities import LoggedModel, LoggedModelOutput, Metric, Run, RunTag
+from mlflow.utils.mlflow_tags import MLFLOW_SOURCE_NAME
 
 from thetalab.base.hashing import file_digest
 from thetalab.base.project import Project
 from thetalab.tracking import tags
 from thetalab.tracking.models.model_folder import write_model_folder
 from thetalab.tracking.models.model_interface import ModelInterface, interface_of
-from thetalab.tracking.store.artifacts import MODEL_FILE, copy, local_folder, transfer
+from thetalab.tracking.store.artifacts import MODEL_FILE, local_folder, transfer
 from thetalab.tracking.store.failures import ignoring
 
 
@@ -27,7 +28,7 @@ def log_model(
     if not interface or interface["digest"] != contents:
         interface = interface_of(model_file)
     model = client.create_logged_model(
-        run.info.experiment_id, _name_of(run), run_id, {tags.SOURCE: "thetalab"}, run.data.params
+        run.info.experiment_id, _name_of(run), run_id, {MLFLOW_SOURCE_NAME: "thetalab"}, run.data.params
     )
     identifiers = {
         "run_id": run_id,
@@ -37,7 +38,9 @@ def log_model(
     }
     with TemporaryDirectory() as draft:
         write_model_folder(Path(draft), interface, identifiers)
-        _upload(client, model, Path(draft), model_file, project)
+        # A folder on this machine takes the file directly, so that it can be shared with the cache.
+        transfer(model_file, (local_folder(model.artifact_location) or Path(draft)) / MODEL_FILE, project)
+        client.log_model_artifacts(model.model_id, draft)
     client.finalize_logged_model(model.model_id, "READY")
     client.log_outputs(run_id, [LoggedModelOutput(model.model_id, step=0)])
     client.log_batch(
@@ -60,16 +63,6 @@ def _holds(client: MlflowClient, run: Run, contents: str) -> bool:
             folder = local_folder(model.artifact_location)
             return not folder or file_digest(folder / MODEL_FILE) == contents
     return False
-
-
-def _upload(
-    client: MlflowClient, model: LoggedModel, draft: Path, model_file: Path, project: Project
-) -> None:
-    if folder := local_folder(model.artifact_location):
-        transfer(model_file, folder / MODEL_FILE, project)
-    else:
-        copy(model_file, draft / MODEL_FILE)
-    client.log_model_artifacts(model.model_id, str(draft))
 
 
 def _scores(run: Run, model: LoggedModel) -> list[Metric]:

@@ -9,23 +9,18 @@ from typing import Any, Self
 
 from thetalab.base.errors import UserError
 from thetalab.base.files import write_text
+from thetalab.base.hashing import digest
 from thetalab.config.commands import params_of
 from thetalab.config.record import ConfigRecord
 from thetalab.data.dataset import Dataset
-from thetalab.report.content.parts import ValidationCurve
+from thetalab.report.content.parts import Report
+from thetalab.report.files import write_validation_curve
 from thetalab.selection.leaderboard import Leaderboard
 from thetalab.selection.naming import child_name, run_name
 from thetalab.selection.review import review
 from thetalab.tracking import tags
-from thetalab.tracking.records import DatasetInfo, Record, RunStatus, StoredRun, run_link
-from thetalab.tracking.runs.trial_records import (
-    Metrics,
-    dataset_info,
-    finite,
-    run_key,
-    trial_record,
-    verdict_tags,
-)
+from thetalab.tracking.records import Metrics, Record, RunStatus, StoredRun, run_link
+from thetalab.tracking.runs.trial_records import dataset_info, trial_record, with_verdict
 from thetalab.tracking.workspace import Latest, Workspace, remember
 from thetalab.training.result import Outcome
 
@@ -37,7 +32,7 @@ class SweepLog:
     name: str
     varied: Sequence[str]
     _logged: set[str] = field(default_factory=set)
-    _datasets: dict[str, DatasetInfo] = field(default_factory=dict)
+    _datasets: dict[str, Dataset] = field(default_factory=dict)
 
     @classmethod
     @contextmanager
@@ -52,7 +47,7 @@ class SweepLog:
             try:
                 yield sweep
             except UserError as error:
-                sweep.log(status=RunStatus.FAILED, tags={tags.ERROR: str(error)})
+                sweep.log(status=RunStatus.FAILED, tags={"error": str(error)})
                 failure = error
         if failure:
             raise failure
@@ -67,26 +62,24 @@ class SweepLog:
 
     def describe(self, description: str, configs: Sequence[ConfigRecord], dataset: Dataset) -> None:
         """Give the parent its data set, and as params the values that these trials try."""
-        info = self._datasets[configs[0].hashes["data"]] = dataset_info(configs[0], dataset)
+        self._datasets[configs[0].hashes["data"]], info = dataset, dataset_info(configs[0], dataset)
         by_trial = [params_of(config, dataset.target.task) for config in configs]
         keys = dict.fromkeys(key for params in by_trial for key in params)
         params = {key: ",".join(dict.fromkeys(each[key] for each in by_trial if key in each)) for key in keys}
         self.log(status=RunStatus.RUNNING, description=description, params=params, dataset=info)
 
-    def child(self, outcome: Outcome, **fields: Any) -> Record:
-        """A record that adds to a trial's run."""
+    def child(self, outcome: Outcome) -> Record:
+        """The key and the name of a trial's run. It has one of its own in each sweep that holds it."""
         name = child_name(outcome, self.workspace.composer, self.varied)
-        return Record(run_key(outcome.config, self.key), name, **fields)
+        return Record(digest(outcome.config.identity, self.key), name)
 
     def add(self, outcome: Outcome, again: bool = False) -> None:
         if again or outcome.config.identity not in self._logged:
             self._logged.add(outcome.config.identity)
-            diagnosis = review(outcome) if outcome.evidence else None
-            record = trial_record(
-                self.workspace, outcome, self.child(outcome).name, diagnosis, (self.key, self.name)
-            )
-            info = self._datasets.get(outcome.config.hashes["data"], record.dataset)
-            self.workspace.tracker.log(replace(record, dataset=info))
+            child, dataset = self.child(outcome), self._datasets[outcome.config.hashes["data"]]
+            record = trial_record(self.workspace, outcome, dataset, child.key, child.name)
+            record = replace(record, parent=(self.key, self.name), tags=record.tags | {tags.SWEEP: self.key})
+            self.workspace.tracker.log(with_verdict(record, review(outcome)) if outcome.evidence else record)
 
     def run_ids(self) -> dict[str, str]:
         return {identity: run.run_id for identity, run in self._children().items()}
@@ -95,32 +88,29 @@ class SweepLog:
         """Each trial was logged with the verdict on it alone, before the best run was known."""
         for standing in board.standings:
             if standing.diagnosis.verdict != review(standing.result).verdict:
-                self.workspace.tracker.log(self.child(standing.result, tags=verdict_tags(standing.diagnosis)))
+                self.workspace.tracker.log(with_verdict(self.child(standing.result), standing.diagnosis))
 
-    def finish(
-        self, board: Leaderboard, curves: Sequence[ValidationCurve], files: Sequence[Path], final: str = ""
-    ) -> None:
-        """Give the parent the leaderboard, the first validation curve and these files.
+    def finish(self, board: Leaderboard, report: Report, pages: Sequence[Path], final: str = "") -> None:
+        """Give the parent the leaderboard, the report's first validation curve and these pages.
 
         A search names the key of its `final` model's run. Its page links there, and names no best trial.
         """
         write_text(self.folder / "leaderboard.json", json.dumps(board.to_json(), indent=2))
-        leader, trials = board.pick if final else board.best, len(self._logged)
-        label, named = (tags.CHOSEN, tags.CHOSEN_RUN) if final else (tags.BEST, tags.BEST_RUN)
-        run_tags = {
-            named: run_key(leader.result.config, self.key),
-            tags.RECOMMENDED_RUN: final or run_key(board.pick.result.config, self.key),
-        }
-        if not final:
-            remember(self.workspace.project, Latest(leader.result.comparable))
+        label, leader = ("chosen", board.pick.result) if final else ("best", board.best.result)
+        if final:
+            named = {tags.CHOSEN_RUN: self.child(leader).key, tags.FINAL_RUN: final}
+        else:
+            named = {tags.BEST_RUN: self.child(leader).key}
+            remember(self.workspace.project, Latest(leader.comparable))
         self.log(
             description=f"The trials of a search. Use [its final model]({run_link(final)})." if final else "",
-            tags={label: run_name(leader.result, self.workspace.composer), tags.TRIALS: str(trials)},
-            run_tags=run_tags | ({tags.FINAL_RUN: final} if final else {}),
-            metrics=finite(
-                [(f"{label}_val_{board.metric}", trials, leader.result.score), *_curve_metrics(curves[:1])]
-            ),
-            files=[self.workspace.relative(file) for file in (self.folder / "leaderboard.json", *files)],
+            tags={label: run_name(leader, self.workspace.composer), "trials": str(len(self._logged))},
+            run_tags=named | {tags.RECOMMENDED_RUN: final or self.child(board.pick.result).key},
+            metrics=[
+                (f"{label}_val_{board.metric}", len(self._logged), leader.score),
+                *_curve_metrics(report),
+            ],
+            files=[self.folder / "leaderboard.json", *pages, *write_validation_curve(report, self.folder)],
         )
 
     def _children(self) -> dict[str, StoredRun]:
@@ -128,10 +118,10 @@ class SweepLog:
         return {run.tags[tags.IDENTITY]: run for run in runs}
 
 
-def _curve_metrics(curves: Sequence[ValidationCurve]) -> Metrics:
+def _curve_metrics(report: Report) -> Metrics:
     """MLflow's steps are whole numbers, so the setting's values are a series too."""
     metrics: Metrics = []
-    for curve in curves:
+    for curve in report.validation_curves[:1]:
         for step, (value, train, val) in enumerate(zip(curve.values, curve.train, curve.val, strict=True)):
             metrics += [("validation_curve_train", step, train), ("validation_curve_val", step, val)]
             if isinstance(value, float):

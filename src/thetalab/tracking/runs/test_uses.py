@@ -1,6 +1,6 @@
 """The count of how often the test rows were used, since every use spends some of their worth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -11,21 +11,13 @@ from thetalab.data.dataset import Dataset
 from thetalab.evaluation.scorecard import Scorecard
 from thetalab.tracking import tags
 from thetalab.tracking.records import Record, StoredRun
-from thetalab.tracking.runs.trial_records import finite
 from thetalab.tracking.workspace import Workspace
 from thetalab.training.result import Result
-
-OTHER_PARTS = (
-    "Test rows of this table were scored before, when its rows were shared out differently. Rows whose "
-    "score you have seen may now be in any part, and these runs cannot be compared with the earlier ones."
-)
 
 
 @dataclass(frozen=True)
 class TestUses:
     """How often the test rows were scored before, for this table or this target."""
-
-    __test__ = False
 
     same_rows: int
     """These test rows or, in a table that has grown since, the earlier part of them."""
@@ -34,7 +26,13 @@ class TestUses:
 
     @property
     def warnings(self) -> list[str]:
-        return [OTHER_PARTS] if self.other_rows and not self.same_rows else []
+        if self.same_rows or not self.other_rows:
+            return []
+        return [
+            "Test rows of this table were scored before, when its rows were shared out differently. Rows "
+            "whose score you have seen may now be in any part, and these runs cannot be compared with the "
+            "earlier ones."
+        ]
 
     @property
     def note(self) -> str:
@@ -65,10 +63,8 @@ def count_test_uses(workspace: Workspace, result: Result, dataset: Dataset | Non
     return TestUses(same, other, counted=not workspace.tracker.failed)
 
 
-def record_test_use(
-    workspace: Workspace, run: Record, result: Result, dataset: Dataset, test: Scorecard, command: str
-) -> None:
-    """Put the scores on the run, before anyone sees them."""
+def with_test_use(record: Record, result: Result, dataset: Dataset, test: Scorecard, command: str) -> Record:
+    """With the test scores too. Log it before anyone sees them."""
     low, high = test.interval
     values = test.scores | {f"{result.metric}_low": low, f"{result.metric}_high": high}
     moment = datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%f")
@@ -79,8 +75,8 @@ def record_test_use(
         tags.TARGET: digest(result.target.columns),
         tags.TEST_USE_PREFIX + moment: command,
     }
-    metrics = finite([(f"test_{name}", 0, value) for name, value in values.items()])
-    workspace.tracker.log(Record(run.key, run.name, tags=used, metrics=metrics))
+    metrics = [(f"test_{name}", 0, value) for name, value in values.items()]
+    return replace(record, tags=record.tags | used, metrics=[*record.metrics, *metrics])
 
 
 def _has_only_grown(run: StoredRun, dataset: Dataset) -> bool:

@@ -1,8 +1,8 @@
 """What MLflow is told about a trial."""
 
 import json
-import math
 import os
+from dataclasses import replace
 
 from thetalab.base.hashing import digest
 from thetalab.config.commands import params_of, run_command
@@ -14,83 +14,53 @@ from thetalab.predictor.model_file import MODEL_FILE
 from thetalab.report.content.procedure import curves_caveat
 from thetalab.selection.naming import describe, slug
 from thetalab.tracking import tags
-from thetalab.tracking.records import ColumnType, DatasetInfo, Record, RunStatus
+from thetalab.tracking.records import DatasetInfo, Metrics, Record, RunStatus
 from thetalab.tracking.workspace import Workspace
 from thetalab.training.plot_data import cost_points, part_scores
 from thetalab.training.result import Failure, Outcome, Result
 from thetalab.training.result_file import RESULT_FILE
 
-Metrics = list[tuple[str, int, float]]
-
 _MOST_CLASSES = 30
-_COLUMN_TYPES: dict[str, ColumnType] = {
-    "number": "double",
-    "date": "datetime",
-    "time": "datetime",
-    "text": "string",
-}
+_COLUMN_TYPES = {"number": "double", "date": "datetime", "time": "datetime", "text": "string"}
 
 
-def run_key(config: ConfigRecord, sweep: str | None = None) -> str:
-    """A trial has a run of its own in each sweep that holds it, and at most one outside any."""
-    return digest(config.identity, sweep) if sweep else config.identity
-
-
-def trial_record(
-    workspace: Workspace,
-    outcome: Outcome,
-    name: str,
-    diagnosis: Diagnosis | None,
-    parent: tuple[str, str] | None = None,
-) -> Record:
-    config = outcome.config
-    failed = isinstance(outcome, Failure)
-    folder = workspace.cache.folder(config.identity)
+def trial_record(workspace: Workspace, outcome: Outcome, dataset: Dataset, key: str, name: str) -> Record:
+    """Its files are those that the cache holds for the trial, or for a final model under `key`."""
+    config, result = outcome.config, outcome if isinstance(outcome, Result) else None
+    folder = workspace.cache.folder(key if result and result.search else config.identity)
     return Record(
-        key=run_key(config, parent[0] if parent else None),
-        name=name,
-        status=RunStatus.FAILED if failed else RunStatus.FINISHED,
-        parent=parent,
-        params=params_of(config, outcome.target.task if isinstance(outcome, Result) else None),
-        tags=_tags(workspace, outcome)
-        | verdict_tags(diagnosis)
-        | ({tags.SWEEP: parent[0]} if parent else {}),
-        metrics=finite(_metrics(outcome)),
-        dataset=dataset_info(config, None),
-        files=[workspace.relative(folder / file) for file in (RESULT_FILE, *[MODEL_FILE] * (not failed))],
+        key,
+        name,
+        RunStatus.FINISHED if result else RunStatus.FAILED,
+        params=params_of(config, result.target.task if result else None),
+        tags=_tags(workspace, outcome),
+        metrics=_metrics(outcome),
+        dataset=dataset_info(config, dataset),
+        files=[folder / RESULT_FILE, folder / MODEL_FILE] if result else [folder / RESULT_FILE],
     )
 
 
-def dataset_info(config: ConfigRecord, dataset: Dataset | None) -> DatasetInfo:
-    info = DatasetInfo(
+def dataset_info(config: ConfigRecord, dataset: Dataset) -> DatasetInfo:
+    formats = dataset.formats | dict(zip(dataset.target.columns, dataset.target.formats, strict=True))
+    return DatasetInfo(
         name=config.data_name,
         digest=config.hashes["data"],
         source=config.get("data.path") or config.data_name,
+        columns={name: _COLUMN_TYPES[format.storage] for name, format in formats.items()},
     )
-    if dataset:
-        formats = dataset.formats | dict(zip(dataset.target.columns, dataset.target.formats, strict=True))
-        info["columns"] = {name: _COLUMN_TYPES[format.storage] for name, format in formats.items()}
-    return info
 
 
-def verdict_tags(diagnosis: Diagnosis | None) -> dict[str, str]:
-    """The description is Markdown to the UI, so it holds only our words. Users' names go in plain tags."""
-    if not diagnosis:
-        return {}
-    return {
-        tags.VERDICT: diagnosis.verdict,
-        tags.DESCRIPTION: " ".join([diagnosis.headline, *diagnosis.reasons]),
-    }
+def with_verdict(record: Record, diagnosis: Diagnosis) -> Record:
+    described = " ".join([diagnosis.headline, *diagnosis.reasons])
+    return replace(record, description=described, tags=record.tags | {"verdict": diagnosis.verdict})
 
 
 def comparable_tags(result: Result) -> dict[str, str]:
     """What finds, in the store, the runs that this one can fairly be judged by."""
-    return {tags.COMPARABLE: result.comparable, tags.LEAKS: digest(result.leaks) if result.leaks else "none"}
-
-
-def finite(metrics: Metrics) -> Metrics:
-    """MLflow would store infinity as a large number."""
-    return [metric for metric in metrics if math.isfinite(metric[2])]
+    return {
+        tags.COMPARABLE: result.comparable,
+        "thetalab.leaks": digest(result.leaks) if result.leaks else "none",
+    }
 
 
 def _tags(workspace: Workspace, outcome: Outcome) -> dict[str, str]:
@@ -98,23 +68,23 @@ def _tags(workspace: Workspace, outcome: Outcome) -> dict[str, str]:
     found = {
         tags.IDENTITY: config.identity,
         tags.DATA_HASH: config.hashes["data"],
-        tags.CODE_HASH: config.hashes["code"],
-        tags.COMMAND: run_command(config, workspace.composer),
+        "code_hash": config.hashes["code"],
+        "command": run_command(config, workspace.composer),
     }
     if experiment := os.environ.get("DVC_EXP_NAME"):
-        found[tags.DVC_EXPERIMENT] = experiment
+        found["dvc_experiment"] = experiment
     if outcome.evidence:
-        found |= {tags.OPTIMIZER: outcome.evidence.optimizer, tags.FIT_STATUS: outcome.evidence.status}
+        found |= {"optimizer": outcome.evidence.optimizer, "fit_status": outcome.evidence.status}
     if isinstance(outcome, Failure):
-        return found | {tags.ERROR: outcome.message}
+        return found | {"error": outcome.message}
     found |= comparable_tags(outcome) | {
-        tags.MODEL: outcome.model_name,
+        "model": outcome.model_name,
         tags.TASK: outcome.target.task,
         tags.TEST_ROWS: outcome.test_rows,
         tags.COMPLEXITY: json.dumps(outcome.complexity),
-        tags.MEMBERS: "; ".join(f"{each.weight:.2f} × {describe(each.settings)}" for each in outcome.members),
-        tags.CURVE_OF: curves_caveat(outcome) if outcome.curves else "",
-        tags.WARNINGS: " ".join([*outcome.leaks, *outcome.warnings, *outcome.evidence.notes]),
+        "members": "; ".join(f"{each.weight:.2f} × {describe(each.settings)}" for each in outcome.members),
+        "learning_curve_of": curves_caveat(outcome) if outcome.curves else "",
+        "warnings": " ".join([*outcome.leaks, *outcome.warnings, *outcome.evidence.notes]),
     }
     return {name: text for name, text in found.items() if text}
 

@@ -1,13 +1,12 @@
 """Moving files into and out of an artifact folder on this machine, without storing a large one twice."""
 
-import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from thetalab.base.files import replacing
+from thetalab.base.errors import UserError
+from thetalab.base.files import copy_together, replacing
 from thetalab.base.project import Project
 
 MODEL_FILE = "data/model.npz"
@@ -31,22 +30,8 @@ def transfer(source: Path, target: Path, project: Project) -> None:
     """
     cached = source.is_relative_to(project.state) or target.is_relative_to(project.state)
     if cached and source.stat().st_size > LARGEST_COPY:
-        with suppress(OSError):  # Links cannot cross file systems, and some have none.
-            _link(source, target)
+        # Links cannot cross file systems, and some have none.
+        with suppress(UserError), replacing(target) as scratch:
+            scratch.hardlink_to(source)
             return
-    copy(source, target)
-
-
-def copy(source: Path, target: Path) -> None:
-    """With `target` the same as `source`, this parts the file from its hard links."""
-    with replacing(target) as scratch, source.open("rb") as read, scratch.open("wb") as written:
-        shutil.copyfileobj(read, written)
-
-
-def _link(source: Path, target: Path) -> None:
-    if target.exists() and target.samefile(source):
-        return
-    target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f".{os.getpid()}.partial")
-    scratch.hardlink_to(source)
-    scratch.replace(target)
+    copy_together({target: source})

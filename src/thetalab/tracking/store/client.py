@@ -9,13 +9,14 @@ import mlflow
 from mlflow.entities import ViewType
 
 from thetalab.base.errors import UserError
+from thetalab.base.files import copy_together
 from thetalab.base.project import Project
-from thetalab.tracking.models.registry import Registry
+from thetalab.tracking.models.registry import register
 from thetalab.tracking.records import RegisteredVersion, RunQuery, RunStatus, StoredRun
 from thetalab.tracking.store import location, schema
-from thetalab.tracking.store.artifacts import MODEL_FILE, copy
+from thetalab.tracking.store.artifacts import MODEL_FILE
 from thetalab.tracking.store.embedded import EmbeddedStore
-from thetalab.tracking.store.failures import first_line, is_permanent
+from thetalab.tracking.store.failures import first_line, ignoring, is_permanent
 from thetalab.tracking.store.listing import every, search_runs
 from thetalab.tracking.store.outbox import Outbox, read_record
 from thetalab.tracking.store.writer import RunWriter
@@ -35,7 +36,6 @@ class Store:
             schema.require_no_migration(uri)
         with self._outbox.lock("store"):  # The first client on a database adds its default experiment.
             self._client = mlflow.MlflowClient(uri)
-        self._registry = Registry(self._client)
 
     @cached_property
     def _writer(self) -> RunWriter:
@@ -49,7 +49,7 @@ class Store:
 
     def runs(self, query: RunQuery) -> list[StoredRun]:
         if query.everywhere:
-            experiments = list(every(partial(self._client.search_experiments, ViewType.ALL)))
+            experiments = every(partial(self._client.search_experiments, ViewType.ALL))
         else:
             experiments = [self._client.get_experiment_by_name(location.experiment_name())]
         found = search_runs(self._client, [each.experiment_id for each in experiments if each], query)
@@ -68,22 +68,28 @@ class Store:
 
     def download(self, run_id: str, name: str, target: Path) -> None:
         with TemporaryDirectory() as folder:
-            copy(Path(self._client.download_artifacts(run_id, name, folder)), target)
+            copy_together({target: Path(self._client.download_artifacts(run_id, name, folder))})
 
     def download_model(self, address: str, target: Path) -> None:
         with TemporaryDirectory() as folder:
             model_file = Path(mlflow.artifacts.download_artifacts(address, dst_path=folder), MODEL_FILE)
             if not model_file.exists():
                 raise UserError(f"{address} is not a thetalab model.")
-            copy(model_file, target)
+            copy_together({target: model_file})
 
     def register(self, key: str, name: str, alias: str, tags: Mapping[str, str], description: str) -> str:
         if not (run := self._writer.find(key)):
             raise UserError(f"The run is not in the MLflow store, so it cannot be registered as {name!r}.")
-        return self._registry.register(run, name, alias, tags, description)
+        return register(self._client, run, name, alias, tags, description)
 
     def registered(self, name: str, alias: str | None) -> RegisteredVersion | None:
-        return self._registry.version(name, alias)
+        with ignoring("RESOURCE_DOES_NOT_EXIST"):
+            model = self._client.get_registered_model(name)
+            newest = max((int(each.version) for each in model.latest_versions or ()), default=None)
+            if number := model.aliases.get(alias) if alias else newest:
+                run_id = self._client.get_model_version(name, str(number)).run_id
+                return RegisteredVersion(name, str(number), run_id or None)
+        return None
 
     def _log(self, path: Path) -> str | None:
         writer, subject = self._writer, "A run"

@@ -27,7 +27,10 @@ _PATHS = [
         "run_id IN (SELECT run_uuid FROM runs WHERE experiment_id = :experiment)",
     ),
 ]
-_NOT_DELETED = "current_stage != 'Deleted_Internal'"
+_VERSIONS = (
+    "model_versions LEFT JOIN registered_model_aliases USING (name, version) "
+    "WHERE current_stage != 'Deleted_Internal'"
+)
 _OUR_RUNS = f"SELECT run_uuid FROM tags WHERE key = '{tags.KEY}'"
 _OUR_EXPERIMENTS = f"SELECT experiment_id FROM experiment_tags WHERE key = '{tags.CREATOR}'"
 
@@ -81,33 +84,18 @@ class EmbeddedStore:
             ]
 
     def artifact_uri(self, run_id: str) -> str | None:
-        with self.connect() as store:
-            found = store.execute("SELECT artifact_uri FROM runs WHERE run_uuid = ?", [run_id]).fetchone()
+        found = self._first("SELECT artifact_uri FROM runs WHERE run_uuid = ?", run_id)
         return found[0] if found else None
 
     def model_uri(self, address: str) -> str | None:
         """Where the files of `models:/name@alias` or `models:/name/version` are, if it is registered."""
-        with self.connect() as store:
-            found = store.execute(
-                "SELECT storage_location FROM model_versions "
-                "LEFT JOIN registered_model_aliases USING (name, version) "
-                "WHERE ? IN ('models:/' || name || '@' || alias, 'models:/' || name || '/' || version) "
-                f"AND {_NOT_DELETED}",
-                [address],
-            ).fetchone()
+        named = "? IN ('models:/' || name || '@' || alias, 'models:/' || name || '/' || version)"
+        found = self._first(f"SELECT storage_location FROM {_VERSIONS} AND {named}", address)
         return found[0] if found else None
 
     def registered(self, name: str, alias: str | None) -> RegisteredVersion | None:
-        if not self.exists:
-            return None
-        with self.connect() as store:
-            found = store.execute(
-                "SELECT version, run_id FROM model_versions "
-                "LEFT JOIN registered_model_aliases USING (name, version) "
-                f"WHERE name = :name AND (:alias IS NULL OR alias = :alias) AND {_NOT_DELETED} "
-                "ORDER BY version DESC",
-                {"name": name, "alias": alias},
-            ).fetchone()
+        wanted = "name = ? AND alias IS coalesce(?, alias) ORDER BY version DESC"
+        found = self._first(f"SELECT version, run_id FROM {_VERSIONS} AND {wanted}", name, alias)
         return RegisteredVersion(name, str(found[0]), found[1] or None) if found else None
 
     def is_thetalabs_alone(self) -> bool:
@@ -141,6 +129,12 @@ class EmbeddedStore:
                         {"here": here, "old": old, "experiment": experiment},
                     )
 
+    def _first(self, statement: str, *values: str | None) -> Any:
+        if not self.exists:
+            return None
+        with self.connect() as store:
+            return store.execute(statement, values).fetchone()
+
     def _moved_here(self, store: sqlite3.Connection, experiment: int) -> bool:
         """An experiment of release 0.1.0 has no mark, but the files of thetalab's runs in it are here."""
         if store.execute(f"{_OUR_EXPERIMENTS} AND experiment_id = ?", [experiment]).fetchone():
@@ -149,10 +143,6 @@ class EmbeddedStore:
             f"SELECT run_uuid FROM runs WHERE experiment_id = ? AND run_uuid IN ({_OUR_RUNS})", [experiment]
         )
         return any((self.artifact_folder / run_id).is_dir() for (run_id,) in runs.fetchall())
-
-
-def is_intact(database: sqlite3.Connection) -> bool:
-    return bool(database.execute("PRAGMA quick_check").fetchone() == ("ok",))
 
 
 def _as_json(table: str) -> str:

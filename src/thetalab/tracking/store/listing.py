@@ -1,55 +1,37 @@
 """Searching the store through MLflow, page after page."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from functools import partial
-from itertools import islice
 from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Run, ViewType
+from mlflow.utils import chunk_list, get_results_from_paginated_fn
 
 from thetalab.tracking.records import RunQuery
 
-_PAGE_SIZE = 1000
 # SQL databases limit how many values one statement may hold.
 _EXPERIMENTS_PER_SEARCH = 500
 
 
-def every(search: Callable[..., Any], page_size: int = _PAGE_SIZE) -> Iterator[Any]:
+def every(search: Callable[..., Any], limit: int | None = None) -> list[Any]:
     """All that one of the client's `search_` methods finds."""
-    token = None
-    while True:
-        page = search(max_results=page_size, page_token=token)
-        yield from page
-        if not (token := page.token):
-            return
-
-
-def tag_conditions(wanted: Mapping[str, str | None]) -> list[str]:
-    """MLflow's filters cannot escape a quote, so check what they find with `has_tags`."""
-    return [
-        f"tags.`{name}` LIKE '%'"
-        if value is None or {"'", "\\"} & set(value)
-        else f"tags.`{name}` = '{value}'"
-        for name, value in wanted.items()
-    ]
-
-
-def has_tags(found: Mapping[str, str], wanted: Mapping[str, str | None]) -> bool:
-    return all(name in found and value in (None, found[name]) for name, value in wanted.items())
+    return get_results_from_paginated_fn(  # type: ignore[no-any-return]
+        lambda size, token: search(max_results=size, page_token=token), 1000, limit
+    )
 
 
 def search_runs(client: MlflowClient, experiment_ids: list[str], query: RunQuery) -> list[Run]:
-    conditions = tag_conditions(query.tags)
+    conditions = [
+        f"tags.`{name}` LIKE '%'" if value is None else f"tags.`{name}` = '{value}'"
+        for name, value in query.tags.items()
+    ]
     if query.status:
         conditions.append(f"attributes.status = '{query.status}'")
     if query.id_prefix:
         conditions.append(f"attributes.run_id LIKE '{query.id_prefix}%'")
     view = ViewType.ALL if query.everywhere else ViewType.ACTIVE_ONLY
     runs: list[Run] = []
-    for start in range(0, len(experiment_ids), _EXPERIMENTS_PER_SEARCH):
-        some = experiment_ids[start : start + _EXPERIMENTS_PER_SEARCH]
-        search = partial(client.search_runs, some, " AND ".join(conditions), view)
-        found = every(search, min(query.limit or _PAGE_SIZE, _PAGE_SIZE))
-        runs += islice((run for run in found if has_tags(run.data.tags, query.tags)), query.limit)
+    for some in chunk_list(experiment_ids, _EXPERIMENTS_PER_SEARCH):
+        runs += every(partial(client.search_runs, some, " AND ".join(conditions), view), query.limit)
     return sorted(runs, key=lambda run: -run.info.start_time)[: query.limit]

@@ -32,10 +32,6 @@ def database_file(project: Project) -> Path | None:
     return None
 
 
-def has_separate_registry() -> bool:
-    return bool(os.environ.get("MLFLOW_REGISTRY_URI"))
-
-
 def is_database(uri: str) -> bool:
     """Whether MLflow would open this store itself, with no tracking server between."""
     return uri.startswith(("sqlite", *_DATABASE_SERVERS))

@@ -11,19 +11,20 @@ from filelock import FileLock, Timeout
 
 from thetalab.base.files import write_text
 from thetalab.base.project import Project
-from thetalab.tracking.records import Record, RunStatus
+from thetalab.tracking.records import Record
 
 FORMAT = 2
 
 
 class Outbox:
     def __init__(self, project: Project) -> None:
+        self._home = project.home
         self._waiting = project.outbox
         self._held = project.outbox / "held"
         self._locks = project.state / "locks"
 
     def put(self, record: Record) -> None:
-        write_record(self._next_path(record.key), record)
+        self._write(self._next_path(record.key), record)
 
     @contextmanager
     def holding(self, if_interrupted: Record) -> Iterator[None]:
@@ -33,7 +34,7 @@ class Outbox:
         """
         path = self._held / f"{if_interrupted.key}.json"
         with self.lock(if_interrupted.key):
-            write_record(path, if_interrupted)
+            self._write(path, if_interrupted)
             yield
             path.unlink()
 
@@ -55,9 +56,10 @@ class Outbox:
         # A coarse clock, as on Windows, can give two records the same time. The finer one keeps their order.
         return self._waiting / f"{time.time_ns()}-{time.perf_counter_ns():020}-{key}.json"
 
-
-def write_record(path: Path, record: Record) -> None:
-    write_text(path, json.dumps({"format": FORMAT, **asdict(record)}))
+    def _write(self, path: Path, record: Record) -> None:
+        """Paths are kept relative to the project, which may move while the record waits."""
+        saved = {"format": FORMAT, **asdict(record)}
+        write_text(path, json.dumps(saved, default=lambda file: file.relative_to(self._home).as_posix()))
 
 
 def read_record(path: Path) -> Record:
@@ -65,12 +67,7 @@ def read_record(path: Path) -> Record:
     try:
         saved = json.loads(path.read_bytes())
         if (found := saved.pop("format", 1)) <= FORMAT:
-            saved["status"], saved["parent"] = (
-                RunStatus(saved["status"]),
-                saved["parent"] and tuple(saved["parent"]),
-            )
-            saved["metrics"] = [(name, step, value) for name, step, value in saved["metrics"]]
             return Record(**saved)
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+    except (AttributeError, TypeError, ValueError) as error:
         raise ValueError("its file is damaged") from error
     raise ValueError(f"it has format {found}, of a later thetalab")

@@ -18,7 +18,7 @@ from platformdirs import user_cache_path
 from thetalab.base.errors import UserError
 from thetalab.base.files import replacing
 from thetalab.tracking.records import StoreError
-from thetalab.tracking.store.embedded import EmbeddedStore, is_intact
+from thetalab.tracking.store.embedded import EmbeddedStore
 
 
 def prepare_embedded(store: EmbeddedStore) -> None:
@@ -64,7 +64,7 @@ def _create_tables(database: sqlite3.Connection) -> None:
     cached = user_cache_path("thetalab") / f"empty-mlflow-{mlflow.__version__}.db"
     with suppress(OSError, MemoryError, sqlite3.Error), closing(sqlite3.connect(":memory:")) as empty:
         empty.deserialize(cached.read_bytes())
-        if is_intact(empty) and _revision(_engine(empty)):
+        if empty.execute("PRAGMA quick_check").fetchone() == ("ok",) and _revision(_engine(empty)):
             empty.backup(database)
             return
     _initialize_tables(_engine(database))

@@ -2,10 +2,12 @@
 
 import getpass
 import json
+import math
 from pathlib import Path
 
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag
+from mlflow.utils import mlflow_tags
 
 from thetalab.base.project import Project
 from thetalab.tracking import tags
@@ -29,8 +31,12 @@ class RunWriter:
 
     def write(self, record: Record) -> None:
         """The status comes last, so a finished run is a whole one."""
+        run = self.find(record.key)
+        if run and tags.REPORTED in run.data.tags:  # Only the count of its test rows' uses goes on.
+            uses = {name: by for name, by in record.tags.items() if name.startswith(tags.TEST_USE_PREFIX)}
+            record = Record(record.key, record.name, tags=uses)
         run_tags = self._tags(record)
-        run = self.find(record.key) or self._create(record.key, record.name, run_tags)
+        run = run or self._create(record.key, record.name, run_tags)
         self._log_values(run, record, run_tags)
         if record.dataset:
             self._client.log_inputs(run.info.run_id, [_dataset_input(record.dataset)])
@@ -50,23 +56,22 @@ class RunWriter:
         return found[0] if found else None
 
     def _create(self, key: str, name: str, run_tags: dict[str, str]) -> Run:
-        origin = {tags.KEY: key, tags.USER: _user(), tags.SOURCE: "thetalab"}
+        origin = {tags.KEY: key, mlflow_tags.MLFLOW_USER: _user(), mlflow_tags.MLFLOW_SOURCE_NAME: "thetalab"}
         return self._client.create_run(
             self._experiment_id, tags=run_tags | origin, run_name=storable(name, _LONGEST_NAME)
         )
 
     def _tags(self, record: Record) -> dict[str, str]:
-        found = dict(record.tags)
-        if record.description:
-            found[tags.DESCRIPTION] = record.description
+        found, description = dict(record.tags), record.description
         if record.parent:
-            found[tags.PARENT_RUN] = self._parent_id(*record.parent)
+            found[mlflow_tags.MLFLOW_PARENT_RUN_ID] = self._parent_id(*record.parent)
         for tag, key in record.run_tags.items():
             if run := self.find(key):
                 found[tag] = run.info.run_id
-                if record.description:
-                    page = f"#/experiments/{self._experiment_id}/runs/{run.info.run_id}"
-                    found[tags.DESCRIPTION] = found[tags.DESCRIPTION].replace(run_link(key), page)
+                page = f"#/experiments/{self._experiment_id}/runs/{run.info.run_id}"
+                description = description.replace(run_link(key), page)
+        if description:
+            found[mlflow_tags.MLFLOW_RUN_NOTE] = description
         return {name: storable(value) for name, value in found.items()}
 
     def _parent_id(self, key: str, name: str) -> str:
@@ -76,10 +81,12 @@ class RunWriter:
 
     def _log_values(self, run: Run, record: Record, run_tags: dict[str, str]) -> None:
         params = {name: value for name, value in record.params.items() if name not in run.data.params}
+        # MLflow would store infinity as a large number.
+        finite = [point for point in record.metrics if math.isfinite(point[2])]
         self._client.log_batch(
             run.info.run_id,
             # With a fixed time, MLflow knows a repeated point for the same one.
-            [Metric(name, value, run.info.start_time, step) for name, step, value in record.metrics],
+            [Metric(name, value, run.info.start_time, step) for name, step, value in finite],
             [Param(name, storable(value)) for name, value in params.items()],
             [RunTag(name, value) for name, value in run_tags.items() if run.data.tags.get(name) != value],
         )
@@ -117,4 +124,4 @@ def _dataset_input(table: DatasetInfo) -> DatasetInput:
         source=json.dumps({"uri": table["source"]}),
         schema=json.dumps({"mlflow_colspec": columns}) if columns else None,
     )
-    return DatasetInput(dataset, [InputTag(tags.DATASET_CONTEXT, "train")])
+    return DatasetInput(dataset, [InputTag(mlflow_tags.MLFLOW_DATASET_CONTEXT, "train")])
