@@ -120,17 +120,21 @@ def evaluate() -> None:
 def track() -> None:
     """Log the result to MLflow, unless the store has it already."""
     from thetalab.tracking import tags
-    from thetalab.tracking.tracker import logged_run
+    from thetalab.tracking.records import RunStatus
     from thetalab.tracking.workspace import Latest, open_workspace, remember
 
-    project, config = Project.find(), json.loads(CONFIG.read_bytes())
+    config = json.loads(CONFIG.read_bytes())
     is_search = "search" in config["hashes"]
     key = file_digest(RESULT / "model.npz") if is_search else config["identity"]
     wanted = {tags.MODEL_HASH: key} if is_search else {tags.IDENTITY: key, tags.MODEL_URI: None}
-    if run := logged_run(project, wanted):
-        remember(project, Latest(run.tags.get(tags.COMPARABLE, ""), key if is_search else ""))
-        return
-    with open_workspace() as workspace:
+    with open_workspace(idle=True) as workspace:
+        if run := workspace.tracker.newest(wanted, status=RunStatus.FINISHED):
+            remember(workspace.project, Latest(run.tags.get(tags.COMPARABLE, ""), key if is_search else ""))
+            return
+        # A search logs its own model, and those records may be waiting for the store.
+        if is_search and workspace.tracker.failed:
+            return
+        workspace.tracker.connect()
         from thetalab.report import terminal
         from thetalab.training.cache import load_trial
         from thetalab.training.result import Result
@@ -138,9 +142,7 @@ def track() -> None:
 
         trial = load_trial(RESULT)
         if is_search:
-            # While the store is down, the `train` stage's records may be waiting, and a later run can tell.
-            if not workspace.tracker.newest(wanted) and not workspace.tracker.failed:
-                terminal.say(f"Run: {publish_pulled(workspace, trial, _load(DATASET)) or 'not logged yet'}")
+            terminal.say(f"Run: {publish_pulled(workspace, trial, _load(DATASET)) or 'not logged yet'}")
             return
         # A fit that came from DVC's cache has no time.
         with suppress(OSError, ValueError, KeyError):

@@ -19,7 +19,7 @@ from thetalab.tracking.store.artifacts import LARGEST_COPY
 from thetalab.tracking.store.embedded import EmbeddedStore
 from thetalab.tracking.store.outbox import Outbox
 from thetalab.tracking.store.worker import StoreProcess
-from thetalab.tracking.tracker import Tracker, logged_run
+from thetalab.tracking.tracker import Tracker
 
 pytestmark = pytest.mark.slow
 
@@ -116,8 +116,10 @@ def test_reading_starts_no_process_and_only_large_cached_files_are_shared(filled
     assert (filled.state / "results/logistic/model.npz").stat().st_nlink == 1
     registered = list(filled.home.glob("mlartifacts/models/*/artifacts/data/model.npz"))
     assert [path.stat().st_nlink for path in [mine, *registered]] == [1, 1, 1]
-    assert logged_run(filled, {"thetalab.key": "linear"})
-    assert not logged_run(filled, {"thetalab.key": "bad"})
+    with Tracker(filled, idle=True) as tracker:
+        assert tracker.newest({tags.KEY: "linear"}, status=RunStatus.FINISHED)
+        assert not tracker.newest({tags.KEY: "bad"}, status=RunStatus.FINISHED)
+        assert {child.pid for child in psutil.Process().children()} == children
 
 
 def test_records_that_cannot_be_logged_are_named_and_block_no_other(project, messages):

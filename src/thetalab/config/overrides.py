@@ -64,12 +64,10 @@ def write_params(path: Path, overrides: Overrides) -> None:
     params = yaml.load(before) or {}
     values = {key: value for key, value in overrides.items() if key not in GROUPS}
     params.update({group: overrides[group] for group in GROUPS})
-    if not (old := params.get("overrides")):
-        params["overrides"] = values
-    else:
-        for stale in old.keys() - values.keys():
-            del old[stale]
-        old.update({key: value for key, value in values.items() if old.get(key, ...) != value})
+    kept = params["overrides"] = params.get("overrides") or {}
+    for stale in kept.keys() - values.keys():
+        del kept[stale]
+    kept.update({key: value for key, value in values.items() if kept.get(key, ...) != value})
     yaml.dump(params, after)
     # ruamel hangs a comment on the value before it, and drops the two together.
     orphans = [comment for comment in re.findall(r"(?<!\S)#.*\n?", before) if comment not in after.getvalue()]

@@ -20,7 +20,7 @@ from thetalab.base.errors import UserError
 from thetalab.base.messages import log
 from thetalab.base.project import Project
 from thetalab.tracking.models.model_interface import interface_of
-from thetalab.tracking.records import Record, RegisteredVersion, RunQuery, RunStatus, StoredRun, StoreError
+from thetalab.tracking.records import Record, RegisteredVersion, RunQuery, StoredRun, StoreError
 from thetalab.tracking.store import location
 from thetalab.tracking.store.artifacts import MODEL_FILE, local_folder, transfer
 from thetalab.tracking.store.embedded import EmbeddedStore
@@ -37,21 +37,25 @@ class Tracker:
     Each question is answered after all that was logged before it.
     """
 
-    def __init__(self, project: Project, *, reading: bool = False) -> None:
-        """A command that is `reading` cannot do without the store, and gets its errors raised instead."""
+    def __init__(self, project: Project, *, reading: bool = False, idle: bool = False) -> None:
+        """A command that is `reading` cannot do without the store, and gets its errors raised instead.
+
+        One that is `idle` mostly has nothing to log, so MLflow starts only when it is needed.
+        """
         self.project = project
         self.outbox = Outbox(project)
         database = location.database_file(project)
         self._embedded = EmbeddedStore(database) if database else None
         if reading and self._embedded and not self._embedded.exists and not self.outbox.waiting():
             raise UserError(f"There are no runs in {project.home} yet. Make one with `thetalab run`.")
+        self._separate_registry = bool(os.environ.get("MLFLOW_REGISTRY_URI"))
         self._quiet = reading
         self._has_logged = False
         self._error: UserError | None = None
         self._failed_at = -math.inf
         self._process: StoreProcess | None = None
         self._queue = ThreadPoolExecutor(1)
-        if not reading or not self._embedded:
+        if not (reading or idle) or not self._embedded:
             self._start_process()  # It imports MLflow, and touches no file until it is asked something.
 
     @property
@@ -65,8 +69,9 @@ class Tracker:
         self._quiet |= error is not None  # The command's own error is the one to read.
         try:
             if self.outbox.waiting() and time.monotonic() - self._failed_at > _RETRY_SECONDS:
-                self._start_process()
-                self._queue.submit(self._flush).result()
+                self._quiet |= self.failed  # The user has been told.
+                self._error = None
+                self.connect().result()
             elif self._has_logged:  # The last flush may still have a message to give.
                 self._queue.submit(lambda: None).result()
         finally:
@@ -78,7 +83,7 @@ class Tracker:
     def connect(self) -> Future[None]:
         """Open the store in the background. A `reading` command that will write calls this early."""
         self._start_process()
-        return self._queue.submit(self._flush_unless_failed)
+        return self._queue.submit(self._flush)
 
     def log(self, record: Record) -> None:
         if record.model:
@@ -105,9 +110,9 @@ class Tracker:
             self._report(error)
             return []
 
-    def newest(self, tags: Mapping[str, str | None]) -> StoredRun | None:
+    def newest(self, tags: Mapping[str, str | None], **query: Any) -> StoredRun | None:
         """None if no run has these tags, or if the store is out of reach."""
-        return next(iter(self.runs_if_reachable(tags, limit=1)), None)
+        return next(iter(self.runs_if_reachable(tags, limit=1, **query)), None)
 
     def run(self, id_prefix: str) -> StoredRun:
         """The run with this id, or with an id that starts so, as the leaderboard shows it."""
@@ -126,7 +131,7 @@ class Tracker:
 
     def download_model(self, address: str, target: Path) -> None:
         """Fetch the model file behind an address such as `models:/name@alias`."""
-        if not self._take(EmbeddedStore.model_uri, address, MODEL_FILE, target):
+        if self._separate_registry or not self._take(EmbeddedStore.model_uri, address, MODEL_FILE, target):
             self._ask("download_model", address, target.absolute())
 
     def register(
@@ -140,7 +145,8 @@ class Tracker:
 
     def registered(self, name: str, alias: str | None = None) -> RegisteredVersion | None:
         """The version of this registered model that has the alias, or without one the newest."""
-        version: RegisteredVersion | None = self._read("registered", name, alias)
+        ask = self._ask if self._separate_registry else self._read
+        version: RegisteredVersion | None = ask("registered", name, alias)
         return version
 
     def _read(self, method: str, *arguments: object) -> Any:
@@ -152,7 +158,7 @@ class Tracker:
 
     def _readable(self) -> EmbeddedStore | None:
         """The embedded store, if that is the one in use, once it holds all that was logged."""
-        if not self._embedded or os.environ.get("MLFLOW_REGISTRY_URI"):
+        if not self._embedded:
             return None
         if self.failed or self.outbox.waiting():
             self.wait()
@@ -179,12 +185,9 @@ class Tracker:
         self.wait()
         return self._queue.submit(self._start_process().call, method, *arguments).result()
 
-    def _flush_unless_failed(self) -> None:
-        """Each of many queued flushes would otherwise wait out a dead server's timeout."""
-        if not self.failed:
-            self._flush()
-
     def _flush(self) -> None:
+        if self.failed:  # Each of many queued flushes would otherwise wait out a dead server's timeout.
+            return
         try:
             for message in self._start_process().call("flush"):
                 log.warning(message)
@@ -196,16 +199,3 @@ class Tracker:
             log.warning("%s Results are kept on disk, and the next run logs them.", error)
         if error is not self._error:
             self._error, self._failed_at = error, time.monotonic()
-
-
-def logged_run(project: Project, tags: Mapping[str, str | None]) -> StoredRun | None:
-    """A run with these tags, if the embedded store holds it, finished, and nothing waits to be logged."""
-    database = location.database_file(project)
-    if not database or Outbox(project).waiting():
-        return None
-    try:
-        store = EmbeddedStore(database)
-        store.follow_move()
-        return next(iter(store.runs(RunQuery(tags, RunStatus.FINISHED, limit=1))), None)
-    except sqlite3.Error:
-        return None  # Opening it through MLflow will say what is wrong.

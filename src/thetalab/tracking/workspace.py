@@ -59,10 +59,10 @@ class Workspace:
 
 
 @contextmanager
-def open_workspace(*, reading: bool = False) -> Iterator[Workspace]:
+def open_workspace(*, reading: bool = False, idle: bool = False) -> Iterator[Workspace]:
     """That of the working directory. Do the slow imports inside this block."""
     project = Project.find()
-    with Tracker(project, reading=reading) as tracker:
+    with Tracker(project, reading=reading, idle=idle) as tracker:
         workspace = Workspace(project, tracker)
         yield workspace
     if "cache" in vars(workspace) and not tracker.outbox.waiting():
