@@ -1,7 +1,7 @@
 import pytest
 
+from thetalab.data.columns.formats import Expected
 from thetalab.data.dataset import load_dataset
-from thetalab.data.files.data_rows import Expected
 from thetalab.data.matching import cells_like, type_labelled
 from thetalab.data.options import DataOptions, ReadOptions, SplitOptions
 from thetalab.data.reading import read_table

@@ -12,7 +12,7 @@ from outside import ROOT
 
 from thetalab.base.codec import decode, encode
 from thetalab.base.errors import UserError
-from thetalab.cli.table_options import add_table_options, table_overrides
+from thetalab.cli.table_options import add_table_options, read_options
 from thetalab.data.matching import read_like
 from thetalab.data.options import ReadOptions
 from thetalab.predictor.migrations import columns
@@ -27,7 +27,8 @@ def advice(attempt, flag):
     assert "--pad-rows" not in str(error.value)
     parser = argparse.ArgumentParser()
     add_table_options(parser)
-    return table_overrides(parser.parse_args(shlex.split(re.search(f"{flag} \\S+", str(error.value))[0])))
+    given = read_options(parser.parse_args(shlex.split(re.search(f"{flag} \\S+", str(error.value))[0])))
+    return {key: value for key, value in vars(given).items() if value != getattr(ReadOptions(), key)}
 
 
 def new_rows(dataset, source, formats=None):
@@ -76,7 +77,7 @@ def test_amounts_with_spare_zeros_stay_amounts(read_column, cells):
 
 
 @pytest.mark.parametrize("mark", ["None", "NA", "n/a", "-"])
-def test_class_named_like_a_gap_is_asked_about(labelled, load, saved, mark):
+def test_class_named_like_a_missing_value_is_asked_about(labelled, load, saved, mark):
     path = saved((FAULTS / "class_named_None.csv").read_text().replace("None", mark))
     kept = load(path, "severity", **advice(lambda: load(path, "severity"), "--not-missing"))
     assert (set(kept.target.classes), len(kept.Y)) == ({"1", "2", mark}, 300)
@@ -84,7 +85,7 @@ def test_class_named_like_a_gap_is_asked_about(labelled, load, saved, mark):
     assert len(load(path, "severity", **advice(lambda: load(path, "severity"), "--missing")).Y) == 225
 
 
-def test_rare_mark_among_numbered_classes_is_a_gap_when_evaluating_too(labelled, load, saved):
+def test_rare_mark_among_numbered_classes_is_missing_when_evaluating_too(labelled, load, saved):
     path = saved((FAULTS / "class_named_None.csv").read_text().replace("None", "3", 73))
     dataset = load(path, "severity")
     _, Y = labelled(path, dataset)
@@ -98,7 +99,7 @@ def test_truth_values_stand_for_0_and_1_only_in_a_flag(load, saved):
         new_rows(dataset, saved("member,x\n1,True\n"))
 
 
-def test_category_that_pandas_takes_for_a_gap_is_still_known(load, saved):
+def test_category_that_pandas_takes_for_a_missing_value_is_still_known(load, saved):
     path = saved("garage,y\n" + "".join(f"{('None', 'Attached')[n % 2]},{n}.5\n" for n in range(12)))
     dataset = load(path, "y")
     assert new_rows(dataset, pd.read_csv(path)).frame["garage"].tolist() == ["None", "Attached"] * 6
@@ -218,20 +219,20 @@ def test_targets_of_format_1(load):
     assert columns.target(format_1) == claims
 
 
-@pytest.mark.parametrize(("wild", "rows"), [(99999, 1), (-9999, 1), (-9999, 40), (999, 2), (123456.7, 1)])
+@pytest.mark.parametrize(("outlier", "rows"), [(99999, 1), (-9999, 1), (-9999, 40), (999, 2), (123456.7, 1)])
 @pytest.mark.parametrize("draw", ["normal", "poisson"])
-def test_wild_target_is_named_with_two_ways_on(load, draw, wild, rows):
+def test_outlier_target_is_named_with_two_ways_on(load, draw, outlier, rows):
     values = getattr(np.random.default_rng(0), draw)(2, size=300).astype(float)
-    values[7 : 7 + rows] = wild
+    values[7 : 7 + rows] = outlier
     frame = with_target(values)
-    with pytest.raises(UserError, match=f"'y' holds {wild} in row 9"):
+    with pytest.raises(UserError, match=f"'y' holds {outlier} in row 9"):
         load(frame, "y")
     assert len(load(frame, "y", **advice(lambda: load(frame, "y"), "--missing")).Y) == 300 - rows
-    assert wild in load(frame, "y", **advice(lambda: load(frame, "y"), "--kind")).Y
+    assert outlier in load(frame, "y", **advice(lambda: load(frame, "y"), "--kind")).Y
 
 
 @pytest.mark.parametrize("rows", [40, 1000])
-def test_heavy_tails_are_not_wild(load, rows):
+def test_heavy_tails_are_no_outliers(load, rows):
     rng = np.random.default_rng(0)
     for _ in range(5):
         tails = {

@@ -6,7 +6,7 @@ from outside import ROOT
 from ruamel.yaml import YAML
 
 from thetalab.cli import inspect
-from thetalab.cli.table_options import table_overrides
+from thetalab.cli.table_options import read_options
 from thetalab.data.options import DataOptions, ReadOptions
 
 
@@ -17,9 +17,9 @@ def parse(*words):
 
 
 def test_only_the_given_options_are_overrides():
-    assert table_overrides(parse("t.csv")) == {}
+    assert read_options(parse("t.csv")) == ReadOptions()
     given = parse("t.csv", "--missing", "-200", "--kind", "a=b=text", "--skip-footer", "0")
-    assert table_overrides(given) == {"missing": ("-200",), "kinds": {"a=b": "text"}, "skip_footer": 0}
+    assert read_options(given) == ReadOptions(missing=("-200",), kinds={"a=b": "text"}, skip_footer=0)
 
 
 def test_json_goes_to_stdout_and_notes_to_stderr(saved, capsys):

@@ -64,7 +64,7 @@ def test_frame_of_python_values(trained, like):
     assert rows_of(like(trained, trained.frame).frame) == rows_of(trained.frame)
 
 
-def test_gaps_and_no_rows_keep_the_types(trained, like):
+def test_missing_values_and_no_rows_keep_the_types(trained, like):
     for content, rows in ((HEADER + ";-1;;;;;\n", 1), (HEADER, 0), (trained.frame[:0], 0)):
         frame = like(trained, content).frame
         assert rows_of(frame) == [[None] * 6] * rows

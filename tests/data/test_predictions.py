@@ -1,4 +1,4 @@
-"""However a table is saved or handed over, a model trained on it or asked about it gives the same answers."""
+"""However a table is saved or handed over, in training or in prediction, the predictions are the same."""
 
 import gzip
 import io
@@ -82,8 +82,8 @@ def predictor(dataset):
 def test_files_give_the_clean_files_predictions(load, saved, way):
     clean, other = saved(CLEAN, "clean.csv"), saved(SAVED_AS[way])
     from_clean, from_other = predictor(load(clean, "y")), predictor(load(other, "y"))
-    for answers in (from_clean(other), from_other(clean), from_other(other)):
-        np.testing.assert_allclose(answers, from_clean(clean), atol=1e-9)
+    for predictions in (from_clean(other), from_other(clean), from_other(other)):
+        np.testing.assert_allclose(predictions, from_clean(clean), atol=1e-9)
 
 
 @pytest.mark.parametrize("way", IN_MEMORY)

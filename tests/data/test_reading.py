@@ -101,6 +101,7 @@ def test_doubt_is_an_error_whose_option_settles_it(read, content, message, mend)
         ("", "is empty"),
         (" \n,,\n", "is empty"),
         (HEADER, "no rows"),
+        ("size   count   city\n", "no rows"),
         (CLEAN.replace("9,Köln", "9,Köln,Germany"), "4 cells in row 4"),
         (CLEAN.replace("9,Köln", '9,"Köln'), "Line 4 .* not closed"),
         (gzip.compress(CLEAN.encode())[:-12], "Cannot read"),
@@ -126,7 +127,7 @@ def test_last_row_that_only_sounds_like_totals_is_data(read):
     assert len(read("film,year\nAlien,1979\nHeat,1995\nTotal Recall,1990\n").frame) == 3
 
 
-def test_last_row_with_gaps_is_no_footnote(read):
+def test_last_row_with_missing_values_is_no_footnote(read):
     assert len(read("film,year\nAlien,1979\nHeat,1995\nThe Silence of the Lambs,\n").frame) == 3
 
 

@@ -4,19 +4,13 @@ import argparse
 import json
 
 from thetalab.base.errors import UserError
-from thetalab.cli.model_argument import (
-    add_answer_options,
-    add_model_and_table,
-    check_output,
-    open_model,
-    write_answers,
-)
+from thetalab.cli.model_argument import add_model_and_table, add_output, check_output, open_model, write_csv
 from thetalab.cli.table_options import read_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_and_table(parser, table_optional=True)
-    add_answer_options(parser)
+    add_output(parser)
     parser.add_argument("--json", action="store_true", help="without a TABLE, print everything as JSON")
 
 
@@ -30,7 +24,7 @@ def run(args: argparse.Namespace) -> None:
     model = open_model(args.model, finished=not args.table)
     if args.table:
         check_output(args.out, args, model)
-        write_answers(model.explain(args.table, keep=args.keep, options=read_options(args)), args.out)
+        write_csv(model.explain(args.table, keep=args.keep, options=read_options(args)), args.out)
     else:
         findings = model.explain()
         print(json.dumps(findings, indent=2) if args.json else findings)

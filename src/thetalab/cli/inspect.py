@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from thetalab.base.messages import printable
+from thetalab.base.wording import counted, quoted
 from thetalab.cli.table_options import add_table_options, read_options
 
 if TYPE_CHECKING:
@@ -26,12 +27,9 @@ def run(args: argparse.Namespace) -> None:
     table = read_table(args.table, read_options(args))
     for note in table.notes:
         print(printable(note), file=sys.stderr)
+    missing = table.frame.isna().sum()
     columns = [
-        {
-            "name": name,
-            "kind": kind_of(name, table.frame[name], format),
-            "missing": int(table.frame[name].isna().sum()),
-        }
+        {"name": name, "kind": kind_of(name, table.frame[name], format), "missing": int(missing[name])}
         for name, format in table.formats.items()
     ]
     if args.json:
@@ -44,8 +42,6 @@ def _print_table(frame: "pd.DataFrame", columns: list[dict[str, Any]]) -> None:
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
-
-    from thetalab.base.wording import counted
 
     shown = Table(
         Column("column", overflow="fold"),
@@ -64,8 +60,6 @@ def _print_table(frame: "pd.DataFrame", columns: list[dict[str, Any]]) -> None:
 
 
 def _summary(values: "pd.Series[Any]") -> str:
-    from thetalab.base.wording import quoted
-
     if values.empty:
         return ""
     if values.dtype == "category":

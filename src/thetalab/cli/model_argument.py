@@ -19,35 +19,25 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from thetalab.fitted_model import FittedModel
-    from thetalab.predictor.predictor import Predictor
-    from thetalab.tracking.workspace import Workspace
 
 
 def add_model_and_table(parser: argparse.ArgumentParser, *, table_optional: bool = False) -> None:
     parser.add_argument("model", metavar="MODEL", help="a model.npz, a run id, or models:/NAME@ALIAS")
-    parser.add_argument(
-        "table",
-        metavar="TABLE",
-        type=Path,
-        nargs="?" if table_optional else None,
-        help="with the columns that the model uses",
-    )
+    count = "?" if table_optional else None
+    parser.add_argument("table", metavar="TABLE", type=Path, nargs=count, help="with the model's columns")
     add_table_options(parser)
 
 
-def add_answer_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "-o", "--out", type=Path, metavar="FILE", help="a CSV file (default: standard output)"
-    )
-    parser.add_argument(
-        "--keep", action="append", default=[], metavar="COL", help="copy this column; repeats"
-    )
+def add_output(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--out", type=Path, metavar="FILE", help="a CSV file (default: standard output)")
+    add("--keep", action="append", default=[], metavar="COL", help="copy this column; repeats")
 
 
-def write_answers(answers: "pd.DataFrame", out: Path | None) -> None:
+def write_csv(frame: "pd.DataFrame", out: Path | None) -> None:
     from thetalab.data.files.writing import csv_text
 
-    text = csv_text(answers)
+    text = csv_text(frame)
     if out:
         write_text(out, text)
     else:
@@ -56,38 +46,28 @@ def write_answers(answers: "pd.DataFrame", out: Path | None) -> None:
         sys.stdout.buffer.write(shown.encode())
 
 
-def is_in_store(address: str) -> bool:
-    return not Path(address).exists() and bool(re.fullmatch(r"models:/.*|[0-9a-f]{6,32}", address))
-
-
 def open_model(address: str, *, finished: bool = False) -> "FittedModel":
     """With `finished`, a trial that its sweep did not pick is given its explanation and its ranges now."""
-    if not is_in_store(address):
+    if Path(address).exists() or not re.fullmatch(r"models:/.*|[0-9a-f]{6,32}", address):
         return thetalab.load(address)
     from thetalab.tracking.workspace import open_workspace
 
     with open_workspace(reading=True) as workspace:
         from thetalab.fitted_model import FittedModel
-        from thetalab.tracking.runs.history import fetch_predictor
+        from thetalab.tracking.runs.history import fetch_outcome, fetch_predictor, trial_run
+        from thetalab.training.result import Result
 
         predictor = fetch_predictor(workspace, address)
         if finished and predictor.profile and not predictor.explanation:
-            predictor = _finished_now(workspace, address, predictor)
+            from thetalab.workflows.report import finish_stored
+
+            try:
+                result = fetch_outcome(workspace, trial_run(workspace, address))
+                assert isinstance(result, Result)
+                predictor, _ = finish_stored(workspace, result, predictor)
+            except UserError as error:
+                log.warning("This trial's importance and ranges cannot be worked out. %s", error)
         return FittedModel(predictor)
-
-
-def _finished_now(workspace: "Workspace", address: str, predictor: "Predictor") -> "Predictor":
-    from thetalab.tracking.runs.history import fetch_outcome, trial_run
-    from thetalab.training.result import Result
-    from thetalab.workflows.report import finish_stored
-
-    try:
-        result = fetch_outcome(workspace, trial_run(workspace, address))
-        assert isinstance(result, Result)
-        return finish_stored(workspace, result, predictor)[0]
-    except UserError as error:
-        log.warning("This trial's importance and ranges cannot be worked out. %s", error)
-        return predictor
 
 
 def check_output(out: Path | None, args: argparse.Namespace, model: "FittedModel") -> None:

@@ -2,7 +2,7 @@
 
 import argparse
 from dataclasses import fields
-from typing import Any, get_args
+from typing import get_args
 
 from thetalab.data.options import KINDS, DateOrder, DecimalMark, ReadOptions
 
@@ -31,20 +31,11 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def table_overrides(args: argparse.Namespace) -> dict[str, Any]:
-    """The options that were given, as fields of `ReadOptions`."""
-    given: dict[str, Any] = {}
-    for field in fields(ReadOptions):
-        value = getattr(args, field.name)
-        if isinstance(value, list):
-            value = dict(value) if field.name == "kinds" else tuple(value)
-        if value is not None:
-            given[field.name] = value
-    return given
-
-
 def read_options(args: argparse.Namespace) -> ReadOptions:
-    return ReadOptions(**table_overrides(args))
+    given = {each.name: getattr(args, each.name) for each in fields(ReadOptions)}
+    given |= {name: tuple(given[name] or ()) for name in ("missing", "not_missing")}
+    given["kinds"] = dict(args.kinds or ())
+    return ReadOptions(**{name: value for name, value in given.items() if value is not None})
 
 
 def _column_and_kind(text: str) -> tuple[str, str]:

@@ -4,31 +4,29 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from thetalab.base.arrays import Floats, Ints, Mask, State
+from thetalab.base.arrays import Floats, Ints, Mask
 from thetalab.base.codec import stored, stored_as
 from thetalab.base.errors import UserError
 from thetalab.base.wording import counted, quoted
-from thetalab.data.columns.formats import ColumnFormat, Layout
-from thetalab.data.columns.inference import read_column
+from thetalab.data.columns.formats import ColumnFormat, Expected, Layout
 from thetalab.data.columns.raw_column import RawColumn
+from thetalab.data.columns.values import ColumnValues
 from thetalab.data.files.cells import Cells
-from thetalab.data.files.data_rows import Expected
 from thetalab.data.files.sources import BUNDLED_TARGETS, bundled_frame
-from thetalab.data.files.typed_tables import MemoryTable, table_cells
+from thetalab.data.files.typed_tables import MemoryTable
 from thetalab.data.identity.copies import copy_groups
 from thetalab.data.identity.row_hashes import telling_columns
 from thetalab.data.matching import cells_like
-from thetalab.data.names import find_name
+from thetalab.data.names import find_name, numbered
 from thetalab.data.options import DataOptions, Kind, SplitOptions, option
 from thetalab.data.parts import check_classes, complete_parts, draw_parts, named_parts, times_of
-from thetalab.data.reading import declared_kinds, pick_columns, read_cells
-from thetalab.data.target import Target, rows_with
+from thetalab.data.reading import declared_kinds, pick_columns, read_cells, read_column
+from thetalab.data.target import Target
 from thetalab.data.target_values import are_counts
 from thetalab.data.tasks import describe_target, read_for_task
 from thetalab.resampling.parts import TEST, TRAIN, VAL, strata_of
@@ -74,15 +72,11 @@ class Dataset:
         return weights / weights.mean() if len(weights) else weights
 
 
-def _frame_fields(frame: pd.DataFrame) -> State:
-    columns = {
-        name: values.array if values.dtype == "category" else values.to_numpy()
-        for name, values in frame.items()
-    }
-    return {"data": columns, "index": frame.index.to_numpy()}
-
-
-stored_as(pd.DataFrame, _frame_fields, partial(pd.DataFrame, copy=False))
+stored_as(
+    pd.DataFrame,
+    lambda frame: {"data": {name: frame[name].values for name in frame}, "index": frame.index.to_numpy()},
+    partial(pd.DataFrame, copy=False),
+)
 stored_as(
     pd.Categorical,
     lambda values: {"codes": values.codes, "names": values.categories.tolist()},
@@ -103,6 +97,7 @@ def load_dataset(data: DataOptions, split: SplitOptions, root: Path, table: Memo
 def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, root: Path) -> Dataset:
     column, series, weight = _structure_columns(data, split, layout)
     group, time = (column if split.name == name else None for name in ("group", "time"))
+    targets = list(layout.targets)
     layout = replace(layout, group=group or series, time=time, weight=weight)
     cells, origins = _with_given_files(cells, layout, data, split, root)
     # As text, long group numbers keep all their digits.
@@ -114,19 +109,16 @@ def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, 
         raise UserError(f"{cells.source} has no column to predict from. See {option('separator')}.")
 
     named: dict[str, Kind] = {series: "categorical"} if series else {}
-    table, task = read_for_task(
-        cells, data, named | declared_kinds(cells, data) | set_aside, list(layout.targets)
-    )
-    usable, notes = rows_with(table.frame, list(layout.targets), "target")
+    table, task = read_for_task(cells, data, named | declared_kinds(cells, data) | set_aside, targets)
+    usable, notes = table.rows_with(layout.targets, "target"), table.notes
     if column and split.name != "given":
-        placed, unplaced_notes = rows_with(table.frame, [column], split.name)
-        usable, notes = usable & placed, notes + unplaced_notes
+        usable = usable & table.rows_with([column], split.name)
     if weight:
         usable, weight_notes = rows_with_weight(table.frame[weight], usable)
         notes += weight_notes
     frame = table.frame if usable.all() else table.frame[usable]
     weights = frame[weight].to_numpy(dtype=float) if weight else None
-    target = describe_target(task, frame[list(layout.targets)], table, cells, data.positive, weights)
+    target = describe_target(task, frame[targets], table, cells, data.positive, weights)
     Y = target.encode(frame)
 
     formats = {name: table.formats[name] for name in features}
@@ -141,7 +133,10 @@ def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, 
         times = times_of(pd.Series(moments, name=time)[usable], formats[time])
     else:
         groups = copy_groups(frame[telling_columns(frame[features], formats)], Y, task == "regression")
-        notes += _copies_notes(groups, split)
+        if groups is not None:
+            copies = counted(len(groups) - len(np.unique(groups)), "row")
+            where = "one fold" if split.name == "given" else "one part and one fold"
+            notes.append(f"Found copies of earlier rows in {copies}. A row and its copies stay in {where}.")
     if split.name == "given":
         given = named_parts(frame[column]) if column else origins[usable]
         parts, given_notes = complete_parts(given, split, strata_of(task, Y), groups)
@@ -157,24 +152,21 @@ def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, 
         parts.astype(np.int8),
         groups,
         times,
-        notes=(*table.notes, *notes, *check_classes(target, Y, parts)),
+        notes=(*notes, *check_classes(target, Y, parts)),
         weights=weights,
         series=pd.factorize(frame[series], use_na_sentinel=False)[0] if series else None,
     )
 
 
-def rows_with_weight(column: "pd.Series[Any]", usable: Mask) -> tuple[Mask, list[str]]:
+def rows_with_weight(column: ColumnValues, usable: Mask) -> tuple[Mask, list[str]]:
     """The usable rows whose weight is above 0, and a note that counts the others. None may be negative."""
     weights = column.to_numpy(dtype=float)
     subject = f"The column {column.name!r} for {option('weight')}"
-    for wrong, fault in (
-        (usable & np.isnan(weights), "no number"),
-        (usable & (weights < 0), "a negative number"),
-    ):
-        if wrong.any():
+    for wrong, fault in ((np.isnan(weights), "no number"), (weights < 0, "a negative number")):
+        if len(rows := column.index[usable & wrong]):
             raise UserError(
-                f"{subject} has {fault} in {counted(int(wrong.sum()), 'row')}, first in row "
-                f"{column.index[wrong][0]}. Give every row a weight of 0 or more."
+                f"{subject} has {fault} in {counted(len(rows), 'row')}, first in row {rows[0]}. "
+                "Give every row a weight of 0 or more."
             )
     weighty = usable & (weights > 0)
     if not weighty.any():
@@ -183,38 +175,24 @@ def rows_with_weight(column: "pd.Series[Any]", usable: Mask) -> tuple[Mask, list
     return weighty, [f"Left out {counted(left_out, 'row')} of weight 0."] if left_out else []
 
 
-def _copies_notes(groups: "Ints | None", split: SplitOptions) -> list[str]:
-    if groups is None:
-        return []
-    copies = counted(len(groups) - len(np.unique(groups)), "row")
-    where = "one fold" if split.name == "given" else "one part and one fold"
-    return [f"Found copies of earlier rows in {copies}. A row and its copies stay in {where}."]
-
-
 def _open(data: DataOptions, root: Path, table: MemoryTable) -> tuple[Cells, Layout]:
     wanted = data.target
-    if table is not None:
-        cells, header = read_cells(table, data)
-    elif data.name != "file":
-        cells, header = table_cells(bundled_frame(data.name), data.name), True
-        wanted = wanted or (BUNDLED_TARGETS[data.name],)
-    elif data.path:
-        cells, header = read_cells(root / Path(data.path).expanduser(), data)
-    else:
+    if table is None and data.name != "file":
+        table, wanted = bundled_frame(data.name), wanted or (BUNDLED_TARGETS[data.name],)
+    if table is None and not data.path:
         raise UserError("Name the table with --data (data.path).")
+    cells = read_cells(root / Path(data.path or "").expanduser() if table is None else table, data)
     if not wanted:
         raise UserError(f"Name the column to predict with {option('target')}: {quoted(cells.names, 30)}.")
     targets = tuple(dict.fromkeys(find_name(name, cells.names, option("target")) for name in wanted))
-    marks = data.missing, data.not_missing
-    return cells, Layout(tuple(cells.names), targets, header, *marks, index_time=cells.index_time)
+    has_header, marks = cells.names != numbered(len(cells.names)), (data.missing, data.not_missing)
+    return cells, Layout(tuple(cells.names), targets, has_header, *marks, index_time=cells.index_time)
 
 
 def _structure_columns(data: DataOptions, split: SplitOptions, layout: Layout) -> list[str | None]:
     """Those of split.column, split.group and the weights. No column may have two roles."""
     if split.name == "given" and bool(split.column) == bool(split.val_path or split.test_path):
-        raise UserError(
-            "split=given needs either split.column, or files in split.val_path and split.test_path."
-        )
+        raise UserError("split=given needs either split.column, or split.val_path and split.test_path.")
     if split.name in ("group", "time") and not split.column:
         raise UserError(f"split={split.name} needs split.column, one of {quoted(layout.columns, 30)}.")
     column = None if split.name == "random" else split.column

@@ -9,19 +9,18 @@ import pandas as pd
 from thetalab.base.arrays import Floats
 from thetalab.base.errors import UserError
 from thetalab.base.wording import counted, quoted
-from thetalab.data.columns.categories import is_number, without_missing_marks
-from thetalab.data.columns.formats import ColumnFormat, Layout
-from thetalab.data.columns.raw_column import sentinels
-from thetalab.data.files.cells import Cells, as_written, is_empty
-from thetalab.data.files.data_rows import Expected
+from thetalab.data.columns.categories import without_missing_marks
+from thetalab.data.columns.formats import ColumnFormat, Expected, Layout
+from thetalab.data.columns.raw_column import RawColumn, sentinels
+from thetalab.data.files.cells import Cells, is_empty
 from thetalab.data.files.sources import open_cells
 from thetalab.data.files.table_bounds import cut_table
 from thetalab.data.files.typed_tables import MemoryTable
-from thetalab.data.names import name_key, numbered, tidy
+from thetalab.data.names import name_key, tidy
 from thetalab.data.options import ReadOptions, option
 from thetalab.data.plain_rows import read_plain_rows
-from thetalab.data.reading import Table, pick_columns, type_cells
-from thetalab.data.target import Target, rows_with
+from thetalab.data.reading import Table, pick_columns, type_columns
+from thetalab.data.target import Target
 
 
 def read_like(
@@ -40,37 +39,28 @@ def read_like(
     cells = cells_like(source, Expected(layout, True, frozenset(map(name_key, numbers))), options)
     table = _typed_like(cells, formats, layout, options)
     picked = pick_columns(cells, [tidy(str(name)) for name in keep])
-    written = (pd.Series(as_written(column).to_pylist(), dtype=object) for column in picked.columns)
-    kept = map(picked.original, picked.names) if picked.originals else written
-    return replace(table, kept=dict(zip(keep, kept, strict=True)))
+    return replace(table, kept=dict(zip(keep, map(picked.original, picked.names), strict=True)))
 
 
 def type_labelled(
     cells: Cells, formats: dict[str, ColumnFormat], layout: Layout, options: ReadOptions, target: Target
 ) -> tuple[Table, Floats]:
     """The columns in `formats`, typed as in training, and Y. Rows without a target are left out."""
-    table = _typed_like(
-        cells, formats | dict(zip(target.columns, target.formats, strict=True)), layout, options
-    )
-    if not len(table.frame):
+    if not len(cells.rows):
         raise UserError("The table has no rows of data.")
-    for name, levels in zip(target.columns, target.levels, strict=False):
-        if levels and any(map(is_number, levels)):
-            table.frame[name] = without_missing_marks(table.frame[name], levels)
-    labelled, notes = rows_with(table.frame, list(target.columns), "target")
-    frame = table.frame[labelled]
-    return Table(frame[list(formats)], formats, table.notes + notes), target.encode(frame)
+    targets = dict(zip(target.columns, target.formats, strict=True))
+    table = _typed_like(cells, formats | targets, layout, options)
+    for name, levels in zip(target.columns, filter(None, target.levels), strict=False):
+        table.frame[name] = without_missing_marks(table.frame[name], levels, levels)
+    frame = table.frame[table.rows_with(target.columns, "target")]
+    return Table(frame[list(formats)], formats, table.notes), target.encode(frame)
 
 
-def _typed_like(
-    cells: Cells, formats: dict[str, ColumnFormat], layout: Layout, options: ReadOptions
-) -> Table:
+def _typed_like(cells: Cells, known: dict[str, ColumnFormat], layout: Layout, options: ReadOptions) -> Table:
     missing, not_missing = (*layout.missing, *options.missing), (*layout.not_missing, *options.not_missing)
-    options = replace(options, missing=missing, not_missing=not_missing)
-    declared = {name: known.declared for name, known in formats.items()}
-    return replace(
-        type_cells(pick_columns(cells, list(formats)), options, declared, formats), formats=formats
-    )
+    options, used = replace(options, missing=missing, not_missing=not_missing), pick_columns(cells, [*known])
+    columns = [RawColumn(used, name, options, each.declared, each) for name, each in known.items()]
+    return replace(type_columns(used, columns), formats=known)
 
 
 def cells_like(source: Path | MemoryTable, expected: Expected, options: ReadOptions) -> Cells:
@@ -78,14 +68,12 @@ def cells_like(source: Path | MemoryTable, expected: Expected, options: ReadOpti
     cells, layout = cut_table(open_cells(source, options), options, expected), expected.layout
     if layout.index_time and layout.index_time not in cells.names:  # An index matches whatever its name.
         cells = replace(cells, names=[layout.index_time if n == cells.index_time else n for n in cells.names])
-    if layout.header:
-        if not cells.names and options.header_rows != 0:
-            raise UserError(
-                f"{cells.source} has no header with the columns {quoted(layout.columns)}. Add one, or if its "
-                f"columns are in that order, use {option('header_rows', 0)}."
-            )
-        return cells if cells.names else _named_by_position(cells, layout)
-    is_named = set(map(name_key, cells.names)) & set(numbered(len(layout.columns)))
+    if layout.header and not cells.names and options.header_rows != 0:
+        raise UserError(
+            f"{cells.source} has no header with the columns {quoted(layout.columns)}. Add one, or if its "
+            f"columns are in that order, use {option('header_rows', 0)}."
+        )
+    is_named = cells.names if layout.header else set(map(name_key, cells.names)) & set(layout.columns)
     return cells if is_named else _named_by_position(cells, layout)
 
 

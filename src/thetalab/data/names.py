@@ -16,12 +16,12 @@ def name_key(name: str) -> str:
     return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def find_name(wanted: str, names: Iterable[str], role: str) -> str:
+def find_name(wanted: str, names: Iterable[str], role: str, noun: str = "column") -> str:
     """The one of `names` that is `wanted`, case and spaces aside. `role` says what asked for it."""
     names = list(names)
     found = [wanted] if wanted in names else [name for name in names if name_key(name) == name_key(wanted)]
     if len(found) != 1:
-        raise UserError(f"There is no column {wanted!r} for {role}. {did_you_mean(wanted, names)}")
+        raise UserError(f"There is no {noun} {wanted!r} for {role}. {did_you_mean(wanted, names)}")
     return found[0]
 
 

@@ -1,8 +1,6 @@
 """The short way to read a few rows that need no parsing, for programs that predict row by row."""
 
-import math
 import re
-from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
@@ -13,11 +11,7 @@ from thetalab.data.columns.formats import ColumnFormat
 
 _FEW_ROWS = 32
 _NUMBER_TYPES = {float, int, bool, np.float64, np.int64, type(None)}
-_ISO_MOMENT = re.compile(r"(19|20)\d\d-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?")
-
-
-class _NotPlain(ValueError):
-    """A cell needs the long way."""
+_ISO_MOMENT = re.compile(r"(19|20)\d\d-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?")
 
 
 def read_plain_rows(
@@ -26,17 +20,15 @@ def read_plain_rows(
     """What the long way makes of these rows, or None if a name or a cell is not just as in training."""
     positions = {name: at for at, name in enumerate(rows.columns.tolist())}
     names_match = len(positions) == rows.shape[1] and formats.keys() <= positions.keys()
-    if not (names_match and 0 < len(rows) <= _FEW_ROWS) or any(map(_is_narrow, set(rows.dtypes.tolist()))):
+    # A float32 of 0.1 would arrive here as 0.10000000149.
+    is_narrow = any(each.kind == "f" and getattr(each, "itemsize", 0) < 8 for each in {*rows.dtypes.values})
+    if is_narrow or not (names_match and 0 < len(rows) <= _FEW_ROWS):
         return None
     cells = rows.to_numpy(dtype=object).T.tolist()
     numeric = tuple(name for name, known in formats.items() if known.storage == "number")
     try:
         numbers = _numbers([cells[positions[name]] for name in numeric], sentinels)
-        others = {
-            name: (_categories if known.storage == "text" else _moments)(cells[positions[name]], known)
-            for name, known in formats.items()
-            if known.storage != "number"
-        }
+        others = {name: _spelled(cells[positions[name]], formats[name]) for name in formats.keys() - numeric}
     except (ValueError, OverflowError):
         return None
     index = pd.RangeIndex(1, len(rows) + 1)
@@ -46,41 +38,26 @@ def read_plain_rows(
     return pd.DataFrame({name: columns[name] for name in formats}, index, copy=False)
 
 
-def _is_narrow(dtype: Any) -> bool:
-    """A float32 of 0.1 would arrive here as 0.10000000149."""
-    return bool(dtype.kind == "f" and getattr(dtype, "itemsize", 0) < 8)
-
-
 def _numbers(columns: list[list[Any]], sentinels: list[float]) -> np.ndarray[Any, Any]:
     if not {type(cell) for column in columns for cell in column} <= _NUMBER_TYPES:
-        raise _NotPlain
+        raise ValueError("not a number")
     numbers = np.array(columns, dtype=float)
     for mark in (np.inf, -np.inf, *sentinels):
         numbers[numbers == mark] = np.nan
     return numbers
 
 
-def _categories(cells: list[Any], known: ColumnFormat) -> Any:
-    texts = [None if _is_missing(cell) else str(cell) for cell in cells]
+def _spelled(cells: list[Any], known: ColumnFormat) -> Any:
+    """Dates in ISO form without a zone, or categories as training spelled them."""
+    texts = [None if pd.isna(cell) else str(cell) for cell in cells]
     present = tuple(sorted({text for text in texts if text is not None}))
-    if not known.categories.issuperset(present) or (known.missing_category and None in texts):
-        raise _NotPlain
+    if known.storage == "date" and all(map(_ISO_MOMENT.fullmatch, present)):
+        return np.array(texts, dtype="datetime64[us]")
+    are_known = known.storage == "text" and known.categories.issuperset(present)
+    if not are_known or (known.missing_category and None in texts):
+        raise ValueError("needs parsing")
     codes = np.array([-1 if text is None else present.index(text) for text in texts], dtype=np.int8)
     return pd.Categorical.from_codes(codes, dtype=_category_type(present), validate=False)
-
-
-def _moments(cells: list[Any], known: ColumnFormat) -> np.ndarray[Any, Any]:
-    for cell in cells:
-        is_moment = isinstance(cell, datetime) and cell.tzinfo is None
-        if known.storage == "time" or not (
-            is_moment or _is_missing(cell) or _ISO_MOMENT.fullmatch(str(cell))
-        ):
-            raise _NotPlain
-    return np.array([None if _is_missing(cell) else cell for cell in cells], dtype="datetime64[us]")
-
-
-def _is_missing(cell: object) -> bool:
-    return cell is None or cell is pd.NaT or (isinstance(cell, float) and math.isnan(cell))
 
 
 @lru_cache(maxsize=1_024)

@@ -1,7 +1,7 @@
 """From a file to a table whose columns have types."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,10 +9,14 @@ from typing import Any
 
 import pandas as pd
 
+from thetalab.base.arrays import Mask
 from thetalab.base.errors import UserError
-from thetalab.base.wording import quoted
+from thetalab.base.wording import counted, quoted
+from thetalab.data.columns import dates
+from thetalab.data.columns.categories import read_categories
+from thetalab.data.columns.codes import reason_for_codes
 from thetalab.data.columns.formats import ColumnFormat
-from thetalab.data.columns.inference import read_column
+from thetalab.data.columns.numbers import read_numbers, read_plain_numbers
 from thetalab.data.columns.raw_column import RawColumn, Typed, Undecided
 from thetalab.data.files.cells import Cells, typed_numbers
 from thetalab.data.files.sources import open_cells
@@ -31,25 +35,35 @@ class Table:
     notes: list[str]
     kept: "dict[Hashable, pd.Series[Any]]" = field(default_factory=dict)
 
+    def rows_with(self, columns: Sequence[str], role: str) -> Mask:
+        """The rows that have a value in all these columns. A note counts the others."""
+        complete = self.frame[list(columns)].notna().all(axis=1).to_numpy()
+        if not complete.any():
+            raise UserError(f"No row has a value for the {role} {quoted(columns)}.")
+        if len(lacking := self.frame.index[~complete]):
+            note = f"Left out {counted(len(lacking), 'row')} with no value for the {role} {quoted(columns)}"
+            self.notes.append(f"{note} (the first is row {lacking[0]}).")
+        return complete
+
 
 def read_table(path: Path, options: ReadOptions) -> Table:
-    cells, _ = read_cells(path, options)
+    cells = read_cells(path, options)
     return type_cells(cells, options, declared_kinds(cells, options))
 
 
-def read_cells(source: Path | MemoryTable, options: ReadOptions) -> tuple[Cells, bool]:
-    """A table's data rows under unique names, and whether a header gave those names."""
+def read_cells(source: Path | MemoryTable, options: ReadOptions) -> Cells:
+    """A table's data rows under unique names."""
     cells = cut_table(open_cells(source, options), options)
     if not len(cells.rows):
         raise UserError(f"{cells.source} has no rows of data.")
-    if not cells.names:
-        cells = cells.without_empty_columns()
-        note = (
-            f"{cells.source} has no header, so its columns are column_1, column_2, …. "
-            f"If its first row is one, use {option('header_rows', 1)}."
-        )
-        return replace(cells, names=numbered(len(cells.columns))).noting(note), False
-    return pick_columns(cells, cells.names), True
+    if cells.names:
+        return pick_columns(cells, cells.names)
+    cells = cells.without_empty_columns()
+    cells.notes.append(
+        f"{cells.source} has no header, so its columns are column_1, column_2, …. "
+        f"If its first row is one, use {option('header_rows', 1)}."
+    )
+    return replace(cells, names=numbered(len(cells.columns)))
 
 
 def declared_kinds(cells: Cells, options: ReadOptions) -> dict[str, Kind]:
@@ -67,40 +81,65 @@ def pick_columns(cells: Cells, wanted: list[str]) -> Cells:
         exact = [at for at in alike if cells.names[at] == name]
         found[name] = exact or [at for at in alike if cells.names[at] not in wanted]
     if absent := [name for name in wanted if not found[name]]:
-        raise UserError(
-            f"{cells.source} lacks the column{'s' * (len(absent) > 1)} {quoted(absent, 20)}. "
-            f"It has {quoted(cells.names, 20)}."
-        )
+        lacks = f"lacks the column{'s' * (len(absent) > 1)} {quoted(absent, 20)}"
+        raise UserError(f"{cells.source} {lacks}. It has {quoted(cells.names, 20)}.")
     if repeated := [name for name in found if len(found[name]) > 1]:
         raise UserError(
-            f"{cells.source} has more than one column named {quoted(repeated)}. Rename or remove "
-            f"one. If that row is not the header, see {option('skip_rows')} and {option('header_rows')}."
+            f"{cells.source} has more than one column named {quoted(repeated)}. Rename or remove one. If a "
+            f"file's header begins above that row, use {option('header_rows', cells.longer_header)}."
         )
     return replace(cells.with_columns([found[name][0] for name in wanted]), names=wanted)
 
 
-def type_cells(
-    cells: Cells,
-    options: ReadOptions,
-    declared: Mapping[str, Kind | None],
-    known: Mapping[str, ColumnFormat] = {},
-) -> Table:
+def type_cells(cells: Cells, options: ReadOptions, declared: dict[str, Kind]) -> Table:
+    return type_columns(cells, [RawColumn(cells, name, options, declared.get(name)) for name in cells.names])
+
+
+def type_columns(cells: Cells, columns: list[RawColumn]) -> Table:
     """Read the columns that speak for themselves, then the others by their example."""
-    columns = {
-        name: RawColumn(cells, name, options, declared.get(name), known.get(name), None)
-        for name in cells.names
-    }
     typed: dict[str, Typed] = {}
-    for name, column in columns.items():
+    examples = []
+    for column in columns:
         with suppress(Undecided):
-            typed[name] = read_column(column)
-    if undecided := [column for name, column in columns.items() if name not in typed]:
-        # Typed numbers have no decimal mark. Only a frame to train on counts as the CSV written from it.
-        as_csv = not (cells.from_file or known)
-        shown = [
-            typed[name].format for name in typed if as_csv or not typed_numbers(cells.column(name)).any()
-        ]
-        typed |= {column.name: read_column(replace(column, examples=shown)) for column in undecided}
-    frame = pd.DataFrame({name: typed[name].values for name in columns}, pd.Index(cells.rows), copy=False)
-    notes = [note for column in columns.values() for note in column.notes]
-    return Table(frame, {name: typed[name].format for name in columns}, [*cells.notes, *notes])
+            typed[column.name] = read_column(replace(column, examples=None))
+            # Typed numbers have no decimal mark. Only a frame to train on counts as the CSV written from it.
+            if not ((cells.from_file or column.known) and typed_numbers(column.content).any()):
+                examples.append(typed[column.name].format)
+    values, formats = {}, {}
+    for each in columns:
+        name = each.name
+        values[name], formats[name] = typed.get(name) or read_column(replace(each, examples=examples))
+    notes = [*cells.notes, *(note for column in columns for note in column.notes)]
+    return Table(pd.DataFrame(values, pd.Index(cells.rows), copy=False), formats, notes)
+
+
+def read_column(column: RawColumn) -> Typed:
+    typed = _read_values(column) if column.storage != "text" else None
+    if typed is None:
+        return read_categories(column)
+    if column.storage is None and typed.format.storage == "number":
+        if compact := dates.read_compact_dates(column, typed.values):
+            typed = compact
+        elif reason := reason_for_codes(column, typed.values):
+            as_numbers = option("kinds", repr(f"{column.name}=numeric"))
+            column.notes.clear()
+            column.note(f"read as codes, since {reason}. For amounts, use {as_numbers}.")
+            return read_categories(column)
+    if typed.format.storage == "date" and not column.known:
+        dates.note_far_dates(column, typed.values)
+    return typed
+
+
+def _read_values(column: RawColumn) -> Typed | None:
+    """The column as numbers, dates or times of day, or None if it is free to be categories and is."""
+    if moments := dates.read_typed_moments(column):
+        return moments
+    dates_first = column.storage != "number" if column.storage else dates.is_named_as_date(column.name)
+    if not dates_first and (plain := read_plain_numbers(column)):
+        return plain
+    values = column.values()
+    if not (column.storage or len(values.texts)):
+        return None
+    if dates_first:
+        return dates.read_dates(column, values) or read_numbers(column, values)
+    return read_numbers(column, values) or dates.read_dates(column, values)

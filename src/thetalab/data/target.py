@@ -8,11 +8,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats, Mask, Task
+from thetalab.base.arrays import Floats, Task
 from thetalab.base.codec import stored, stored_as
 from thetalab.base.errors import UserError
-from thetalab.base.wording import counted, quoted
+from thetalab.base.wording import quoted
 from thetalab.data.columns.formats import ColumnFormat
+from thetalab.data.columns.values import ColumnValues
 from thetalab.data.files.cells import Cells
 from thetalab.data.options import option
 
@@ -32,13 +33,13 @@ class Labels:
     ordered: bool = False
 
     @classmethod
-    def of(cls, classes: tuple[str, ...], read: "pd.Series[Any]", cells: Cells) -> Self:
+    def of(cls, classes: tuple[str, ...], read: ColumnValues, cells: Cells) -> Self:
         """`read` is a column of `cells` as categories, which spell the classes."""
         if not cells.originals:
             return cls.from_text(classes)
         given = cells.original(str(read.name))
         # Where several spellings make one class, the commonest stands for it.
-        spellings = given.groupby(read.array, observed=True)
+        spellings = given.groupby(read.reset_index(drop=True), observed=True)
         values = [_commonest(spellings.get_group(text)) for text in classes]
         categories = given.cat.categories.tolist() if given.dtype == "category" else []
         if not all(map(_can_be_stored, values + categories)):
@@ -63,7 +64,7 @@ class Labels:
         return pd.Series(self.values, dtype=self.dtype).values
 
 
-def _commonest(values: "pd.Series[Any]") -> Any:
+def _commonest(values: ColumnValues) -> Any:
     return values.take([np.argmax(np.bincount(codes := pd.factorize(values.astype(str))[0])[codes])]).item()
 
 
@@ -125,19 +126,7 @@ class Target:
         return [labels.array() for labels in given]
 
 
-def rows_with(frame: pd.DataFrame, columns: list[str], role: str) -> tuple[Mask, list[str]]:
-    """The rows that have a value in all these columns, and a note that counts the others."""
-    complete = frame[columns].notna().all(axis=1).to_numpy()
-    if complete.all():
-        return complete, []
-    if not complete.any():
-        raise UserError(f"No row has a value for the {role} {quoted(columns)}.")
-    lacking = frame.index[~complete]
-    note = f"Left out {counted(len(lacking), 'row')} with no value for the {role} {quoted(columns)}"
-    return complete, [f"{note} (the first is row {lacking[0]})."]
-
-
-def _codes(values: "pd.Series[Any]", levels: tuple[str, ...]) -> np.ndarray[Any, Any]:
+def _codes(values: ColumnValues, levels: tuple[str, ...]) -> np.ndarray[Any, Any]:
     codes = np.asarray(values.cat.set_categories(levels).cat.codes)
     if (codes < 0).any():
         at = int(np.argmax(codes < 0))

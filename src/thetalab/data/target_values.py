@@ -1,14 +1,13 @@
 """What the numbers in a target are: counts, steps of a scale, mere labels, or a slip."""
 
 import re
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.errors import UserError
 from thetalab.base.wording import counted
+from thetalab.data.columns.values import ColumnValues
 from thetalab.data.names import words
 from thetalab.data.options import option
 
@@ -68,7 +67,7 @@ def _has_one_peak(rows: Ints) -> bool:
     return bool((rises[:peak] > -2.5).all() and (rises[peak:] < 2.5).all())
 
 
-def refuse_outliers(column: "pd.Series[Any]") -> None:
+def refuse_outliers(column: ColumnValues) -> None:
     """Raise if a few values lie further beyond the others than even a heavy tail would put them."""
     values = column.to_numpy(dtype=float)
     distances = np.abs(values - np.median(values))

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,21 +11,15 @@ import pyarrow as pa
 from thetalab.base.arrays import Floats, Task
 from thetalab.base.errors import UserError, did_you_mean
 from thetalab.base.wording import counted, quoted
-from thetalab.data.columns.categories import (
-    is_number,
-    known_spellings,
-    natural_order,
-    spelling_key,
-    without_missing_marks,
-)
+from thetalab.data.columns import categories
 from thetalab.data.columns.formats import ColumnFormat
-from thetalab.data.columns.inference import read_column
 from thetalab.data.columns.kinds import kind_of
 from thetalab.data.columns.raw_column import RawColumn
+from thetalab.data.columns.values import ColumnValues
 from thetalab.data.files.cells import Cells, text_of
 from thetalab.data.files.limits import MAX_CLASSES
 from thetalab.data.options import DataOptions, Kind, option
-from thetalab.data.reading import Table, type_cells
+from thetalab.data.reading import Table, read_column, type_cells
 from thetalab.data.target import Labels, Target
 from thetalab.data.target_values import are_classes, are_ordered, refuse_outliers
 
@@ -51,19 +44,21 @@ def read_for_task(
     for name in targets:
         _refuse_unlearnable(name, frame[name], formats[name], data.task)
         # Classes are read as text, which keeps their spelling, and amounts as numbers.
-        if task != "regression" and formats[name].storage == "number":
+        if task == "regression":
+            if name not in declared and any(map(categories.is_number, formats[name].spellings)):
+                as_numbers = RawColumn(cells, name, data, known=ColumnFormat("number"))
+                frame[name], formats[name] = read_column(as_numbers)
+            if formats[name].storage != "number":
+                raise UserError(
+                    f"The target {name!r} holds categories, which regression cannot predict. Several targets "
+                    f"must be all numbers, or all have two values. See {option('task')}."
+                )
+            continue
+        if formats[name].storage == "number":
             frame[name], formats[name] = read_column(RawColumn(cells, name, data, "categorical"))
-        elif task == "regression" and name not in declared and any(map(is_number, formats[name].spellings)):
-            as_numbers = RawColumn(cells, name, data, known=ColumnFormat("number"))
-            frame[name], formats[name] = read_column(as_numbers)
-        if task == "regression" and formats[name].storage != "number":
-            raise UserError(
-                f"The target {name!r} holds categories, which regression cannot predict. Several targets "
-                f"must be all numbers, or all have two values. See {option('target')} and {option('task')}."
-            )
-        if task != "regression" and not pa.types.is_dictionary(cells.column(name).type):
-            if any(map(is_number, formats[name].spellings)):
-                frame[name] = without_missing_marks(frame[name], data.not_missing)
+        if not pa.types.is_dictionary(cells.column(name).type):
+            spellings = formats[name].spellings
+            frame[name] = categories.without_missing_marks(frame[name], spellings, data.not_missing)
             _refuse_doubtful_marks(cells, name, table, data)
     return table, task
 
@@ -81,7 +76,7 @@ def _refuse_doubtful_marks(cells: Cells, name: str, table: Table, data: DataOpti
     missing = table.frame[name].isna().to_numpy()
     classes = table.formats[name].spellings
     beside_codes = len(classes) > 1 and all(re.fullmatch("[A-Z]{2}", text) for text in classes)
-    marks = Counter(text_of(cells.column(name).filter(pa.array(missing))).to_pylist())
+    marks = Counter(text_of(cells.column(name).filter(missing)).to_pylist())
     for mark, rows in marks.items():
         share = 0 if mark == "NA" and beside_codes else _DOUBTFUL_SHARES.get(mark.lower(), 1)
         if mark not in data.missing and rows > share * len(missing):
@@ -107,13 +102,10 @@ def _infer_task(targets: pd.DataFrame, formats: dict[str, ColumnFormat]) -> tupl
     return "regression", "numbers"
 
 
-def _refuse_unlearnable(
-    name: str, values: "pd.Series[Any]", format: ColumnFormat, given: Task | None
-) -> None:
-    if not values.count():
-        raise UserError(f"No row has a value for the target {name!r}.")
-    if values.nunique() == 1:
-        raise UserError(f"The target {name!r} has the same value in every row, so there is nothing to learn.")
+def _refuse_unlearnable(name: str, values: ColumnValues, format: ColumnFormat, given: Task | None) -> None:
+    if values.nunique() < 2:
+        fault = "Every row has the same value" if values.count() else "No row has a value"
+        raise UserError(f"{fault} for the target {name!r}, so there is nothing to learn.")
     if not given and (kind := kind_of(name, values.dropna(), format)) not in ("numeric", "categorical"):
         described = {"identifier": "an identifier", "text": "free text", "date": "a date"}.get(kind, kind)
         raise UserError(
@@ -124,52 +116,38 @@ def _refuse_unlearnable(
 
 
 def describe_target(
-    task: Task,
-    targets: pd.DataFrame,
-    table: Table,
-    cells: Cells,
-    positive: str | None,
-    weights: "Floats | None",
+    task: Task, frame: pd.DataFrame, table: Table, cells: Cells, positive: str | None, weights: Floats | None
 ) -> Target:
-    """`targets` are the usable rows of those in `table`, and `weights` has one for each."""
-    names = tuple(targets.columns)
+    """`frame` holds the targets in the usable rows of `table`, and `weights` has one for each row."""
+    names = tuple(frame.columns)
     if positive is not None and task in ("regression", "multiclass"):
-        raise UserError(
-            f"{option('positive')} names one of two classes, but the task is {task}. See {option('task')}."
-        )
+        raise UserError(f"{option('positive')} needs two classes, but {option('task')} is {task}.")
     if len(names) > 1 and task in ("binary", "multiclass"):
         raise UserError(f"The task {task} has one target, not {len(names)}. See {option('task')}.")
     if task == "regression":
         for name in names:
             if not table.formats[name].declared:
-                refuse_outliers(targets[name])
+                refuse_outliers(frame[name])
         return Target(task, names, tuple(table.formats[name] for name in names))
-    levels = [_classes(name, targets[name], task) for name in names]
-    doubts = [False] * len(names)
-    for at, name in enumerate(names if task != "multiclass" else ()):
-        first, second = levels[at]
-        share = float(np.average(targets[name] == first, weights=weights))
-        named = _named_positive(name, levels[at], positive)
-        doubts[at] = named is None and min(share, 1 - share) >= _NEAR_EVEN
-        if first == named or (named is None and share < 0.5):
-            levels[at] = (second, first)
-    pairs = list(zip(names, levels, strict=True))
-    return Target(
-        task,
-        names,
-        tuple(replace(table.formats[name], spellings=each, missing_category=None) for name, each in pairs),
-        tuple(levels),
-        ordered=are_ordered(
-            names[0], levels[0], targets[names[0]].value_counts()[list(levels[0])].to_numpy()
-        ),
-        given_as=tuple(Labels.of(each, table.frame[name], cells) for name, each in pairs),
-        positive_in_doubt=any(doubts),
-    )
+    levels, formats, labels, in_doubt = [], [], [], False
+    for name in names:
+        classes = _classes(name, frame[name], task)
+        if task != "multiclass":
+            share = float(np.average(frame[name] == classes[0], weights=weights))
+            named = _named_positive(name, classes, positive)
+            in_doubt |= named is None and min(share, 1 - share) >= _NEAR_EVEN
+            if classes[0] == named or (named is None and share < 0.5):
+                classes = classes[::-1]
+        levels.append(classes)
+        formats.append(replace(table.formats[name], spellings=classes, missing_category=None))
+        labels.append(Labels.of(classes, table.frame[name], cells))
+    ordered = are_ordered(names[0], levels[0], frame[names[0]].value_counts()[list(levels[0])].to_numpy())
+    return Target(task, names, tuple(formats), tuple(levels), False, ordered, tuple(labels), in_doubt)
 
 
-def _classes(name: str, values: "pd.Series[Any]", task: Task) -> tuple[str, ...]:
+def _classes(name: str, values: ColumnValues, task: Task) -> tuple[str, ...]:
     counts = values.value_counts()
-    classes = natural_order(list(counts.index[counts > 0]))
+    classes = categories.natural_order(list(counts.index[counts > 0]))
     if task != "multiclass" and len(classes) != 2:
         raise UserError(
             f"The task {task} needs two values in the target {name!r}, which has {len(classes):,}: "
@@ -187,14 +165,12 @@ def _classes(name: str, values: "pd.Series[Any]", task: Task) -> tuple[str, ...]
 def _named_positive(name: str, classes: tuple[str, ...], positive: str | None) -> str | None:
     """The class that the user named, or else 1, true or yes. Y counts only beside N, and T beside F."""
     if positive is None:
-        keys = {spelling_key(text): text for text in classes}
+        keys = {categories.spelling_key(text): text for text in classes}
         letters = {"y"} if "n" in keys else {"t"} if "f" in keys else set()
         affirmative = keys.keys() & {"1.0", "yes", *letters}
         return keys[affirmative.pop()] if len(affirmative) == 1 else None
-    chosen = known_spellings([positive], classes)[0]
+    chosen = categories.known_spellings([positive], classes)[0]
     if chosen not in classes:
-        raise UserError(
-            f"The target {name!r} has no class {positive!r} for {option('positive')}. "
-            + did_you_mean(positive, classes)
-        )
+        mend = did_you_mean(positive, classes)
+        raise UserError(f"The target {name!r} has no class {positive!r} for {option('positive')}. {mend}")
     return chosen

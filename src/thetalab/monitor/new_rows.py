@@ -9,11 +9,10 @@ import pandas as pd
 
 from thetalab.base.arrays import Floats
 from thetalab.base.wording import counted
-from thetalab.data.columns.formats import ColumnFormat
+from thetalab.data.columns.formats import ColumnFormat, Expected
 from thetalab.data.columns.values import ColumnValues
 from thetalab.data.dataset import rows_with_weight
 from thetalab.data.files.cells import Cells
-from thetalab.data.files.data_rows import Expected
 from thetalab.data.files.typed_tables import MemoryTable
 from thetalab.data.identity.copies import copy_groups
 from thetalab.data.matching import cells_like, type_labelled

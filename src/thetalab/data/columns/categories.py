@@ -5,7 +5,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ import pandas as pd
 from thetalab.base.wording import counted
 from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.columns.raw_column import MARKS_AMONG_VALUES, USUAL_MARKS, RawColumn, Typed
+from thetalab.data.columns.values import ColumnValues
 from thetalab.data.files.cells import Distinct
 from thetalab.data.names import tidy
 from thetalab.data.options import option
@@ -97,11 +97,11 @@ def _case_has_meaning(texts: list[str]) -> bool:
     return len({text.lower() for text in odd}) < len(odd)
 
 
-def without_missing_marks(classes: "pd.Series[Any]", kept: Sequence[str]) -> "pd.Series[Any]":
+def without_missing_marks(read: ColumnValues, classes: Sequence[str], kept: Sequence[str]) -> ColumnValues:
     """Among numbered classes, as among amounts, a mark such as None or a dash is a missing value."""
-    words = [text for text in classes.cat.categories if not is_number(text) and text not in kept]
-    are_marks = MARKS_AMONG_VALUES.issuperset(map(str.lower, words))
-    return classes.cat.remove_categories(words) if are_marks else classes
+    words = [text for text in read.cat.categories if not is_number(text) and text not in kept]
+    are_marks = any(map(is_number, classes)) and MARKS_AMONG_VALUES.issuperset(map(str.lower, words))
+    return read.cat.remove_categories(words) if are_marks else read
 
 
 def _unadorned(text: str) -> str:

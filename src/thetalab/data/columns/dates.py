@@ -21,8 +21,6 @@ Readings: TypeAlias = dict[DateOrder | None, Moments]
 
 _NO_MOMENT = np.datetime64("NaT", "us")
 _EPOCH = np.datetime64("1970-01-01", "us")
-_SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
-_DAY_SECONDS = 86_400
 _LAST_SHORT_YEAR = 2039  # 55 is a year of birth far more often than a year to come
 _DATE_WORDS = {"date", "datetime", "timestamp", "dob", "birthdate", "datum", "fecha"}
 
@@ -73,10 +71,11 @@ def is_named_as_date(name: str) -> bool:
     return bool(_DATE_WORDS.intersection(words(name))) and "to" not in words(name)
 
 
-def may_be_compact_dates(numbers: Floats) -> bool:
+def read_compact_dates(column: RawColumn, numbers: Floats) -> Typed | None:
     """Under any name, so many different numbers that begin with a year are not all dates by chance."""
     least = f"{np.nanmin(numbers, initial=np.inf):.0f}"
-    return bool(re.fullmatch(r"(19|20)\d\d(\d\d){1,5}", least)) and len(pd.unique(numbers)) > 12
+    may_be_dates = re.fullmatch(r"(19|20)\d\d(\d\d){1,5}", least) and len(pd.unique(numbers)) > 12
+    return read_dates(column, column.values()) if may_be_dates else None
 
 
 def note_far_dates(column: RawColumn, moments: Moments) -> None:
@@ -162,9 +161,7 @@ def _settle_order(
     if order in orders:
         return order
     mend = f"Give the order with {option('date_order', ' or '.join(orders))}."
-    raise column.error(
-        distinct, unsure, f"and no date shows which part is the day and which the month. {mend}"
-    )
+    raise column.error(distinct, unsure, f"and no date tells the day from the month. {mend}")
 
 
 def _parse_times(texts: Column, local_clock: bool) -> Moments:
@@ -175,9 +172,9 @@ def _parse_times(texts: Column, local_clock: bool) -> Moments:
 
 def _parse_serials(texts: Column) -> Moments:
     """A spreadsheet's count of days, for the years 1954 to 2064."""
-    is_serial = pa.array(matches(texts, r"[2-5]\d{4}(\.\d+)?"))
+    is_serial = matches(texts, r"[2-5]\d{4}(\.\d+)?")
     days = np.asarray(pc.if_else(is_serial, texts, None).cast(pa.float64()))
-    return _after(np.full(len(texts), _SPREADSHEET_EPOCH), np.round(days * _DAY_SECONDS))
+    return _after(np.array("1899-12-30", "datetime64[us]"), np.round(days * 86_400))
 
 
 def _parse_dates(texts: Column, local_clock: bool) -> Readings:

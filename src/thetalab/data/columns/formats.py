@@ -45,3 +45,12 @@ class Layout:
     weight: str | None = None
     """These three name the columns that gave the rows their structure."""
     index_time: str | None = None  # the column that was the time in a frame's index
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What training has shown of a table of new rows."""
+
+    layout: Layout
+    to_predict: bool = False  # If so, every row that could be data is kept.
+    plain_values: frozenset[str] = frozenset()  # the keys of the columns that hold only numbers

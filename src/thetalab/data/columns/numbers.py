@@ -37,7 +37,7 @@ def read_plain_numbers(column: RawColumn) -> Typed | None:
         if not (matches(sample, r"[-+.\deE]+") | column.are_missing(sample)).all():
             return None
         cells = text_of(cells)
-        cells = pc.if_else(pa.array(column.are_missing(cells)), None, cells)
+        cells = pc.if_else(column.are_missing(cells), None, cells)
     try:
         values = column.blanked(np.asarray(cells.cast(pa.float64(), safe=False)))
     except pa.ArrowInvalid:
@@ -60,8 +60,8 @@ def read_numbers(column: RawColumn, distinct: Distinct) -> Typed | None:
     texts = plain_text(distinct.texts)
     if column.storage is None and matches(texts, _LEADING_ZERO).any() and matches(texts, r"\d+").all():
         return None  # a code, such as a postcode
-    if _are_durations(column, texts):
-        return _read_durations(column, distinct, texts)
+    if durations := _read_durations(column, distinct, texts):
+        return durations
     if column.known and column.known.flag:
         for words, digit in (("true|yes", "1"), ("false|no", "0")):
             texts = pc.replace_substring_regex(texts, f"(?i)^({words})$", digit)
@@ -72,11 +72,7 @@ def read_numbers(column: RawColumn, distinct: Distinct) -> Typed | None:
     if np.isnan(values).any() and (texts := _without_annotations(column, written)) is not written:
         unit, decimal, values = _with_unit(column, distinct, texts)
     unread = np.isnan(values)
-    if (
-        column.storage is None
-        and unread.any()
-        and (unread.all() or not _are_strays(distinct, values, unread))
-    ):
+    if column.storage is None and unread.any() and not _are_strays(distinct, values, unread):
         return None
     column.refuse_unread(distinct, unread, "number")
     if (annotated := as_mask(pc.not_equal(texts, written)) & ~unread).any():
@@ -98,17 +94,17 @@ def _is_scale(distinct: Distinct, values: Floats) -> bool:
     unread = np.isnan(values)
     if not unread.any() or (~unread).sum() > _FEW_LEVELS or (values[~unread] % 1).any():
         return False
-    words, rows = distinct.texts.filter(pa.array(unread)), distinct.counts[unread].sum()
+    words, rows = distinct.texts.filter(unread), distinct.counts[unread].sum()
     open_ended = matches(words, r"(?i)\d+ ?(\+|-?(or )?more|plus)|(more|[<>≤≥]=?) ?\d*").all()
     return bool(open_ended or rows >= min(3, distinct.counts.sum() / 2))
 
 
 def _are_strays(distinct: Distinct, values: Floats, unread: Mask) -> bool:
     """Whether the `unread` texts are slips among amounts, and not most of a column of codes."""
-    words, numbers = distinct.texts.filter(pa.array(unread)), values[~unread]
-    if len(words) <= 2:
+    words, numbers = distinct.texts.filter(unread), values[~unread]
+    if len(words) <= 2 and len(numbers):
         return bool(distinct.counts[unread].sum() <= distinct.counts.sum() / 2 or len(numbers) > _FEW_LEVELS)
-    if matches(words, r"([A-Z][A-Z\d/. -]*|[a-z]{1,2})\d\w*|\d+[A-Z]{1,2}").mean() > 0.5:
+    if unread.all() or matches(words, r"([A-Z][A-Z\d/. -]*|[a-z]{1,2})\d\w*|\d+[A-Z]{1,2}").mean() > 0.5:
         return False
     return bool(len(words) < len(numbers) * (1 if (numbers % 1).any() else 0.25))
 
@@ -141,24 +137,20 @@ def _without_annotations(column: RawColumn, texts: Column) -> Column:
     return bare if known or 0 < as_mask(pc.not_equal(bare, texts)).mean() <= 0.9 else texts
 
 
-def _are_durations(column: RawColumn, texts: Column) -> bool:
+def _read_durations(column: RawColumn, distinct: Distinct, texts: Column) -> Typed | None:
     """45:10 is no time of day, so it and those beside it are counted in their last unit."""
-    if column.known:
-        return column.known.unit == ":"
-    if matches(texts, _DURATION).sum() <= len(texts) / 2:
-        return False
-    return bool(column.declared or matches(texts, r"(2[5-9]|[3-9]\d|\d{3,}):.*").any())
-
-
-def _read_durations(column: RawColumn, distinct: Distinct, texts: Column) -> Typed:
-    valid = matches(texts, rf"{_DURATION}|\d+(\.\d+)?")
+    if column.known and column.known.unit != ":":
+        return None
+    if not column.known:
+        is_no_clock = column.declared or matches(texts, r"(2[5-9]|[3-9]\d|\d{3,}):.*").any()
+        if not is_no_clock or matches(texts, _DURATION).sum() <= len(texts) / 2:
+            return None
+    valid, values = matches(texts, rf"{_DURATION}|\d+(\.\d+)?"), np.full(len(texts), np.nan)
     column.refuse_unread(distinct, ~valid, "duration")
-    parts = (text.split(":") for text in texts.filter(pa.array(valid)).to_pylist())
-    values = np.full(len(texts), np.nan)
+    parts = (text.split(":") for text in texts.filter(valid).to_pylist())
     values[valid] = [np.polyval(list(map(float, digits)), 60) for digits in parts]
-    return Typed(
-        column.blanked(distinct.spread(values, np.nan)), ColumnFormat("number", column.declared, unit=":")
-    )
+    by_row = column.blanked(distinct.spread(values, np.nan))
+    return Typed(by_row, ColumnFormat("number", column.declared, unit=":"))
 
 
 def commonest_unit(texts: Column) -> str:
@@ -180,7 +172,7 @@ def parse_numbers(texts: Column, decimal: DecimalMark, unit: str = "") -> Floats
     lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if decimal == "." else ""
     whole = rf"\d+|[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+{lakhs}"
     valid = matches(texts, rf"[-+]?(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?")
-    digits = texts.filter(pa.array(valid))
+    digits = texts.filter(valid)
     for mark in groups:
         digits = pc.replace_substring(digits, mark, "")
     values = np.full(len(texts), np.nan)

@@ -30,13 +30,11 @@ def date_text(days: float) -> str:
     return str(as_dates(np.array(days)).astype("datetime64[D]"))
 
 
-def clock_text(days: float) -> str:
-    return str(as_dates(np.array(days)).astype("datetime64[m]"))[-5:]
-
-
 def cell_text(kind: str, value: float) -> str:
     """For what `as_numbers` gives of a date, a time of day or any other kind of column."""
-    return {"date": date_text, "time": clock_text}.get(kind, value_text)(value)
+    if kind == "time":
+        return str(as_dates(np.array(value)).astype("datetime64[m]"))[-5:]
+    return date_text(value) if kind == "date" else value_text(value)
 
 
 def value_text(value: float) -> str:

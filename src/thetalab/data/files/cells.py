@@ -32,10 +32,10 @@ class Cells:
     names: list[str] = field(default_factory=list)  # empty until a header is found
     separator: str | None = None  # None unless the cells came from a text file
     appended: tuple[tuple[int, str], ...] = ()  # where further files begin, and their names
-    notes: tuple[str, ...] = ()
+    notes: list[str] = field(default_factory=list)  # shared by all selections from one file
     from_file: bool = True
-    longer_header: int = 0  # the header rows that would take in the first rows here; 0 for a typed table
-    footer: int = 0  # the rows that were left out below these
+    longer_header: int = 2  # the header rows that would take in the first rows here, if they are no data
+    filled_rows: "Ints | None" = None  # the numbers of all the rows that hold something, even in a footer
     originals: list[Any] = field(default_factory=list)  # the columns of a typed table, as they came
     index_time: str | None = None  # the column that was the time in a frame's index
 
@@ -49,15 +49,10 @@ class Cells:
         return np.full(len(self.rows), len(self.columns) - nulls)
 
     def original(self, name: str) -> "pd.Series[Any]":
-        """One of the `originals` in pandas. Whole numbers stay whole beside missing values."""
-        given = self.originals[self.names.index(name)]
-        if isinstance(given, pd.Series):
-            return given.reset_index(drop=True)
-        if pa.types.is_dictionary(given.type) and isinstance(given.type.value_type, pa.ExtensionType):
-            whole = given.combine_chunks()  # Arrow cannot convert the bands of `pd.cut` back by itself.
-            bands = pd.CategoricalDtype(whole.dictionary.to_pandas(), given.type.ordered)
-            return pd.Series(pd.Categorical.from_codes(whole.indices.fill_null(-1), dtype=bands))
-        return pd.Series(given.to_pandas(integer_object_nulls=True))
+        """A column as it came, in its own type or as it was written."""
+        if not self.originals:
+            return pd.Series(_as_written(self.column(name)).to_pylist(), dtype=object)
+        return in_pandas(self.originals[self.names.index(name)]).reset_index(drop=True)
 
     def where(self, position: int | np.integer) -> str:
         later = [source for start, source in self.appended if start <= position]
@@ -65,15 +60,14 @@ class Cells:
 
     def edge_advice(self, position: int) -> str:
         """A sentence on how to leave out a row near either end of a file, where it may not be data."""
-        below = len(self.rows) - position
-        if not self.longer_header:
+        if self.filled_rows is None or self.appended:
             return ""
         if position == 0:
             return f" If it belongs to the header, use {option('header_rows', self.longer_header)}."
-        if below <= min(10, position) or self.between(position).empty_rows(first_column=1).all():
-            return f" If it begins a footer, use {option('skip_footer', below + self.footer)}."
-        skip = option("skip_rows", self.rows[position] - 1)
-        return f" If it is the header, use {skip}." if position < 10 else ""
+        row, rest = self.rows[position], self.between(position)
+        if len(rest.rows) <= min(10, position) or rest.empty_rows(first_column=1).all():
+            return f" If it begins a footer, use {option('skip_footer', (self.filled_rows >= row).sum())}."
+        return f" If it is the header, use {option('skip_rows', row - 1)}." if position < 10 else ""
 
     def as_rows(self) -> list[list[str]]:
         columns = (text_of(column).to_pylist() for column in self.columns)
@@ -85,15 +79,13 @@ class Cells:
     def between(self, start: int, stop: int | None = None) -> "Cells":
         return replace(self, columns=[each[start:stop] for each in self.columns], rows=self.rows[start:stop])
 
-    def without(self, unwanted: Mask) -> "Cells":
-        if not unwanted.any():
+    def without(self, gone: Mask) -> "Cells":
+        if not gone.any():
             return self
-        wanted = np.flatnonzero(~unwanted)
-        if len(wanted) and wanted[-1] - wanted[0] + 1 == len(wanted):
-            return self.between(wanted[0], wanted[-1] + 1)  # a slice copies nothing
-        return replace(
-            self, columns=[each.filter(~unwanted) for each in self.columns], rows=self.rows[wanted]
-        )
+        kept = np.flatnonzero(~gone)
+        if len(kept) and kept[-1] - kept[0] + 1 == len(kept):
+            return self.between(kept[0], kept[-1] + 1)  # a slice copies nothing
+        return replace(self, columns=[each.filter(~gone) for each in self.columns], rows=self.rows[kept])
 
     def with_columns(self, positions: list[int]) -> "Cells":
         picked: dict[str, Any] = {
@@ -121,14 +113,12 @@ class Cells:
             notes=self.notes + more.notes,
         )
 
-    def noting(self, note: str) -> "Cells":
-        return replace(self, notes=(*self.notes, note))
-
-    def noting_rows(self, rows: Mask, note: str) -> "Cells":
-        """With a note that counts these rows in place of {} and names the first, if there are any."""
-        if not rows.any():
-            return self
-        return self.noting(f"{note.format(counted(rows.sum(), 'row'))}, first {self.where(rows.argmax())}.")
+    def note_rows(self, rows: Mask, note: str) -> None:
+        """If there are any such rows, add a note that counts them in place of {} and names the first."""
+        if rows.any():
+            self.notes.append(
+                f"{note.format(counted(rows.sum(), 'row'))}, first {self.where(rows.argmax())}."
+            )
 
     def empty_rows(self, first_column: int = 0) -> Mask:
         """The rows that hold nothing from `first_column` on."""
@@ -136,7 +126,7 @@ class Cells:
         for column in self.columns[first_column:]:
             if not empty.any():
                 break
-            empty[empty] = holds(column.filter(pa.array(empty)), "")
+            empty[empty] = holds(column.filter(empty), "")
         return empty
 
 
@@ -146,37 +136,42 @@ def text_of(column: Column) -> Column:
         column = pc.if_else(column, "True", "False")
     elif pa.types.is_floating(column.type):
         column = pc.replace_substring_regex(column.cast(pa.string()), r"^(-?\d+)$", r"\1.0")
-    return pc.utf8_trim(as_written(column), _PADDING)
+    return pc.utf8_trim(_as_written(column), _PADDING)
 
 
-def as_written(column: Column) -> Column:
+def _as_written(column: Column) -> Column:
     if pa.types.is_struct(column.type):
-        column = pc.struct_field(column, "text")
+        column = pc.struct_field(column, 0)
     return column.cast(pa.string()).fill_null("")
 
 
+def in_pandas(given: Any) -> "pd.Series[Any]":
+    """One of `Cells.originals` in pandas. Whole numbers stay whole beside missing values."""
+    if isinstance(given, pd.Series):
+        return given
+    if pa.types.is_dictionary(given.type) and isinstance(given.type.value_type, pa.ExtensionType):
+        whole = given.combine_chunks()  # Arrow cannot convert the bands of `pd.cut` back by itself.
+        bands = pd.CategoricalDtype(whole.dictionary.to_pandas(), given.type.ordered)
+        return pd.Series(pd.Categorical.from_codes(whole.indices.fill_null(-1), dtype=bands))
+    return pd.Series(given.to_pandas(integer_object_nulls=True))
+
+
 def mixed_column(values: list[Any]) -> Column:
-    """Python values as mixed cells: each is a text, and a flag for those that were numbers."""
+    """Python values as mixed cells: pairs of a text, and whether it was a number."""
     numbers = [isinstance(value, _NUMBER_TYPES) and not isinstance(value, bool) for value in values]
-    texts = pa.chunked_array([list(map(_spelled, values))], pa.string())
-    return _mixed(texts, numbers)
+    return pc.make_struct(pa.chunked_array([list(map(_spelled, values))], "string"), np.array(numbers, bool))
 
 
 def as_mixed(column: Column) -> Column:
-    return _mixed(text_of(column), typed_numbers(column))
+    return pc.make_struct(text_of(column), typed_numbers(column))
 
 
 def typed_numbers(column: Column) -> Mask:
     """The cells that are numbers by their type, so that nothing about them is guessed."""
     if pa.types.is_struct(column.type):
-        return as_mask(pc.struct_field(column, "is_number"))
+        return as_mask(pc.struct_field(column, 1))
     tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
     return np.full(len(column), any(test(column.type) for test in tests))
-
-
-def _mixed(texts: Column, are_numbers: "Mask | list[bool]") -> Column:
-    fields = [texts.combine_chunks(), pa.array(are_numbers, pa.bool_())]
-    return pa.chunked_array([pa.StructArray.from_arrays(fields, ["text", "is_number"])])
 
 
 def _spelled(value: object) -> str:
@@ -233,9 +228,8 @@ class Distinct:
 
     def without(self, missing: Mask) -> "Distinct":
         renumbered = np.where(missing, -1, np.cumsum(~missing) - 1)
-        return Distinct(self.texts.filter(pa.array(~missing)), self.spread(renumbered, -1))
+        return Distinct(self.texts.filter(~missing), self.spread(renumbered, -1))
 
     def spread(self, values: np.ndarray[Any, Any], missing: Any) -> np.ndarray[Any, Any]:
         """From a value per distinct text to a value per row."""
-        spread: np.ndarray[Any, Any] = np.append(values, missing)[self.codes]
-        return spread
+        return np.append(values, missing).take(self.codes)

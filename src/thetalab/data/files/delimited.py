@@ -3,6 +3,7 @@
 import csv
 import gzip
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice, pairwise
 from pathlib import Path
@@ -14,25 +15,26 @@ import pyarrow.compute as pc
 
 from thetalab.base.errors import UserError
 from thetalab.data.files.cells import Cells, Column
-from thetalab.data.files.dialect import find_dialect
 from thetalab.data.files.limits import require_within_limits
 from thetalab.data.options import SEPARATOR_NAMES, ReadOptions, option
 
 _SAMPLE_LINES = 100
 _BLOCK_SIZE = 4_000_000
-_LONGEST_CELL = 2**30
 _STRAY_QUOTE = re.compile(r'(?<![^\t])(?!"(?:[^"\t]|"")*+" *(?:\t|$))"[^\t\n]*')
+_SEPARATORS = "\t;|,"  # A tie goes to the earlier one, so that 1,5;2,5 is two numbers.
+_WORD_OR_DECIMAL = re.compile(r"[^,]+|-?\d+,\d+")
+_ALIGNED_OR_NUMBER = r"\S  +\S|(^|\s)[-+]?\.?\d[-+\d.,eE]*(\s|$)"
 
 
 def read_delimited(path: Path, options: ReadOptions, *, compressed: bool) -> Cells:
-    csv.field_size_limit(_LONGEST_CELL)
+    csv.field_size_limit(2**30)  # The default refuses a long text.
     try:
         with (gzip.open if compressed else open)(path, "rt", encoding=options.encoding) as file:
             rest = chain([file.readline().removeprefix("\ufeff")], file)
             sample = list(islice(rest, (options.skip_rows or 0) + _SAMPLE_LINES))
             if sample[0].count("\0") > len(sample[0]) / 3:
                 raise UnicodeError
-            separator, quote, is_escaped = find_dialect(sample[options.skip_rows or 0 :])
+            separator, quote, is_escaped = _dialect(sample[options.skip_rows or 0 :])
             if told := options.separator:
                 separator = SEPARATOR_NAMES.get(told, told)
             lines = chain(sample, rest)
@@ -44,6 +46,57 @@ def read_delimited(path: Path, options: ReadOptions, *, compressed: bool) -> Cel
             "Excel on Windows writes cp1252 for CSV and utf-16 for Unicode text. "
             "If it is not text at all, save it as CSV, xlsx or Parquet."
         ) from None
+
+
+def _dialect(sample: list[str]) -> tuple[str, str, bool]:
+    """The separator, the quote mark, and whether a quote in a cell follows a backslash.
+
+    As a separator, one space or two stand for any run of at least so many, or a tab.
+    """
+    lines = [line.rstrip("\n") for line in sample if line.strip() and not line.startswith("# ")] or [""]
+    # Empty lines set titles and footnotes apart, so a long run of lines between them is the table.
+    table = max("".join(sample).split("\n\n"), key=lambda run: run.count("\n")).split("\n")
+    voters = table if len(table) > len(lines) / 2 else lines
+    is_single = not _share(lines, '"') and _share(lines, r"(^|[,;\t| ])'[^']*'($|[,;\t| ])") > 0.1
+    quote = "'" if is_single and all(line.count("'") % 2 == 0 for line in lines) else '"'
+    agreement = {separator: _agreement(voters, separator, quote) for separator in _SEPARATORS}
+    separator = max(agreement, key=agreement.__getitem__)
+    if separator == "\t" or agreement[separator] <= 0.3 or _are_decimals(lines):
+        separator = _white_space(lines)
+    return separator, quote, bool(_share(lines, r'\\"[^,;\t|"]|\\""($|[,;\t|])'))
+
+
+def _agreement(lines: list[str], separator: str, quote: str) -> float:
+    """The share of rows that this separator splits into the commonest number of cells, past one."""
+    widths = Counter(map(len, filter(None, csv.reader(lines, delimiter=separator, quotechar=quote))))
+    return max((count / widths.total() for width, count in widths.items() if width > 1), default=0)
+
+
+def _are_decimals(lines: list[str]) -> bool:
+    """Whether the only commas are those of '1,5 2,5', or of '1,5' under a single name."""
+    words = (word for line in lines for word in line.split())
+    in_numbers = all(map(_WORD_OR_DECIMAL.fullmatch, words)) and not _share(lines, "[;|]")
+    return in_numbers and (len(lines[-1].split()) > 1 or "," not in lines[0])
+
+
+def _white_space(lines: list[str]) -> str:
+    """A tab, which also serves a single column, or the spaces of aligned text."""
+    words = [len(line.split()) for line in lines]
+    if _share(lines, "\t") >= 0.5:
+        uneven_tabs = len(set(words)) == 1 < len({line.count("\t") for line in lines})
+        is_aligned = uneven_tabs or _share(lines, r"\d\.?  +[-+\d]") >= 0.5
+    else:
+        one_name_over_amounts = len(lines) > 1 and words[0] == 1 and lines[1][0].isdigit()
+        spaced = min(_share(lines, r"\S +\S"), _share(lines, _ALIGNED_OR_NUMBER))
+        is_aligned = spaced >= 0.5 and not one_name_over_amounts
+    # Unquoted names or cells may hold single spaces, if wider ones stand between them all.
+    cells = {len(re.split(r"\s\s+", line.strip())) for line in lines}
+    hold_spaces = (len(set(words[1:])) > 1 or words[0] > words[-1]) and len(cells) == 1 < min(cells)
+    return ("  " if hold_spaces else " ") if is_aligned else "\t"
+
+
+def _share(lines: list[str], pattern: str) -> float:
+    return sum(bool(re.search(pattern, line)) for line in lines) / len(lines)
 
 
 def _records(source: str, lines: Iterator[str], separator: str, quote: str) -> Iterator[Column]:
@@ -77,10 +130,9 @@ def _with_stray_quotes_as_text(lines: Iterator[str]) -> Iterator[str]:
     first = list(islice(lines, _SAMPLE_LINES))
     tabs = mode([line.count("\t") for line in first if "\t" in line] or [0])
     for line, following in pairwise(chain(first, lines, ["\t" * tabs])):
-        is_whole = '"' in line and line.count("\t") == tabs == following.count("\t") > 0
-        yield (
-            _STRAY_QUOTE.sub(lambda cell: '"' + cell[0].replace('"', '""') + '"', line) if is_whole else line
-        )
+        if '"' in line and line.count("\t") == tabs == following.count("\t") > 0:
+            line = _STRAY_QUOTE.sub(lambda cell: '"' + cell[0].replace('"', '""') + '"', line)
+        yield line
 
 
 def _parse(
@@ -95,15 +147,13 @@ def _parse(
             yield line
 
     reader = csv.reader(feed(), delimiter=separator, quotechar=quote, skipinitialspace=True)
-    records, ends = [], [0]
-    while reader.line_num < len(block):
+    records = []
+    while (start := reader.line_num) < len(block):
         records.append(next(reader))
-        ends.append(reader.line_num)
-    # The reader forgives a stray quote, which is harmless until it swallows the lines below.
-    for start, end in pairwise(ends):
-        if end - start > 1:
+        # The reader forgives a stray quote, which is harmless until it swallows the lines below.
+        if reader.line_num > start + 1:
             try:
-                next(csv.reader(block[start:end], reader.dialect, strict=True))
+                next(csv.reader(block[start : reader.line_num], reader.dialect, strict=True))
             except csv.Error:
                 raise UserError(
                     f"Line {done + start + 1} of {source} opens a quote ({quote}) that is not closed. "

@@ -5,12 +5,17 @@ import re
 from collections import Counter
 from itertools import pairwise, takewhile
 
+import numpy as np
+
+from thetalab.base.arrays import Ints
 from thetalab.base.errors import UserError
 from thetalab.data.columns.dates import MOMENT
+from thetalab.data.columns.formats import Layout
 from thetalab.data.columns.numbers import CURRENCY
 from thetalab.data.columns.raw_column import MARKS_AMONG_VALUES
-from thetalab.data.files.cells import TYPOGRAPHY
-from thetalab.data.options import option
+from thetalab.data.files.cells import TYPOGRAPHY, Cells
+from thetalab.data.names import name_key
+from thetalab.data.options import ReadOptions, option
 
 Row = list[str]
 
@@ -23,7 +28,39 @@ _UNLIKELY = 0.005
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
-def find_header(rows: list[Row], row_numbers: list[int], source: str) -> tuple[int, bool]:
+def find_header(top: Cells, rows: list[Row], options: ReadOptions, known: Layout | None) -> tuple[int, int]:
+    """How many of a file's first non-empty `rows` lie above the table, and how many its header takes."""
+    told = options.header_rows
+    if told == 0 or (told and options.skip_rows is not None):
+        return 0, told
+    if known:
+        keys = set(map(name_key, known.columns))
+        hits = [len(keys.intersection(map(name_key, row))) for row in rows[:30]]
+        if max(hits):
+            return hits.index(max(hits)), told or 1
+    prose = _lines_of_prose(rows, top.lengths) if top.separator == " " else 0
+    adjoin = (np.diff(top.rows) == 1).tolist()  # whether each row lies right above the next
+    start, has_header = _table_start(rows[prose:], adjoin[prose:], top.source, is_told=bool(told))
+    start = start + prose if options.skip_rows is None else 0
+    if not told:
+        return start, int(has_header and (known is None or known.header))
+    # The header's rows end where the data begins, so they may take in names of groups right above.
+    highest = max(prose, start + 1 + headings_below(rows[start + 1 :]) - told)
+    are_groups = [sum(map(bool, row)) > 1 and not _is_detail(row) for row in rows]
+    while start > highest and adjoin[start - 1] and are_groups[start - 1]:
+        start -= 1
+    return start, told
+
+
+def _lines_of_prose(rows: list[Row], lengths: Ints) -> int:
+    """Above aligned text, a sentence has more words than the table has columns."""
+    longer = np.flatnonzero(lengths[: len(rows) // 2] > np.bincount(lengths).argmax()).tolist()
+    prose = max((at + 1 for at in longer if all(map(is_word, rows[at][:2]))), default=0)
+    # With no header below it, the long line is a header whose names hold spaces.
+    return prose if headings_below(rows[prose:]) else 0
+
+
+def _table_start(rows: list[Row], adjoin: list[bool], source: str, *, is_told: bool) -> tuple[int, bool]:
     """Where the table begins in these non-empty rows, and whether it begins with a header.
 
     A header shows by its words standing over columns of numbers or dates. Titles are narrower than it.
@@ -35,16 +72,12 @@ def find_header(rows: list[Row], row_numbers: list[int], source: str) -> tuple[i
     if not valued:
         start = next(at for at, row in enumerate(rows) if _span(row) >= 0.75 * width)
         return start, not _recurs(rows[start], rows[start + 1 :])
-
-    def follows_a_break(at: int) -> bool:
-        steps = [after - before for before, after in pairwise(row_numbers[max(at - 1, 0) : at + 2])]
-        return at > 0 and steps[0] > 1 and steps[-1] == 1
-
     wide = [at for at, row in enumerate(rows) if _span(row) > width / 2]
     wide = [at for at in wide if not _is_detail(rows[at])] or wide
     first = next((at for at in wide if not _is_heading(rows[at], valued)), len(rows))
     if headings := [at for at in wide if at < first]:
-        first = max(headings, key=lambda at: (_span(list(dict.fromkeys(rows[at]))), follows_a_break(at)))
+        follows_a_break = [False, *(below and not above for above, below in pairwise(adjoin)), False]
+        first = max(headings, key=lambda at: (_span(list(dict.fromkeys(rows[at]))), follows_a_break[at]))
         # One word beside one amount may as well be a row with a slip in it.
         cells = [rows[first][at] for at in valued]
         if sum(map(is_word, cells)) > sum(is_value(cell) and not _YEAR.fullmatch(cell) for cell in cells):
@@ -52,6 +85,8 @@ def find_header(rows: list[Row], row_numbers: list[int], source: str) -> tuple[i
     elif _names_columns_by_number(rows[first], rows[first + 1 :], valued):
         return first, True
     if word := next((rows[first][at] for at in valued if is_word(rows[first][at])), None):
+        if is_told:
+            return 0, True
         raise UserError(
             f"The first row of {source} has {word!r} among numbers, so it may be a header or data. "
             f"Say which with {option('header_rows', '1 or 0')}."
@@ -61,24 +96,14 @@ def find_header(rows: list[Row], row_numbers: list[int], source: str) -> tuple[i
     return max(titles, default=-1) + 1, False
 
 
-def headings_above(rows: list[Row], row_numbers: list[int], start: int) -> int:
-    """How many rows right above the header at `start` could belong to it, as names of groups do."""
-    top = start
-    while top and row_numbers[top - 1] == row_numbers[top] - 1:
-        if sum(map(bool, rows[top - 1])) < 2 or _is_detail(rows[top - 1]):
-            break
-        top -= 1
-    return start - top
-
-
 def headings_below(rows: list[Row]) -> int:
     """How many of the rows below a header's first go on with it, as units or a survey's questions do."""
     valued = _valued_columns(rows)
     over_values = takewhile(lambda row: _is_heading(row, valued), rows[:_MOST_HEADINGS])
-    return max(len(list(over_values)), headings_over_categories(rows))
+    return max(len(list(over_values)), survey_headings(rows))
 
 
-def headings_over_categories(rows: list[Row]) -> int:
+def survey_headings(rows: list[Row]) -> int:
     """How many of the first rows hold no number, and in each column of few values a text of their own."""
     below = rows[_MOST_HEADINGS:]
     counters = enumerate(map(Counter, zip(*below, strict=True)))
@@ -150,13 +175,11 @@ def _names_columns_by_number(first: Row, below: list[Row], valued: list[int]) ->
     names = [cell for cell in first if cell]
     if names == [str(number) for number in range(len(names))]:
         return len(names) >= 3 or (len(names) == 2 and any("." in cell for row in below for cell in row))
-    if not is_ordered(first):
-        return False
-    count = len(numbers(first))
-    if len(steps(first)) > 1:
-        return count >= 8 and not any(map(is_ordered, below))
+    count, step = len(numbers(first)), steps(first)
+    if len(step) != 1 or step == {0}:
+        return count >= 8 and is_ordered(first) and not any(map(is_ordered, below))
     are_years = all(_YEAR.fullmatch(first[at]) for at in valued if is_value(first[at]))
     has_name = any(is_word(cell) and all(row[at] != cell for row in below) for at, cell in enumerate(first))
-    if steps(first) == {1}:
+    if step == {1}:
         return are_years or count >= (3 if has_name else 5)
     return count >= (3 if are_years else 5)

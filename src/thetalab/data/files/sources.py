@@ -13,14 +13,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from thetalab.base.errors import UserError, did_you_mean
+from thetalab.base.errors import UserError
 from thetalab.base.project import template_folder
 from thetalab.base.wording import quoted
 from thetalab.data.files.cells import Cells, mixed_column
 from thetalab.data.files.delimited import read_delimited
 from thetalab.data.files.limits import require_within_limits
 from thetalab.data.files.typed_tables import MemoryTable, table_cells
-from thetalab.data.names import name_key
+from thetalab.data.names import find_name
 from thetalab.data.options import ReadOptions, option
 
 _READSTAT = {".sav": "sav", ".zsav": "sav", ".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
@@ -49,18 +49,12 @@ def open_cells(source: Path | MemoryTable, options: ReadOptions) -> Cells:
     if not isinstance(source, Path):
         return table_cells(source)
     try:
-        if source.exists() and not source.is_file():
-            raise UserError(f"{source} is not a regular file. Name the file that holds the table.")
-        return _read_zip(source, options) if _start(source) == b"PK\x03\x04" else _read_file(source, options)
-    except FileNotFoundError:
-        raise UserError(f"There is no file {source}.") from None
-    except (OSError, EOFError, zlib.error, BadZipFile, pa.ArrowException) as error:
+        if not source.is_file():
+            raise UserError(f"There is no file {source}. Name a regular file that holds the table.")
+        return _read_file(source, options, may_be_archive=True)
+    # An archive that is encrypted or unusually packed raises a RuntimeError.
+    except (OSError, EOFError, RuntimeError, zlib.error, BadZipFile, pa.ArrowException) as error:
         raise UserError(f"Cannot read {source}: {getattr(error, 'strerror', None) or error}.") from error
-
-
-def _start(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(4)
 
 
 def _read_zip(path: Path, options: ReadOptions) -> Cells:
@@ -70,20 +64,17 @@ def _read_zip(path: Path, options: ReadOptions) -> Cells:
         beside = re.compile(r"(?i)/$|(^|/)(\.[^./]|__MACOSX/|(readme|licen[cs]e)(\.(txt|md))?$)")
         names = [name for name in archive.namelist() if not beside.search(name)]
         if len(names) != 1:
-            raise UserError(
-                f"{path.name} holds {quoted(names) or 'no table'}. Unpack it, and name one table."
-            )
+            raise UserError(f"{path.name} holds {quoted(names) or 'no table'}. Unpack it and name one table.")
         require_within_limits(path.name, size=archive.getinfo(names[0]).file_size)
-        try:
-            table = archive.extract(names[0], folder)
-        except RuntimeError as error:
-            raise UserError(f"Cannot unpack {path.name}, which is encrypted or unusually packed.") from error
-        return _read_file(Path(table), options)
+        return _read_file(Path(archive.extract(names[0], folder)), options)
 
 
-def _read_file(path: Path, options: ReadOptions) -> Cells:
-    start, suffix = _start(path), path.suffix.lower()
+def _read_file(path: Path, options: ReadOptions, *, may_be_archive: bool = False) -> Cells:
+    with path.open("rb") as file:
+        start, suffix = file.read(4), path.suffix.lower()
     require_within_limits(path.name, size=path.stat().st_size)
+    if start == b"PK\x03\x04" and may_be_archive:
+        return _read_zip(path, options)
     if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         return _read_workbook(path, options.sheet)
     if start == b"PAR1" or suffix in (".jsonl", ".ndjson", *_READSTAT):
@@ -132,15 +123,9 @@ def _read_workbook(path: Path, wanted: str | None) -> Cells:
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        if wanted is None:
-            names = [
-                sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
-            ]
-        elif not (names := [name for name in book.sheet_names if name_key(name) == name_key(wanted)]):
-            raise UserError(
-                f"{path.name} has no sheet {wanted!r} for {option('sheet')}. "
-                + did_you_mean(wanted, book.sheet_names)
-            )
+        names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+        if wanted is not None:
+            names = [find_name(wanted, book.sheet_names, option("sheet"), "sheet")]
         # A cover sheet has a line or two, and is passed over for a sheet that could hold a table.
         sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in names]
         sheets = [sheet for sheet in sheets if sheet.height]
@@ -161,10 +146,8 @@ def _read_workbook(path: Path, wanted: str | None) -> Cells:
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     columns = [mixed_column([_as_shown(cell) for cell in column]) for column in zip(*rows, strict=True)]
-    cells = Cells(path.name, columns, np.arange(1, len(rows) + 1))
-    if len(sheets) > 1:
-        return cells.noting(f"Read the sheet {tables[0].name!r}. Choose another with {option('sheet')}.")
-    return cells
+    notes = [f"Read the sheet {tables[0].name!r}. Choose another with {option('sheet')}."]
+    return Cells(path.name, columns, np.arange(1, len(rows) + 1), notes=notes if len(sheets) > 1 else [])
 
 
 def _as_shown(cell: object) -> object:
@@ -178,8 +161,6 @@ def bundled_frame(name: str) -> pd.DataFrame:
         return pd.read_csv(template_folder() / "examples/messages.csv")
     from sklearn import datasets
 
-    loaded = (
-        datasets.load_diabetes(scaled=False) if name == "diabetes" else getattr(datasets, f"load_{name}")()
-    )
+    loaded = getattr(datasets, f"load_{name}")(**({"scaled": False} if name == "diabetes" else {}))
     target = loaded.target_names[loaded.target] if "target_names" in loaded else loaded.target
     return pd.DataFrame(loaded.data, columns=loaded.feature_names).assign(**{BUNDLED_TARGETS[name]: target})

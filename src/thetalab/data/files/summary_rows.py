@@ -1,7 +1,6 @@
 """Recognising rows that are about the data: footnotes, totals and subtotals."""
 
 import re
-from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -9,9 +8,9 @@ import numpy as np
 from thetalab.base.arrays import Floats, Mask
 from thetalab.base.errors import UserError
 from thetalab.base.wording import counted
+from thetalab.data.columns.formats import Expected
 from thetalab.data.columns.numbers import commonest_unit, parse_numbers
 from thetalab.data.files.cells import Cells, Column, holds, is_empty, matches, plain_text, text_of
-from thetalab.data.files.data_rows import Expected
 from thetalab.data.files.header import is_word
 from thetalab.data.names import name_key
 from thetalab.data.options import ReadOptions, option
@@ -33,10 +32,10 @@ def without_summaries(
     if expected and expected.to_predict:
         gone[gone] = _cannot_be_data(body.without(~gone), header, expected)
         kept = f"Kept {{}} that may be totals or footnotes (see {option('skip_footer')})"
-        body = body.noting_rows((footnotes | totals) & ~gone, kept)
-    body = body.noting_rows(totals & gone, "Left out {} of totals")
-    body = body.noting_rows(footnotes & gone, "Left out {} of footnotes")
-    body = replace(body.without(gone), footer=body.footer + int(np.logical_and.accumulate(gone[::-1]).sum()))
+        body.note_rows((footnotes | totals) & ~gone, kept)
+    body.note_rows(totals & gone, "Left out {} of totals")
+    body.note_rows(footnotes & gone, "Left out {} of footnotes")
+    body = body.without(gone)
     if options.skip_footer is None and len(body.rows) > 2 and not (expected and expected.to_predict):
         _refuse_doubtful_totals(body, doubtful[~gone])
     return body
@@ -70,9 +69,7 @@ def _total_rows(cells: Cells) -> tuple[Mask, Mask]:
         sums, in_full = _sums(cells, labelled, ~labelled & ~means)
         if sums.any() or not labelled.any():
             break
-    if not sums.any():
-        return means, sums
-    lacking = _lacking(cells, labelled)
+    lacking = _lacking(cells, labelled) if sums.any() else sums
     if not (lacking | in_full)[1:-1][sums[1:-1]].all():
         return means, sums
     # Totals of subtotals are no sums of their neighbours, but lack the same cells.

@@ -10,21 +10,18 @@ import pyarrow as pa
 
 from thetalab.base.hashing import digest
 from thetalab.data.columns.dates import MOMENT, is_named_as_date
-from thetalab.data.files.cells import Cells, Column, as_mixed, mixed_column, text_of, typed_numbers
+from thetalab.data.files.cells import Cells, Column, as_mixed, in_pandas, mixed_column, text_of, typed_numbers
 from thetalab.data.files.limits import require_within_limits
 from thetalab.data.names import tidy, words
 
 MemoryTable: TypeAlias = Any  # a pandas or Polars data frame, or an Arrow table
 Named: TypeAlias = list[tuple[Any, Any]]  # columns, each after its name
 
-UNNAMED_TIME = "time index"
-
 
 def table_cells(table: MemoryTable, source: str = "the data frame") -> Cells:
     require_within_limits(source, *table.shape)
-    given: Named
     if isinstance(table, pd.DataFrame):
-        given, index = list(table.items()), _index_columns(table.index)
+        given, index = list[Any](table.items()), _index_columns(table.index)
     elif hasattr(table, "get_columns"):
         given, index = [(series.name, _polars_column(series)) for series in table.get_columns()], []
     else:
@@ -57,7 +54,7 @@ def _index_columns(index: "pd.Index[Any]") -> Named:
     levels = [index.get_level_values(at) for at in range(index.nlevels)]
     time = next(filter(_is_time, levels), None)
     wanted = [level for level in levels if time is not None and (level is time or level.name is not None)]
-    return [(UNNAMED_TIME if level.name is None else level.name, pd.Series(level)) for level in wanted]
+    return [("time index" if level.name is None else level.name, pd.Series(level)) for level in wanted]
 
 
 def _is_time(level: "pd.Index[Any]") -> bool:
@@ -75,21 +72,18 @@ def _polars_column(series: Any) -> Any:
 
 def _arrow_columns(table: Any) -> tuple[Named, Named]:
     """The columns, and those of an unnamed index. Only a remark by pandas marks periods and categories."""
-    remarks = {
-        each.get("field_name"): each for each in (table.schema.pandas_metadata or {}).get("columns", [])
-    }
+    remarks = (table.schema.pandas_metadata or {}).get("columns", [])
+    types = {each.get("field_name"): (each.get("pandas_type"), each.get("numpy_type")) for each in remarks}
     given, index = [], []
     for name, column in zip(table.column_names, table.columns, strict=True):
-        remark = remarks.get(name, {})
-        if str(remark.get("numpy_type")).startswith("period"):
+        pandas_type, dtype = types.get(name, (None, None))
+        if str(dtype).startswith("period"):
             ordinals = column.cast(pa.int64()).fill_null(pd.NaT.value).to_numpy()
-            column = pd.Series(pd.arrays.PeriodArray(ordinals, remark["numpy_type"]))
-        elif remark.get("pandas_type") == "categorical" and not isinstance(column.type, pa.ExtensionType):
+            column = pd.Series(pd.arrays.PeriodArray(ordinals, dtype))
+        elif pandas_type == "categorical" and not isinstance(column.type, pa.ExtensionType):
             column = column.dictionary_encode()
         if name.startswith("__index_level_"):
-            index += _index_columns(
-                pd.Index(column if isinstance(column, pd.Series) else column.to_pandas()).rename(None)
-            )
+            index += _index_columns(pd.Index(in_pandas(column)).rename(None))
         else:
             given.append((name, column))
     return given, index
@@ -104,7 +98,7 @@ def _from_series(values: "pd.Series[Any]") -> Column:
         except (pa.ArrowException, TypeError):
             pass  # A type that Arrow lacks is read value by value.
     column = mixed_column(values.astype(object).where(values.notna(), None).tolist())
-    return _categories(column) if isinstance(values.dtype, pd.CategoricalDtype) else column
+    return text_of(column).dictionary_encode() if isinstance(values.dtype, pd.CategoricalDtype) else column
 
 
 def _from_arrow(column: Column) -> Column:
@@ -112,7 +106,9 @@ def _from_arrow(column: Column) -> Column:
     held = column.type
     if pa.types.is_dictionary(held):
         whole = column.combine_chunks()
-        return _categories(_from_arrow(pa.chunked_array([whole.dictionary])).take(whole.indices))
+        return text_of(
+            _from_arrow(pa.chunked_array([whole.dictionary])).take(whole.indices)
+        ).dictionary_encode()
     if pa.types.is_duration(held):
         return pa.chunked_array([column.to_pandas().dt.total_seconds()])
     if pa.types.is_date(held):
@@ -125,7 +121,3 @@ def _from_arrow(column: Column) -> Column:
         return column.cast(pa.string())
     is_held_as_it_is = re.fullmatch(r"u?int\d+|double|bool|(large_)?string|timestamp.*", str(held))
     return column if is_held_as_it_is else mixed_column(column.to_pylist())
-
-
-def _categories(column: Column) -> Column:
-    return text_of(column).dictionary_encode()

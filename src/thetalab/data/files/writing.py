@@ -3,7 +3,6 @@
 import csv
 import re
 from types import SimpleNamespace
-from typing import Any
 
 import pandas as pd
 
@@ -17,15 +16,10 @@ def csv_text(frame: pd.DataFrame) -> str:
     # The writer quotes a cell with a carriage return only while its own lines end in one.
     writer = csv.writer(SimpleNamespace(write=lines.append))
     writer.writerow(_as_text(str(name)) for name in frame.columns)
-    writer.writerows(zip(*(_cells(values) for _, values in frame.items()), strict=True))
+    columns = (values.astype(object).where(values.notna(), "").tolist() for _, values in frame.items())
+    guarded = ([_as_text(cell) if isinstance(cell, str) else cell for cell in cells] for cells in columns)
+    writer.writerows(zip(*guarded, strict=True))
     return "".join(line.removesuffix("\r\n") + "\n" for line in lines)
-
-
-def _cells(values: "pd.Series[Any]") -> list[Any]:
-    cells = values.astype(object).where(values.notna(), "").tolist()
-    if pd.api.types.is_numeric_dtype(values):
-        return cells
-    return [_as_text(cell) if isinstance(cell, str) else cell for cell in cells]
 
 
 def _as_text(cell: str) -> str:
