@@ -57,7 +57,7 @@ def test_the_reference_of_a_large_table_is_a_sample_and_still_sees_the_parabola(
 @pytest.mark.parametrize(("strength", "verdict"), [(1, "fine"), (1e4, "high_bias")])
 def test_no_threshold_setting_changes_the_verdict(strength, verdict):
     rules = ["", "threshold=0.1", "threshold=0.95", "min_recall=0.99", "cost_fp=20 evaluation.cost_fn=180"]
-    runs = [f"{STRENGTH}{strength} {rule and 'evaluation.' + rule}" for rule in rules]
+    runs = [f"data.positive=b {STRENGTH}{strength} {rule and 'evaluation.' + rule}" for rule in rules]
     results = results_of(table(line, "binary"), *runs)
     assert {each.verdict for each in (*map(review, results), *review_all(results))} == {verdict}
 

@@ -245,3 +245,18 @@ def test_the_test_rows_change_neither_the_floor_nor_the_ranges():
     changed = finished_model(table.assign(y=np.where(dataset.parts == TEST, -table.y - 0.5, table.y)))
     rows = pd.DataFrame({"x0": np.linspace(-9, 3, 20)})
     pd.testing.assert_frame_equal(changed.predict(rows, interval=0.9), model.predict(rows, interval=0.9))
+
+
+@pytest.mark.parametrize("words", ["", "split=time split.column=day"])
+@pytest.mark.parametrize("rows", [80, 300])
+def test_awkward_columns_and_few_moments_still_give_ranges(words, rows):
+    random = np.random.default_rng(0)
+    table = normal_table(random, rows, 1).assign(
+        day=np.arange(rows) * 5 // rows,
+        sparse=np.where(np.arange(rows) < 3, random.random(rows), np.nan),
+        far=np.where(np.arange(rows) % 40, random.random(rows), 1e30),
+        ends=np.where(np.arange(rows) % 2, "9999-12-31", "2020-03-01"),
+    )
+    table["y"] = 50 + table.x0 + random.standard_normal(rows)
+    ranges = finished_model(table, words).predict(table.assign(day=6, far=-1e20), interval=0.8)
+    assert (ranges.high - ranges.low).between(0.5, 20).all()

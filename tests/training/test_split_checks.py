@@ -25,7 +25,7 @@ def dataset_of(frame, split=None):
 
 
 def check(frame):
-    return check_split(dataset_of(frame), FeatureOptions())
+    return check_split(dataset_of(frame), FeatureOptions(), SplitOptions())
 
 
 def visits(seed, patient_effect, rows=600):

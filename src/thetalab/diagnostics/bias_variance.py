@@ -13,6 +13,7 @@ from thetalab.diagnostics.diagnosis import Diagnosis, diagnosis_of
 from thetalab.evaluation.costs import Excess, excess, mean_cost, row_costs, stretched
 from thetalab.evaluation.options import Metric, cost_metric, merit, metric_label
 from thetalab.evaluation.predictions import Predictions
+from thetalab.resampling.splitter import sample
 
 # A difference counts if it is this many standard errors, or this share of the cost however unsure it is,
 _SURE, _GLARING = 1.5, 0.5
@@ -22,8 +23,7 @@ _MATERIAL = {"rmse": (0.05, 0.02), "log_loss": (0.08, 0.08)}
 _MUCH_OF_THE_SIGNAL = 0.5
 # Even where there is nothing to learn, costing this many times as much as a constant is overfitting.
 _FAR_WORSE = 1.25
-_SEPARATED = 0.3
-_WIDE_GAP = 0.15
+_SEPARATED, _WIDE_GAP = 0.3, 0.15
 _FEWEST_EXAMPLES, _FEWEST_RARE_EXAMPLES, _RARE = 5, 10, 0.1
 _THIN_ROWS = 30
 _STRETCHES = (0.1, 0.25, 0.5, 0.7, 1.4, 2, 4, 16, 256)
@@ -88,10 +88,6 @@ class Figures:
     def cost_name(self) -> str:
         return metric_label(cost_metric(self.answers.task))
 
-    @property
-    def wide_gap(self) -> bool:
-        return self.val_cost - self.train_cost > _WIDE_GAP * self.constant_cost
-
     def is_signal(self, gain: Excess) -> bool:
         """A few validation rows need not prove again what the training rows show, only agree with it."""
         return gain.amount > (0 if self.pattern_in_training else _SURE * gain.standard_error)
@@ -108,9 +104,12 @@ def diagnose_fit(figures: Figures) -> Diagnosis:
     stretch, rescaled = _rescaled(figures)
     others = [_lead(figures, reference) for reference in figures.references]
     own = _lead(figures, rescaled)
-    if not (any(lead.beats_constant for lead in (*others, own)) or _beats_constant(figures)):
+    itself = as_reference("The model itself", figures.answers, figures.train_cost)
+    if not any(lead.beats_constant for lead in (*others, own, _lead(figures, itself))):
         return _without_signal(figures)
-    if stretch > 1 and _all_but_separates(figures):
+    # Where hardly a row is misjudged, bolder predictions always cost less, though no pattern is missed.
+    separates = figures.answers.task != "regression" and figures.val_cost < _SEPARATED * figures.constant_cost
+    if stretch > 1 and separates:
         own = own._replace(material=False)
     if not (ahead := [lead for lead in (*others, own) if lead.sure and lead.material]):
         return _short_of_target(target) or _fine(figures, others)
@@ -128,6 +127,11 @@ def diagnose_fit(figures: Figures) -> Diagnosis:
         return diagnosis_of("high_variance", shortfall, reason)
     reason = "This model falls short even on the rows that it learned from."
     return diagnosis_of("high_bias", shortfall, reason)
+
+
+def as_reference(name: str, predictions: Predictions, train_cost: float) -> Reference:
+    costs = row_costs(predictions.task, predictions.Y, predictions.outputs, predictions.weights)
+    return Reference(name, np.arange(len(costs)), costs, train_cost)
 
 
 def is_thin(answers: Predictions) -> bool:
@@ -162,14 +166,11 @@ def _too_few_examples(answers: Predictions) -> str | None:
 
 def _rescaled(figures: Figures) -> tuple[float, Reference]:
     """The model's own predictions, made bolder or more cautious by the factor that suits them best."""
-    every = slice(None, None, 1 + figures.answers.Y.size // _MOST_STRETCHED_CELLS)
-    positions = np.arange(len(figures.answers.Y))[every]
-    if (weights := figures.answers.weights) is not None:
-        positions = np.union1d(positions, weights.argmax())
-    sample = figures.answers.take(positions)
-    cost, stretch = min((mean_cost(sample, stretched(sample, factor)), factor) for factor in _STRETCHES)
+    positions = sample(len(figures.answers.Y), max(_MOST_STRETCHED_CELLS // figures.answers.Y.shape[1], 1))
+    some = figures.answers.take(positions)
+    cost, stretch = min((mean_cost(some, stretched(some, factor)), factor) for factor in _STRETCHES)
     name = f"The same model with {'bolder' if stretch > 1 else 'more cautious'} predictions"
-    costs = row_costs(sample.task, sample.Y, stretched(sample, stretch), sample.weights)
+    costs = row_costs(some.task, some.Y, stretched(some, stretch), some.weights)
     return stretch, Reference(name, positions, costs, cost)
 
 
@@ -185,19 +186,6 @@ def _lead(figures: Figures, reference: Reference) -> Lead:
         least = min(least, _MUCH_OF_THE_SIGNAL * signal.amount)
     sure = lead.amount > min(_SURE * lead.standard_error, _GLARING * own)
     return Lead(reference, lead.amount / own if own else 0, sure, lead.amount > least, beats_constant)
-
-
-def _beats_constant(figures: Figures) -> bool:
-    answers = figures.answers
-    gain = excess(
-        answers, figures.constant, row_costs(answers.task, answers.Y, answers.outputs, answers.weights)
-    )
-    return figures.is_signal(gain)
-
-
-def _all_but_separates(figures: Figures) -> bool:
-    """Where hardly a row is misjudged, bolder predictions always cost less, though no pattern is missed."""
-    return figures.answers.task != "regression" and figures.val_cost < _SEPARATED * figures.constant_cost
 
 
 def _without_signal(figures: Figures) -> Diagnosis:
@@ -236,5 +224,6 @@ def _fine(figures: Figures, others: Sequence[Lead]) -> Diagnosis:
     if best.sure and not best.material:
         how = "is only a little better"
     gap = ["It fits its training rows much more closely than others, but that alone does no harm."]
-    reasons = [*gap * figures.wide_gap, f"{best.reference.name} {how} on the same rows."]
+    is_wide = figures.val_cost - figures.train_cost > _WIDE_GAP * figures.constant_cost
+    reasons = [*gap * is_wide, f"{best.reference.name} {how} on the same rows."]
     return diagnosis_of("fine", *reasons, thin=best.material)

@@ -3,12 +3,11 @@
 import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
+from thetalab.diagnostics.quick_model import z_scored
 
 # The share of the target's variance left over: room for values that were rounded when written.
 _EXACT = 1e-7
-_MOST_TERMS = 5
-_SHORTLIST = 15
-_MOST_COLUMNS = 300
+_MOST_TERMS, _SHORTLIST, _MOST_COLUMNS = 5, 15, 300
 # Any target is a formula of as many columns as it has rows.
 _SPARE_ROWS = 10
 
@@ -19,7 +18,7 @@ def exact_formula(X: Floats, y: Floats) -> list[int]:
     complete = np.isfinite(X[:, columns]).all(axis=1)
     if len(columns) == 0 or np.ptp(y[complete]) == 0:
         return []
-    Z, z = _standardized(X[np.ix_(complete, columns)]), _standardized(y[complete])
+    Z, z = z_scored(X[np.ix_(complete, columns)]), z_scored(y[complete])
 
     def weights(terms: Ints) -> Floats:
         return np.linalg.lstsq(Z[:, terms], z)[0]
@@ -46,9 +45,3 @@ def _searchable_columns(X: Floats) -> Ints:
     terms = np.minimum(np.arange(1, X.shape[1] + 1), _MOST_COLUMNS)
     searchable: Ints = order[complete_rows >= terms + _SPARE_ROWS]
     return searchable
-
-
-def _standardized(values: Floats) -> Floats:
-    spread = values.std(axis=0)
-    standardized: Floats = (values - values.mean(axis=0)) / np.where(spread > 0, spread, 1)
-    return standardized

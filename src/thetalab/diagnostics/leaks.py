@@ -1,7 +1,5 @@
 """Ways in which a table can make a model look better than it is."""
 
-from __future__ import annotations
-
 import shlex
 from dataclasses import dataclass
 from itertools import product
@@ -13,17 +11,15 @@ from thetalab.base.arrays import Floats, Ints, Mask, Task
 from thetalab.base.wording import listed, quoted
 from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.columns.kinds import kind_of
-from thetalab.diagnostics.column_leaks import neighbour_error_ratios
+from thetalab.data.columns.values import as_numbers, is_categorical
 from thetalab.diagnostics.exact_formula import exact_formula
+from thetalab.resampling.splitter import Splitter, sample
 
 # The share of a blind guess's error that a column may leave, and still be said to leak the target.
 _LEAK_OF_CLASS, _LEAK_OF_VALUE = 0.02, 0.005
 # Honest columns are seldom empty for just one outcome, so missing values are suspect sooner.
 _LEAK_BY_MISSING = 0.15
-
 _FEWEST_ROWS = 20
-_SAMPLE_ROWS = (200, 2000)
-_SAMPLE_CELLS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -50,26 +46,24 @@ def find_leaks(task: Task, frame: pd.DataFrame, Y: Floats, *, groups: Ints | Non
 
 
 def _sample(task: Task, targets: Floats, columns: int) -> Ints:
-    """Rows in random order. Rare classes are favoured, or a sample of a large table might hold none."""
-    size = int(np.clip(_SAMPLE_CELLS / (columns * targets.shape[1]), *_SAMPLE_ROWS))
-    rng = np.random.default_rng(0)
-    keys = rng.random(len(targets))
-    if task in ("binary", "multiclass"):
-        classes = targets[:, 0].astype(int)
-        keys *= np.bincount(classes)[classes]
-    return rng.permutation(np.argsort(keys)[:size])
+    """Rows in random order, with an equal share for each class, since a plain sample may miss a rare one."""
+    classes = np.unique(targets[:, 0] * (task in ("binary", "multiclass")), return_inverse=True)[1]
+    most = int(np.clip(1e6 / (columns * targets.shape[1]), 200, 2000))
+    by_class = [np.flatnonzero(classes == each) for each in range(classes.max() + 1)]
+    rows = np.concatenate([own[sample(len(own), max(most // len(by_class), 5))] for own in by_class])
+    return rows[Splitter(0 * rows).order()]
 
 
 def _single_columns(
     task: Task, frame: pd.DataFrame, values: Floats, targets: Floats, firsts: Mask
 ) -> list[Leak]:
     """`firsts` marks one row of each group, or of each set of equal rows."""
-    is_category = np.array([isinstance(dtype, pd.CategoricalDtype) for dtype in frame.dtypes])
+    is_category = np.array([is_categorical(column) for _, column in frame.items()])
     missing = frame.isna().to_numpy()
     has_missing = np.flatnonzero(missing.any(axis=0))
 
     def ratios(columns: Floats, unordered: Mask, rows: Mask | slice = slice(None)) -> Floats:
-        return neighbour_error_ratios(columns[rows], unordered, targets[rows], classes=task != "regression")
+        return _neighbour_error_ratios(columns[rows], unordered, targets[rows], classes=task != "regression")
 
     by_missing = ratios(missing[:, has_missing].astype(float), is_category[has_missing]) <= _LEAK_BY_MISSING
     limit = _LEAK_OF_VALUE if task == "regression" else _LEAK_OF_CLASS
@@ -78,13 +72,36 @@ def _single_columns(
     telling = np.flatnonzero(by_value)
     telling = telling[frame.iloc[:, telling].nunique() > max(firsts.sum() / 2, _FEWEST_ROWS)]
     by_value[telling] = ratios(values[:, telling], is_category[telling], firsts) <= limit
-    return [
-        *(_leak([name], "gives the target away alone") for name in frame.columns[by_value]),
-        *(
-            _leak([name], "gives the target away by where it is empty")
-            for name in frame.columns[has_missing][by_missing]
-        ),
-    ]
+    found = {"alone": frame.columns[by_value], "by where it is empty": frame.columns[has_missing][by_missing]}
+    return [_leak([name], f"gives the target away {how}") for how, names in found.items() for name in names]
+
+
+def _neighbour_error_ratios(columns: Floats, unordered: Mask, targets: Floats, *, classes: bool) -> Floats:
+    """For each column, the error of copying the nearest other row's target, over a random row's.
+
+    So 0 is a leak and 1 says nothing. Of several targets, the best predicted one counts. In an
+    unordered column only an equal value is near, so one with a new value in each row predicts nothing.
+    """
+    order = np.argsort(columns, axis=0, kind="stable")
+    steps = np.diff(np.take_along_axis(columns, order, axis=0), axis=0, prepend=-np.inf, append=np.inf)
+    before, after = steps[:-1], steps[1:]
+    neighbours = np.where(before <= after, np.roll(order, 1, axis=0), np.roll(order, -1, axis=0))
+    alone = unordered & (np.minimum(before, after) > 0)
+
+    ratios = np.ones(columns.shape[1])
+    for target in targets.T:
+        _, level, counts = np.unique(target, return_inverse=True, return_counts=True)
+        blind_error = 1 - np.square(counts / len(target)).sum()
+        if blind_error * len(target) < 9:  # Some column would avoid so few errors by luck.
+            continue
+        if classes:
+            errors = level[order] != level[neighbours]
+        else:
+            # On ranks, so that a few huge values neither hide a leak nor fake one.
+            ranks = (counts.cumsum() - counts / 2)[level]
+            errors, blind_error = np.square(ranks[order] - ranks[neighbours]), 2 * ranks.var()
+        ratios = np.minimum(ratios, np.where(alone, 1, errors / blind_error).mean(axis=0))
+    return ratios
 
 
 def _texts(task: Task, frame: pd.DataFrame, targets: Floats) -> list[Leak]:
@@ -108,22 +125,15 @@ def _texts(task: Task, frame: pd.DataFrame, targets: Floats) -> list[Leak]:
 
 def _as_numbers(column: pd.Series) -> Floats:
     """Missing values become one value, far from all the others."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return np.asarray(column.cat.codes, dtype=np.float64)
-    if column.dtype.kind == "M":
-        return np.asarray(column.astype("int64"), dtype=np.float64)  # NaT is the smallest integer
-    values = column.to_numpy(dtype=float)
+    values = np.asarray(column.cat.codes, float) if is_categorical(column) else as_numbers(column)
     return np.where(np.isfinite(values), values, 1e300)
 
 
 def _formulas(numeric: pd.DataFrame, targets: Floats) -> list[Leak]:
     X = numeric.to_numpy(dtype=float)
     formulas = [list(numeric.columns[exact_formula(X, y)]) for y in targets.T]
-    return [
-        _leak(names, f"{'give' if names[1:] else 'gives'} the target exactly, by a linear formula")
-        for names in formulas
-        if names
-    ]
+    finding = "the target exactly, by a linear formula"
+    return [_leak(names, f"{'give' if names[1:] else 'gives'} {finding}") for names in formulas if names]
 
 
 def _leak(columns: list[str], finding: str) -> Leak:

@@ -44,8 +44,8 @@ class QuickModel:
     """Of the terms, divided by their spreads."""
     polynomial: bool = True
     """Whether squares and products explained more than piecewise-linear encodings did."""
-    evidence: float = 0.0
-    """By how many standard errors its clearest term passed what chance would give."""
+    is_sure: bool = False
+    """Whether some term explained far more than chance could."""
 
     @classmethod
     def fit(cls, task: Task, X: Floats, Y: Floats, weights: Floats | None, loss: str | None = None) -> Self:
@@ -61,7 +61,7 @@ class QuickModel:
             residuals = Y - _fit_linear("regression", features, Y, weights, loss).predict(features)
         features, spreads = _scaled(_features(terms, X.T, len(X)))
         linear = _fit_linear(task, features, Y, weights, loss)
-        return cls(terms, spreads, linear, candidates.vote >= 0, candidates.evidence)
+        return cls(terms, spreads, linear, candidates.vote >= 0, candidates.evidence > 1.5)
 
     def scores(self, columns: Floats | Mapping[int, Floats], rows: int) -> Floats:
         """Before the link. `columns` holds at least those that the terms read, by their positions."""
@@ -88,10 +88,10 @@ class _Candidates:
 
     def __init__(self, X: Floats, residuals: Floats) -> None:
         X = np.where(np.isnan(X), np.nan_to_num(np.fmin.reduce(X)), X)
-        Z = _z_scored(X)
+        Z = z_scored(X)
         self.columns = np.flatnonzero(np.ptp(X, axis=0))
         if len(self.columns) > _MOST_COLUMNS:
-            fits = sum(np.square(residuals.T @ each).sum(axis=0) for each in (Z, _z_scored(Z**2)))
+            fits = sum(np.square(residuals.T @ each).sum(axis=0) for each in (Z, z_scored(Z**2)))
             self.columns = np.argsort(-fits)[:_MOST_COLUMNS]
         X, self.Z, n = X[:, self.columns], Z[:, self.columns], len(self.columns)
         self.means = X.mean(axis=0)
@@ -170,5 +170,5 @@ def _scaled(X: Floats) -> tuple[Floats, Floats]:
     return X / spreads, spreads
 
 
-def _z_scored(X: Floats) -> Floats:
+def z_scored(X: Floats) -> Floats:
     return _scaled(X - X.mean(axis=0))[0]

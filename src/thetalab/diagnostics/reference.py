@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Ints
+from thetalab.base.arrays import Floats, Ints, Task
 from thetalab.base.errors import UserError
 from thetalab.base.threads import threads_for
 from thetalab.data.dataset import Dataset
@@ -36,38 +36,32 @@ class QuickFit(NamedTuple):
 def quick_fit(dataset: Dataset, own: FeatureOptions, cuts: Sequence[tuple[Ints, Ints]]) -> QuickFit | None:
     """The quick model on the run's columns and rows, unless the columns cannot be encoded."""
     features = FeatureOptions(keep=own.keep, drop=own.drop, engineered=own.engineered, text=own.text)
-    with suppress(UserError):
-        return _cross_fit(features, dataset, cuts)
-    return None
-
-
-def _cross_fit(features: FeatureOptions, dataset: Dataset, cuts: Sequence[tuple[Ints, Ints]]) -> QuickFit:
-    task = dataset.target.task
-    rows: list[Ints] = []
-    outputs, train_costs = [], []
+    task, rows, outputs, train_costs = dataset.target.task, [], [], []
     # With split=time the last folds have learned from the most rows.
     for cut in reversed(cuts):
-        train, val = (_sample(dataset, part) for part in cut)
-        fold = Fold.of(
-            dataset, fit_preprocessor(dataset, train, features, ScalingOptions(), sparse=False), train, val
-        )
-        with threads_for(fold.train.X):
-            model = QuickModel.fit(task, np.asarray(fold.train.X), fold.train.Y, fold.train.weights)
-            seen, unseen = (model.predict(np.asarray(part.X)) for part in (fold.train, fold.val))
+        train, val = (part[dataset.splitter.take(part).sample(_MOST_ROWS)] for part in cut)
+        if not (found := quick_predictions(dataset, features, task, train, val)):
+            return None
+        (model, seen, unseen), weights = found, dataset.weights_of(train)
         rows.append(val)
         outputs.append(unseen)
-        own = row_costs(task, fold.train.Y, seen, fold.train.weights)
-        train_costs.append(np.average(own, weights=fold.train.weights))
+        train_costs.append(np.average(row_costs(task, dataset.Y[train], seen, weights), weights=weights))
         if sum(map(len, rows)) >= _MOST_ROWS / 2:
             break
-    held = np.concatenate(rows)
+    held, learned = np.concatenate(rows), dataset.rows(TRAIN)
     costs = row_costs(task, dataset.Y[held], np.vstack(outputs), dataset.weights_of(held))
-    learned = dataset.rows(TRAIN)
     constant = np.average(dataset.Y[learned], axis=0, weights=dataset.weights_of(learned))
-    return QuickFit(
-        held, costs, float(np.mean(train_costs)), constant, model.polynomial, model.evidence > 1.5
-    )
+    return QuickFit(held, costs, float(np.mean(train_costs)), constant, model.polynomial, model.is_sure)
 
 
-def _sample(dataset: Dataset, rows: Ints) -> Ints:
-    return rows[dataset.splitter.take(rows).sample(_MOST_ROWS)]
+def quick_predictions(
+    dataset: Dataset, features: FeatureOptions, task: Task, train: Ints, val: Ints
+) -> tuple[QuickModel, Floats, Floats] | None:
+    """The quick model of `train`, and its outputs on both sets of rows. None if no column is usable."""
+    with suppress(UserError):
+        preprocessor = fit_preprocessor(dataset, train, features, ScalingOptions(), sparse=False)
+        fold = Fold.of(dataset, preprocessor, train, val)
+        with threads_for(X := np.asarray(fold.train.X)):
+            model = QuickModel.fit(task, X, fold.train.Y, fold.train.weights)
+            return model, model.predict(X), model.predict(np.asarray(fold.val.X))
+    return None

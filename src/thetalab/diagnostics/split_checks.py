@@ -1,27 +1,24 @@
-"""Whether a random split flatters: whether rows that are near in time, or of one group, are alike."""
+"""A random split flatters a model where rows that are near in time, or of one group, are alike."""
 
 import json
 import shlex
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints
-from thetalab.base.errors import UserError
 from thetalab.data.columns.roles import group_columns, series_among, time_column
 from thetalab.data.dataset import Dataset
 from thetalab.data.options import SplitOptions
 from thetalab.data.parts import draw_parts
-from thetalab.diagnostics.quick_model import QuickModel, main_directions, standard_errors
-from thetalab.features.matrices import Fold, fit_preprocessor
-from thetalab.features.options import FeatureOptions, ScalingOptions
+from thetalab.diagnostics.quick_model import main_directions, standard_errors
+from thetalab.diagnostics.reference import quick_predictions
+from thetalab.features.options import FeatureOptions
 from thetalab.resampling.parts import TEST, cut, time_line
 from thetalab.resampling.splitter import Splitter, sample
 
-_MOST_ROWS, _FEWEST_ROWS, _MOST_ROWS_PER_GROUP = 4000, 15, 40
-_STANDARD_ERRORS, _MATERIAL_SHARE = 3, 0.2
+_MOST_ROWS, _FEWEST_ROWS, _STANDARD_ERRORS, _MATERIAL_SHARE = 4000, 15, 3, 0.2
 
 
 @dataclass(frozen=True)
@@ -35,18 +32,16 @@ class SplitFindings:
     """What to print in their place, for a caller that goes on to split by `time_column`."""
 
 
-def check_split(
-    dataset: Dataset, features: FeatureOptions, split: SplitOptions | None = None
-) -> SplitFindings:
+def check_split(dataset: Dataset, features: FeatureOptions, split: SplitOptions) -> SplitFindings:
     """Check a data set that `split` drew at random. No test row of that split, or of one by time, is read."""
     readable = dataset.parts != TEST
     name, in_order = time_column(dataset.frame, dataset.formats) or (None, False)
     if name:
         times = dataset.frame[name].rank().to_numpy()
         known = ~np.isnan(times)
-        by_time = draw_parts(split or SplitOptions(), dataset.splitter.strata[known], None, times[known])
-        readable &= known
+        by_time = draw_parts(split, dataset.splitter.strata[known], None, times[known])
         readable[known] &= by_time != TEST
+        readable &= known
     rows = np.flatnonzero(readable)
     if dataset.groups is not None:  # Copies are alike whatever their time or group.
         rows = rows[~pd.Series(dataset.groups[rows]).duplicated().to_numpy()]
@@ -58,17 +53,13 @@ def check_split(
     if not name or share <= (0 if in_order else _MATERIAL_SHARE):
         return SplitFindings(None, notes, notes)
     found = f"Rows that are near in {name!r} are more alike than others."
-    if_kept = (
-        f"{found} So a random split flatters a model that will predict the future. To judge that, give "
-        f"{_options('--time-column', 'time', name)}."
-    )
-    if not _has_its_classes_early(dataset.splitter.strata[rows], times[rows]):
-        return SplitFindings(None, [if_kept, *notes], [if_kept, *notes])
-    if_changed = (
-        f"{found} So the model trains on the past and is judged on the latest rows. "
-        "--split random overrules this."
-    )
-    return SplitFindings(name, [if_kept, *notes], [if_changed, *notes])
+    how = _options("--time-column", "time", name)
+    kept = f"{found} So a random split flatters a model that will predict the future. For that, give {how}."
+    # Where the classes were collected one after another, the past cannot teach them.
+    classes, early = dataset.splitter.strata[rows], times[rows] <= np.quantile(times[rows], 1 / 3)
+    can_split = np.isin(np.flatnonzero(np.bincount(classes) >= _FEWEST_ROWS), classes[early]).all()
+    changed = "So the model learns from the past and is judged on later rows. --split random overrules this."
+    return SplitFindings(name if can_split else None, [kept, *notes], [f"{found} {changed}", *notes])
 
 
 def _share_of_time(dataset: Dataset, features: FeatureOptions, name: str, rows: Ints, times: Floats) -> float:
@@ -80,16 +71,10 @@ def _share_of_time(dataset: Dataset, features: FeatureOptions, name: str, rows: 
     counts = {min(2**power, places.max() + 1) for power in range(1, len(rows).bit_length() - 1, 2)}
     return max(
         _share_explained(values, stretches, within)
-        for values in (_residuals(dataset, features, name, rows), _centred(dataset, rows))
+        for values in (_residuals(dataset, features, name, rows), dataset.Y[rows])
         for stretches in (cut(places, [1] * count) for count in counts)
         for within in (0 * series, series)[: 1 + bool(series.any())]
     )
-
-
-def _has_its_classes_early(classes: Ints, times: Floats) -> bool:
-    """Where the classes were collected one after another, the past cannot teach them."""
-    early = classes[times <= np.quantile(times, 1 / 3)]
-    return bool(np.isin(np.flatnonzero(np.bincount(classes) >= _FEWEST_ROWS), early).all())
 
 
 def _group_notes(dataset: Dataset, features: FeatureOptions, rows: Ints) -> list[str]:
@@ -110,25 +95,15 @@ def _group_notes(dataset: Dataset, features: FeatureOptions, rows: Ints) -> list
 def _whole_groups(groups: Ints) -> Ints:
     """A sample in which groups still recur, and no large one crowds out the others."""
     line = Splitter(0 * groups).order()
-    line = line[
-        (pd.Series(line).groupby(groups[line]).cumcount() < _MOST_ROWS_PER_GROUP) & (groups[line] >= 0)
-    ]
+    line = line[(pd.Series(line).groupby(groups[line]).cumcount() < 40) & (groups[line] >= 0)]
     return np.sort(line[Splitter(0 * line, groups[line]).order()[:_MOST_ROWS]])
-
-
-def _centred(dataset: Dataset, rows: Ints) -> Floats:
-    return np.asarray(dataset.Y[rows] - np.average(dataset.Y[rows], axis=0, weights=dataset.weights_of(rows)))
 
 
 def _residuals(dataset: Dataset, features: FeatureOptions, without: str, rows: Ints) -> Floats:
     """Of the quick model on the other columns. It has too few terms to memorise its rows."""
     plain = FeatureOptions(keep=features.keep, drop=(*features.drop, without), text="never")
-    with suppress(UserError):  # There may be no other usable column.
-        preprocessor = fit_preprocessor(dataset, rows, plain, ScalingOptions(), sparse=False)
-        part = Fold.of(dataset, preprocessor, rows, rows[:1]).train
-        X = np.asarray(part.X)
-        return part.Y - QuickModel.fit("regression", X, part.Y, part.weights).predict(X)
-    return _centred(dataset, rows)
+    found = quick_predictions(dataset, plain, "regression", rows, rows[:1])
+    return np.asarray(dataset.Y[rows] - (found[1] if found else 0))
 
 
 def _share_explained(values: Floats, labels: Ints, within: Ints) -> float:

@@ -7,9 +7,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats, Ints
+from thetalab.base.arrays import Floats, Ints, Mask
 from thetalab.base.codec import stored
 from thetalab.base.wording import counted
+from thetalab.data.columns.values import as_numbers
 from thetalab.data.dataset import Dataset
 from thetalab.data.target_values import are_counts
 
@@ -23,7 +24,7 @@ class Bounds:
     """Release 0.2 lifted a falling target's floor from a moment on: the time's column, and that moment."""
 
     @classmethod
-    def fit(cls, dataset: Dataset, rows: Ints, read: Sequence[str], floor: float | str | None) -> Self | None:
+    def fit(cls, dataset: Dataset, rows: Ints, floor: float | str | None) -> Self | None:
         """From these rows alone. `floor` is training.floor."""
         if dataset.target.task != "regression" or floor is None:
             return None
@@ -34,7 +35,10 @@ class Bounds:
         floored = outputs.copy()
         for at, (least, until) in enumerate(zip(self.least, self.until, strict=True)):
             if least is not None:
-                held = slice(None) if until is None else ~(_moments(frame[until[0]]) > until[1])
+                held: slice | Mask = slice(None)
+                if until:
+                    seconds = 86_400 if frame[until[0]].dtype.kind == "M" else 1
+                    held = ~(as_numbers(frame[until[0]]) > until[1] / seconds)
                 floored[held, at] = np.maximum(outputs[held, at], least)
         return floored
 
@@ -51,9 +55,3 @@ class Bounds:
 def _evident_floor(y: Floats) -> float | None:
     """Counts, or a pile of zeros, show a boundary. An amount may merely happen not to have been negative."""
     return 0.0 if are_counts(y) or (y.min() == 0 and np.count_nonzero(y == 0) >= 3) else None
-
-
-def _moments(column: pd.Series) -> Floats:
-    values = column.to_numpy()
-    is_date = values.dtype.kind == "M"
-    return np.asarray((values - np.datetime64(0, "s")) / np.timedelta64(1, "s") if is_date else values, float)

@@ -5,7 +5,7 @@ when the level has moved on. The drift is measured at each horizon that the fold
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, SupportsFloat
 
 import numpy as np
 import pandas as pd
@@ -82,12 +82,13 @@ class DriftByHorizon:
         scale = weights @ sizes / (weights @ abs(noise)) if noise.any() else 1
         return cls(centres, scale * np.sqrt(excess))
 
-    def widened(self, lasting: float, stretches: int, latest_error: float) -> Self:
+    def widened(self, errors: Floats, stretches: Ints, series: Ints, latest_error: SupportsFloat) -> Self:
         """A drift that lasts has shown few of its values, and starts from where the final model left off."""
-        values_shown = stretches * (1 - lasting**2) / (1 + lasting**2)
-        return replace(
-            self, sizes=np.hypot(self.sizes * (1 + _DOUBT / (_DOUBT + values_shown)), lasting * latest_error)
-        )
+        means = pd.Series(errors).groupby([stretches, series]).mean().unstack(fill_value=0).to_numpy()
+        lasting = (means[1:] * means[:-1]).sum() / (np.square(means).sum() or 1)
+        values_shown = len(means) * (1 - lasting**2) / (1 + lasting**2)
+        sizes = self.sizes * (1 + _DOUBT / (_DOUBT + values_shown))
+        return replace(self, sizes=np.hypot(sizes, lasting * float(latest_error)))
 
     def at(self, horizons: Floats) -> Floats:
         """Past the last band, it goes on rising as it did on average."""
@@ -104,9 +105,3 @@ def noise_in(errors: Floats, stretches: Ints, series: Ints) -> Floats:
         # A mean of few rows takes some of the noise with it, which the factor gives back.
         errors = np.where(rows > 1, apart * np.sqrt(rows / np.maximum(rows - 1, 1)), errors)
     return errors
-
-
-def persistence(errors: Floats, stretches: Ints, series: Ints) -> float:
-    """The correlation of a series' mean error in one stretch of time with that in the next."""
-    means = pd.Series(errors).groupby([stretches, series]).mean().unstack(fill_value=0).to_numpy()
-    return float((means[1:] * means[:-1]).sum() / (np.square(means).sum() or 1))

@@ -6,9 +6,8 @@ its likely size, and q is the quantile of those ratios that a new row's stays un
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from numbers import Real
-from typing import NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -24,19 +23,12 @@ from thetalab.data.dataset import Dataset
 from thetalab.data.target_values import are_counts
 from thetalab.evaluation.predictions import Predictions
 from thetalab.postprocess.error_size import ErrorSize
-from thetalab.postprocess.horizon import DriftByHorizon, Horizon, noise_in, persistence
+from thetalab.postprocess.horizon import DriftByHorizon, Horizon, noise_in
 from thetalab.resampling.splitter import Splitter, sample
 
+Predict = Callable[[pd.DataFrame], Floats]
+
 _MOST_ROWS, _MOST_STORED_RATIOS = 20_000, 2000
-
-
-class _Errors(NamedTuple):
-    """One target's errors on some rows."""
-
-    frame: pd.DataFrame
-    predictions: Floats
-    values: Floats
-    weights: Floats
 
 
 @stored
@@ -74,25 +66,25 @@ class TargetInterval:
     """Only a split by time gives these two."""
 
     @classmethod
-    def fit(cls, errors: _Errors, splitter: Splitter) -> Self:
-        size, sizes = ErrorSize.cross_fit(*errors, splitter)
-        return cls(size, *_quantiles(abs(errors.values) / sizes, errors.weights, splitter.groups))
+    def fit(cls, frame: pd.DataFrame, splitter: Splitter, unseen: Predictions, latest: Predictions) -> Self:
+        """Of one target. `latest` are the final model's predictions on the last of its own training rows.
 
-    @classmethod
-    def fit_in_time(
-        cls, own: _Errors, splitter: Splitter, horizons: Floats, series: Ints, latest: _Errors
-    ) -> Self:
-        """`latest` has the final model's errors on the last of its own training rows."""
-        weights, stretches = own.weights * splitter.recency, splitter.units
-        assert stretches is not None
-        proportion = Proportion.fit(own.predictions, own.values, weights)
-        errors, last = (each.values / proportion.at(each.predictions) for each in (own, latest))
-        noise, by_stretch = noise_in(errors, stretches, series), Splitter(splitter.strata, stretches)
-        size, sizes = ErrorSize.cross_fit(own.frame, own.predictions, noise, weights, by_stretch)
+        In time, the groups of `unseen` are its series, if the user named them.
+        """
+        predictions, errors = unseen.outputs[:, 0], (unseen.Y - unseen.outputs)[:, 0]
+        weights, units = splitter.recency * (1 if unseen.weights is None else unseen.weights), splitter.units
+        if splitter.times is None or unseen.horizons is None or units is None:
+            size, sizes = ErrorSize.cross_fit(frame, predictions, errors, weights, splitter)
+            return cls(size, *_quantiles(abs(errors) / sizes, weights, units))
+        horizons = unseen.horizons / unseen.horizons.max()
+        series = series_among(frame, splitter.times) if unseen.groups is None else unseen.groups
+        proportion = Proportion.fit(predictions, errors, weights)
+        errors, last = (((p.Y - p.outputs) / proportion.at(p.outputs))[:, 0] for p in (unseen, latest))
+        noise, by_stretch = noise_in(errors, units, series), Splitter(splitter.strata, units)
+        size, sizes = ErrorSize.cross_fit(frame, predictions, noise, weights, by_stretch)
         drift = DriftByHorizon.fit(horizons, errors, noise, weights, sizes)
         ratios = abs(errors) / np.hypot(sizes, drift.at(horizons))
-        lasting = persistence(errors * weights**0.5, stretches, series)
-        drift = drift.widened(lasting, stretches.max() + 1, float(np.average(last, weights=latest.weights)))
+        drift = drift.widened(errors * weights**0.5, units, series, np.average(last, weights=latest.weights))
         return cls(size, *_quantiles(ratios, weights, None), drift, proportion)
 
     def margins(self, frame: pd.DataFrame, predictions: Floats, level: float, horizons: Floats) -> Floats:
@@ -120,39 +112,25 @@ class PredictionIntervals:
 
     @classmethod
     def fit(
-        cls,
-        dataset: Dataset,
-        columns: list[str],
-        unseen: Predictions,
-        trained_on: Ints,
-        predict: Callable[[pd.DataFrame], Floats],
+        cls, dataset: Dataset, columns: list[str], unseen: Predictions, rows: Ints, predict: Predict
     ) -> Self:
-        """From the out-of-fold predictions of a model that reads these columns."""
-
-        def errors_on(rows: Ints, outputs: Floats) -> list[_Errors]:
-            frame, weights = dataset.frame[columns].iloc[rows], dataset.weights_of(rows)
-            weights = np.ones(len(rows)) if weights is None else weights
-            pairs = zip(dataset.Y[rows].T, outputs.T, strict=True)
-            return [_Errors(frame, own, y - own, weights) for y, own in pairs]
-
-        counts = are_counts(dataset.Y[np.union1d(trained_on, unseen.rows)])
-        unseen = unseen.take(dataset.splitter.take(unseen.rows).sample(_MOST_ROWS))
-        errors, splitter = errors_on(unseen.rows, unseen.outputs), dataset.splitter.take(unseen.rows)
-        if dataset.times is None or unseen.horizons is None:
-            return cls([TargetInterval.fit(each, splitter) for each in errors], None, counts)
-        times, furthest = dataset.times[trained_on], float(unseen.horizons.max())
-        last = trained_on[times >= np.quantile(times, 0.985)]
-        last = last[sample(len(last), _MOST_STORED_RATIOS)]
-        series = (
-            series_among(errors[0].frame, dataset.times[unseen.rows])
-            if dataset.series is None
-            else dataset.series[unseen.rows]
-        )
-        targets = [
-            TargetInterval.fit_in_time(own, splitter, unseen.horizons / furthest, series, latest)
-            for own, latest in zip(errors, errors_on(last, predict(dataset.frame.iloc[last])), strict=True)
+        """From the out-of-fold predictions of a model that reads these columns, and learned from `rows`."""
+        counts = are_counts(dataset.Y[np.union1d(rows, unseen.rows)])
+        latest = unseen = unseen.take(dataset.splitter.take(unseen.rows).sample(_MOST_ROWS))
+        horizon = None
+        if dataset.times is not None and unseen.horizons is not None:
+            horizon = Horizon.fit(dataset, columns, rows, float(unseen.horizons.max()))
+            last = rows[dataset.times[rows] >= np.quantile(dataset.times[rows], 0.985)]
+            last = last[sample(len(last), _MOST_ROWS)]
+            unseen = replace(unseen, groups=None if dataset.series is None else dataset.series[unseen.rows])
+            own = predict(dataset.frame.iloc[last])
+            latest = Predictions(unseen.task, last, dataset.Y[last], own, own, None, dataset.weights_of(last))
+        frame, splitter = dataset.frame[columns].iloc[unseen.rows], dataset.splitter.take(unseen.rows)
+        by_target = [
+            [replace(each, Y=each.Y[:, [at]], outputs=each.outputs[:, [at]]) for each in (unseen, latest)]
+            for at in range(unseen.Y.shape[1])
         ]
-        return cls(targets, Horizon.fit(dataset, columns, trained_on, furthest), counts)
+        return cls([TargetInterval.fit(frame, splitter, *pair) for pair in by_target], horizon, counts)
 
     def ends(self, frame: pd.DataFrame, outputs: Floats, level: float) -> tuple[Floats, Floats]:
         """The low and the high ones. Those of counts are rounded, which loses no count that lay inside."""
@@ -173,8 +151,3 @@ def _quantiles(ratios: Floats, weights: Floats, groups: Ints | None) -> tuple[Fl
     shares = (np.arange(1, count + 1) - 1e-6) / count
     rows = weights.sum() ** 2 / (weights @ weights) / design_effect(ratios.argsort().argsort() * 1.0, groups)
     return np.quantile(ratios, shares, weights=weights, method="inverted_cdf"), float(rows)
-
-
-def check_level(level: object) -> None:
-    if not (isinstance(level, Real) and 0 < float(level) < 1):
-        raise UserError(f"The level of a range lies between 0 and 1, as 0.9 does for 90%. It is {level!r}.")

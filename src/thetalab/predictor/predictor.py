@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from thetalab.evaluation.decisions import decide
 from thetalab.features.shared_frame import shared
 from thetalab.postprocess.bounds import Bounds
 from thetalab.postprocess.calibration import Calibration
-from thetalab.postprocess.prediction_intervals import PredictionIntervals, check_level
+from thetalab.postprocess.prediction_intervals import PredictionIntervals
 from thetalab.predictor.explanation import Explanation
 from thetalab.predictor.member import Member
 from thetalab.predictor.profile import Profile
@@ -104,7 +105,8 @@ class Predictor:
 
     def range_columns(self, outputs: Floats, frame: pd.DataFrame, level: float) -> dict[str, Floats]:
         """`low` and `high`, between which this share of true values lies. With several targets, as above."""
-        check_level(level)
+        if not (isinstance(level, Real) and 0 < float(level) < 1):
+            raise UserError(f"The level of a range lies between 0 and 1, as 0.9 does for 90%, not {level!r}.")
         if self.target.task != "regression":
             raise UserError(
                 "Ranges are for models that predict a number. For classes, read the probabilities."

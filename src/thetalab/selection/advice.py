@@ -19,9 +19,7 @@ from thetalab.training.result import Outcome, Result
 
 Advice = tuple[str, Overrides]
 
-_MOST_REMEDIES = 3
-_MOST_KERNEL_ROWS = 10_000
-_KERNEL_STRENGTH = 0.3
+_MOST_REMEDIES, _MOST_KERNEL_ROWS, _KERNEL_STRENGTH = 3, 10_000, 0.3
 _PIECEWISE: Advice = "Let each numeric column bend on its own.", {"features": "piecewise"}
 _AUTOMATIC: Overrides = {"optimizer": "auto"} | dict.fromkeys(
     f"optimizer.{key}" for key in ("learning_rate", "max_iter", "tol", "batch_size")
@@ -39,9 +37,8 @@ def remedies(outcome: Outcome, diagnosis: Diagnosis, composer: Composer) -> list
     """The changes that this model can take, less those that other runs have made and lost with."""
     found: list[tuple[str, Config]] = []
     try:
-        own = Config.validate(
-            outcome.config.choices, composer.settings(overrides_of(outcome.config, composer))[1], {}
-        )
+        settings = composer.settings(overrides_of(outcome.config, composer))[1]
+        own = Config.validate(outcome.config.choices, settings, {})
     except UserError:  # The files of conf/ that it was made from are gone.
         return []
     for why, changes in () if own.model.name == BLEND else _candidates(own, outcome, diagnosis):
@@ -62,21 +59,14 @@ def remedies(outcome: Outcome, diagnosis: Diagnosis, composer: Composer) -> list
 def _candidates(config: Config, outcome: Outcome, diagnosis: Diagnosis) -> Iterator[Advice]:
     if diagnosis.verdict in ("diverged", "oscillating"):
         yield from _for_overshooting(config, outcome)
-    elif isinstance(outcome, Result):
-        if diagnosis.verdict == "not_converged":
-            yield from _for_slow_training(config, outcome)
-        elif diagnosis.verdict == "high_bias":
-            yield from _for_bias(config, outcome)
-        elif diagnosis.verdict == "high_variance":
-            yield from _for_variance(config, outcome)
+    cures = {"not_converged": _for_slow_training, "high_bias": _for_bias, "high_variance": _for_variance}
+    if isinstance(outcome, Result) and diagnosis.verdict in cures:
+        yield from cures[diagnosis.verdict](config, outcome)
 
 
 def _for_overshooting(config: Config, outcome: Outcome) -> Iterator[Advice]:
     if config.scaling.name == "none":
-        yield (
-            "Scale the features, so that one learning rate suits them all.",
-            _scaled_and_paced(config),
-        )
+        yield "Scale the features, so that one learning rate suits them all.", _scaled_and_paced(config)
     if config.optimizer.name == "gradient_descent":
         yield "Take the largest learning rate that descends steadily.", {"optimizer.learning_rate": "auto"}
     elif outcome.evidence and (rate := outcome.evidence.figures.get("learning_rate")):

@@ -7,11 +7,17 @@ import numpy as np
 
 from thetalab.base.wording import counted, number
 from thetalab.config.commands import params_of
-from thetalab.diagnostics.bias_variance import Figures, Reference, WantedScore, diagnose_fit, is_thin
+from thetalab.diagnostics.bias_variance import (
+    Figures,
+    Reference,
+    WantedScore,
+    as_reference,
+    diagnose_fit,
+    is_thin,
+)
 from thetalab.diagnostics.cost_history import diagnose_training
 from thetalab.diagnostics.diagnosis import Diagnosis, TriedRun
 from thetalab.diagnostics.learning_curves import describe_doubling, last_doubling, more_rows_help
-from thetalab.evaluation.costs import row_costs
 from thetalab.evaluation.options import cost_metric
 from thetalab.models.families import find_family
 from thetalab.selection.paths import in_order_of_strength
@@ -41,9 +47,8 @@ def review_all(results: Sequence[Result]) -> list[Diagnosis]:
         fair = (other for other in best_first if other != at and results[other].leaks == results[at].leaks)
         if (other := next(fair, None)) is None:
             return alone[at]
-        return replace(
-            alone[at], references=[*alone[at].references, _as_reference(results[other], alone[other])]
-        )
+        references = [*alone[at].references, _best_other(results[other], alone[other])]
+        return replace(alone[at], references=references)
 
     found = [diagnose_fit(with_best_other(at)) for at in range(len(results))]
     found = in_order_of_strength(results, [each.val_cost for each in alone], found)
@@ -54,10 +59,8 @@ def review_all(results: Sequence[Result]) -> list[Diagnosis]:
 def _figures(result: Result) -> Figures:
     answers, train_cost = result.val.answers, result.train.get(cost_metric(result.target.task), np.nan)
     if result.before_costs:
-        answers, train_cost = (
-            replace(answers, outputs=result.before_costs.outputs),
-            result.before_costs.train_cost,
-        )
+        outputs, train_cost = result.before_costs
+        answers = replace(answers, outputs=outputs)
     constant, references = answers.Y.mean(axis=0), []
     if quick := result.quick_fit:
         order = np.argsort(answers.rows)
@@ -66,16 +69,8 @@ def _figures(result: Result) -> Figures:
         references = [Reference("A quick flexible fit", positions, quick.row_costs, quick.train_cost)]
     linear = not result.members and find_family(result.model_name).linear
     memorised = result.train["cost"] < _MEMORISED * result.val.scores["cost"]
-    return Figures(
-        answers,
-        train_cost,
-        constant,
-        linear,
-        memorised,
-        references,
-        _target(result),
-        bool(quick and quick.found_pattern),
-    )
+    pattern = bool(quick and quick.found_pattern)
+    return Figures(answers, train_cost, constant, linear, memorised, references, _target(result), pattern)
 
 
 def _target(result: Result) -> WantedScore | None:
@@ -86,13 +81,12 @@ def _target(result: Result) -> WantedScore | None:
     )
 
 
-def _as_reference(result: Result, figures: Figures) -> Reference:
-    answers, train_cost = figures.answers, figures.train_cost
+def _best_other(result: Result, figures: Figures) -> Reference:
+    train_cost = figures.train_cost
     # Trees and kernels fit their own rows closely by design. The quick fit shows what an ordinary gap is.
     if (quick := result.quick_fit) and (quick_cost := quick.row_costs.mean()):
         train_cost = max(train_cost, figures.val_cost * quick.train_cost / quick_cost)
-    costs = row_costs(answers.task, answers.Y, answers.outputs, answers.weights)
-    return Reference("The best other run", np.arange(len(costs)), costs, train_cost)
+    return as_reference("The best other run", figures.answers, train_cost)
 
 
 def _completed(result: Result, figures: Figures, found: Diagnosis) -> Diagnosis:

@@ -87,7 +87,7 @@ def postprocess(config: Config, dataset: Dataset, fits: Sequence[CrossFit], sche
 
     blend, calibration = learn(np.arange(len(rows)))
     predictor = Predictor(dataset.layout, dataset.target, blend.weighted([fit.members for fit in fits]))
-    bounds = Bounds.fit(dataset, known, predictor.columns, config.training.floor)
+    bounds = Bounds.fit(dataset, known, config.training.floor)
     predictor = replace(predictor, calibration=calibration, bounds=bounds)
     frame = dataset.frame[predictor.columns if bounds else []].iloc[rows]
     judged = whole = predictor.adjust(blend.average(raw), frame)

@@ -27,6 +27,7 @@ _RECORD_WORDS = {
 _ATTRIBUTE_WORDS = {
     *("birth", "born", "dob", "birthdate", "birthday", "geburtsdatum", "nacimiento", "built", "build"),
     *("construction", "constructed", "founded", "model", "manufacture", "manufactured", "expiry"),
+    *("established", "hire", "hired", "release", "released", "vintage"),
 }
 _THING_WORDS = {
     *("patient", "subject", "participant", "person", "customer", "client", "user", "account", "student"),
