@@ -128,10 +128,9 @@ class Target:
 
 def _codes(values: ColumnValues, levels: tuple[str, ...]) -> np.ndarray[Any, Any]:
     codes = np.asarray(values.cat.set_categories(levels).cat.codes)
-    if (codes < 0).any():
-        at = int(np.argmax(codes < 0))
+    if len(odd := values[codes < 0]):
         raise UserError(
-            f"Column {values.name!r} holds {values.iloc[at]!r} in row {values.index[at]}, a class that the "
+            f"Column {values.name!r} holds {odd.iloc[0]!r} in row {odd.index[0]}, a class that the "
             f"model was not trained on. It knows {quoted(levels, 20)}. Correct or remove such rows."
         )
     return codes

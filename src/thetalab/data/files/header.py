@@ -152,8 +152,7 @@ def is_word(cell: str) -> bool:
 
 def _recurs(first: Row, below: list[Row]) -> bool:
     """Whether a row looks like data: its cells come again, in the columns that repeat themselves."""
-    columns = [Counter(cells) for cells in zip(*below, strict=True)]
-    pairs = zip(first, columns, strict=False)
+    pairs = zip(first, map(set, zip(*below, strict=True)), strict=False)
     again = [cell in seen for cell, seen in pairs if cell and len(seen) < len(below)]
     return sum(again) >= max(1, len(again) / 2)
 
