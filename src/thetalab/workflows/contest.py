@@ -4,7 +4,8 @@ Both predict the same rows, each by a model that did not learn from the row, its
 the challenger speaks through single folds, so does the champion.
 """
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from thetalab.base.wording import counted, number
 from thetalab.data.dataset import Dataset
 from thetalab.data.target import Target
 from thetalab.evaluation.confidence_intervals import Difference, paired_cost, paired_difference
-from thetalab.evaluation.options import cost_metric
+from thetalab.evaluation.options import cost_metric, higher_is_better
 from thetalab.evaluation.predictions import Predictions
 from thetalab.predictor.predictor import Predictor
 from thetalab.training.result import Result
@@ -66,6 +67,13 @@ class Finding:
         return loss.most_gain < 0 and loss.score > (1 + _MATERIAL) * loss.other_score and not self.is_better
 
     @property
+    def headline_is_worse(self) -> bool:
+        """Each model tunes its own threshold, whose luck no interval holds, so this too needs a margin."""
+        found = self.headline
+        error = 1 - found.other_score if higher_is_better(found.metric) else found.other_score
+        return found != self.loss and found.most_gain < -_MATERIAL / 2 * error
+
+    @property
     def is_better(self) -> bool:
         return self.headline.least_gain > 0
 
@@ -90,9 +98,7 @@ class Contest:
 
     @property
     def challenger_is_worse(self) -> bool:
-        by_headline = any(
-            each.headline != each.loss and each.headline.most_gain < 0 for each in self.findings[:1]
-        )
+        by_headline = any(each.headline_is_worse for each in self.findings[:1])
         return by_headline or any(each.loss_is_worse for each in self.findings)
 
     def sentences(self, version: str) -> list[str]:
@@ -151,18 +157,29 @@ def hold_contest(
     if (places < 0).any() and earlier.any():
         if dataset.times is not None and challenger.result.search:
             # No fold in time learns from the latest rows, so only the model itself shows what they did.
-            itself = predict_rows(challenger.predictor, dataset, theirs.rows)
-            findings += [each for each in finding("earlier row", itself, earlier) if each.loss_is_worse]
+            # It may have tied that to their dates, so the earlier rows are also given the latest date, unless
+            # the champion's predictions show that the date matters anyway.
+            for kind, table in (("earlier row", dataset), ("redated earlier row", _dated_latest(dataset))):
+                own = finding(kind, predict_rows(challenger.predictor, table, theirs.rows), earlier)
+                if own and own[0].loss_is_worse:
+                    with suppress(UserError):  # The champion may read a column that is gone.
+                        control = champion_predictions(champion.predictor, table, theirs.rows)
+                        own = [] if finding(kind, control, earlier)[0].loss_is_worse else own
+                    findings += own
+                    break
         if not earlier.all():
             findings += [*finding("earlier row", ours, earlier), *finding("new row", ours, ~earlier)]
     return Contest(tuple(findings))
 
 
+def _dated_latest(dataset: Dataset) -> Dataset:
+    column = str(dataset.layout.time)
+    return replace(dataset, frame=dataset.frame.assign(**{column: dataset.frame[column].max()}))
+
+
 def unseen_by(champion: Contestant, dataset: Dataset) -> Mask:
     """The rows that it learned nothing of: not the row, nor its group, nor its time."""
-    for name, format in champion.predictor.formats.items():
-        if name not in dataset.formats or dataset.formats[name].storage != format.storage:
-            raise UserError(f"it reads the column {name!r}, which this table lacks or holds in another form.")
+    _require_its_columns(champion.predictor, dataset)
     if champion.predictor.trained_rows:
         seen = champion.predictor.trained_rows.among(dataset)
     else:  # Format 1 kept no hashes, but its validation rows are known if the table has only grown.
@@ -179,8 +196,15 @@ def unseen_by(champion: Contestant, dataset: Dataset) -> Mask:
 
 def champion_predictions(predictor: Predictor, dataset: Dataset, rows: Ints) -> Predictions:
     """In the terms of today's table, whose classes may be more, or in another order."""
+    _require_its_columns(predictor, dataset)
     outputs = predictor.outputs(dataset.frame.iloc[rows])
     return _in_todays_terms(predictor.target, dataset, rows, outputs, predictor.decide(outputs))
+
+
+def _require_its_columns(predictor: Predictor, dataset: Dataset) -> None:
+    for name, format in predictor.formats.items():
+        if name not in dataset.formats or dataset.formats[name].storage != format.storage:
+            raise UserError(f"it reads the column {name!r}, which this table lacks or holds in another form.")
 
 
 def _champions_predictions(
