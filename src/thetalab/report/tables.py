@@ -1,4 +1,4 @@
-"""The report's figures that read better as HTML than as plots: text stays selectable, and wraps."""
+"""The report's parts that read better as HTML than as plots: text stays selectable, and wraps."""
 
 from collections.abc import Sequence
 

@@ -92,7 +92,7 @@ class Report:
     by_output: TextTable | None = None
     """The validation scores of each class or label, or of each of several targets."""
     confusion: Ints | None = None
-    """As `evaluation.metrics.confusion` returns it."""
+    """As `evaluation.decisions.confusion` returns it."""
     mistakes: TextTable | None = None
     standings: Standings | None = None
     members: TextTable | None = None
