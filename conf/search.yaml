@@ -18,13 +18,13 @@ steps:
 # negative; and, as 0 or 1, whether the target holds counts or ordered classes, whether the split is by time, and
 # whether the target is then never negative (`may_grow`).
 candidates:
-  # A linear model always, and first, since it is the quickest to give an answer.
+  # A linear model always, and first, since it is the quickest to give a model.
   - settings: {model: auto, features.sparse: false}
     ranges: &lambdas {regularization.strength: [0.1, 1, 10, 100]}
 
-  # The strong families, the slowest first. A ramp for each stretch of a column lets them follow sharp bends.
+  # The strong families, the slowest first. A piecewise-linear encoding lets them follow sharp bends.
   - settings: &bent_network
-      <<: &ramps {features: piecewise, features.keep_raw: true, scaling: robust}
+      <<: &piecewise {features: piecewise, features.keep_raw: true, scaling: robust}
       model: tabular_network
       model.waves: 0
       model.learning_rate: 0.007
@@ -33,7 +33,7 @@ candidates:
   - settings: {<<: *bent_network, training.log_target: true}
     when: {<<: *narrow, skew: [1, .inf]}
   # A feature machine and trees store numbers for every output, so many outputs would make a large file.
-  - settings: {<<: *ramps, model: feature_machine, features.knots: 12}
+  - settings: {<<: *piecewise, model: feature_machine, features.knots: 12}
     when: {numeric: [0, 40], features: [0, 600], outputs: &few [0, 40], rows: [0, 40000]}
   - settings: {model: feature_machine, scaling: robust}
     when: {numeric: [40, .inf], features: [0, 1000], outputs: *few, rows: [0, 40000]}

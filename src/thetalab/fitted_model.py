@@ -54,7 +54,7 @@ class FittedModel:
         """
         table = self._read(rows, options, keep)
         outputs = self.predictor.outputs(table.frame)
-        columns = self.predictor.answer_columns(outputs)
+        columns = self.predictor.prediction_columns(outputs)
         if interval is not None:
             columns |= self.predictor.range_columns(outputs, table.frame, interval)
         return _beside(table.kept, columns, rows)

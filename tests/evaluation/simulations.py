@@ -16,9 +16,9 @@ from thetalab.postprocess.thresholds import cross_fitted_decisions, threshold_cu
 def coverage(metric, problem, rows, repeats, *, copies=1, grouped=False):
     """The share of intervals that hold the true score, and their mean width. A group is a row's copies."""
     rng = np.random.default_rng(11)
-    truth = predicted(problem.task, *problem.answers(rng, 100_000)).score(metric)
+    truth = predicted(problem.task, *problem.predictions(rng, 100_000)).score(metric)
     groups = np.arange(rows).repeat(copies)
-    samples = ([part[groups] for part in problem.answers(rng, rows)] for _ in range(repeats))
+    samples = ([part[groups] for part in problem.predictions(rng, rows)] for _ in range(repeats))
     ends = [
         interval(metric, predicted(problem.task, *sample, groups=groups if grouped else None))
         for sample in samples

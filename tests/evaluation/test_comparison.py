@@ -25,7 +25,7 @@ def test_fifty_equal_runs_tie_and_a_worse_one_does_not(metric, task, worse_by, s
 
 @pytest.mark.parametrize("problem", ONE_OF_EACH, ids=lambda problem: problem.task)
 def test_in_every_metric_identical_runs_tie_and_a_shuffled_one_does_not(problem):
-    Y, outputs, decisions = problem.answers(np.random.default_rng(0), 300)
+    Y, outputs, decisions = problem.predictions(np.random.default_rng(0), 300)
     runs = [outputs[::-1], outputs, outputs], [decisions[::-1], decisions, decisions]
     for metric, value in predicted(problem.task, Y, outputs, decisions).scores().items():
         found = compare(metric, runs_of(problem.task, Y, *runs))

@@ -50,7 +50,7 @@ def test_the_reference_does_not_see_a_column_that_the_run_leaves_out():
 
 def test_the_reference_of_a_large_table_is_a_sample_and_still_sees_the_parabola():
     (result,) = results_of(table(parabola, "binary", rows=15_000), "evaluation.curve_points=0")
-    assert len(result.quick_fit.rows) < len(result.val.answers.rows)
+    assert len(result.quick_fit.rows) < len(result.val.predictions.rows)
     assert review(result).verdict == "high_bias"
 
 

@@ -41,7 +41,7 @@ def test_rmse_gets_the_chi_squared_interval_with_room_above_for_a_heavier_tail()
 @pytest.mark.parametrize("rows", [1, 2, 50])
 @pytest.mark.parametrize("problem", ONE_OF_EACH, ids=lambda problem: problem.task)
 def test_every_defined_score_lies_in_its_interval(problem, rows):
-    answers = problem.answers(np.random.default_rng(0), rows)
+    answers = problem.predictions(np.random.default_rng(0), rows)
     for metric, value in predicted(problem.task, *answers).scores().items():
         low, high = interval(metric, predicted(problem.task, *answers))
         assert low <= value <= high, metric
@@ -61,6 +61,6 @@ def test_rows_that_go_wrong_together_need_their_groups():
 
 
 def test_groups_of_independent_rows_cost_little_width():
-    answers = labelled(2).answers(np.random.default_rng(0), 2000)
+    answers = labelled(2).predictions(np.random.default_rng(0), 2000)
     by_group = np.ptp(interval("f1", predicted("binary", *answers, groups=np.arange(2000) // 40)))
     assert by_group == pytest.approx(np.ptp(interval("f1", predicted("binary", *answers))), rel=0.3)

@@ -46,21 +46,21 @@ def reference_scores(task, Y, outputs, decisions):
 
 @pytest.mark.parametrize("problem", ONE_OF_EACH, ids=lambda problem: problem.task)
 def test_scores_match_scikit_learn(problem):
-    answers = problem.answers(np.random.default_rng(0), 200)
+    answers = problem.predictions(np.random.default_rng(0), 200)
     assert predicted(problem.task, *answers).scores() == pytest.approx(
         reference_scores(problem.task, *answers)
     )
 
 
 def test_tied_and_certain_probabilities_match_scikit_learn():
-    Y, outputs, decisions = labelled(1.5).answers(np.random.default_rng(0), 300)
+    Y, outputs, decisions = labelled(1.5).predictions(np.random.default_rng(0), 300)
     answers = Y, outputs.round(1), decisions
     assert predicted("binary", *answers).scores() == pytest.approx(reference_scores("binary", *answers))
 
 
 @pytest.mark.parametrize("problem", ONE_OF_EACH[:3], ids=lambda problem: problem.task)
 def test_per_class_figures_and_confusion_match_scikit_learn(problem):
-    Y, _, decisions = problem.answers(np.random.default_rng(1), 200)
+    Y, _, decisions = problem.predictions(np.random.default_rng(1), 200)
     pair = as_labels(problem.task, Y), as_labels(problem.task, decisions)
     matrix = sk.multilabel_confusion_matrix if problem.task == "multilabel" else sk.confusion_matrix
     np.testing.assert_allclose(

@@ -42,7 +42,7 @@ def test_a_blend_of_useless_members_is_not_flattered_by_its_own_weights(tmp_path
             model={"members": members},
         )
         trial = run_trial(config)
-        val = trial.outcome.val.answers
+        val = trial.outcome.val.predictions
         own = trial.predictor.outputs(noise.iloc[val.rows])
         leads.append(trial.outcome.score - np.sqrt(np.mean((own - val.Y) ** 2)))
     assert min(leads) > 0

@@ -108,7 +108,7 @@ def test_after_a_fit_the_page_is_about_the_final_model(problem, said, is_warning
     explanation = replace(trial.predictor.explanation, rows=12345)
     predictor = replace(trial.predictor, thresholds=np.array([0.123]), explanation=explanation)
     result = trial.outcome
-    result = replace(result, search=SearchOutcome(config.record, result.val, result.val.answers, problem))
+    result = replace(result, search=SearchOutcome(config.record, result.val, result.val.predictions, problem))
     report = final_report(
         COMPOSER, Trial(result, predictor), report.verdict, ingest(config, COMPOSER.project)
     )

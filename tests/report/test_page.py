@@ -145,7 +145,7 @@ def test_each_targets_scores_go_by_the_weights_and_the_mistakes_say_that_they_do
     trial, report = trial_and_report(
         configure("data.weight=count", saved(table, tmp_path), TARGETS["several targets"])
     )
-    found, page = trial.outcome.val.answers, Page(report)
+    found, page = trial.outcome.val.predictions, Page(report)
     weights = table["count"].iloc[found.rows]
     expected = mean_absolute_error(found.Y, found.outputs, sample_weight=weights, multioutput="raw_values")
     shown = page.after("By target, on the validation rows", 12)

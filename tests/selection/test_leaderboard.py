@@ -47,5 +47,5 @@ def test_a_run_stored_in_format_1_is_read_whole_and_ranked():
         new.metric,
         new.complexity,
     )
-    assert stored.val.answers.score("log_loss") == stored.val.scores["log_loss"]
+    assert stored.val.predictions.score("log_loss") == stored.val.scores["log_loss"]
     assert rank([stored], {}).pick.diagnosis.verdict == "fine"

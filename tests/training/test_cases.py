@@ -23,7 +23,7 @@ def test_a_class_with_one_row_is_learned_and_named():
 
 def test_a_class_absent_from_a_part_keeps_its_place():
     result = trained("02_class_absent_from_split.csv", "grade").outcome
-    answers = result.val.answers
+    answers = result.val.predictions
     assert confusion("multiclass", answers.Y, answers.decisions).shape == (3, 3)
     assert np.isfinite(list(result.val.scores.values())).all()
 

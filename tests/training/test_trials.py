@@ -76,7 +76,7 @@ def test_cross_validation_refits_the_scaling_in_each_fold():
     cuts = [[np.searchsorted(rows, part) for part in cut] for cut in dataset.folds(4, seed=0)]
     peer = make_pipeline(StandardScaler(), Ridge(50))
     expected = cross_val_predict(peer, dataset.frame.iloc[rows], dataset.Y[rows, 0], cv=cuts)
-    answers = run_trial(config).outcome.val.answers
+    answers = run_trial(config).outcome.val.predictions
     np.testing.assert_allclose(answers.outputs[np.argsort(answers.rows), 0], expected, rtol=1e-8)
 
 

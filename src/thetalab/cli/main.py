@@ -10,8 +10,8 @@ from thetalab.base.messages import talking_to_user
 
 COMMANDS = {
     "fit": "search for the best model of a table, and report the evidence",
-    "predict": "answer new rows with a saved model",
-    "explain": "say what a model leans on, or why it answers each row as it does",
+    "predict": "predict new rows with a saved model",
+    "explain": "say what a model leans on, or why it predicts each row as it does",
     "drift": "say how a new table differs from the one that a model learned from",
     "evaluate": "score a saved model on new labelled rows",
     "inspect": "show how a table is read",

@@ -12,7 +12,7 @@ def add_problem_options(parser: argparse.ArgumentParser, *, target_required: boo
     add = parser.add_argument_group("what to predict").add_argument
     add("--target", action="append", required=target_required, metavar="COL", help="what to predict; repeats")
     add("--task", choices=get_args(Task), help="(default: inferred from the target)")
-    add("--positive", metavar="CLASS", help="the class that F1 is about (default: the rarer one)")
+    add("--positive", metavar="CLASS", help="the class that F1 is about (default: 1, true, yes or the rarer)")
     add("--drop", action="append", metavar="COL", help="a column to leave out; repeats")
     add("--weight", metavar="COL", help="a column that says how much each row counts")
     add = parser.add_argument_group(

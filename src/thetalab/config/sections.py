@@ -17,7 +17,7 @@ BLEND, SEARCH = "blend", "search"
 
 @dataclass(frozen=True)
 class BlendSpec(ModelSpec):
-    """Several models whose answers are averaged, with weights learned from their out-of-fold answers."""
+    """Several models whose predictions are averaged, with weights learned out of fold."""
 
     name: str = BLEND
     members: tuple[dict[str, Any], ...] = ()
@@ -56,9 +56,9 @@ class TrainingOptions:
     bagging: bool = False
     """With `evaluation.folds`, keep each fold's model and average them."""
     log_target: bool = False
-    """Learn the logarithm of a positive target, and answer in its own units."""
+    """Learn the logarithm of a positive target, and predict in its own units."""
     ordinal: bool = False
-    """Learn the ranks of ordered classes by regression, and answer with their probabilities."""
+    """Learn the ranks of ordered classes by regression, and predict their probabilities."""
     floor: float | Literal["auto"] | None = "auto"
     """The least that a number is predicted to be."""
 

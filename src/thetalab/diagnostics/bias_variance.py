@@ -64,7 +64,7 @@ class Lead(NamedTuple):
 
 @dataclass(frozen=True)
 class Figures:
-    answers: Predictions
+    predictions: Predictions
     """On the validation rows."""
     train_cost: float
     constant: Floats
@@ -78,15 +78,15 @@ class Figures:
 
     @cached_property
     def val_cost(self) -> float:
-        return mean_cost(self.answers, self.answers.outputs)
+        return mean_cost(self.predictions, self.predictions.outputs)
 
     @cached_property
     def constant_cost(self) -> float:
-        return mean_cost(self.answers, self.constant)
+        return mean_cost(self.predictions, self.constant)
 
     @property
     def cost_name(self) -> str:
-        return metric_label(cost_metric(self.answers.task))
+        return metric_label(cost_metric(self.predictions.task))
 
     def is_signal(self, gain: Excess) -> bool:
         """A few validation rows need not prove again what the training rows show, only agree with it."""
@@ -95,7 +95,7 @@ class Figures:
 
 def diagnose_fit(figures: Figures) -> Diagnosis:
     """A fault needs a witness: something that does clearly better on the same rows."""
-    if too_few := _too_few_examples(figures.answers):
+    if too_few := _too_few_examples(figures.predictions):
         return diagnosis_of("too_few_rows", too_few, thin=True)
     target = figures.target
     if target and merit(target.metric, target.val - target.wanted) >= 0:
@@ -104,11 +104,13 @@ def diagnose_fit(figures: Figures) -> Diagnosis:
     stretch, rescaled = _rescaled(figures)
     others = [_lead(figures, reference) for reference in figures.references]
     own = _lead(figures, rescaled)
-    itself = as_reference("The model itself", figures.answers, figures.train_cost)
+    itself = as_reference("The model itself", figures.predictions, figures.train_cost)
     if not any(lead.beats_constant for lead in (*others, own, _lead(figures, itself))):
         return _without_signal(figures)
     # Where hardly a row is misjudged, bolder predictions always cost less, though no pattern is missed.
-    separates = figures.answers.task != "regression" and figures.val_cost < _SEPARATED * figures.constant_cost
+    separates = (
+        figures.predictions.task != "regression" and figures.val_cost < _SEPARATED * figures.constant_cost
+    )
     if stretch > 1 and separates:
         own = own._replace(material=False)
     if not (ahead := [lead for lead in (*others, own) if lead.sure and lead.material]):
@@ -134,30 +136,30 @@ def as_reference(name: str, predictions: Predictions, train_cost: float) -> Refe
     return Reference(name, np.arange(len(costs)), costs, train_cost)
 
 
-def is_thin(answers: Predictions) -> bool:
-    return len(answers.Y) < _THIN_ROWS or _examples(answers) < _FEWEST_RARE_EXAMPLES
+def is_thin(predictions: Predictions) -> bool:
+    return len(predictions.Y) < _THIN_ROWS or _examples(predictions) < _FEWEST_RARE_EXAMPLES
 
 
-def _examples(answers: Predictions) -> int:
+def _examples(predictions: Predictions) -> int:
     """The rows that tell models apart: for classes, those outside the commonest one."""
-    rows, counts = len(answers.Y), answers.Y.sum(axis=0)
-    if answers.task == "regression":
+    rows, counts = len(predictions.Y), predictions.Y.sum(axis=0)
+    if predictions.task == "regression":
         return rows
     return int(
-        rows - counts.max() if answers.task == "multiclass" else np.minimum(counts, rows - counts).max()
+        rows - counts.max() if predictions.task == "multiclass" else np.minimum(counts, rows - counts).max()
     )
 
 
-def _too_few_examples(answers: Predictions) -> str | None:
-    rows, examples = len(answers.Y), _examples(answers)
+def _too_few_examples(predictions: Predictions) -> str | None:
+    rows, examples = len(predictions.Y), _examples(predictions)
     if examples >= (_FEWEST_RARE_EXAMPLES if examples < _RARE * rows else _FEWEST_EXAMPLES):
         return None
     luck = "so its scores are mostly luck."
-    if answers.task == "regression":
+    if predictions.task == "regression":
         return f"It was judged on only {counted(rows, 'row')}, {luck}"
     kind = "outside the commonest class"
-    if answers.task == "binary":
-        kind = "positive" if examples == answers.Y.sum() else "negative"
+    if predictions.task == "binary":
+        kind = "positive" if examples == predictions.Y.sum() else "negative"
     found = f"only {examples} {'is' if examples == 1 else 'are'}" if examples else "none is"
     return (
         f"Of the {counted(rows, 'row')} that it was judged on, {found} {kind}, {luck} Collect more such rows."
@@ -166,8 +168,10 @@ def _too_few_examples(answers: Predictions) -> str | None:
 
 def _rescaled(figures: Figures) -> tuple[float, Reference]:
     """The model's own predictions, made bolder or more cautious by the factor that suits them best."""
-    positions = sample(len(figures.answers.Y), max(_MOST_STRETCHED_CELLS // figures.answers.Y.shape[1], 1))
-    some = figures.answers.take(positions)
+    positions = sample(
+        len(figures.predictions.Y), max(_MOST_STRETCHED_CELLS // figures.predictions.Y.shape[1], 1)
+    )
+    some = figures.predictions.take(positions)
     cost, stretch = min((mean_cost(some, stretched(some, factor)), factor) for factor in _STRETCHES)
     name = f"The same model with {'bolder' if stretch > 1 else 'more cautious'} predictions"
     costs = row_costs(some.task, some.Y, stretched(some, stretch), some.weights)
@@ -175,12 +179,12 @@ def _rescaled(figures: Figures) -> tuple[float, Reference]:
 
 
 def _lead(figures: Figures, reference: Reference) -> Lead:
-    answers = figures.answers.take(reference.positions)
-    own, constant = (mean_cost(answers, outputs) for outputs in (answers.outputs, figures.constant))
+    predictions = figures.predictions.take(reference.positions)
+    own, constant = (mean_cost(predictions, outputs) for outputs in (predictions.outputs, figures.constant))
     lead, signal = (
-        excess(answers, each, reference.row_costs) for each in (answers.outputs, figures.constant)
+        excess(predictions, each, reference.row_costs) for each in (predictions.outputs, figures.constant)
     )
-    of_own, of_constant = _MATERIAL[cost_metric(answers.task)]
+    of_own, of_constant = _MATERIAL[cost_metric(predictions.task)]
     least = max(of_own * own, of_constant * constant)
     if beats_constant := figures.is_signal(signal):
         least = min(least, _MUCH_OF_THE_SIGNAL * signal.amount)

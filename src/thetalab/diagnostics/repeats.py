@@ -21,7 +21,7 @@ def repeat_warnings(
     found = f"{repeated.sum():,} of the {len(repeated):,} validation rows repeat a training row exactly."
     if repeated.all():
         return [f"{found} The scores say nothing about rows of any other kind."]
-    without = val.answers.take(~repeated).score(metric)
+    without = val.predictions.take(~repeated).score(metric)
     if not merit(metric, without) < min(merit(metric, end) for end in val.interval):
         return []
     return [

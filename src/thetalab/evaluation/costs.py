@@ -28,32 +28,35 @@ def row_costs(task: Task, Y: Floats, outputs: Floats, weights: Floats | None = N
     return np.asarray(costs.mean(axis=1))
 
 
-def mean_cost(answers: Predictions, outputs: Floats) -> float:
-    """The log loss or RMSE of these outputs, or of one constant row of them, on the rows of `answers`."""
+def mean_cost(predictions: Predictions, outputs: Floats) -> float:
+    """The log loss or RMSE of these outputs, or of one constant row of them, on the rows of `predictions`."""
     return float(
-        np.average(row_costs(answers.task, answers.Y, outputs, answers.weights), weights=answers.weights)
+        np.average(
+            row_costs(predictions.task, predictions.Y, outputs, predictions.weights),
+            weights=predictions.weights,
+        )
     )
 
 
-def excess(answers: Predictions, outputs: Floats, other_costs: Floats) -> Excess:
+def excess(predictions: Predictions, outputs: Floats, other_costs: Floats) -> Excess:
     """The cost of these outputs less that of another model. A group's rows are one piece of evidence."""
-    differences = row_costs(answers.task, answers.Y, outputs, answers.weights) - other_costs
-    weights = np.ones(len(differences)) if answers.weights is None else answers.weights
+    differences = row_costs(predictions.task, predictions.Y, outputs, predictions.weights) - other_costs
+    weights = np.ones(len(differences)) if predictions.weights is None else predictions.weights
     amount = float(np.average(differences, weights=weights))
-    units = units_of(len(answers.Y), answers.groups)
+    units = units_of(len(predictions.Y), predictions.groups)
     deviations = np.bincount(units, (differences - amount) * weights / weights.sum())
     return Excess(amount, math.sqrt(np.square(deviations).sum()))
 
 
-def stretched(answers: Predictions, factor: float) -> Floats:
+def stretched(predictions: Predictions, factor: float) -> Floats:
     """The outputs, this many times as far from their mean. For classes, it is the log-odds that stretch."""
-    task, outputs = answers.task, answers.outputs
+    task, outputs = predictions.task, predictions.outputs
     if task == "regression":
-        centre = np.average(outputs, axis=0, weights=answers.weights)
+        centre = np.average(outputs, axis=0, weights=predictions.weights)
         return np.asarray(centre + factor * (outputs - centre))
     # The classes go on the last axis, and a label has two.
     shares = outputs if task == "multiclass" else np.stack([1 - outputs, outputs], axis=-1)
-    mean = np.average(shares, axis=0, weights=answers.weights)
+    mean = np.average(shares, axis=0, weights=predictions.weights)
     logs, centre = (np.log(np.maximum(each, np.finfo(float).eps)) for each in (shares, mean))
     scores = centre + factor * (logs - centre)
     odds = np.exp(scores - scores.max(axis=-1, keepdims=True))

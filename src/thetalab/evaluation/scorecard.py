@@ -16,7 +16,7 @@ from thetalab.evaluation.tallies import reads_decisions
 
 @dataclass(frozen=True)
 class Scorecard:
-    answers: Predictions
+    predictions: Predictions
     scores: dict[str, float]
     interval: tuple[float, float]
     """Of the headline metric, as is the baseline."""
@@ -25,23 +25,28 @@ class Scorecard:
 
     @classmethod
     def of(
-        cls, answers: Predictions, metric: Metric, Y_train: Floats, cost: float, weights: Floats | None = None
+        cls,
+        predictions: Predictions,
+        metric: Metric,
+        Y_train: Floats,
+        cost: float,
+        weights: Floats | None = None,
     ) -> Self:
         """`weights` are those of the training rows."""
-        if metric not in (found := answers.scores()):
+        if metric not in (found := predictions.scores()):
             raise UserError(
-                f"{metric_label(metric)} is undefined on these {len(answers.Y)} rows, whose target does not "
-                "vary. Choose another metric, or hold out more rows."
+                f"{metric_label(metric)} is undefined on these {len(predictions.Y)} rows, whose target "
+                "does not vary. Choose another metric, or hold out more rows."
             )
-        constant = baseline(metric, answers, Y_train, weights)
-        return cls(answers, {"cost": cost} | found, interval(metric, answers), constant)
+        constant = baseline(metric, predictions, Y_train, weights)
+        return cls(predictions, {"cost": cost} | found, interval(metric, predictions), constant)
 
     def summary(self, metric: Metric) -> State:
         headline: State = {"metric": metric, "score": self.scores[metric], "interval": list(self.interval)}
-        if self.answers.weights is not None:  # New rows may come without weights.
-            plain = replace(self.answers, weights=None)
+        if self.predictions.weights is not None:  # New rows may come without weights.
+            plain = replace(self.predictions, weights=None)
             headline["unweighted"] = {"score": plain.score(metric), "interval": list(interval(metric, plain))}
-        return headline | {"baseline": self.baseline, "rows": len(self.answers.Y), "scores": self.scores}
+        return headline | {"baseline": self.baseline, "rows": len(self.predictions.Y), "scores": self.scores}
 
 
 def baseline(metric: Metric, held_out: Predictions, Y_train: Floats, weights: Floats | None = None) -> float:

@@ -1,1 +1,1 @@
-"""A trained model with all that it needs to answer raw rows."""
+"""A trained model with all that it needs to predict raw rows."""

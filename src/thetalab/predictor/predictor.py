@@ -87,7 +87,7 @@ class Predictor:
         rows = pd.concat([member.preprocessor.example_row() for member in self.members], axis=1)
         return rows.loc[:, ~rows.columns.duplicated()][self.columns]
 
-    def answer_columns(self, outputs: Floats) -> dict[str, np.ndarray]:
+    def prediction_columns(self, outputs: Floats) -> dict[str, np.ndarray]:
         """`prediction`, then `probability_<class>`. With several targets, each name ends in its target."""
         target = self.target
         for note in self.bounds.notes(outputs, target.columns) if self.bounds else []:

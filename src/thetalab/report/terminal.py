@@ -73,7 +73,7 @@ def print_leaderboard(
     print_table(["", *header], ([sign, *row] for sign, row in zip(signs, rows, strict=True)), "model")
     if hidden := (runs or len(board.standings)) - len(table.rows):
         say(f"… and {hidden} more; `thetalab compare --all` lists them.")
-    count = len(board.best.result.val.answers.Y)
+    count = len(board.best.result.val.predictions.Y)
     pick = "chosen" if board.chosen else "recommended: the simplest close to the best"
     say(f"* best by {metric_label(board.ranked_by)}   = tied with it on these {count:,} rows   < {pick}")
 
@@ -90,11 +90,11 @@ def print_scores(report: Report) -> None:
 
 def print_scorecard(card: Scorecard, metric: Metric, target: Target, costs: Sequence[float] | None) -> None:
     say(_headline("new rows'", card, metric))
-    _say_under([savings_of(costs, card.answers)])
+    _say_under([savings_of(costs, card.predictions)])
     say()
     print_table(list(map(_heading, card.scores)), [list(map(number, card.scores.values()))])
     if target.task != "regression":
-        table = by_output(target, card.answers)
+        table = by_output(target, card.predictions)
         say()
         print_table(list(map(str.lower, table.header)), table.rows)
 
@@ -118,7 +118,9 @@ def print_trial(trial: Trial) -> None:
     say()
     _print_scores(result.train, {"validation": result.val}, result.metric)
     rule = threshold_rule(result, predictor.thresholds)
-    for line in filter(None, [rule and f"Threshold: {rule}", savings_of(config.costs, result.val.answers)]):
+    for line in filter(
+        None, [rule and f"Threshold: {rule}", savings_of(config.costs, result.val.predictions)]
+    ):
         say(line)
 
 
@@ -181,7 +183,7 @@ def _headline(part: str, card: Scorecard, metric: Metric) -> str:
     low, high = map(number, card.interval)
     return (
         f"{part.capitalize()} {metric_label(metric)}: {number(card.scores[metric])} "
-        f"(95% interval {low} to {high} on {counted(len(card.answers.Y), 'row')}; "
+        f"(95% interval {low} to {high} on {counted(len(card.predictions.Y), 'row')}; "
         f"{card.baseline_name} gets {number(card.baseline)})"
     )
 

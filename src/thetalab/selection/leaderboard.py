@@ -69,7 +69,7 @@ class Leaderboard:
         return {
             "metric": self.metric,
             "ranked_by": self.ranked_by,
-            "validation_rows": len(self.best.result.val.answers.Y),
+            "validation_rows": len(self.best.result.val.predictions.Y),
             "best": self.best.run_id,
             "recommended": self.pick.run_id,
             "chosen": self.chosen and self.chosen.run_id,
@@ -108,7 +108,7 @@ def rank(
         by = "log_loss"  # Their thresholds do not aim at F1, and the best probabilities cost least.
     metric = metric or results[0].metric
     check_metric(metric, results[0].target.task)
-    comparison = compare(by or metric, [result.val.answers for result in results])
+    comparison = compare(by or metric, [result.val.predictions for result in results])
     complexities, gaps = [result.complexity for result in results], comparison.gaps
     order = sorted(range(len(results)), key=lambda at: (gaps[at], complexities[at]))
     settings, diagnoses = _differing_settings(results), review_all(results)

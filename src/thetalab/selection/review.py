@@ -57,20 +57,23 @@ def review_all(results: Sequence[Result]) -> list[Diagnosis]:
 
 
 def _figures(result: Result) -> Figures:
-    answers, train_cost = result.val.answers, result.train.get(cost_metric(result.target.task), np.nan)
+    predictions, train_cost = (
+        result.val.predictions,
+        result.train.get(cost_metric(result.target.task), np.nan),
+    )
     if result.before_costs:
         outputs, train_cost = result.before_costs
-        answers = replace(answers, outputs=outputs)
-    constant, references = answers.Y.mean(axis=0), []
+        predictions = replace(predictions, outputs=outputs)
+    constant, references = predictions.Y.mean(axis=0), []
     if quick := result.quick_fit:
-        order = np.argsort(answers.rows)
-        positions = order[np.searchsorted(answers.rows, quick.rows, sorter=order)]
+        order = np.argsort(predictions.rows)
+        positions = order[np.searchsorted(predictions.rows, quick.rows, sorter=order)]
         constant = quick.constant
         references = [Reference("A quick flexible fit", positions, quick.row_costs, quick.train_cost)]
     linear = not result.members and find_family(result.model_name).linear
     memorised = result.train["cost"] < _MEMORISED * result.val.scores["cost"]
     pattern = bool(quick and quick.found_pattern)
-    return Figures(answers, train_cost, constant, linear, memorised, references, _target(result), pattern)
+    return Figures(predictions, train_cost, constant, linear, memorised, references, _target(result), pattern)
 
 
 def _target(result: Result) -> WantedScore | None:
@@ -86,7 +89,7 @@ def _best_other(result: Result, figures: Figures) -> Reference:
     # Trees and kernels fit their own rows closely by design. The quick fit shows what an ordinary gap is.
     if (quick := result.quick_fit) and (quick_cost := quick.row_costs.mean()):
         train_cost = max(train_cost, figures.val_cost * quick.train_cost / quick_cost)
-    return as_reference("The best other run", figures.answers, train_cost)
+    return as_reference("The best other run", figures.predictions, train_cost)
 
 
 def _completed(result: Result, figures: Figures, found: Diagnosis) -> Diagnosis:
@@ -99,7 +102,7 @@ def _completed(result: Result, figures: Figures, found: Diagnosis) -> Diagnosis:
         found = replace(found, reasons=(*found.reasons, trouble.reasons[0]))
     doubling = last_doubling(result.curves.get(cost_metric(result.target.task)))
     curve = [describe_doubling(doubling, figures.cost_name)] if doubling else []
-    thin = is_thin(figures.answers)
+    thin = is_thin(figures.predictions)
     helps = more_rows_help(found.verdict, figures, doubling)
     return replace(
         found,
@@ -116,7 +119,7 @@ def _past_mending(figures: Figures, found: Diagnosis) -> bool:
 
 
 def _describe_costs(result: Result, figures: Figures) -> str:
-    rows, folds = counted(len(figures.answers.Y), "row"), result.config.get("evaluation.folds")
+    rows, folds = counted(len(figures.predictions.Y), "row"), result.config.get("evaluation.folds")
     unseen = f"unseen ones (by {folds}-fold cross-validation)" if folds else f"{rows} that it had not seen"
     return (
         f"The {figures.cost_name}, where less is better, is {number(figures.train_cost)} on the rows "

@@ -36,8 +36,10 @@ class FinalModel:
     @classmethod
     def as_judged(cls, predictor: Predictor, judged: Result, dataset: Dataset) -> Self:
         """The trial's own model, for when no sound one can be had of all the rows."""
-        predictor = finish(predictor, dataset, unseen_rows(predictor, judged, dataset), judged.val.answers)
-        return cls(predictor, judged.val.answers, judged.members)
+        predictor = finish(
+            predictor, dataset, unseen_rows(predictor, judged, dataset), judged.val.predictions
+        )
+        return cls(predictor, judged.val.predictions, judged.members)
 
 
 def final_model(
@@ -81,7 +83,7 @@ def _require_sound(trial: Trial, out_of_fold: Predictions, predictor: Predictor,
     judged = trial.outcome
     assert isinstance(judged, Result)
     assert trial.predictor
-    before = judged.val.answers
+    before = judged.val.predictions
     some = before.take(sample(len(before.rows), 1000))
     own = predict_rows(predictor, dataset, some.rows)
     if not np.isfinite(own.outputs).all():

@@ -29,27 +29,29 @@ Once = Callable[[Hashable, Callable[[], ColumnProfile]], ColumnProfile]
 def unseen_rows(predictor: Predictor, result: Result, dataset: Dataset) -> Unseen:
     folds = result.config.get("evaluation.folds")
     if predictor.members[0].fold is None:
-        return [(predictor, dataset.rows(VAL) if folds else result.val.answers.rows)]
+        return [(predictor, dataset.rows(VAL) if folds else result.val.predictions.rows)]
     cuts = dataset.folds(folds, result.config.get("split.seed", 0))
     return [(predictor.of_fold(fold), held) for fold, (_, held) in enumerate(cuts)]
 
 
-def finish(predictor: Predictor, dataset: Dataset, unseen: Unseen, answers: Predictions) -> Predictor:
-    """With its explanation, its ranges and a profile of `answers`, which are its out-of-fold predictions."""
+def finish(predictor: Predictor, dataset: Dataset, unseen: Unseen, predictions: Predictions) -> Predictor:
+    """With its explanation, its ranges and a profile of its out-of-fold `predictions`."""
     if predictor.explanation:
         return predictor
     # Only a trial comes with a profile. The other models were refitted on all rows.
     rows = dataset.rows(TRAIN) if predictor.profile else dataset.rows(TRAIN, VAL, TEST)
-    with threads_for(answers.Y), np.errstate(over="ignore", invalid="ignore"):
+    with threads_for(predictions.Y), np.errstate(over="ignore", invalid="ignore"):
         profile = predictor.profile or profile_of(predictor, dataset, rows)
-        profile = _with_predictions(profile, dataset, answers)
+        profile = _with_predictions(profile, dataset, predictions)
         if dataset.weights is not None:
             plain = replace(dataset, weights=None)
-            unweighted = _with_predictions(profile_of(predictor, plain, rows), plain, answers)
+            unweighted = _with_predictions(profile_of(predictor, plain, rows), plain, predictions)
             profile = replace(profile, unweighted=unweighted)
         intervals = None
         if dataset.target.task == "regression":
-            intervals = PredictionIntervals.fit(dataset, predictor.columns, answers, rows, predictor.outputs)
+            intervals = PredictionIntervals.fit(
+                dataset, predictor.columns, predictions, rows, predictor.outputs
+            )
         explanation = _explanation(predictor, dataset, unseen, rows)
         return replace(predictor, profile=profile, intervals=intervals, explanation=explanation)
 
@@ -76,15 +78,15 @@ def profile_of(
     return Profile(columns, np.sqrt(variances).tolist())
 
 
-def _with_predictions(profile: Profile, dataset: Dataset, answers: Predictions) -> Profile:
-    units, weights = dataset.splitter.take(answers.rows).units, dataset.weights_of(answers.rows)
-    of = partial(ColumnProfile.of, Y=answers.Y, units=units, weights=weights)
+def _with_predictions(profile: Profile, dataset: Dataset, predictions: Predictions) -> Profile:
+    units, weights = dataset.splitter.take(predictions.rows).units, dataset.weights_of(predictions.rows)
+    of = partial(ColumnProfile.of, Y=predictions.Y, units=units, weights=weights)
     times = {
-        name: of(dataset.frame[name].iloc[answers.rows], each.kind).reference or []
+        name: of(dataset.frame[name].iloc[predictions.rows], each.kind).reference or []
         for name, each in profile.columns.items()
         if each.kind in ("date", "counter")
     }
-    outputs = [of(pd.Series(each), "number") for each in answers.outputs.T]
+    outputs = [of(pd.Series(each), "number") for each in predictions.outputs.T]
     return replace(profile, predictions=outputs, prediction_times=times)
 
 

@@ -58,14 +58,15 @@ def _confusion(result: Result) -> list[dict[str, object]]:
 
 def _confusion_counts(result: Result) -> tuple[list[str], Ints]:
     """Labels are pooled, and a numeric target is cut into bands of equally many rows."""
-    task, answers = result.target.task, result.val.answers
+    task, predictions = result.target.task, result.val.predictions
     if task == "multilabel":
-        return ["absent", "present"], confusion(task, answers.Y, answers.decisions).sum(axis=0)
+        return ["absent", "present"], confusion(task, predictions.Y, predictions.decisions).sum(axis=0)
     if task != "regression":
-        return list(result.target.classes), confusion(task, answers.Y, answers.decisions)
-    edges = np.quantile(answers.Y[:, 0], np.linspace(0, 1, _BANDS + 1))
+        return list(result.target.classes), confusion(task, predictions.Y, predictions.decisions)
+    edges = np.quantile(predictions.Y[:, 0], np.linspace(0, 1, _BANDS + 1))
     banded = [
-        np.eye(_BANDS)[np.digitize(values[:, 0], edges[1:-1])] for values in (answers.Y, answers.outputs)
+        np.eye(_BANDS)[np.digitize(values[:, 0], edges[1:-1])]
+        for values in (predictions.Y, predictions.outputs)
     ]
     names = [f"{band + 1}: {edges[band]:.4g} to {edges[band + 1]:.4g}" for band in range(_BANDS)]
     return names, confusion("multiclass", *banded)

@@ -14,7 +14,7 @@ from thetalab.resampling.splitter import sample
 
 _RARE = 0.03
 _FLAGGED_ROWS_NEEDED, _MOST_ROWS = 50, 30_000
-# A model with less than this share of its held-out cost on its own rows answers those unlike new ones.
+# A model with less than this share of its held-out cost on its own rows predicts those unlike new ones.
 _MEMORISED = 0.75
 
 

@@ -21,7 +21,7 @@ OUT_OF_TIME = "The budget ran out before the refit on all rows."
 
 @stored
 class BeforeCosts(NamedTuple):
-    """A model's answers before the calibration that the costs of mistakes bring with them."""
+    """A model's predictions before the calibration that the costs of mistakes bring with them."""
 
     outputs: Floats
     train_cost: float

@@ -63,4 +63,4 @@ def finished(config: Config, trial: Trial, bench: Workbench, on_step: OnStep | N
     if not result.curves:
         (trial,) = with_curves([config], [trial], bench, on_step)
     unseen = unseen_rows(predictor, result, dataset)
-    return replace(trial, predictor=finish(predictor, dataset, unseen, result.val.answers))
+    return replace(trial, predictor=finish(predictor, dataset, unseen, result.val.predictions))

@@ -72,7 +72,7 @@ def with_champion(workspace: Workspace, compared: Compared) -> Compared:
         compared = replace(
             compared, contest=hold_contest(champion.model, challenger, challenger.out_of_fold, dataset)
         )
-        rows = pick.result.val.answers.rows
+        rows = pick.result.val.predictions.rows
         if unseen_by(champion.model, dataset)[rows].all() and champion.version.run_id:
             theirs = champion_predictions(champion.model.predictor, dataset, rows)
             val = scorecard(

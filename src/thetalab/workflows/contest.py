@@ -38,9 +38,9 @@ class Contestant(NamedTuple):
         if not (result := self.result):
             return None
         if not (search := result.search):
-            return result.val.answers
+            return result.val.predictions
         if search.problem and not self.folds:  # It was not refitted, so it has not seen the test rows either.
-            return Predictions.joined([search.out_of_fold, search.test.answers])
+            return Predictions.joined([search.out_of_fold, search.test.predictions])
         return search.out_of_fold
 
     @property

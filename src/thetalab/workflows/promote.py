@@ -139,7 +139,7 @@ def _tested_trial(workspace: Workspace, run: StoredRun, stored: Result) -> Chall
     published, report = publish_trial(workspace, trial, dataset, run if is_current else None, test, note)
     model, file = Contestant(predictor, result), workspace.cache.folder(config.identity) / MODEL_FILE
     # An average of folds is stronger than the single folds that spoke on its validation rows.
-    unseen = Predictions.joined([result.val.answers, *([] if model.folds else [test.answers])])
+    unseen = Predictions.joined([result.val.predictions, *([] if model.folds else [test.predictions])])
     score = test.scores[result.metric]
     return Challenger(
         published.key, model, file, config.record, dataset, unseen, score, note, published.path, report

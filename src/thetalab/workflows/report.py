@@ -49,6 +49,8 @@ def write_stored_report(workspace: Workspace, run_id: str, path: Path | None) ->
 def finish_stored(workspace: Workspace, result: Result, predictor: Predictor) -> tuple[Predictor, Dataset]:
     """A sweep explains only the trial that it picks. Any other is explained when it is asked for."""
     _, dataset = dataset_of(workspace, result.config)
-    if not result.val.answers.are_rows_of(dataset.Y):
+    if not result.val.predictions.are_rows_of(dataset.Y):
         raise UserError("This release reads the table differently from the one that made the run.")
-    return finish(predictor, dataset, unseen_rows(predictor, result, dataset), result.val.answers), dataset
+    return finish(
+        predictor, dataset, unseen_rows(predictor, result, dataset), result.val.predictions
+    ), dataset

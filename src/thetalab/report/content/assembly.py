@@ -124,7 +124,7 @@ def final_report(
 
 
 def _with_result(report: Report, result: Result) -> Report:
-    target, found, caveat = result.target, result.val.answers, curves_caveat(result)
+    target, found, caveat = result.target, result.val.predictions, curves_caveat(result)
     alarms, remarks = training_remarks(result, report.verdict)
     curves = list(cost_by_iteration(result.evidence.cost_history, caveat, report.verdict.verdict))
     # The verdict goes by log loss or RMSE, which a run from an earlier release may have no curve of.
@@ -154,7 +154,7 @@ def _with_result(report: Report, result: Result) -> Report:
 
 def _with_predictor(report: Report, result: Result, predictor: Predictor, dataset: Dataset | None) -> Report:
     target, costs = predictor.target, result.config.costs
-    unseen = result.search.out_of_fold if result.search else result.val.answers
+    unseen = result.search.out_of_fold if result.search else result.val.predictions
     chosen = None if target.task == "multiclass" else predictor.thresholds
     thresholds = {} if chosen is None else dict(zip(target.labels, chosen, strict=True))
     effects = predictor.explanation.effects if predictor.explanation else []
@@ -171,6 +171,6 @@ def _with_predictor(report: Report, result: Result, predictor: Predictor, datase
         thresholds=thresholds,
         unseen_rows=len(unseen.Y),
         savings=savings_of(costs, unseen),
-        mistakes=worst_mistakes(predictor, dataset, result.val.answers) if dataset else None,
+        mistakes=worst_mistakes(predictor, dataset, result.val.predictions) if dataset else None,
         charts={**report.charts, **charts},
     )

@@ -20,29 +20,29 @@ _HOW_TO_READ = (
 )
 
 
-def worst_mistakes(predictor: Predictor, dataset: Dataset, answers: Predictions) -> TextTable | None:
+def worst_mistakes(predictor: Predictor, dataset: Dataset, predictions: Predictions) -> TextTable | None:
     """The rows that were missed by most, with their values in the columns that matter most."""
-    target, decisions = predictor.target, answers.decisions
-    misses = np.abs(answers.Y - answers.outputs)
-    wrong = np.flatnonzero((decisions != answers.Y).any(axis=1))
+    target, decisions = predictor.target, predictions.decisions
+    misses = np.abs(predictions.Y - predictions.outputs)
+    wrong = np.flatnonzero((decisions != predictions.Y).any(axis=1))
     worst = wrong[np.argsort(-misses[wrong].sum(axis=1), kind="stable")][:_MISTAKES]
     if not len(worst):
         return None
-    frame = dataset.frame.iloc[answers.rows[worst]]
+    frame = dataset.frame.iloc[predictions.rows[worst]]
     shown: list[tuple[str, Iterable[object]]] = [("row", frame.index)]
     # Only a column that the model leaves out can name the rows.
     unused = dataset.frame.drop(columns=[*predictor.columns, *target.columns], errors="ignore")
     identifiers = unused.columns.drop(telling_columns(unused, dataset.formats))
     shown += [(name, frame[name]) for name in identifiers[:1]]
     if target.task == "multilabel":
-        for title, flags in (("actual", answers.Y), ("predicted", decisions)):
+        for title, flags in (("actual", predictions.Y), ("predicted", decisions)):
             shown.append((title, [", ".join(np.array(target.labels)[row == 1]) for row in flags[worst]]))
     else:
-        actual, predicted = (target.decode(values[worst]) for values in (answers.Y, decisions))
+        actual, predicted = (target.decode(values[worst]) for values in (predictions.Y, decisions))
         for name in actual:
             shown += [(name, actual[name]), ("predicted", predicted[name])]
     if target.task in ("binary", "multiclass"):
-        truth = probability_of_truth(target.task, answers.Y[worst], answers.outputs[worst])
+        truth = probability_of_truth(target.task, predictions.Y[worst], predictions.outputs[worst])
         shown.append(("probability of the truth", truth[:, 0]))
     explanation = predictor.explanation
     columns = [each.column for each in explanation.importance] if explanation else predictor.columns

@@ -18,7 +18,7 @@ _SPLITS = {
 
 
 def procedure_of(result: Result) -> list[str]:
-    config, rows = result.config, len(result.val.answers.Y)
+    config, rows = result.config, len(result.val.predictions.Y)
     notes = [_SPLITS.get(config.get("split.name"), "").format(column=config.get("split.column"))]
     if group := config.get("split.group"):
         notes.append(f"Each {group!r} is a series, and the baseline predicts it from its own earlier rows.")

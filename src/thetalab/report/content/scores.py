@@ -75,15 +75,15 @@ def meaning(target: Target, card: Scorecard) -> str:
     return f"It finds {found} of {wanted}, and {right} of those that it flags are right."
 
 
-def savings_of(costs: Sequence[float] | None, answers: Predictions) -> str:
+def savings_of(costs: Sequence[float] | None, predictions: Predictions) -> str:
     """Empty unless the mistakes have costs."""
     if not costs:
         return ""
-    Y, (cost_fp, cost_fn) = answers.Y, costs
-    weights = np.ones(len(Y)) if answers.weights is None else answers.weights
+    Y, (cost_fp, cost_fn) = predictions.Y, costs
+    weights = np.ones(len(Y)) if predictions.weights is None else predictions.weights
     model, everyone, no_one = (
-        float(weights @ replace(answers, decisions=flags).mistakes(cost_fp, cost_fn))
-        for flags in (answers.decisions, np.ones_like(Y), np.zeros_like(Y))
+        float(weights @ replace(predictions, decisions=flags).mistakes(cost_fp, cost_fn))
+        for flags in (predictions.decisions, np.ones_like(Y), np.zeros_like(Y))
     )
 
     def against(other: float, what: str) -> str:

@@ -61,7 +61,7 @@ def _marks(board: Leaderboard, standing: Standing) -> list[Mark]:
 
 
 def _how_to_read(board: Leaderboard) -> str:
-    rows = len(board.best.result.val.answers.Y)
+    rows = len(board.best.result.val.predictions.Y)
     order = f"Ranked by {metric_label(board.ranked_by)} on {rows:,} validation rows"
     if board.ranked_by != board.metric:
         order += f", since luck moves it less than {metric_label(board.metric)}"

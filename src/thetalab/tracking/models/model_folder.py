@@ -43,7 +43,7 @@ def write_model_folder(folder: Path, interface: ModelInterface, identifiers: dic
 
 
 def _signature(interface: ModelInterface) -> dict[str, str]:
-    # A typed input would refuse whole numbers or gaps. The model reads each column as it did in training.
+    # A typed input would refuse whole numbers or empty cells. The model reads them as in training.
     inputs = [{"name": name, "type": "any", "required": True} for name in interface["example"]]
     outputs = [{"name": name, "type": kind, "required": True} for name, kind in interface["outputs"].items()]
     params = [{"name": INTERVAL, "type": "double", "default": NO_INTERVAL, "shape": None}]

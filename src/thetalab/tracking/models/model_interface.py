@@ -33,7 +33,7 @@ def interface_of(model_file: Path) -> ModelInterface:
     predictor = load_predictor(model_file)
     example = predictor.example_row()
     typed = read_like(example, predictor.formats, predictor.layout, ReadOptions()).frame
-    columns = predictor.answer_columns(predictor.outputs(typed))
+    columns = predictor.prediction_columns(predictor.outputs(typed))
     kinds = {name: np.asarray(values).dtype.kind for name, values in columns.items()}
     return ModelInterface(
         digest=file_digest(model_file),

@@ -125,12 +125,12 @@ def _result_values(result: Result) -> dict[str, float]:
         values["fit_seconds"] = result.seconds
     if len(result.thresholds) == 1:
         values["threshold"] = result.thresholds[0]
-    target, answers = result.target, result.val.answers
+    target, predictions = result.target, result.val.predictions
     if target.task in ("multiclass", "multilabel") and len(target.labels) <= _MOST_CLASSES:
         # MLflow refuses most punctuation in a name. The number keeps `<5%` and `>5%` apart.
         by_class = zip(
             target.labels,
-            per_class(target.task, answers.Y, answers.decisions, answers.weights).f1,
+            per_class(target.task, predictions.Y, predictions.decisions, predictions.weights).f1,
             strict=True,
         )
         values |= {f"val_f1_by_class/{at}_{slug(name)}": f1 for at, (name, f1) in enumerate(by_class)}
