@@ -92,5 +92,5 @@ def _flags(preprocessor: Preprocessor) -> list[list[Feature]]:
 def _stretches(preprocessor: Preprocessor) -> Iterator[tuple[str, float, float]]:
     """The quantity and the two ends of each piecewise feature, in their order."""
     if isinstance(expansion := preprocessor.expansion, Piecewise):
-        for quantity, knots in zip(preprocessor.encoding.quantity_features, expansion.knots, strict=True):
+        for quantity, knots in zip(preprocessor.encoding.quantities.features, expansion.knots, strict=True):
             yield from ((quantity.name, start, end) for start, end in pairwise(knots.tolist()))

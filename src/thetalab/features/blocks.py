@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
 
@@ -12,6 +12,8 @@ from thetalab.base.arrays import Floats
 
 if TYPE_CHECKING:  # Only models with sparse features pay for importing SciPy.
     from scipy.sparse import csr_array
+
+    from thetalab.features.supervision import Supervision
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,8 +44,15 @@ class Block:
 class Encoder(ABC):
     """Turns some columns of a table into a block, by what it learned from the training rows."""
 
+    SUPERVISED: ClassVar[bool] = False
+    """Whether it learns from the target."""
+
     @abstractmethod
     def encode(self, frame: pd.DataFrame) -> Block: ...
+
+    def encode_out_of_fold(self, frame: pd.DataFrame, supervision: Supervision) -> Block:
+        """The training rows' block, in which no row's features know its own target."""
+        return self.encode(frame)
 
     def quantity_features(self) -> list[Feature]:
         return []

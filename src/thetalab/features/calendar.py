@@ -1,6 +1,5 @@
 """Dates and times as numbers. A cycle becomes a sine and a cosine, so that its ends meet."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,7 +9,7 @@ import pandas as pd
 from thetalab.base.arrays import Floats
 from thetalab.base.codec import stored
 from thetalab.features.blocks import Block, Encoder, Feature, missing_flag
-from thetalab.features.outliers import Clipping
+from thetalab.features.outliers import Clipping, FitClipping
 from thetalab.features.shared_frame import read_once
 
 _DAYS_PER_YEAR = 365.2425
@@ -28,7 +27,7 @@ class DateEncoder(Encoder):
     """Of the day number, in which 9999-12-31 may stand for no end."""
 
     @classmethod
-    def fit(cls, column: str, moments: pd.Series, clip: Callable[[Floats], Clipping]) -> Self:
+    def fit(cls, column: str, moments: pd.Series, clip: FitClipping) -> Self:
         parts = _calendar_parts(moments)
         clipping, present = clip(parts["date"][:, None]), moments.notna().to_numpy()
         low, high = clipping.ranges[:, 0]

@@ -17,11 +17,11 @@ from thetalab.features.encoding import Encoding
 from thetalab.features.formulas import resolve_formulas
 from thetalab.features.numbers import NumberEncoder
 from thetalab.features.numeric_codes import act_as_codes, may_be_codes
-from thetalab.features.options import FeatureOptions, Formula
+from thetalab.features.options import FeatureOptions
 from thetalab.features.outliers import Clipping
-from thetalab.features.supervision import MOST_ROWS, Supervision
+from thetalab.features.supervision import MOST_ROWS, Supervision, Targets
 from thetalab.features.target_encoding import TargetEncoder
-from thetalab.resampling.splitter import Splitter, sample
+from thetalab.resampling.splitter import sample
 
 _MOST_DENSE_FLAGS = 100
 # Pooling may lose this many categories, or this share of the rows, before effects are learned instead.
@@ -38,9 +38,7 @@ class EncoderChoice:
     formats: dict[str, ColumnFormat]
     options: FeatureOptions
     task: Task
-    Y: Floats
-    splitter: Splitter | None
-    weights: Floats | None
+    targets: Targets
     sparse: bool
     encoders: list[Encoder] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -52,20 +50,17 @@ class EncoderChoice:
             return [name for name in kinds if kinds[name] == kind]
 
         formulas = resolve_formulas(self.options.engineered, self.frame)
-        self._add_numbers(of_kind("numeric"), formulas)
+        if of_kind("numeric") or formulas:
+            numbers, self.notes = NumberEncoder.fit(self.frame, of_kind("numeric"), formulas, self._clipping)
+            self.encoders.append(numbers)
         for name in of_kind("date"):
             self.encoders.append(dates := DateEncoder.fit(name, self.frame[name], self._clipping))
             self.notes += dates.outliers.notes(self.frame, [name])
-        many_valued = []
-        for categories, counts in (
-            Categories.count(name, self.frame[name]) for name in of_kind("categorical")
-        ):
-            if self._needs_effects(counts):
-                many_valued.append((categories, counts))
-            else:
-                self._add_flags(categories, counts)
+        categories = (Categories.count(name, self.frame[name]) for name in of_kind("categorical"))
+        many_valued = [each for each in categories if not self._add_flags(*each)]
 
         self._plain = Encoding([*kinds, *formulas], list(self.encoders))
+        self._plain.require_room(len(self.frame))
         guessed = {name: self.formats[name].storage for name in kinds if not self.formats[name].declared}
         self._codes = self._find_codes([name for name in of_kind("numeric") if name in guessed])
         self._add_effects(many_valued)
@@ -89,49 +84,39 @@ class EncoderChoice:
 
     @cached_property
     def supervision(self) -> Supervision:
-        return self._plain.supervision(self.frame, self.Y, self.splitter, self.weights, self._codes)
+        return self._plain.supervision(self.frame, self.targets, self._codes)
 
     def _clipping(self, numbers: Floats) -> Clipping:
         if self.options.wild_cells == "keep":
             return Clipping.none(numbers.shape[1])
-        return Clipping.fit(numbers, self.Y if self.task == "regression" else None, self.weights)
+        return Clipping.fit(
+            numbers, self.targets.Y if self.task == "regression" else None, self.targets.weights
+        )
 
-    def _add_numbers(self, columns: list[str], formulas: dict[str, Formula]) -> None:
-        if columns or formulas:
-            encoder, notes = NumberEncoder.fit(self.frame, columns, formulas, self._clipping)
-            self.encoders.append(encoder)
-            self.notes += notes
-
-    def _count_common(self, counts: Ints) -> int:
-        """How many categories, commonest first, get a flag of their own."""
+    def _add_flags(self, categories: Categories, counts: Ints) -> bool:
+        """Add a flag for each common category, unless the column is better known by its effects."""
         least = min(self.options.min_count, max(2, len(self.frame) // 20))  # In a small table all are rare.
-        return int((counts[: self.options.max_categories] >= least).sum())
-
-    def _needs_effects(self, counts: Ints) -> bool:
-        """Never where the user has said how many categories to keep."""
-        if self.options.max_categories is not None:
-            return False
-        pooled = counts[self._count_common(counts) :]
+        common = int((counts[: self.options.max_categories] >= least).sum())
+        pooled = counts[common:]
         pools_much = len(pooled) > _MOST_POOLED and pooled.sum() > _MOST_POOLED_SHARE * len(self.frame)
-        return bool(pools_much or len(counts) > self.options.effects_above)
-
-    def _add_flags(self, categories: Categories, counts: Ints) -> None:
-        common = self._count_common(counts)
+        if self.options.max_categories is None and (pools_much or len(counts) > self.options.effects_above):
+            return False
         is_sparse = self.sparse and common > _MOST_DENSE_FLAGS
         self.encoders.append(CategoryEncoder.fit(categories, counts, common, sparse=is_sparse))
-        if len(pooled := counts[common:]) > 1:
+        if len(pooled) > 1:
             self.notes.append(
                 f"Column {categories.column!r}: its {len(pooled):,} rarest categories, in "
                 f"{counted(pooled.sum(), 'row')}, count as one. "
                 "See features.min_count and features.max_categories."
             )
+        return True
 
     def _find_codes(self, numbers: list[str]) -> list[str]:
         rows = sample(len(self.frame), MOST_ROWS)
         frame = self.frame.iloc[rows]
         if not (whole := [name for name in numbers if may_be_codes(frame[name].to_numpy())]):
             return []
-        supervision = self._plain.supervision(frame, self.Y[rows], None, None, whole)
+        supervision = self._plain.supervision(frame, Targets(self.targets.Y[rows]), whole)
         return [name for name in whole if act_as_codes(frame[name].to_numpy(), supervision)]
 
     def _add_effects(self, columns: list[tuple[Categories, Ints]]) -> None:
@@ -165,9 +150,7 @@ class EncoderChoice:
         ]
         used = used if used or self.encoders else texts
         for name in used:
-            stems = name in named
-            self.encoders.append(
-                TextEncoder.fit(self.frame[name], self.supervision, sparse=self.sparse, stems=stems)
-            )
+            values, stems = self.frame[name], name in named
+            self.encoders.append(TextEncoder.fit(values, self.supervision, sparse=self.sparse, stems=stems))
             self.notes += [f"Column {name!r} is read as text too, since parts of its values tell."] * stems
         return used

@@ -1,8 +1,9 @@
 """The encoders of all columns together: their blocks side by side, in the order of the table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,12 @@ import pandas as pd
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
 from thetalab.base.memory import require_memory
-from thetalab.features.blocks import Block, Encoder, Feature
-from thetalab.features.supervision import SupervisedEncoder, Supervision
+from thetalab.features.blocks import Encoder, Feature
+from thetalab.features.supervision import Supervision, Targets
 from thetalab.features.target_encoding import TargetEncoder
-from thetalab.resampling.splitter import Splitter
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 @stored
@@ -24,85 +27,65 @@ class Encoding:
     encoders: list[Encoder]
 
     @cached_property
-    def _quantities(self) -> "_Arrangement":
-        return _Arrangement.of([encoder.quantity_features() for encoder in self.encoders], self.columns)
+    def quantities(self) -> "Arrangement":
+        return Arrangement.of([encoder.quantity_features() for encoder in self.encoders], self.columns)
 
     @cached_property
-    def _flags(self) -> "_Arrangement":
-        return _Arrangement.of([encoder.flag_features() for encoder in self.encoders], self.columns)
+    def flags(self) -> "Arrangement":
+        return Arrangement.of([encoder.flag_features() for encoder in self.encoders], self.columns)
 
     @property
-    def quantity_features(self) -> list[Feature]:
-        return self._quantities.features
-
-    @property
-    def flag_features(self) -> list[Feature]:
-        return self._flags.features
-
-    @property
-    def sparse_features(self) -> list[Feature]:
-        return [feature for encoder in self.encoders for feature in encoder.sparse_features()]
+    def is_supervised(self) -> bool:
+        return any(encoder.SUPERVISED for encoder in self.encoders)
 
     @property
     def sparse_width(self) -> int:
         return sum(encoder.sparse_width for encoder in self.encoders)
 
-    def encode(self, frame: pd.DataFrame) -> list[Block]:
-        return [encoder.encode(frame) for encoder in self.encoders]
-
-    def encode_training(self, frame: pd.DataFrame, supervision: Callable[[], Supervision]) -> list[Block]:
-        """The blocks of the rows that the encoders learned from, with no row's own target in them."""
-        self._require_room(len(frame))
-        return [
-            encoder.encode_out_of_fold(frame, supervision())
-            if isinstance(encoder, SupervisedEncoder)
-            else encoder.encode(frame)
-            for encoder in self.encoders
+    def encode(
+        self, frame: pd.DataFrame, supervision: Supervision | None = None
+    ) -> tuple[Floats, Floats, list["csr_array"]]:
+        """All quantities, all flags, and any sparse blocks. Training rows come with their `supervision`."""
+        blocks = [
+            each.encode_out_of_fold(frame, supervision) if supervision else each.encode(frame)
+            for each in self.encoders
         ]
+        return (
+            self.quantities.join([block.quantities for block in blocks], len(frame)),
+            self.flags.join([block.flags for block in blocks], len(frame)),
+            [block.sparse for block in blocks if block.sparse is not None],
+        )
 
-    def supervision(
-        self,
-        frame: pd.DataFrame,
-        Y: Floats,
-        splitter: Splitter | None,
-        weights: Floats | None,
-        codes: Sequence[str] = (),
-    ) -> Supervision:
+    def supervision(self, frame: pd.DataFrame, targets: Targets, codes: Sequence[str] = ()) -> Supervision:
         """What the columns that are encoded without the target leave for the others to explain.
 
         Numbers that may be `codes`, or have effects, are not bent, which would take their effects away.
         """
-        others = Encoding(
-            self.columns, [each for each in self.encoders if not isinstance(each, SupervisedEncoder)]
-        )
-        others._require_room(len(frame))
-        quantities, flags = others.join(others.encode(frame), len(frame))
-        learned = [each for each in self.encoders if isinstance(each, TargetEncoder)]
+        others = Encoding(self.columns, [each for each in self.encoders if not each.SUPERVISED])
+        quantities, flags, _ = others.encode(frame)
+        learned = (each for each in self.encoders if isinstance(each, TargetEncoder))
         straight = {*codes, *(categories.column for each in learned for categories in each.columns)}
-        bent = [at for at, each in enumerate(others.quantity_features) if each.columns[0] not in straight]
-        return Supervision.of(quantities, flags, quantities[:, bent], Y, splitter, weights)
+        bent = [at for at, each in enumerate(others.quantities.features) if each.columns[0] not in straight]
+        return Supervision.of(quantities, flags, quantities[:, bent], targets)
 
-    def join(self, blocks: list[Block], rows: int) -> tuple[Floats, Floats]:
-        """All quantities, and all flags."""
-        return (
-            self._quantities.join([block.quantities for block in blocks], rows),
-            self._flags.join([block.flags for block in blocks], rows),
-        )
-
-    def _require_room(self, rows: int) -> None:
-        width = len(self.quantity_features) + len(self.flag_features)
-        require_room(rows, width, "Lower features.max_categories, or drop columns.")
+    def require_room(self, rows: int, expanded: int = 0) -> None:
+        """For the training matrix, a working copy of it, and the other parts' matrices."""
+        width = max(expanded, len(self.quantities.features)) + len(self.flags.features)
+        mend = "Lower features.max_categories, or drop columns."
+        if expanded > len(self.quantities.features):
+            mend = "Lower features.degree or features.knots, or set features.interactions=false."
+        require_memory(3 * 8 * rows * width, f"{rows:,} rows of {width:,} features", mend)
 
 
 @dataclass(frozen=True)
-class _Arrangement:
+class Arrangement:
     """Features in the order of their columns, and where among them each encoder's belong."""
 
     features: list[Feature]
     positions: list[Ints]
 
     @classmethod
-    def of(cls, by_encoder: list[list[Feature]], columns: list[str]) -> "_Arrangement":
+    def of(cls, by_encoder: list[list[Feature]], columns: list[str]) -> "Arrangement":
         features = [feature for own in by_encoder for feature in own]
         ranks = {column: rank for rank, column in enumerate(columns)}
         order = np.argsort([ranks.get(feature.columns[0], len(ranks)) for feature in features], kind="stable")
@@ -118,8 +101,3 @@ class _Arrangement:
             if part is not None:
                 joined[:, positions] = part
         return joined
-
-
-def require_room(rows: int, width: int, alternative: str) -> None:
-    # The matrix, a working copy of it, and the other parts' matrices.
-    require_memory(3 * 8 * rows * width, f"{rows:,} rows of {width:,} features", alternative)

@@ -58,7 +58,7 @@ class Polynomial:
 @stored
 @dataclass(frozen=True)
 class Piecewise:
-    """Each quantity as ramps, which rise from 0 at one knot to 1 at the next and are flat elsewhere."""
+    """The piecewise-linear encoding: each feature rises from 0 at one knot to 1 at the next."""
 
     knots: list[Floats]
     keep_raw: bool
@@ -67,19 +67,19 @@ class Piecewise:
     @classmethod
     def fit(cls, quantities: Floats, count: int, keep_raw: bool) -> Self:
         knots = [_quantile_knots(column, count) for column in quantities.T]
-        # A single ramp would only repeat its raw column.
+        # A single stretch would only repeat its raw column.
         return cls([own[:1] if keep_raw and len(own) == 2 else own for own in knots], keep_raw)
 
     @cached_property
-    def _ramps(self) -> tuple[Ints, Floats, Floats]:
-        """For each ramp: its quantity, where it starts, and its length."""
+    def _stretches(self) -> tuple[Ints, Floats, Floats]:
+        """For each stretch: its quantity, where it starts, and its length."""
         sources = np.repeat(np.arange(len(self.knots)), [len(knots) - 1 for knots in self.knots])
         starts = np.concatenate([[], *(knots[:-1] for knots in self.knots)])
         return sources, starts, np.concatenate([[], *map(np.diff, self.knots)])
 
     @property
     def width(self) -> int:
-        return self.unbounded + len(self._ramps[0])
+        return self.unbounded + len(self._stretches[0])
 
     @property
     def unbounded(self) -> int:
@@ -88,11 +88,11 @@ class Piecewise:
 
     @property
     def lengths(self) -> Floats:
-        """Of each ramp, in its quantity's units."""
-        return self._ramps[2]
+        """Of each stretch, in its quantity's units."""
+        return self._stretches[2]
 
     def write(self, quantities: Floats, out: Floats) -> None:
-        sources, starts, lengths = self._ramps
+        sources, starts, lengths = self._stretches
         out[:, : self.unbounded] = quantities[:, : self.unbounded]
         np.clip((quantities[:, sources] - starts) / lengths, 0, 1, out=out[:, self.unbounded :])
 

@@ -1,6 +1,5 @@
 """All numeric columns, and those engineered from them, as one block."""
 
-from collections.abc import Callable
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from typing import Self
@@ -13,7 +12,7 @@ from thetalab.base.codec import stored
 from thetalab.features.blocks import Block, Encoder, Feature, missing_flag
 from thetalab.features.formulas import engineer, undefined_notes
 from thetalab.features.options import Formula
-from thetalab.features.outliers import Clipping, Fences
+from thetalab.features.outliers import Clipping, Fences, FitClipping
 from thetalab.features.shared_frame import read_once
 
 
@@ -33,11 +32,7 @@ class NumberEncoder(Encoder):
 
     @classmethod
     def fit(
-        cls,
-        frame: pd.DataFrame,
-        columns: list[str],
-        formulas: dict[str, Formula],
-        clip: Callable[[Floats], Clipping],
+        cls, frame: pd.DataFrame, columns: list[str], formulas: dict[str, Formula], clip: FitClipping
     ) -> tuple[Self, list[str]]:
         """The encoder of `columns` and `formulas`, and notes on outliers and undefined values."""
         used = {*columns, *formulas}
@@ -54,17 +49,11 @@ class NumberEncoder(Encoder):
                 medians[position] = np.median(present, overwrite_input=True)
             if name in used and len(present) < len(numbers):
                 flagged.append(position)
-        encoder = cls(
-            inputs,
-            clipping,
-            formulas,
-            np.array(list(medians), dtype=int),
-            np.array(list(medians.values())),
-            np.array(flagged, dtype=int),
-        )
+        varying, filled = np.array(list(medians), dtype=int), np.array(list(medians.values()))
+        encoder = cls(inputs, clipping, formulas, varying, filled, np.array(flagged, dtype=int))
         return encoder, [*clipping.notes(frame, inputs), *undefined_notes(numbers, inputs, formulas)]
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [*self.inputs, *self.formulas]
 
@@ -86,16 +75,13 @@ class NumberEncoder(Encoder):
         return Block(np.where(missing, self.medians, quantities) if missing.any() else quantities, flags)
 
     def quantity_features(self) -> list[Feature]:
-        names = self.names
-        return [Feature(names[position], (names[position],)) for position in self.varying]
+        return [Feature(self.names[at], (self.names[at],)) for at in self.varying]
 
     def flag_features(self) -> list[Feature]:
-        names = self.names
-        return [missing_flag(names[position]) for position in self.flagged] + self.outliers.features(names)
+        return [missing_flag(self.names[at]) for at in self.flagged] + self.outliers.features(self.names)
 
     def typical_values(self) -> dict[str, object]:
-        names = [feature.name for feature in self.quantity_features()]
-        return dict(zip(names, self.medians.tolist(), strict=True))
+        return {self.names[at]: float(median) for at, median in zip(self.varying, self.medians, strict=True)}
 
 
 def numbers_in(frame: pd.DataFrame, columns: list[str]) -> Floats:

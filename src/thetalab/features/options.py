@@ -43,20 +43,13 @@ class FeatureOptions:
     keep_raw: bool = False
 
     ONLY_FOR: ClassVar = {
-        "degree": ("polynomial",),
-        "interactions": ("polynomial",),
-        "knots": ("piecewise",),
-        "keep_raw": ("piecewise",),
+        **dict.fromkeys(["degree", "interactions"], ("polynomial",)),
+        **dict.fromkeys(["knots", "keep_raw"], ("piecewise",)),
     }
 
     def __post_init__(self) -> None:
-        for key, least in {
-            "min_count": 1,
-            "max_categories": 1,
-            "effects_above": 2,
-            "degree": 1,
-            "knots": 2,
-        }.items():
+        lowest = {"min_count": 1, "max_categories": 1, "effects_above": 2, "degree": 1, "knots": 2}
+        for key, least in lowest.items():
             if (value := getattr(self, key)) is not None and value < least:
                 raise UserError(f"features.{key} must be at least {least}, not {value}.")
 

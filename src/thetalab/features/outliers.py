@@ -4,7 +4,7 @@ None of them becomes a missing value. Those that recur get features of their own
 clipped softly, so that they keep their side and their order without squeezing the other values together.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -166,6 +166,9 @@ class Clipping:
             found = [f"{_spelled(cell)} in {counted(rows, 'row')}" for cell, rows in counts.head(3).items()]
             found += [f"others in {counted(counts.iloc[3:].sum(), 'row')}"] * (len(counts) > 3)
             yield f"Column {names[at]!r} has outliers, which get features of their own: {', '.join(found)}."
+
+
+FitClipping = Callable[[Floats], Clipping]
 
 
 def _on_the_line(values: Floats, far: Mask, ordinary: Mask, Y: Floats | None, weights: Floats | None) -> bool:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
@@ -17,16 +17,18 @@ from thetalab.base.arrays import Floats, Task
 from thetalab.base.codec import stored, stored_in
 from thetalab.base.errors import UserError
 from thetalab.data.columns.formats import ColumnFormat
-from thetalab.features.blocks import Block, Feature
+from thetalab.data.columns.kinds import kind_of
+from thetalab.data.names import find_name
+from thetalab.features.blocks import Feature
 from thetalab.features.encoder_choice import EncoderChoice
-from thetalab.features.encoding import Encoding, require_room
+from thetalab.features.encoding import Encoding
 from thetalab.features.expansion import Expansion, fit_expansion
 from thetalab.features.formulas import source_columns
 from thetalab.features.numbers import NumberEncoder
 from thetalab.features.options import FeatureOptions, Formula, ScalingOptions
 from thetalab.features.outliers import without_typos
 from thetalab.features.scaling import Scaler
-from thetalab.features.usable_columns import usable_columns
+from thetalab.features.supervision import Supervision, Targets
 from thetalab.resampling.splitter import Splitter
 
 if TYPE_CHECKING:
@@ -72,25 +74,20 @@ class Preprocessor:
 
         `other_columns` are those of the table that are no features, which `features.drop` may name too.
         """
-        kinds = usable_columns(frame, formats, features, other_columns)
+        kept = {find_name(name, formats, "features.keep") for name in features.keep} or set(formats)
+        droppable = dict.fromkeys([*formats, *other_columns])
+        kept -= {find_name(name, droppable, "--drop (features.drop)") for name in features.drop}
+        kinds = {name: kind_of(name, frame[name], formats[name]) for name in formats if name in kept}
         inputs = {*kinds, *(name for formula in features.engineered.values() for name in formula.of)}
         typo_columns = [name for name in formats if name in inputs and formats[name].storage != "text"]
         typo_columns *= features.wild_cells != "keep"
         frame, typo_notes = without_typos(frame, typo_columns, Y)
-        choice = EncoderChoice(
-            frame, formats, features, task, Y, splitter, weights, sparse and features.sparse
-        )
+        targets = Targets(Y, splitter, weights)
+        choice = EncoderChoice(frame, formats, features, task, targets, sparse and features.sparse)
         encoding = choice.fit(kinds)
-        quantities, flags = encoding.join(
-            encoding.encode_training(frame, lambda: choice.supervision), len(frame)
-        )
+        quantities, flags, _ = encoding.encode(frame, choice.supervision if encoding.is_supervised else None)
         expansion = fit_expansion(quantities, features)
-        require_room(
-            len(frame),
-            expansion.width + flags.shape[1],
-            "Lower features.degree or features.knots, set features.interactions=false, "
-            "or let model=network find the interactions.",
-        )
+        encoding.require_room(len(frame), expansion.width)
         with np.errstate(all="ignore"):
             scaler = Scaler.fit(_expanded(expansion, quantities, flags, None), scaling, expansion.unbounded)
         _require_finite(scaler.centre + scaler.spread)
@@ -103,26 +100,24 @@ class Preprocessor:
         }
         return cls(used, encoding, expansion, scaler, choice.notes + typo_notes, typo_columns)
 
-    def transform(self, frame: pd.DataFrame) -> Floats | csr_array:
+    def transform(self, frame: pd.DataFrame, supervision: Supervision | None = None) -> Floats | csr_array:
         """The matrix of new rows."""
-        return self._matrix(self.encoding.encode(frame), len(frame))
+        quantities, flags, sparse_blocks = self.encoding.encode(frame, supervision)
+        dense = _expanded(self.expansion, quantities, flags, self.scaler)
+        if not self.is_sparse:
+            return dense
+        from scipy import sparse
+
+        return sparse.csr_array(sparse.hstack([sparse.csr_array(dense), *sparse_blocks], format="csr"))
 
     def transform_training(
         self, frame: pd.DataFrame, Y: Floats, splitter: Splitter | None = None, weights: Floats | None = None
     ) -> Floats | csr_array:
         """The matrix of the very rows that were fitted, in which no feature knows its own row's target."""
         frame = without_typos(frame, self.typo_columns, Y)[0]
-        supervision = cache(lambda: self.encoding.supervision(frame, Y, splitter, weights))
-        return self._matrix(self.encoding.encode_training(frame, supervision), len(frame))
-
-    def _matrix(self, blocks: list[Block], rows: int) -> Floats | csr_array:
-        dense = _expanded(self.expansion, *self.encoding.join(blocks, rows), self.scaler)
-        if not self.is_sparse:
-            return dense
-        from scipy import sparse
-
-        parts = [sparse.csr_array(dense), *(block.sparse for block in blocks if block.sparse is not None)]
-        return sparse.csr_array(sparse.hstack(parts, format="csr"))
+        if not self.encoding.is_supervised:
+            return self.transform(frame)
+        return self.transform(frame, self.encoding.supervision(frame, Targets(Y, splitter, weights)))
 
     @property
     def width(self) -> int:
@@ -131,7 +126,7 @@ class Preprocessor:
     @property
     def quantity_count(self) -> int:
         """How many features there are for an expansion to work on."""
-        return len(self.encoding.quantity_features)
+        return len(self.encoding.quantities.features)
 
     @property
     def is_sparse(self) -> bool:
@@ -140,19 +135,15 @@ class Preprocessor:
     @property
     def text_encoders(self) -> list[TextEncoder]:
         """One for each column that is used as free text."""
-        return [
-            cast("TextEncoder", encoder)
-            for encoder in self.encoding.encoders
-            if hasattr(encoder, "vocabulary")
-        ]
+        return [cast("TextEncoder", each) for each in self.encoding.encoders if hasattr(each, "vocabulary")]
 
     @cached_property
     def features(self) -> list[Feature]:
         """The name and the source columns of each column of the matrix."""
         encoding, formulas = self.encoding, _formulas(self.encoding)
-        dense = [*self.expansion.features(encoding.quantity_features), *encoding.flag_features]
+        dense = [*self.expansion.features(encoding.quantities.features), *encoding.flags.features]
         traced = [Feature(feature.name, source_columns(feature.columns, formulas)) for feature in dense]
-        return traced + encoding.sparse_features
+        return traced + [feature for encoder in encoding.encoders for feature in encoder.sparse_features()]
 
     @property
     def centre(self) -> Floats:

@@ -71,9 +71,7 @@ def _spread(values: Floats, options: ScalingOptions) -> float:
 
 def _median_and_spread(values: Floats) -> tuple[float, float]:
     """The interquartile range, or where one value fills it, the usual distance of the others from that."""
-    ordered = np.sort(values)
-    last = len(ordered) - 1
-    lower, median, upper = np.interp([last / 4, last / 2, 3 * last / 4], np.arange(len(ordered)), ordered)
+    lower, median, upper = np.quantile(values, [0.25, 0.5, 0.75])
     if upper > lower:
         return median, upper - lower
     others = values[values != median]

@@ -1,15 +1,12 @@
 """What encoders learn from the target, and what keeps a row's own target out of its features."""
 
-from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints
-from thetalab.features.blocks import Block, Encoder
 from thetalab.features.expansion import Piecewise
 from thetalab.models.boosted_trees import BoostedTreesSpec
 from thetalab.models.fitting import fit_path
@@ -20,6 +17,14 @@ _MOST_OUTPUTS = 32
 _MOST_FEATURES = 500
 _MOST_CELLS = 10_000_000
 MOST_ROWS = 20_000
+
+
+class Targets(NamedTuple):
+    """Of some training rows, with how those belong together and how much each counts."""
+
+    Y: Floats
+    splitter: Splitter | None = None
+    weights: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -34,15 +39,8 @@ class Supervision:
     weights: Floats
 
     @classmethod
-    def of(
-        cls,
-        quantities: Floats,
-        flags: Floats,
-        bent: Floats,
-        Y: Floats,
-        splitter: Splitter | None,
-        weights: Floats | None,
-    ) -> Self:
+    def of(cls, quantities: Floats, flags: Floats, bent: Floats, targets: Targets) -> Self:
+        Y, splitter, weights = targets
         rows, width = len(Y), quantities.shape[1] + flags.shape[1]
         most = min(_MOST_FEATURES, rows // 5)
         # Without bends, a curve in one column would be noise to the effects of another.
@@ -95,9 +93,3 @@ class Supervision:
 def mixed(Y: Floats, most: int) -> Floats:
     """At most this many outputs. Random mixes keep the classes apart, and learn nothing from them."""
     return Y if Y.shape[1] <= most else Y @ np.random.default_rng(0).normal(size=(Y.shape[1], most))
-
-
-class SupervisedEncoder(Encoder):
-    @abstractmethod
-    def encode_out_of_fold(self, frame: pd.DataFrame, supervision: Supervision) -> Block:
-        """The training rows' block, in which each fold's features are learned from the other folds."""

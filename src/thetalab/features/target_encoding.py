@@ -12,9 +12,9 @@ import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
-from thetalab.features.blocks import Block, Feature
+from thetalab.features.blocks import Block, Encoder, Feature
 from thetalab.features.categories import UNSEEN, Categories
-from thetalab.features.supervision import SupervisedEncoder, Supervision
+from thetalab.features.supervision import Supervision
 
 _FOLDS, _FOLDS_OF_MANY_CELLS = 10, 4
 _MANY_CELLS = 1_000_000
@@ -23,12 +23,14 @@ _SWEEPS = 4
 
 @stored
 @dataclass(frozen=True)
-class TargetEncoder(SupervisedEncoder):
+class TargetEncoder(Encoder):
     """For each many-valued column: an effect per output, and flags for its largest categories."""
 
     columns: list[Categories]
     flag_counts: list[int]
     effects: list[Floats]
+
+    SUPERVISED = True
 
     @classmethod
     def fit(

@@ -93,13 +93,9 @@ class _Quantity:
 
     def _among_outliers(self, values: Floats) -> Mask:
         among = np.zeros(len(values), bool)
-        for side in (
-            [at for at in self.outliers if at < self.low],
-            [at for at in self.outliers if at > self.high],
-        ):
-            if side:
-                margin = max(side) - min(side)
-                among |= (values >= min(side) - margin) & (values <= max(side) + margin)
+        outliers = np.array(self.outliers)
+        for side in filter(len, (outliers[outliers < self.low], outliers[outliers > self.high])):
+            among |= np.abs(values - (side.min() + side.max()) / 2) <= 1.5 * np.ptp(side)
         return among
 
 
@@ -124,44 +120,35 @@ class Surprises:
         read_as: dict[str, str] = {}
         texts: dict[str, list[TextEncoder]] = {}
 
-        def quantity(name: str, *, is_date: bool) -> _Quantity:
-            return seen.setdefault(name, _Quantity(name, is_date))
-
         def add(categories: Categories, stand_in: str) -> None:
             known.setdefault(categories.column, {}).update(dict.fromkeys(categories.names))
             read_as.setdefault(categories.column, stand_in)
 
-        for each in (encoder for own in preprocessors for encoder in own.encoding.encoders):
+        for each in (encoder for one in preprocessors for encoder in one.encoding.encoders):
             if isinstance(each, NumberEncoder):
-                expected = {*each.flagged} | ({*range(len(each.inputs))} - {*each.varying})
                 for at, name in enumerate(each.inputs):
-                    quantity(name, is_date=False).add(each.outliers, at, had_missing=at in expected)
+                    own = seen.setdefault(name, _Quantity(name, is_date=False))
+                    own.add(each.outliers, at, had_missing=at in each.flagged or at not in each.varying)
             elif isinstance(each, DateEncoder):
-                quantity(each.column, is_date=True).add(each.outliers, 0, had_missing=each.flags_missing)
+                own = seen.setdefault(each.column, _Quantity(each.column, is_date=True))
+                own.add(each.outliers, 0, had_missing=each.flags_missing)
             elif isinstance(each, CategoryEncoder):
                 add(each.categories, "rare categories" if each.pools else "an average row")
             elif isinstance(each, TargetEncoder):
-                for categories in each.columns:
-                    add(categories, "an average category")
-        for encoder in (encoder for own in preprocessors for encoder in own.text_encoders):
+                for column in each.columns:
+                    add(column, "an average category")
+        for encoder in (encoder for one in preprocessors for encoder in one.text_encoders):
             if not encoder.stems:  # A code such as AB123 is always a new word.
                 texts.setdefault(encoder.column, []).append(encoder)
         if profile:
             for name in seen:
                 seen[name].add_profile(profile.columns[name])
         numbers = [seen[name] for name in columns if name in seen and not seen[name].is_date]
-        return cls(
-            numbers,
-            np.array([each.near for each in numbers]).reshape(-1, 2).T,
-            [each for each in seen.values() if each.is_date],
-            # A new value of a column of numbers is nothing to remark on.
-            [
-                (Categories(name, list(known[name])), read_as[name])
-                for name in columns
-                if name in known and name not in seen
-            ],
-            texts,
-        )
+        near = np.array([each.near for each in numbers]).reshape(-1, 2).T
+        # A new value of a column of numbers is nothing to remark on.
+        named = [name for name in columns if name in known and name not in seen]
+        categories = [(Categories(name, list(known[name])), read_as[name]) for name in named]
+        return cls(numbers, near, [each for each in seen.values() if each.is_date], categories, texts)
 
     def notes(self, frame: pd.DataFrame) -> list[str]:
         numbers = numbers_in(frame, [each.name for each in self.numbers])

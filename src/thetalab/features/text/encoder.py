@@ -8,8 +8,8 @@ import pandas as pd
 
 from thetalab.base.arrays import Floats
 from thetalab.base.codec import stored
-from thetalab.features.blocks import Block, Feature
-from thetalab.features.supervision import SupervisedEncoder, Supervision
+from thetalab.features.blocks import Block, Encoder, Feature
+from thetalab.features.supervision import Supervision
 from thetalab.features.text.corpus import corpus_and_rows
 from thetalab.features.text.dense_view import DenseView
 from thetalab.features.text.relevance import relevance
@@ -19,7 +19,7 @@ from thetalab.features.text.vocabulary import Vocabulary
 
 @stored
 @dataclass(frozen=True, eq=False)
-class TextEncoder(SupervisedEncoder):
+class TextEncoder(Encoder):
     """The text's length, and then either a sparse feature for each term, or the dense view of those."""
 
     column: str
@@ -27,6 +27,8 @@ class TextEncoder(SupervisedEncoder):
     view: DenseView | None
     stems: bool = False
     """Whether the values are no prose but names of things, such as URLs, of which shared parts are read."""
+
+    SUPERVISED = True
 
     @classmethod
     def fit(cls, texts: pd.Series, supervision: Supervision, *, sparse: bool, stems: bool) -> Self:

@@ -18,12 +18,12 @@ from thetalab.predictor.migrations.columns import column_format
 
 
 def preprocessor(state: State) -> Preprocessor:
-    state = state if "version" in state else _from_format_1(state)
+    columns, encoders = (state["columns"], state["encoders"]) if "version" in state else _of_format_1(state)
     return Preprocessor(
         {name: column_format(format) for name, format in state["formats"].items()},
-        Encoding(state["columns"], list(map(_encoder, state["encoders"]))),
+        Encoding(columns, list(map(_encoder, encoders))),
         _expansion(state["expansion"]),
-        Scaler(**state["scaler"]),
+        Scaler(**({"softening": "asinh"} | state["scaler"])),
         state["notes"],
     )
 
@@ -70,49 +70,33 @@ def _text(column: str, vocabulary: State, view: State | None) -> Encoder:
 
 def _expansion(state: State) -> Expansion:
     if state["type"] == "piecewise":
-        return Piecewise([np.array(knots) for knots in state["knots"]], state["keep_raw"])
+        return Piecewise([np.array(knots) for knots in state["knots"]], state.get("keep_raw", False))
     return Polynomial(state["inputs"], state["degree"], state["interactions"])
 
 
-def _from_format_1(state: State) -> State:
-    """It had an encoder for each column, and no version."""
+def _of_format_1(state: State) -> tuple[list[str], list[State]]:
+    """Its columns, and its encoder for each, as format 2 stores them."""
     encoders: dict[str, State] = dict(state["encoders"])
     storage = {name: format["storage"] for name, format in state["formats"].items()}
     inputs = [name for name in storage if storage[name] == "number"]
-    dates = [name for name in encoders if storage.get(name) in ("date", "time")]
-    return {
-        "formats": state["formats"],
-        "columns": list(encoders),
-        "encoders": [
-            _numbers(inputs, state["formulas"], encoders),
-            *(encoders[name] | {"type": "date", "column": name} for name in dates),
-            *(_flags(name, encoder) for name, encoder in encoders.items() if encoder["type"] == "category"),
-        ],
-        "expansion": state["expansion"] | {"keep_raw": False},
-        "scaler": state["scaler"] | {"softening": "asinh"},
-        "notes": state["notes"],
-    }
-
-
-def _numbers(inputs: list[str], formulas: State, encoders: dict[str, State]) -> State:
-    used = {at: encoders[name] for at, name in enumerate([*inputs, *formulas]) if name in encoders}
+    used = {at: encoders[name] for at, name in enumerate([*inputs, *state["formulas"]]) if name in encoders}
     medians = {at: encoder["medians"]["value"] for at, encoder in used.items() if encoder["medians"]}
-    return {
+    numbers = {
         "type": "numbers",
         "inputs": inputs,
-        "formulas": formulas,
+        "formulas": state["formulas"],
         "varying": np.array(list(medians), dtype=int),
         "medians": np.array(list(medians.values())),
         "flagged": np.array([at for at, encoder in used.items() if encoder["flags_gaps"]], dtype=int),
     }
-
-
-def _flags(column: str, encoder: State) -> State:
-    return {
-        "type": "flags",
-        "column": column,
-        "categories": encoder["common"] + encoder["rare"],
-        "common": len(encoder["common"]),
-        "unseen_flags": encoder["unknown"],
-        "sparse": False,
-    }
+    dates = [name for name in encoders if storage.get(name) in ("date", "time")]
+    return list(encoders), [
+        numbers,
+        *(encoders[name] | {"type": "date", "column": name} for name in dates),
+        *(
+            {"type": "flags", "column": name, "sparse": False, "unseen_flags": each["unknown"]}
+            | {"categories": each["common"] + each["rare"], "common": len(each["common"])}
+            for name, each in encoders.items()
+            if each["type"] == "category"
+        ),
+    ]
