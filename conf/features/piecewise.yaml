@@ -1,5 +1,5 @@
-# Each numeric column as ramps between its training quantiles.
+# The piecewise-linear encoding of each numeric column, between its training quantiles.
 defaults: [plain, _self_]
 name: piecewise
 knots: 16
-keep_raw: false  # true keeps each column beside its ramps
+keep_raw: false  # true keeps each column beside its encoding

@@ -1,4 +1,4 @@
 # (x - mean) / standard deviation
 name: zscore
 ddof: 0  # 1 divides by m - 1, as Octave does
-soften: false  # true tames heavy tails with asinh
+soften: false  # true clips softly beyond 2.5 deviations
