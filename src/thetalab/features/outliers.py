@@ -69,8 +69,8 @@ def without_typos(
 ) -> tuple[pd.DataFrame, list[str]]:
     """These rows for learning or for choosing a model, which one cell must not decide, and notes.
 
-    A lone outlier stays if its row's target is far out too. Otherwise the median or the nearest ordinary
-    value takes its place, whichever suits the target. Any rows after the first `learned` are held out.
+    A lone outlier stays if its row's target is far out too. Otherwise it gives way to the nearest ordinary
+    value or that of some quantile, whichever suits the target. Rows after the first `learned` are held out.
     """
     notes = []
     for name in columns:
@@ -80,11 +80,12 @@ def without_typos(
                 continue
             ranked = np.flatnonzero(ordinary)[np.argsort(np.abs(values[ordinary] - end), kind="stable")]
             low, high = Y[ranked].min(axis=0), Y[ranked].max(axis=0)
-            usual = np.array([Y[ranked[: _FEWEST_ROWS // 4]].mean(axis=0), Y[ranked].mean(axis=0)])
-            for row in np.flatnonzero(
-                far & (np.abs(Y - (low + high) / 2) <= 0.75 * (high - low)).all(axis=1)
-            ):
-                donor = ranked[[0, len(ranked) // 2]][np.square(usual - Y[row]).sum(axis=1).argmin()]
+            bands = [ranked[:5], *np.array_split(ranked, 5)]
+            donors = [ranked[0], *(band[len(band) // 2] for band in bands[1:])]
+            usual = np.array([Y[band].mean(axis=0) for band in bands])
+            is_usual = (np.abs(Y - (low + high) / 2) <= 0.75 * (high - low)).all(axis=1)
+            for row in np.flatnonzero(far & is_usual):
+                donor = donors[np.square(usual - Y[row]).sum(axis=1).argmin()]
                 cells = frame[name].to_numpy(copy=True)
                 written, read = (_spelled(cells[at]) for at in (row, donor))
                 notes.append(
@@ -165,7 +166,7 @@ class Clipping:
             counts = column[(as_numbers(column) < low) | (as_numbers(column) > high)].value_counts()
             found = [f"{_spelled(cell)} in {counted(rows, 'row')}" for cell, rows in counts.head(3).items()]
             found += [f"others in {counted(counts.iloc[3:].sum(), 'row')}"] * (len(counts) > 3)
-            yield f"Column {names[at]!r} has outliers, which get features of their own: {', '.join(found)}."
+            yield f"Outliers of {names[at]!r} get features of their own. Training had {', '.join(found)}."
 
 
 FitClipping = Callable[[Floats], Clipping]
