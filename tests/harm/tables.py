@@ -195,7 +195,7 @@ def ages(rng, n):
     }
 
 
-@table(3000, "linear", lambda frame: flags_of("town")(frame.assign(season=np.sin(2 * frame.season))))
+@table(3000, "tabular_network", lambda frame: flags_of("town")(frame.assign(season=np.sin(2 * frame.season))))
 def towns_beside_a_wave(rng, n):
     """Many categories, beside a column whose effect is far stronger and not linear."""
     town, season = rng.integers(200, size=n), rng.uniform(-3, 3, n)
