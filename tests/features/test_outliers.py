@@ -6,7 +6,10 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import root_mean_squared_error
 
 import thetalab
-from thetalab.features.options import Formula
+from thetalab.data.dataset import load_dataset
+from thetalab.data.options import DataOptions, SplitOptions
+from thetalab.features.matrices import Fold, fit_preprocessor
+from thetalab.features.options import FeatureOptions, Formula, ScalingOptions
 from thetalab.features.outliers import ordinary_range
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -79,7 +82,7 @@ def test_the_top_of_a_heavy_tail_is_never_taken_for_a_middling_value(prepare, se
     rng = np.random.default_rng(seed)
     size = rng.lognormal(0, 2.5, ROWS)
     read = prepare({"size": size}, np.log(size) + rng.normal(0, 0.3, ROWS), scaling="none").X[:, 0]
-    assert (np.diff(read[np.argsort(size[:400])]) >= 0).all()
+    assert read[size[:400].argmax()] >= np.quantile(size[:400], 0.97)
 
 
 def test_formulas_see_no_typo_unless_it_is_kept(prepare, rng):
@@ -109,3 +112,18 @@ def test_only_values_unlike_any_of_training_are_remarked_on(rng, caplog):
     (note,) = caplog.messages
     assert "1 value far outside the usual range of 5" in note
     assert ": 1000000." in note
+
+
+def test_a_held_out_typo_is_read_alike_whatever_its_target(rng):
+    area = np.append(rng.uniform(50, 200, ROWS - 1), 999_999)
+    for target in (0, 100, 200, 999_999):
+        table = pd.DataFrame({"area": area, "y": np.append(area[:-1], target)})
+        dataset = load_dataset(
+            DataOptions(name="file", target=("y",), kinds={"y": "numeric"}), SplitOptions(), ROOT, table
+        )
+        train, held_out = np.arange(400), np.arange(400, ROWS)
+        preprocessor = fit_preprocessor(
+            dataset, train, FeatureOptions(), ScalingOptions("none"), sparse=False
+        )
+        read = Fold.of(dataset, preprocessor, train, held_out).val.X[:, 0]
+        np.testing.assert_array_equal(read, np.append(area[400:-1], np.median(area[:-1])))

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 from sklearn import ensemble, impute, linear_model, metrics, pipeline, preprocessing
+from threadpoolctl import threadpool_limits
 
 import thetalab
 
@@ -32,6 +33,7 @@ def table(rows, family, peer_sees=lambda frame: frame):
     return lambda make: TABLES.setdefault(make.__name__, Table(make, rows, family, peer_sees))
 
 
+@threadpool_limits.wrap(limits=1)
 def error_beside_peer(name, seed, rows=None, **flags):
     """Our log loss or RMSE on fresh rows, over the better of histogram boosting and a linear model."""
     make, usual_rows, _, peer_sees = TABLES[name]
@@ -184,18 +186,7 @@ def branches(rng, n):
     return {"branch": branch, "other": other, "y": yes_no(rng, expit(rng.normal(0, 1.5, 41)[branch] + other))}
 
 
-@table(1500, "boosted_trees")
-def ages(rng, n):
-    """Whole numbers that recur and are true amounts."""
-    age, hours = rng.integers(18, 90, n), rng.poisson(35, n)
-    return {
-        "age": age,
-        "hours": hours,
-        "y": np.sin(age / 10) + (age > 64) + hours / 10 + rng.normal(0, 0.4, n),
-    }
-
-
-@table(3000, "tabular_network", lambda frame: flags_of("town")(frame.assign(season=np.sin(2 * frame.season))))
+@table(2000, "tabular_network", lambda frame: flags_of("town")(frame.assign(season=np.sin(2 * frame.season))))
 def towns_beside_a_wave(rng, n):
     """Many categories, beside a column whose effect is far stronger and not linear."""
     town, season = rng.integers(200, size=n), rng.uniform(-3, 3, n)

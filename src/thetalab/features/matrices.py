@@ -9,7 +9,7 @@ from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
 from thetalab.data.dataset import Dataset
 from thetalab.features.options import FeatureOptions, ScalingOptions
-from thetalab.features.outliers import without_typos
+from thetalab.features.outliers import held_out_cells
 from thetalab.features.preprocessor import Preprocessor
 from thetalab.objectives.matrices import Matrix
 
@@ -45,12 +45,8 @@ class Fold:
             dataset.splitter.take(train),
             dataset.weights_of(train),
         )
-        # One typo among the held-out rows would count against every model that follows a trend.
-        both = np.concatenate([train, val])
-        judged, _ = without_typos(
-            dataset.frame.iloc[both], preprocessor.typo_columns, dataset.Y[both], len(train)
-        )
-        X_val = preprocessor.transform(judged.iloc[len(train) :])
+        both = dataset.frame.iloc[np.concatenate([train, val])]
+        X_val = preprocessor.transform(held_out_cells(both, preprocessor.typo_columns, len(train)))
         parts = (
             Part(rows, X, dataset.Y[rows], dataset.weights_of(rows))
             for rows, X in ((train, X_train), (val, X_val))

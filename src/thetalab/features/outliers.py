@@ -18,9 +18,10 @@ from thetalab.base.codec import stored
 from thetalab.base.wording import counted
 from thetalab.data.columns.values import as_numbers
 from thetalab.features.blocks import Feature
+from thetalab.resampling.splitter import sample
 
 _NINES = 10.0 ** np.arange(2, 16) - 1
-_FEWEST_ROWS = 20
+_FEWEST_ROWS, _MOST_SORTED = 20, 5000
 # An outlier is this many times as far from the middle as any ordinary value, and more if those are few.
 _LEAP = 3
 _FEWEST_RECURRING = 3
@@ -38,6 +39,14 @@ def soft_clip(values: Floats, low: Floats | float, high: Floats | float, room: F
 def ordinary_range(values: Floats) -> tuple[float, float]:
     """The least and the greatest value that is no outlier, or NaN if all are missing."""
     present = values[~np.isnan(values)]
+    if len(present) > _MOST_SORTED:  # In most long columns, a sample shows that no value is far out.
+        (low, high), least, most = (
+            ordinary_range(present[sample(len(present), _MOST_SORTED)]),
+            present.min(),
+            present.max(),
+        )
+        if max(low - least, most - high) < (high - low) / 2 and -least not in _NINES:
+            return least, most
     distinct = np.unique(present)
     if len(present) >= _FEWEST_ROWS and len(distinct) > 2:
         if distinct[1] >= 0 and -distinct[0] in _NINES:  # Among large amounts, -999 is not far, yet a code.
@@ -64,28 +73,25 @@ def _recur(outliers: Floats) -> bool:
     return len(outliers) >= _FEWEST_RECURRING or len(np.unique(outliers)) < len(outliers)
 
 
-def without_typos(
-    frame: pd.DataFrame, columns: Sequence[str], Y: Floats, learned: int | None = None
-) -> tuple[pd.DataFrame, list[str]]:
-    """These rows for learning or for choosing a model, which one cell must not decide, and notes.
+def without_typos(frame: pd.DataFrame, columns: Sequence[str], Y: Floats) -> tuple[pd.DataFrame, list[str]]:
+    """These training rows, in which one cell must not decide what is learned, and notes.
 
-    A lone outlier stays if its row's target is far out too. Otherwise it gives way to the nearest ordinary
-    value or that of some quantile, whichever suits the target. Rows after the first `learned` are held out.
+    A lone outlier stays if its row's target is far out too. Otherwise it gives way to the ordinary value
+    that the row's target and its other numbers suggest.
     """
     notes = []
     for name in columns:
         values = as_numbers(frame[name])
-        for end, far, ordinary in _sides(values):
-            if _recur(values[:learned][far[:learned]]) or far.sum() >= 2 * _FEWEST_RECURRING:
+        for _, far, ordinary in _sides(values):
+            if _recur(values[far]):
                 continue
-            ranked = np.flatnonzero(ordinary)[np.argsort(np.abs(values[ordinary] - end), kind="stable")]
-            low, high = Y[ranked].min(axis=0), Y[ranked].max(axis=0)
-            bands = [ranked[:5], *np.array_split(ranked, 5)]
-            donors = [ranked[0], *(band[len(band) // 2] for band in bands[1:])]
-            usual = np.array([Y[band].mean(axis=0) for band in bands])
+            low, high = Y[ordinary].min(axis=0), Y[ordinary].max(axis=0)
             is_usual = (np.abs(Y - (low + high) / 2) <= 0.75 * (high - low)).all(axis=1)
             for row in np.flatnonzero(far & is_usual):
-                donor = donors[np.square(usual - Y[row]).sum(axis=1).argmin()]
+                rows = np.append(np.flatnonzero(ordinary)[sample(ordinary.sum(), _MOST_SORTED)], row)
+                others = [other for other in columns if other != name][: min(len(rows) // 10, 30)]
+                clues = np.column_stack([Y[rows], *(as_numbers(frame[other])[rows] for other in others)])
+                donor = rows[_likeliest(values[rows[:-1]], clues)]
                 cells = frame[name].to_numpy(copy=True)
                 written, read = (_spelled(cells[at]) for at in (row, donor))
                 notes.append(
@@ -95,6 +101,30 @@ def without_typos(
                 cells[row] = cells[donor]
                 frame = frame.assign(**{name: cells})
     return frame, notes
+
+
+def _likeliest(values: Floats, clues: Floats) -> int:
+    """The position of the value that the last row of clues suggests, by a regression of ranks on ranks."""
+    X = (pd.DataFrame(clues).rank(pct=True) - 0.5).fillna(0).to_numpy()
+    order = np.argsort(values, kind="stable")
+    theta = np.linalg.lstsq(X[order], np.linspace(-0.5, 0.5, len(order)))[0]
+    return int(order[np.clip(int((X[-1] @ theta + 0.5) * len(order)), 0, len(order) - 1)])
+
+
+def held_out_cells(frame: pd.DataFrame, columns: Sequence[str], learned: int) -> pd.DataFrame:
+    """The rows after the first `learned`, with the median for each lone outlier. No target is read.
+
+    One typo among them must not choose the model. As written it would count against every model that follows
+    a trend, and at the end of the range models still differ by more than on all the other rows together.
+    """
+    held_out = frame.iloc[learned:]
+    for name in columns:
+        values = as_numbers(frame[name])
+        for _, far, ordinary in _sides(values):
+            if 0 < far[learned:].sum() < _FEWEST_RECURRING and not _recur(values[:learned][far[:learned]]):
+                median = frame[name][ordinary].quantile(0.5, interpolation="lower")
+                held_out = held_out.assign(**{name: held_out[name].mask(far[learned:], median)})
+    return held_out
 
 
 @stored

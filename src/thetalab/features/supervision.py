@@ -11,7 +11,7 @@ from thetalab.features.expansion import Piecewise
 from thetalab.models.boosted_trees import BoostedTreesSpec
 from thetalab.models.fitting import fit_path
 from thetalab.models.specs import OptimizerSpec, PenaltySpec
-from thetalab.resampling.splitter import Splitter
+from thetalab.resampling.splitter import Splitter, sample
 
 _MOST_OUTPUTS = 32
 _MOST_FEATURES = 500
@@ -58,7 +58,7 @@ class Supervision:
     @cached_property
     def _ridge(self) -> tuple[Ints, Floats, Floats, Floats]:
         """Solved once for any targets, since backfitting asks for many, one after another."""
-        rows = self.splitter.sample(MOST_ROWS)
+        rows = sample(len(self.Y), MOST_ROWS)
         X, weights = self.others[rows], self.weights[rows]
         centre = np.average(X, axis=0, weights=weights) if X.size else np.zeros(0)
         spread = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), np.inf)

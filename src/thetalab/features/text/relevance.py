@@ -12,6 +12,7 @@ from thetalab.features.supervision import Supervision, mixed
 from thetalab.features.text.corpus import corpus_and_rows
 from thetalab.features.text.ridge import FOLDS, out_of_fold_scores
 from thetalab.features.text.vocabulary import Vocabulary
+from thetalab.resampling.splitter import sample
 
 _MOST_ROWS = 4_000
 _MOST_OUTPUTS = 4
@@ -29,7 +30,8 @@ class Relevance(NamedTuple):
 def relevance(texts: pd.Series, supervision: Supervision, *, stems: bool) -> Relevance:
     """It is judged on rows that it did not learn from. With `stems`, on values that it did not learn from."""
     corpus, rows = corpus_and_rows(texts)
-    inputs = rows, supervision.residuals, supervision.weights, supervision.splitter.pieces(FOLDS)
+    units = supervision.splitter.units
+    inputs = rows, supervision.residuals, supervision.weights, rows[:0] if units is None else units
     return corpus.cached(("relevance", stems), inputs, lambda: _judge(texts, supervision, stems))
 
 
@@ -37,9 +39,9 @@ def _judge(texts: pd.Series, supervision: Supervision, stems: bool) -> Relevance
     residuals, splitter = supervision.residuals, supervision.splitter
     # Without the rows of the largest residuals, a rare class might not be in the sample.
     surprising = np.argsort(np.square(residuals).sum(axis=1))[-_MOST_ROWS // 20 :]
-    sample = np.union1d(splitter.sample(_MOST_ROWS), surprising)
+    drawn = np.union1d(sample(len(texts), _MOST_ROWS), surprising)
     # Counting the terms of every identifier of a long table would take longer than all the rest.
-    some = texts.iloc[sample]
+    some = texts.iloc[drawn]
     corpus, rows = corpus_and_rows(some.cat.remove_unused_categories() if stems else some)
     vocabulary = Vocabulary.fit(corpus, rows, stems=stems)
     X = vocabulary.tf_idf(corpus, rows)
@@ -55,14 +57,14 @@ def _judge(texts: pd.Series, supervision: Supervision, stems: bool) -> Relevance
     shapes = np.tanh((others - others.mean(axis=0)) / (2 * others.std(axis=0) + 1e-300))
     shapes = np.hstack([shapes, np.abs(shapes) - np.abs(shapes).mean(axis=0)])
     words = csr_array(X[:, np.arange(min(len(vocabulary.words.idf) or X.shape[1], 500))].sign())
-    leanings = np.array([_leanings(words, shapes[sample] * own[:, None]) for own in outputs[sample].T])
+    leanings = np.array([_leanings(words, shapes[drawn] * own[:, None]) for own in outputs[drawn].T])
     output, shape = np.unravel_index(np.argsort(-leanings, axis=None)[:2], leanings.shape)
     products = outputs[:, output] * shapes[:, shape]
 
-    splitter, weights = splitter.take(sample), supervision.weights[sample]
+    splitter, weights = splitter.take(drawn), supervision.weights[drawn]
     if stems and splitter.units is None:
         splitter = replace(splitter, groups=rows)
-    targets = np.hstack([outputs, products])[sample]
+    targets = np.hstack([outputs, products])[drawn]
     targets -= np.average(targets, axis=0, weights=weights)
     scores = out_of_fold_scores(X, targets, splitter.pieces(FOLDS), weights, sharp=True)[0]
     scores = scores - np.average(scores, axis=0, weights=weights)
