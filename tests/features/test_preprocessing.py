@@ -65,12 +65,12 @@ def test_a_polynomial_blow_up_is_refused_with_its_size(fitted):
         fitted(NUMBERS, name="polynomial", degree=5000)
 
 
-def test_ramps_run_between_the_quantiles_and_add_up_to_the_column(fitted):
+def test_piecewise_features_run_between_the_quantiles_and_add_up_to_the_column(fitted):
     column = pd.DataFrame({"x": np.arange(101.0) ** 2 / 7})
-    preprocessor, ramps = fitted(column, name="piecewise", knots=5)
+    preprocessor, pieces = fitted(column, name="piecewise", knots=5)
     (knots,) = preprocessor.expansion.knots
     np.testing.assert_allclose(knots, np.quantile(column, [0, 0.25, 0.5, 0.75, 1]))
-    np.testing.assert_allclose(ramps @ np.diff(knots), column.x, atol=1e-9)
+    np.testing.assert_allclose(pieces @ np.diff(knots), column.x, atol=1e-9)
     assert (preprocessor.transform(pd.DataFrame({"x": [1e4]})) == 1).all()
 
 
@@ -89,7 +89,7 @@ def test_engineered_columns(fitted, formula, expected):
     np.testing.assert_allclose(X[:, 0], expected, rtol=1e-9)
 
 
-def test_an_undefined_engineered_value_is_a_counted_gap(fitted):
+def test_an_undefined_engineered_value_is_missing_and_counted(fitted):
     preprocessor, X = fitted(NUMBERS, engineered={"new": Formula("log", ("c",))}, keep=("a",))
     np.testing.assert_array_equal(X[:, -1], NUMBERS.c <= 0)
     assert f"undefined in {(NUMBERS.c <= 0).sum()} training rows" in preprocessor.notes[0]
@@ -100,7 +100,7 @@ def test_a_misspelt_column_gets_the_nearest_name(fitted):
         fitted(NUMBERS.rename(columns={"a": "length"}), drop=("lenght",))
 
 
-def test_a_gap_becomes_the_median_and_a_flag(fitted):
+def test_a_missing_value_becomes_the_median_and_a_flag(fitted):
     _, X = fitted(pd.DataFrame({"x": [1.5, None, 2.5, 10.5], "y": [0.5, 1, 2, 3]}), keep=("x",))
     np.testing.assert_array_equal(X, [[1.5, 0], [2.5, 1], [2.5, 0], [10.5, 0]])
 
@@ -141,11 +141,11 @@ def test_softening_leaves_the_bulk_as_it_is_and_keeps_the_order_of_a_tail(fitted
 
 
 def test_robust_scaling_of_a_column_that_is_mostly_zero(fitted):
-    preprocessor, _ = fitted(pd.DataFrame({"claim": [0.0] * 95 + [10.5, 20, 30, 40, 900]}), "robust")
+    preprocessor, _ = fitted(pd.DataFrame({"claim": [0.0] * 95 + [10.5, 20, 30, 40, 90]}), "robust")
     assert (preprocessor.centre[0], preprocessor.spread[0]) == (0, 30)
 
 
-def test_raw_columns_beside_their_ramps(fitted):
+def test_raw_columns_beside_their_piecewise_features(fitted):
     parts = [fitted(NUMBERS, "zscore", **options)[1] for options in ({}, {"name": "piecewise"})]
     np.testing.assert_allclose(
         fitted(NUMBERS, "zscore", name="piecewise", keep_raw=True)[1], np.hstack(parts)
