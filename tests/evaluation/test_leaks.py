@@ -31,11 +31,12 @@ def test_leaks_of_every_kind_are_found_and_honest_columns_are_not(rng, task, cla
         "word": pd.Categorical([f"outcome {value}" for value in y]),
         "closed on": pd.Timestamp("2020-01-01") + pd.to_timedelta(100 * y + rng.integers(9, size=ROWS), "D"),
         "strong": y + 0.3 * rng.normal(size=ROWS),
-        "id": pd.Categorical([f"{value}-{row}" for row, value in enumerate(y)]),
+        "id": pd.Categorical([f"A{row}" for row in range(ROWS)]),
+        "telling id": pd.Categorical([f"{value}-{row}" for row, value in enumerate(y)]),
         "serial": rng.permutation(ROWS).astype(float),
         "empty": np.full(ROWS, np.nan),
     }
-    assert leaking(task, columns, y) == [("code",), ("word",), ("closed on",)]
+    assert leaking(task, columns, y) == [("code",), ("word",), ("closed on",), ("telling id",)]
 
 
 def test_a_column_whose_missing_values_give_the_target_away(rng):

@@ -108,7 +108,7 @@ def _texts(task: Task, frame: pd.DataFrame, targets: Floats) -> list[Leak]:
     names = [
         name
         for name in frame.select_dtypes("category").columns
-        if kind_of(name, frame[name], ColumnFormat("text")) == "text"
+        if kind_of(name, frame[name], ColumnFormat("text")) in ("text", "identifier")
     ]
     if not names:
         return []
