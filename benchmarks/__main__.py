@@ -6,7 +6,7 @@
 import sys
 
 from thetalab.base.messages import talking_to_user
-from thetalab.objectives.parts import find_part, part_names
+from thetalab.objectives import find_part, part_names
 
 if __name__ == "__main__":
     with talking_to_user():

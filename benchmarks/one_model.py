@@ -5,8 +5,7 @@ from pathlib import Path
 from thetalab.base.project import Project
 from thetalab.config.composition import Composer
 from thetalab.fitted_model import FittedModel
-from thetalab.training.steps import finished, ingest, run_trials
-from thetalab.training.workbench import Workbench
+from thetalab.training import Workbench, finished, ingest, run_trials
 
 ROOT = Path(__file__).resolve().parents[1]
 COMPOSER = Composer(Project(ROOT, ROOT), table_digest="in memory")

@@ -14,9 +14,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from benchmarks.synthetic import curved_classes, linear_classes, regression, word_classes
 from thetalab import estimators
-from thetalab.models.families import model_spec
-from thetalab.models.fitting import fit_path
-from thetalab.models.specs import OptimizerSpec, PenaltySpec
+from thetalab.models import OptimizerSpec, PenaltySpec, fit_path, model_spec
 
 # A peer's tolerance is tightened through these until it is near enough to the optimum.
 TOLERANCES = [10.0**-power for power in range(1, 9)]

@@ -7,9 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import median_seconds
 from benchmarks.synthetic import curved_classes
-from thetalab.models.families import model_spec
-from thetalab.models.fitting import fit_path
-from thetalab.models.specs import OptimizerSpec, PenaltySpec
+from thetalab.models import OptimizerSpec, PenaltySpec, fit_path, model_spec
 
 
 def fit(task, X, Y, spec, epochs=None):

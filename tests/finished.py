@@ -8,8 +8,7 @@ from trials import overrides_from
 from thetalab.base.project import Project
 from thetalab.config.composition import Composer
 from thetalab.fitted_model import FittedModel
-from thetalab.training.steps import finished, ingest, run_trials
-from thetalab.training.workbench import Workbench
+from thetalab.training import Workbench, finished, ingest, run_trials
 
 COMPOSER = Composer(Project(ROOT, ROOT), table_digest="in memory")
 BAGGED = "evaluation.folds=3 training.bagging=true"

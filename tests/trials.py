@@ -8,8 +8,7 @@ from thetalab.base.project import Project
 from thetalab.config.composition import Composer
 from thetalab.config.overrides import grid, parse_sweep
 from thetalab.fitted_model import FittedModel
-from thetalab.training.steps import ingest, run_trials
-from thetalab.training.workbench import Workbench
+from thetalab.training import Workbench, ingest, run_trials
 
 COMPOSER = Composer(Project(ROOT, ROOT))
 TARGETS = {

@@ -26,7 +26,7 @@ def fit(table: "Rows", target: str | Sequence[str], *, track: bool = True, **fla
 def load(path: str | PathLike[str]) -> "FittedModel":
     """Open a `model.npz`, or the one in a folder."""
     from thetalab.fitted_model import FittedModel
-    from thetalab.predictor.model_file import MODEL_FILE, load_predictor
+    from thetalab.predictor import MODEL_FILE, load_predictor
 
     path = Path(path)
     return FittedModel(load_predictor(path / MODEL_FILE if path.is_dir() else path))

@@ -21,8 +21,7 @@ from thetalab.data.plain_rows import name_index
 from thetalab.data.reading import Table
 from thetalab.evaluation.options import metric_label
 from thetalab.features.shared_frame import shared
-from thetalab.predictor.model_file import save_predictor
-from thetalab.predictor.predictor import Predictor
+from thetalab.predictor import Predictor, save_predictor
 
 if TYPE_CHECKING:
     from thetalab.explain.findings import Findings
@@ -94,8 +93,7 @@ class FittedModel:
 
     def drift(self, rows: Rows, *, options: ReadOptions | None = None) -> "Findings":
         """A dict of the columns that have `drifted` since training, and whether there is any `alarm`."""
-        from thetalab.monitor.drift import table_drift
-        from thetalab.monitor.findings import drift_findings
+        from thetalab.monitor import drift_findings, table_drift
 
         return drift_findings(table_drift(self.predictor, table_source(rows), options or _STOCK_OPTIONS))
 

@@ -81,8 +81,7 @@ def split() -> None:
 @_stage
 def train() -> None:
     """Fit the model: to the training matrix, to each fold, for each member of a blend, or by a search."""
-    from thetalab.training import steps
-    from thetalab.training.workbench import Workbench
+    from thetalab.training import Workbench, steps
 
     config = _config()
     if config.is_search:
@@ -100,10 +99,7 @@ def train() -> None:
 @_stage
 def evaluate() -> None:
     """Score the fit on the validation rows, and write the model file, the metrics and the plots' data."""
-    from thetalab.training import steps
-    from thetalab.training.cache import save_trial
-    from thetalab.training.plot_data import write_plot_data
-    from thetalab.training.workbench import Workbench
+    from thetalab.training import Workbench, save_trial, steps, write_plot_data
 
     config, trained = _config(), _load(FIT)
     if config.is_search:  # It has judged its model already.
@@ -136,8 +132,7 @@ def track() -> None:
             return
         workspace.tracker.connect()
         from thetalab.report import terminal
-        from thetalab.training.cache import load_trial
-        from thetalab.training.result import Result
+        from thetalab.training import Result, load_trial
         from thetalab.workflows.publish import publish_pulled, publish_trial
 
         trial = load_trial(RESULT)
@@ -159,7 +154,7 @@ def _search(config: "Config") -> None:
     from thetalab.tracking.workspace import open_workspace
 
     with open_workspace() as workspace:
-        from thetalab.training.result import Trial
+        from thetalab.training import Trial
         from thetalab.workflows.fit_options import FitOptions
         from thetalab.workflows.search import search_config
 
@@ -182,7 +177,7 @@ def _save(path: Path, record: object) -> None:
 def _load(path: Path) -> Any:
     """Its records are known once their modules are imported, as all but the models' are by each stage."""
     from thetalab.base.archive import load_record
-    from thetalab.models.families import family_names
+    from thetalab.models import family_names
 
     family_names()  # This imports each family.
     return load_record(path)

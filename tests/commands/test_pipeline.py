@@ -12,7 +12,7 @@ from driving import call, client_of, copy_of_checkout, runs_in
 from trials import configure, parts_table, run_trial, saved
 
 from thetalab.base.hashing import file_digest
-from thetalab.training.plot_data import part_scores
+from thetalab.training import part_scores
 
 pytestmark = pytest.mark.slow
 

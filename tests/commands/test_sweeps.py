@@ -8,8 +8,8 @@ from trials import COMPOSER, configure, run_trial
 
 from thetalab.config.hydra_app import recipe_sweep
 from thetalab.config.overrides import grid
-from thetalab.selection.leaderboard import rank
-from thetalab.training.result import Result
+from thetalab.selection import rank
+from thetalab.training import Result
 
 RATES = (0.001, 0.1, 5, 50)
 DESCENT = "data=diabetes optimizer=gradient_descent optimizer.max_iter=300 optimizer.learning_rate="

@@ -15,7 +15,7 @@ from thetalab.base.codec import decode, encode
 from thetalab.base.errors import UserError
 from thetalab.data.dataset import load_dataset
 from thetalab.data.options import DataOptions, SplitOptions
-from thetalab.resampling.parts import TEST, TRAIN, VAL
+from thetalab.resampling import TEST, TRAIN, VAL
 
 
 def table(rows=100, seed=0, **columns):

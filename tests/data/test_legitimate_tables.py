@@ -9,7 +9,7 @@ from thetalab.base.errors import UserError
 from thetalab.data.matching import read_like
 from thetalab.data.options import ReadOptions
 from thetalab.data.reading import read_table
-from thetalab.resampling.parts import TEST
+from thetalab.resampling import TEST
 
 FAULTS = ROOT / "tests/faults"
 

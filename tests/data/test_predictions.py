@@ -12,7 +12,7 @@ from thetalab.data.matching import read_like
 from thetalab.data.options import ReadOptions
 from thetalab.features.options import FeatureOptions, ScalingOptions
 from thetalab.features.preprocessor import Preprocessor
-from thetalab.resampling.parts import TRAIN
+from thetalab.resampling import TRAIN
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(

@@ -8,7 +8,7 @@ from outside import ROOT
 import thetalab
 from thetalab.base.archive import load_record, save_record
 from thetalab.data.identity.trained_rows import TrainedRows
-from thetalab.resampling.parts import TEST, TRAIN, VAL
+from thetalab.resampling import TEST, TRAIN, VAL
 
 
 def measured(rows, seed=0):

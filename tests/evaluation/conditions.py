@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from trials import COMPOSER, configure, run_trial, saved
 
+from thetalab.selection import review_all
 from thetalab.selection.advice import remedies
-from thetalab.selection.review import review, review_all
-from thetalab.training.steps import ingest, run_trials
-from thetalab.training.workbench import Workbench
+from thetalab.selection.review import review
+from thetalab.training import Workbench, ingest, run_trials
 
 TASKS = ("regression", "binary", "multiclass")
 DESCENT = "optimizer=gradient_descent optimizer.max_iter=60 optimizer.learning_rate="

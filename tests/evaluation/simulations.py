@@ -10,7 +10,7 @@ from thetalab.evaluation.comparison import compare
 from thetalab.evaluation.confidence_intervals import interval
 from thetalab.evaluation.decisions import decide
 from thetalab.evaluation.options import ThresholdRule
-from thetalab.postprocess.thresholds import cross_fitted_decisions, threshold_curve, tune
+from thetalab.postprocess import cross_fitted_decisions, threshold_curve, tune
 
 
 def coverage(metric, problem, rows, repeats, *, copies=1, grouped=False):

@@ -10,12 +10,12 @@ from outside import ROOT
 from sklearn.metrics import log_loss, root_mean_squared_error
 from trials import configure, run_trial
 
-from thetalab.diagnostics.cost_history import diagnose_training
-from thetalab.diagnostics.diagnosis import LearningCurve
+from thetalab.diagnostics import LearningCurve, diagnose_training
 from thetalab.evaluation.costs import row_costs
 from thetalab.models.fitting import Evidence
-from thetalab.selection.review import review, review_all
-from thetalab.training.result_file import load_outcome, save_outcome
+from thetalab.selection import review_all
+from thetalab.selection.review import review
+from thetalab.training import load_outcome, save_outcome
 
 ORDER = ["high_variance", "fine", "high_bias"]
 

@@ -6,7 +6,7 @@ from sklearn import metrics as sk
 
 from thetalab.config.sections import EvaluationOptions
 from thetalab.evaluation.options import ThresholdRule
-from thetalab.postprocess.thresholds import cross_fitted_decisions, threshold_curve, threshold_notes, tune
+from thetalab.postprocess import cross_fitted_decisions, threshold_curve, threshold_notes, tune
 
 
 @pytest.fixture

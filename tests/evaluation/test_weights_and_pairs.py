@@ -6,7 +6,7 @@ from sklearn import metrics as sk
 from thetalab.evaluation.confidence_intervals import paired_cost, paired_difference
 from thetalab.evaluation.options import ThresholdRule
 from thetalab.evaluation.predictions import Predictions
-from thetalab.postprocess.thresholds import tune
+from thetalab.postprocess import tune
 
 PEERS = {
     "f1": lambda y, p, **w: sk.f1_score(y, p > 0.5, **w),

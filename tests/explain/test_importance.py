@@ -8,8 +8,8 @@ from sklearn.linear_model import LinearRegression
 from trials import TARGETS, parts_table
 
 import thetalab
-from thetalab.resampling.parts import TRAIN
-from thetalab.training.finalize import finish
+from thetalab.resampling import TRAIN
+from thetalab.training import finish
 
 
 def importance(model):

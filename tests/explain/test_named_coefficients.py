@@ -8,7 +8,7 @@ from finished import BAGGED, finished_model, model_and_dataset
 from scipy.special import expit, softmax
 
 from thetalab.explain.coefficients import short_theta
-from thetalab.resampling.parts import TRAIN
+from thetalab.resampling import TRAIN
 
 
 def houses(kind, rows=500):

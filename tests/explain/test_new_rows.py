@@ -14,7 +14,7 @@ from sklearn.metrics import root_mean_squared_error
 import thetalab
 from thetalab.base.errors import UserError
 from thetalab.data.options import ReadOptions
-from thetalab.monitor.new_rows import score_table
+from thetalab.monitor import score_table
 
 FAULTS = ROOT / "tests/faults"
 

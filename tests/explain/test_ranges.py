@@ -7,7 +7,7 @@ from trials import TARGETS, parts_table
 
 import thetalab
 from thetalab.base.errors import UserError
-from thetalab.resampling.parts import TEST
+from thetalab.resampling import TEST
 
 NOISES = {
     "step": lambda table: np.where(table.x2 > 0, 2.5, 0.5),

@@ -11,7 +11,7 @@ from trials import TARGETS, parts_table
 
 import thetalab
 from thetalab.explain.reasons import reference_rows
-from thetalab.resampling.parts import TRAIN
+from thetalab.resampling import TRAIN
 
 
 def explained_scores(model, rows):

@@ -7,10 +7,8 @@ import statsmodels.api as sm
 from finished import model_and_dataset
 from scipy.signal import lfilter
 
-from thetalab.models.linear import LinearModel
-from thetalab.models.standard_errors import coefficient_errors
-from thetalab.models.support.model import Output
-from thetalab.resampling.parts import TRAIN
+from thetalab.models import LinearModel, Output, coefficient_errors
+from thetalab.resampling import TRAIN
 
 
 def errors_and_training_rows(table, words):

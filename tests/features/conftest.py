@@ -7,7 +7,7 @@ import pytest
 from thetalab.data.columns.formats import ColumnFormat
 from thetalab.features.options import FeatureOptions, ScalingOptions
 from thetalab.features.preprocessor import Preprocessor
-from thetalab.resampling.splitter import Splitter
+from thetalab.resampling import Splitter
 
 
 @pytest.fixture

@@ -3,9 +3,7 @@
 import numpy as np
 from scipy.special import logsumexp
 
-from thetalab.models.families import model_spec, spec_type
-from thetalab.models.fitting import fit_path
-from thetalab.models.specs import OptimizerSpec, PenaltySpec
+from thetalab.models import OptimizerSpec, PenaltySpec, fit_path, model_spec, spec_type
 
 TASKS = ("regression", "binary", "multiclass", "multilabel")
 

@@ -8,8 +8,7 @@ from outside import CASES
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from thetalab.base.errors import UserError
-from thetalab.models.families import model_spec
-from thetalab.models.specs import OptimizerSpec, PenaltySpec
+from thetalab.models import OptimizerSpec, PenaltySpec, model_spec
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -6,9 +6,8 @@ from sklearn.metrics import log_loss
 from sklearn.tree import DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 
-from thetalab.diagnostics.cost_history import diagnose_training
-from thetalab.models.families import model_spec
-from thetalab.models.specs import PenaltySpec
+from thetalab.diagnostics import diagnose_training
+from thetalab.models import PenaltySpec, model_spec
 from thetalab.models.trees.walking import walk_bits, walk_rows
 
 EXACT = {"bins": 256, "row_share": 1, "column_share": 1, "holdout": 0}

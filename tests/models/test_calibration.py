@@ -3,8 +3,9 @@ import pytest
 from models.samples import table
 from sklearn.linear_model import LogisticRegression
 
-from thetalab.models.support.calibration import calibrate, calibrate_by_label
-from thetalab.objectives.loss import find_loss
+from thetalab.models import calibrate_by_label
+from thetalab.models.support.calibration import calibrate
+from thetalab.objectives import find_loss
 
 
 def test_without_a_prior_it_is_logistic_regression_on_the_terms():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from models.samples import fitted, table
 
-from thetalab.models.coefficients import as_linear
+from thetalab.models import as_linear
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass"])

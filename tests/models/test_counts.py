@@ -6,9 +6,8 @@ from sklearn.metrics import mean_poisson_deviance
 
 from thetalab.base.errors import UserError
 from thetalab.estimators import LinearRegression
-from thetalab.models.families import model_spec
-from thetalab.models.specs import OptimizerSpec
-from thetalab.objectives.loss import find_loss
+from thetalab.models import OptimizerSpec, model_spec
+from thetalab.objectives import find_loss
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

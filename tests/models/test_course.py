@@ -12,14 +12,9 @@ from thetalab.estimators import LinearRegression, LogisticRegression, SupportVec
 from thetalab.features.expansion import Polynomial
 from thetalab.features.options import ScalingOptions
 from thetalab.features.scaling import Scaler
-from thetalab.models.linear import LinearObjective
+from thetalab.models import LinearObjective, OptimizerSpec
 from thetalab.models.network import ACTIVATIONS
-from thetalab.models.specs import OptimizerSpec
-from thetalab.objectives.examples import Examples
-from thetalab.objectives.kernels import gaussian_kernel
-from thetalab.objectives.loss import find_loss
-from thetalab.objectives.losses.logistic import sigmoid
-from thetalab.objectives.penalty import Penalty
+from thetalab.objectives import Examples, Penalty, find_loss, gaussian_kernel, sigmoid
 
 
 def checks():

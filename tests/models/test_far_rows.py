@@ -6,9 +6,8 @@ import statsmodels.api as sm
 from models.samples import fitted
 from scipy.sparse import csr_array
 
-from thetalab.models.coefficients import as_linear
-from thetalab.models.families import model_spec
-from thetalab.postprocess.target_scales import LogScale
+from thetalab.models import as_linear, model_spec
+from thetalab.postprocess import LogScale
 
 POISSON = model_spec("linear", loss="poisson")
 

@@ -3,10 +3,9 @@ from models.samples import fitted, table
 from scipy.spatial.distance import cdist
 from sklearn.kernel_ridge import KernelRidge
 
-from thetalab.models.families import model_spec
+from thetalab.models import model_spec, unbounded
 from thetalab.models.feature_machine import gradient_outer_product, solve
-from thetalab.models.support.bounded import unbounded
-from thetalab.objectives.examples import Examples
+from thetalab.objectives import Examples
 
 
 def kernel(U, V):

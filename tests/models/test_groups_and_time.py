@@ -5,9 +5,8 @@ import pytest
 from models.samples import fitted, table
 from sklearn.metrics import log_loss
 
-from thetalab.models.families import model_spec
-from thetalab.models.specs import OptimizerSpec
-from thetalab.resampling.splitter import Splitter
+from thetalab.models import OptimizerSpec, model_spec
+from thetalab.resampling import Splitter
 
 STOPPING = ["boosted_trees", "tabular_network", "feature_machine", "network"]
 

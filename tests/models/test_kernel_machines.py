@@ -5,9 +5,8 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.metrics import log_loss
 from sklearn.svm import SVC
 
-from thetalab.models.families import model_spec
-from thetalab.models.specs import OptimizerSpec, PenaltySpec
-from thetalab.objectives.kernels import GaussianKernel
+from thetalab.models import OptimizerSpec, PenaltySpec, model_spec
+from thetalab.objectives import GaussianKernel
 
 
 def labels(Y):

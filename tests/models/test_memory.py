@@ -6,7 +6,7 @@ import pytest
 from models.samples import fitted, rings
 
 from thetalab.base.errors import UserError
-from thetalab.models.families import model_spec
+from thetalab.models import model_spec
 
 
 @pytest.fixture

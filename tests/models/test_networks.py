@@ -4,8 +4,7 @@ from models.samples import fitted, rings, table
 from scipy.special import expit
 from sklearn.metrics import log_loss, r2_score
 
-from thetalab.models.families import model_spec
-from thetalab.models.specs import OptimizerSpec, PenaltySpec
+from thetalab.models import OptimizerSpec, PenaltySpec, model_spec
 
 
 def network(**settings):

@@ -11,11 +11,9 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import KernelCenterer
 
 from thetalab.base.errors import UserError
-from thetalab.models.families import model_spec
-from thetalab.models.fitting import check_pairing
-from thetalab.models.specs import OptimizerSpec, PenaltySpec
-from thetalab.optimizers.optimizer import optimizer_names
-from thetalab.resampling.splitter import sample
+from thetalab.models import OptimizerSpec, PenaltySpec, check_pairing, model_spec
+from thetalab.optimizers import optimizer_names
+from thetalab.resampling import sample
 
 STRENGTH, SIGMA = 3.0, 2.0
 GAMMA = 1 / (2 * SIGMA**2)

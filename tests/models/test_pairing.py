@@ -8,13 +8,20 @@ from models.samples import TASKS, fitted, table
 from outside import ROOT
 
 from thetalab.base.errors import UserError
-from thetalab.models.families import family_names, find_family, model_spec
-from thetalab.models.fitting import check_pairing
+from thetalab.models import (
+    OptimizerSpec,
+    PenaltySpec,
+    check_pairing,
+    family_names,
+    find_family,
+    model_spec,
+    optimizer_keys,
+    penalty_keys,
+)
 from thetalab.models.kernel_ridge import KernelRidgeSpec
 from thetalab.models.network import NetworkSpec
-from thetalab.models.specs import OptimizerSpec, PenaltySpec, optimizer_keys, penalty_keys
-from thetalab.objectives.examples import Examples
-from thetalab.optimizers.optimizer import optimizer_names
+from thetalab.objectives import Examples
+from thetalab.optimizers import optimizer_names
 
 BAD_VALUES = {
     PenaltySpec: {"strength": [-1, math.nan, math.inf, "1"], "l1_ratio": [-0.1, 1.1, math.nan]},

@@ -2,9 +2,7 @@ import numpy as np
 import pytest
 from models.samples import fitted, table
 
-from thetalab.models.families import model_spec
-from thetalab.models.fitting import fit_path, shares_work
-from thetalab.models.specs import OptimizerSpec, PenaltySpec
+from thetalab.models import OptimizerSpec, PenaltySpec, fit_path, model_spec, shares_work
 
 STRENGTHS = (1, 30, 0.1, 3, 0.3)
 

@@ -8,8 +8,7 @@ from models.samples import fitted, table
 from thetalab.base.archive import load_record, save_record
 from thetalab.base.codec import decode
 from thetalab.base.errors import UserError
-from thetalab.models.families import family_names, find_family
-from thetalab.models.specs import OptimizerSpec
+from thetalab.models import OptimizerSpec, family_names, find_family
 
 
 @pytest.fixture(scope="module")

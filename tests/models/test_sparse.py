@@ -10,8 +10,7 @@ from sklearn import linear_model
 
 from thetalab.base.errors import UserError
 from thetalab.estimators import LinearRegression, LogisticRegression, SupportVectorClassifier
-from thetalab.models.families import model_spec
-from thetalab.models.specs import OptimizerSpec, PenaltySpec
+from thetalab.models import OptimizerSpec, PenaltySpec, model_spec
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -5,7 +5,7 @@ import pytest
 from models.samples import TASKS, fitted, rings, table
 
 from thetalab.base.errors import UserError
-from thetalab.models.families import model_spec
+from thetalab.models import model_spec
 
 QUICK = {
     "boosted_trees": {"rounds": 60, "depth": 3, "learning_rate": 0.15},

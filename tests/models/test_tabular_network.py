@@ -2,12 +2,10 @@ import numpy as np
 import pytest
 from models.samples import fitted, table
 
-from thetalab.models.families import model_spec
-from thetalab.models.support.bounded import unbounded
-from thetalab.models.tabular_network.layers import Architecture, Backpropagation, forward
-from thetalab.objectives.examples import Examples
-from thetalab.objectives.loss import find_loss
-from thetalab.optimizers.adamw import AdamW
+from thetalab.models import Architecture, model_spec, unbounded
+from thetalab.models.tabular_network.layers import Backpropagation, forward
+from thetalab.objectives import Examples, find_loss
+from thetalab.optimizers import AdamW
 
 
 @pytest.mark.parametrize("waves", [0, 2])

@@ -7,8 +7,7 @@ from sklearn import kernel_ridge, linear_model, svm
 
 from thetalab import estimators
 from thetalab.base.errors import UserError
-from thetalab.models.families import model_spec
-from thetalab.models.specs import OptimizerSpec
+from thetalab.models import OptimizerSpec, model_spec
 
 COUNTS = np.random.default_rng(0).integers(0, 5, 120)
 SMALL_NETWORK = model_spec("network", hidden=(4,), activation="tanh", early_stopping=False)

@@ -6,16 +6,11 @@ from models.samples import TASKS, fitted, table
 from scipy.special import expit, log_expit, log_softmax, softmax
 
 from thetalab.base.errors import UserError
-from thetalab.models.families import model_spec
-from thetalab.models.fitting import fit_path
-from thetalab.models.linear import LinearObjective
+from thetalab.models import LinearObjective, OptimizerSpec, PenaltySpec, fit_path, model_spec
 from thetalab.models.network import ACTIVATIONS, NetworkObjective
-from thetalab.models.specs import OptimizerSpec, PenaltySpec
-from thetalab.objectives.examples import Examples
+from thetalab.objectives import Examples, Penalty, find_loss
 from thetalab.objectives.gradient_check import gradient_error
-from thetalab.objectives.loss import find_loss
 from thetalab.objectives.losses import logistic
-from thetalab.objectives.penalty import Penalty
 
 LOSSES = {"squared": "regression", "logistic": "multilabel", "softmax": "multiclass", "poisson": "multilabel"}
 ONE_STEP = OptimizerSpec(max_iter=1)

@@ -2,7 +2,7 @@ import numpy as np
 from models.samples import fitted, table
 from scipy.optimize import least_squares
 
-from thetalab.models.families import model_spec
+from thetalab.models import model_spec
 from thetalab.objectives import losses
 
 PSEUDO_HUBER = """

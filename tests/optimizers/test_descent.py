@@ -4,8 +4,7 @@ from models.samples import fitted, table
 
 from thetalab.base.errors import UserError
 from thetalab.estimators import LinearRegression
-from thetalab.models.families import model_spec
-from thetalab.models.specs import OptimizerSpec
+from thetalab.models import OptimizerSpec, model_spec
 from thetalab.optimizers.adam import Adam
 from thetalab.optimizers.sgd import Momentum
 

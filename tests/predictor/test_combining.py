@@ -8,8 +8,8 @@ from sklearn.metrics import f1_score, log_loss
 from trials import configure, model_of, run_trial, saved
 
 from thetalab.base.errors import UserError
+from thetalab.postprocess import Calibration
 from thetalab.postprocess.blend_weights import blend_weights
-from thetalab.postprocess.calibration import Calibration
 
 
 def test_blend_weights_are_inverse_to_the_variances_of_independent_errors():

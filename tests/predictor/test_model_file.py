@@ -7,7 +7,8 @@ from trials import TARGETS, configure, parts_table, run_trial, saved
 import thetalab
 from thetalab.base.archive import load_archive, save_archive
 from thetalab.base.errors import UserError
-from thetalab.predictor.model_file import FORMAT_VERSION, save_predictor
+from thetalab.predictor import save_predictor
+from thetalab.predictor.model_file import FORMAT_VERSION
 
 STORED = ROOT / "tests/stored/models"
 COLUMNS = {

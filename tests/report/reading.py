@@ -6,13 +6,12 @@ from xml.etree import ElementTree
 
 from trials import COMPOSER
 
-from thetalab.diagnostics.diagnosis import Diagnosis
+from thetalab.diagnostics import Diagnosis
 from thetalab.report.content.assembly import trial_report, with_next_steps
 from thetalab.report.content.parts import Report
 from thetalab.report.page import render
 from thetalab.selection.review import review
-from thetalab.training.steps import finished, ingest, run_trials
-from thetalab.training.workbench import Workbench
+from thetalab.training import Workbench, finished, ingest, run_trials
 
 BARE = Report(title="A run", verdict=Diagnosis("diverged", "Training diverged.", ()))
 RUN_ID = "0123456789abcdef"

@@ -17,10 +17,8 @@ from thetalab.report.content.standings import standings_of
 from thetalab.report.content.validation_curves import validation_curves
 from thetalab.report.content.words import config_in_words, models_told_apart
 from thetalab.report.plots.errors import calibration
-from thetalab.selection.leaderboard import rank
-from thetalab.selection.naming import child_name
-from thetalab.training.result import OUT_OF_TIME, SearchOutcome, Trial
-from thetalab.training.steps import ingest
+from thetalab.selection import child_name, rank
+from thetalab.training import OUT_OF_TIME, SearchOutcome, Trial, ingest
 from thetalab.workflows.fit_options import SEARCH_OPTIONS
 
 BLEND = "data=diabetes model=blend model.members=[{model:auto},{model:kernel_ridge}] evaluation.folds=3"

@@ -12,7 +12,7 @@ from trials import TARGETS, configure, parts_table, saved
 
 from thetalab.data.target import Target
 from thetalab.evaluation.scorecard import Scorecard
-from thetalab.predictor.explanation import Effect, Explanation, Importance, Words
+from thetalab.predictor import Effect, Explanation, Importance, Words
 from thetalab.report.content import parts as content
 from thetalab.report.content.scores import by_output
 from thetalab.report.content.words import models_told_apart

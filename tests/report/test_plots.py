@@ -4,8 +4,8 @@ from evaluation.problems import predicted
 from report.reading import trial_and_report
 from trials import configure, parts_table, run_trial, saved
 
-from thetalab.postprocess.thresholds import threshold_curve
-from thetalab.predictor.explanation import Effect
+from thetalab.postprocess import threshold_curve
+from thetalab.predictor import Effect
 from thetalab.report.content.parts import ValidationCurve
 from thetalab.report.plots import training as plots
 from thetalab.report.plots.canvas import chart_image, draw, export, house_style, new_axes

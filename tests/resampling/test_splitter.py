@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from thetalab.resampling.splitter import Splitter, sample
+from thetalab.resampling import Splitter, sample
 
 ROWS = 300
 

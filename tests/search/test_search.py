@@ -3,10 +3,10 @@ from trials import COMPOSER, TARGETS, parts_table, run_trial, saved
 
 from thetalab.base.errors import UserError
 from thetalab.config.search_space import Candidate, Extension, SearchSpace
-from thetalab.models.families import family_names, find_family
+from thetalab.models import family_names, find_family
 from thetalab.search.plan import Plan
 from thetalab.search.rounds import search
-from thetalab.training.steps import ingest
+from thetalab.training import ingest
 
 STRENGTH = "regularization.strength"
 

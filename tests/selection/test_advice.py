@@ -11,9 +11,10 @@ from driving import call
 from evaluation.conditions import CASES, DESCENT, STRENGTH, TASKS, judged, line, parabola, product, table_of
 from trials import COMPOSER, configure, run_trial, saved
 
-from thetalab.models.families import find_family
+from thetalab.models import find_family
+from thetalab.selection import review_all
 from thetalab.selection.advice import remedies
-from thetalab.selection.review import review, review_all
+from thetalab.selection.review import review
 
 
 @pytest.fixture

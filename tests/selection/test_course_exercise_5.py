@@ -3,10 +3,9 @@ from outside import outside
 from trials import COMPOSER, configure, run_trial
 
 from thetalab.config.commands import vary
-from thetalab.selection.leaderboard import rank
+from thetalab.selection import rank
 from thetalab.selection.review import review
-from thetalab.training.scoring import score_test_rows
-from thetalab.training.steps import ingest
+from thetalab.training import ingest, score_test_rows
 
 LAMBDAS = [0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10]
 

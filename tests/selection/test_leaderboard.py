@@ -2,8 +2,8 @@ from outside import ROOT
 from trials import configure, run_trial
 
 from thetalab.report.content.validation_curves import validation_curves
-from thetalab.selection.leaderboard import rank
-from thetalab.training.result_file import load_outcome
+from thetalab.selection import rank
+from thetalab.training import load_outcome
 
 
 def results_of(*runs):

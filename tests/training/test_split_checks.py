@@ -12,9 +12,10 @@ from scipy.signal import lfilter
 
 from thetalab.data.dataset import load_dataset
 from thetalab.data.options import DataOptions, SplitOptions
-from thetalab.diagnostics.split_checks import SplitFindings, check_split
+from thetalab.diagnostics import check_split
+from thetalab.diagnostics.split_checks import SplitFindings
 from thetalab.features.options import FeatureOptions
-from thetalab.resampling.parts import TEST
+from thetalab.resampling import TEST
 
 SERIES = pd.read_csv(ROOT / "tests/faults/daily_series_past.csv").rename(columns={"close": "y"})
 SHUFFLED = SERIES.sample(frac=1, random_state=0)

@@ -12,13 +12,9 @@ from trials import COMPOSER, TARGETS, configure, parts_table, run_trial, saved
 from thetalab.base.archive import save_record
 from thetalab.base.errors import UserError
 from thetalab.base.hashing import file_digest
-from thetalab.models.families import family_names, find_family
-from thetalab.resampling.parts import TEST, TRAIN, VAL
-from thetalab.training.cache import save_trial
-from thetalab.training.result import Failure
-from thetalab.training.result_file import load_outcome
-from thetalab.training.steps import ingest, run_trials
-from thetalab.training.workbench import Workbench
+from thetalab.models import family_names, find_family
+from thetalab.resampling import TEST, TRAIN, VAL
+from thetalab.training import Failure, Workbench, ingest, load_outcome, run_trials, save_trial
 
 PAIRS = [
     (task, model)

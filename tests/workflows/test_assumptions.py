@@ -8,7 +8,7 @@ from trials import configure, run_trial, saved
 
 import thetalab
 from thetalab.base.errors import UserError
-from thetalab.resampling.parts import TEST
+from thetalab.resampling import TEST
 
 QUICK = {"track": False, "jobs": 1}
 

@@ -10,11 +10,9 @@ from trials import COMPOSER, configure, run_trial, saved
 
 import thetalab
 from thetalab.base.errors import UserError
-from thetalab.resampling.parts import TEST
+from thetalab.resampling import TEST
+from thetalab.training import Workbench, final_scheme, ingest
 from thetalab.training.final_model import final_model
-from thetalab.training.schemes import final_scheme
-from thetalab.training.steps import ingest
-from thetalab.training.workbench import Workbench
 
 QUICK = {"track": False, "jobs": 1}
 

@@ -18,8 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from thetalab.base.messages import log
-    from thetalab.monitor.drift import table_drift
-    from thetalab.monitor.findings import drift_findings
+    from thetalab.monitor import drift_findings, table_drift
 
     model = open_model(args.model, finished=True)
     check_output(args.out, args, model)

@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from thetalab.evaluation.options import check_metric, default_metric
-    from thetalab.monitor.new_rows import score_table
+    from thetalab.monitor import score_table
     from thetalab.report import terminal
 
     predictor = open_model(args.model).predictor

@@ -55,7 +55,7 @@ def open_model(address: str, *, finished: bool = False) -> "FittedModel":
     with open_workspace(reading=True) as workspace:
         from thetalab.fitted_model import FittedModel
         from thetalab.tracking.runs.history import fetch_outcome, fetch_predictor, trial_run
-        from thetalab.training.result import Result
+        from thetalab.training import Result
 
         predictor = fetch_predictor(workspace, address)
         if finished and predictor.profile and not predictor.explanation:

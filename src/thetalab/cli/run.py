@@ -63,7 +63,7 @@ def _compose_and_run(args: argparse.Namespace, workspace: Workspace) -> None:
         config.check()
     # A search has rows, runs and a report of its own, so it is no trial of a sweep.
     for config in (config for config in configs if config.is_search):
-        from thetalab.training.steps import ingest
+        from thetalab.training import ingest
         from thetalab.workflows.search import search_config
 
         options = FitOptions(jobs=args.jobs, cluster=args.cluster)

@@ -7,7 +7,7 @@ from thetalab.config.composition import Composer
 from thetalab.config.overrides import GROUPS, spell
 from thetalab.config.record import ConfigRecord, Overrides
 from thetalab.config.schema import Config
-from thetalab.models.families import resolve_model
+from thetalab.models import resolve_model
 
 # These may hold names that Hydra's grammar cannot, so they go by flags.
 _FLAGS = {"data.path": "--data", "data.target": "--target", "data.kinds": "--kind"}

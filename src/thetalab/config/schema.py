@@ -16,8 +16,7 @@ from thetalab.config.record import ConfigRecord
 from thetalab.config.sections import SEARCH, SECTIONS, Sections, defaults_of, section_type
 from thetalab.data.target import Target
 from thetalab.evaluation.options import check_metric
-from thetalab.models.families import Family, find_family, resolve_model
-from thetalab.models.fitting import check_pairing
+from thetalab.models import Family, check_pairing, find_family, resolve_model
 
 
 @dataclass(frozen=True)

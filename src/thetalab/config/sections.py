@@ -9,8 +9,7 @@ from thetalab.base.errors import UserError
 from thetalab.data.options import DataOptions, SplitOptions
 from thetalab.evaluation.options import Metric, ThresholdRule
 from thetalab.features.options import FeatureOptions, ScalingOptions
-from thetalab.models.families import spec_type
-from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec, optimizer_keys, penalty_keys
+from thetalab.models import ModelSpec, OptimizerSpec, PenaltySpec, optimizer_keys, penalty_keys, spec_type
 
 BLEND, SEARCH = "blend", "search"
 

@@ -29,8 +29,7 @@ from thetalab.data.reading import declared_kinds, pick_columns, read_cells, read
 from thetalab.data.target import Target
 from thetalab.data.target_values import are_counts
 from thetalab.data.tasks import describe_target, read_for_task
-from thetalab.resampling.parts import TEST, TRAIN, VAL, strata_of
-from thetalab.resampling.splitter import Split, Splitter
+from thetalab.resampling import TEST, TRAIN, VAL, Split, Splitter, strata_of
 
 
 @stored

@@ -11,7 +11,7 @@ from thetalab.base.wording import counted, quoted
 from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.options import SplitOptions, option
 from thetalab.data.target import Target
-from thetalab.resampling.parts import TEST, TRAIN, VAL, cut, lasting_parts, shuffled_line, time_line
+from thetalab.resampling import TEST, TRAIN, VAL, cut, lasting_parts, shuffled_line, time_line
 
 FEWEST_ROWS = 8
 

@@ -13,7 +13,7 @@ from thetalab.diagnostics.diagnosis import Diagnosis, diagnosis_of
 from thetalab.evaluation.costs import Excess, excess, mean_cost, row_costs, stretched
 from thetalab.evaluation.options import Metric, cost_metric, merit, metric_label
 from thetalab.evaluation.predictions import Predictions
-from thetalab.resampling.splitter import sample
+from thetalab.resampling import sample
 
 # A difference counts if it is this many standard errors, or this share of the cost however unsure it is,
 _SURE, _GLARING = 1.5, 0.5

@@ -5,7 +5,7 @@ import numpy as np
 from thetalab.base.arrays import Floats
 from thetalab.base.wording import number
 from thetalab.diagnostics.diagnosis import Diagnosis, diagnosis_of
-from thetalab.models.support.evidence import Evidence
+from thetalab.models import Evidence
 
 # A typical rise above this share of the cost is overshooting. Minibatches jitter even when all is well.
 _FULL_BATCH_RISE = 1e-3

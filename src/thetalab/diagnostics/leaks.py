@@ -13,7 +13,7 @@ from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.columns.kinds import kind_of
 from thetalab.data.columns.values import as_numbers, is_categorical
 from thetalab.diagnostics.exact_formula import exact_formula
-from thetalab.resampling.splitter import Splitter, sample
+from thetalab.resampling import Splitter, sample
 
 # The share of a blind guess's error that a column may leave, and still be said to leak the target.
 _LEAK_OF_CLASS, _LEAK_OF_VALUE = 0.02, 0.005

@@ -13,9 +13,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Ints, Task
 from thetalab.base.codec import stored
-from thetalab.models.families import model_spec
-from thetalab.models.fitting import Model, fit_path
-from thetalab.models.specs import OptimizerSpec, PenaltySpec
+from thetalab.models import Model, OptimizerSpec, PenaltySpec, fit_path, model_spec
 
 _MOST_COLUMNS, _PIECES, _ROUNDS = 80, 8, 8
 

@@ -14,7 +14,7 @@ from thetalab.diagnostics.quick_model import QuickModel
 from thetalab.evaluation.costs import row_costs
 from thetalab.features.matrices import Fold, fit_preprocessor
 from thetalab.features.options import FeatureOptions, ScalingOptions
-from thetalab.resampling.parts import TRAIN
+from thetalab.resampling import TRAIN
 
 _MOST_ROWS = 2000
 

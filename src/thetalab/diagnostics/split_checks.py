@@ -15,8 +15,7 @@ from thetalab.data.parts import draw_parts
 from thetalab.diagnostics.quick_model import main_directions, standard_errors
 from thetalab.diagnostics.reference import quick_predictions
 from thetalab.features.options import FeatureOptions
-from thetalab.resampling.parts import TEST, cut, time_line
-from thetalab.resampling.splitter import Splitter, sample
+from thetalab.resampling import TEST, Splitter, cut, sample, time_line
 
 _MOST_ROWS, _FEWEST_ROWS, _STANDARD_ERRORS, _MATERIAL_SHARE = 4000, 15, 3, 0.2
 

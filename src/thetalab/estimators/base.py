@@ -15,11 +15,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from thetalab.base.arrays import Floats, Task
 from thetalab.base.errors import UserError
-from thetalab.models.families import spec_type
-from thetalab.models.fitting import fit_path
-from thetalab.models.network import ActivationName
-from thetalab.models.specs import OptimizerSpec, PenaltySpec
-from thetalab.models.support.bounded import unbounded
+from thetalab.models import ActivationName, OptimizerSpec, PenaltySpec, fit_path, spec_type, unbounded
 
 ClassWeight: TypeAlias = Literal["balanced"] | dict[Any, float] | None
 

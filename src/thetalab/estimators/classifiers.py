@@ -5,9 +5,7 @@ from typing import Literal
 
 from thetalab.base.arrays import Floats, Ints, Task
 from thetalab.estimators.base import Classifier, ClassWeight, Descending, Layered
-from thetalab.models.network import OutputName
-from thetalab.models.specs import PenaltySpec
-from thetalab.models.support.values import require_one_of, require_positive
+from thetalab.models import OutputName, PenaltySpec, require_one_of, require_positive
 
 
 @dataclass(repr=False, eq=False)

@@ -11,7 +11,7 @@ from thetalab.evaluation.confidence_intervals import MOST_BLOCKS, RESAMPLES
 from thetalab.evaluation.options import Metric, higher_is_better, is_bounded, metric_label
 from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.tallies import reads_decisions
-from thetalab.resampling.blocks import assign_folds
+from thetalab.resampling import assign_folds
 
 _CONFIDENCE = 0.95
 # Each resample all but drops a random half of the rows, which acts like flipping the signs of their

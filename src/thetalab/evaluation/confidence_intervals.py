@@ -15,7 +15,7 @@ from thetalab.base.arrays import Floats, Ints
 from thetalab.evaluation.options import Metric, higher_is_better, merit, metric_label
 from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.tallies import Tally
-from thetalab.resampling.blocks import assign_folds, units_of
+from thetalab.resampling import assign_folds, units_of
 
 RESAMPLES = 2000
 # Independent rows can be pooled at random without changing the variance of their sum, and this many

@@ -8,7 +8,7 @@ import numpy as np
 from thetalab.base.arrays import Floats, Task
 from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.tallies import losses
-from thetalab.resampling.blocks import units_of
+from thetalab.resampling import units_of
 
 
 class Excess(NamedTuple):

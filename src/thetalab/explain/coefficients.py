@@ -12,13 +12,9 @@ from thetalab.data.dataset import Dataset
 from thetalab.data.target import Target
 from thetalab.explain.terms import INTERCEPT, Term, flag_sets, term_notes, terms_of, units
 from thetalab.features.preprocessor import Preprocessor
-from thetalab.models.coefficients import as_linear
-from thetalab.models.linear import LinearModel
-from thetalab.models.standard_errors import coefficient_errors
-from thetalab.models.support.bounded import unbounded
-from thetalab.postprocess.target_scales import LogScale, RankScale
-from thetalab.predictor.member import Member
-from thetalab.predictor.predictor import Predictor
+from thetalab.models import LinearModel, as_linear, coefficient_errors, unbounded
+from thetalab.postprocess import LogScale, RankScale
+from thetalab.predictor import Member, Predictor
 
 # A fit counts as unpenalised if it is within this many standard errors of the unpenalised optimum.
 _NEAR_OPTIMUM = 0.01

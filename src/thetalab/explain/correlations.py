@@ -6,8 +6,7 @@ from thetalab.base.arrays import Floats, Mask
 from thetalab.data.columns.values import ColumnValues, as_numbers, commonest, is_categorical, positions_among
 from thetalab.data.dataset import Dataset
 from thetalab.explain.hybrid_rows import sample_of
-from thetalab.resampling.parts import TRAIN, VAL
-from thetalab.resampling.weighted import draw
+from thetalab.resampling import TRAIN, VAL, draw
 
 # It is the square of a correlation of 0.8.
 _SHARED_VARIANCE = 0.64

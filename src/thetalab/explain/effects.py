@@ -12,10 +12,8 @@ from thetalab.data.columns.values import ColumnValues, as_numbers, cell_text, is
 from thetalab.data.dataset import Dataset
 from thetalab.explain.coefficients import output_name
 from thetalab.explain.hybrid_rows import Mixer, fold_parts, nanoseconds_per_row, sample_of
-from thetalab.predictor.explanation import Effect, Importance
-from thetalab.predictor.predictor import Predictor
-from thetalab.resampling.parts import TRAIN, VAL
-from thetalab.resampling.weighted import draw
+from thetalab.predictor import Effect, Importance, Predictor
+from thetalab.resampling import TRAIN, VAL, draw
 
 _MOST_EFFECTS, _POINTS, _MOST_CURVES = 6, 13, 4
 # At each point, correlated columns take their values from this many of the nearest rows.

@@ -11,8 +11,7 @@ from thetalab.base.wording import number, quoted
 from thetalab.data.target import Target
 from thetalab.evaluation.options import metric_label
 from thetalab.explain.coefficients import FIGURES, coefficient_notes, coefficients, output_name, score_name
-from thetalab.predictor.explanation import Explanation
-from thetalab.predictor.predictor import Predictor
+from thetalab.predictor import Explanation, Predictor
 
 _MOST_LINES, _LONGEST_CELL = 30, 60
 

@@ -11,11 +11,9 @@ import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints, Mask
 from thetalab.base.codec import encode
-from thetalab.models.coefficients import as_linear
-from thetalab.models.support.bounded import BoundedModel
-from thetalab.objectives.matrices import Matrix
-from thetalab.predictor.member import Member
-from thetalab.predictor.predictor import Predictor
+from thetalab.models import BoundedModel, as_linear
+from thetalab.objectives import Matrix
+from thetalab.predictor import Member, Predictor
 
 _CELLS_AT_ONCE = 400_000
 # Rough nanoseconds for one mixed row. Budgets are counted in these, since a clock would make results vary.

@@ -11,9 +11,8 @@ from thetalab.data.dataset import Dataset
 from thetalab.evaluation.tallies import losses
 from thetalab.explain.correlations import correlated_columns, correlated_groups
 from thetalab.explain.hybrid_rows import Mixer, batches, nanoseconds_per_row, sample_of
-from thetalab.predictor.explanation import Importance
-from thetalab.predictor.predictor import Predictor
-from thetalab.resampling.weighted import draw
+from thetalab.predictor import Importance, Predictor
+from thetalab.resampling import draw
 
 Unseen = Sequence[tuple[Predictor, Ints]]
 """Predictors, each with rows that it did not learn from. Together they stand for one model."""

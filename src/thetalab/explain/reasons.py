@@ -18,8 +18,7 @@ from thetalab.data.matching import read_like
 from thetalab.data.options import ReadOptions
 from thetalab.explain.coefficients import is_plain_regression, linear_parts
 from thetalab.explain.hybrid_rows import Mixer, column_scores, fold_parts, nanoseconds_per_row, sample_of
-from thetalab.predictor.predictor import Predictor
-from thetalab.predictor.profile import REFERENCE_ROWS
+from thetalab.predictor import REFERENCE_ROWS, Predictor
 
 _NANOSECONDS_A_ROW, _FEWEST_WALKS, _MOST_WALKS = 6.5e6, 4, 160
 # With this many, every reference row starts a walk and its reverse.

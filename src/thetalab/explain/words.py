@@ -8,10 +8,8 @@ import numpy as np
 import pandas as pd
 
 from thetalab.base.arrays import Floats
-from thetalab.models.coefficients import as_linear
-from thetalab.predictor.explanation import Words
-from thetalab.predictor.member import Member
-from thetalab.predictor.predictor import Predictor
+from thetalab.models import as_linear
+from thetalab.predictor import Member, Predictor, Words
 
 if TYPE_CHECKING:
     from thetalab.features.text.encoder import TextEncoder

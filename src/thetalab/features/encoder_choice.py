@@ -21,7 +21,7 @@ from thetalab.features.options import FeatureOptions
 from thetalab.features.outliers import Clipping
 from thetalab.features.supervision import MOST_ROWS, Supervision, Targets
 from thetalab.features.target_encoding import TargetEncoder
-from thetalab.resampling.splitter import sample
+from thetalab.resampling import sample
 
 _MOST_DENSE_FLAGS = 100
 # Pooling may lose this many categories, or this share of the rows, before effects are learned instead.

@@ -11,7 +11,7 @@ from thetalab.data.dataset import Dataset
 from thetalab.features.options import FeatureOptions, ScalingOptions
 from thetalab.features.outliers import held_out_cells
 from thetalab.features.preprocessor import Preprocessor
-from thetalab.objectives.matrices import Matrix
+from thetalab.objectives import Matrix
 
 
 @stored

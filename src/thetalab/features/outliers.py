@@ -18,7 +18,7 @@ from thetalab.base.codec import stored
 from thetalab.base.wording import counted
 from thetalab.data.columns.values import as_numbers
 from thetalab.features.blocks import Feature
-from thetalab.resampling.splitter import sample
+from thetalab.resampling import sample
 
 _NINES = 10.0 ** np.arange(2, 16) - 1
 _FEWEST_ROWS, _MOST_SORTED = 20, 5000

@@ -29,7 +29,7 @@ from thetalab.features.options import FeatureOptions, Formula, ScalingOptions
 from thetalab.features.outliers import without_typos
 from thetalab.features.scaling import Scaler
 from thetalab.features.supervision import Supervision, Targets
-from thetalab.resampling.splitter import Splitter
+from thetalab.resampling import Splitter
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -8,10 +8,8 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.features.expansion import Piecewise
-from thetalab.models.boosted_trees import BoostedTreesSpec
-from thetalab.models.fitting import fit_path
-from thetalab.models.specs import OptimizerSpec, PenaltySpec
-from thetalab.resampling.splitter import Splitter, sample
+from thetalab.models import BoostedTreesSpec, OptimizerSpec, PenaltySpec, fit_path
+from thetalab.resampling import Splitter, sample
 
 _MOST_OUTPUTS = 32
 _MOST_FEATURES = 500

@@ -19,9 +19,9 @@ from thetalab.models.trees.binning import find_thresholds
 from thetalab.models.trees.boosting import Booster, Tree
 from thetalab.models.trees.growing import TreeGrower
 from thetalab.models.trees.sampling import ColumnSampler
-from thetalab.objectives.loss import find_loss
-from thetalab.optimizers.loop import FitStatus
-from thetalab.resampling.splitter import Splitter
+from thetalab.objectives import find_loss
+from thetalab.optimizers import FitStatus
+from thetalab.resampling import Splitter
 
 _DEEPEST, _FEWEST_COLUMNS = 10, 4
 # λ = 1 weighs as much as this many rows of unit curvature.

@@ -12,9 +12,8 @@ from thetalab.base.errors import UserError, did_you_mean
 from thetalab.models.specs import ModelSpec, PenaltySpec
 from thetalab.models.support.evidence import Evidence, Fit
 from thetalab.models.support.request import FitRequest
-from thetalab.objectives.examples import Examples
-from thetalab.objectives.parts import part_names
-from thetalab.optimizers.optimizer import Structure
+from thetalab.objectives import Examples, part_names
+from thetalab.optimizers import Structure
 
 CLASSIFYING: tuple[Task, ...] = ("binary", "multiclass", "multilabel")
 EVERY_TASK: tuple[Task, ...] = ("regression", *CLASSIFYING)

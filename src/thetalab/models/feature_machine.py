@@ -25,8 +25,7 @@ from thetalab.models.support.evidence import Fit
 from thetalab.models.support.model import Model, Output
 from thetalab.models.support.request import FitRequest
 from thetalab.models.support.values import not_negative, positive, whole
-from thetalab.objectives.examples import Examples, row_blocks
-from thetalab.objectives.loss import find_loss
+from thetalab.objectives import Examples, find_loss, row_blocks
 
 # Added to each squared distance. It rounds off the kernel's peak, where float32 would give noise.
 _ROUNDING = 1e-5

@@ -22,12 +22,9 @@ from thetalab.models.support.model import Model
 from thetalab.models.support.pairing import check_pairing, optimizer_for_settings
 from thetalab.models.support.request import FitRequest
 from thetalab.models.support.weights import checked_weights, loss_weights
-from thetalab.objectives.examples import Examples
-from thetalab.objectives.loss import find_loss
-from thetalab.objectives.losses.poisson import log_counts
-from thetalab.objectives.matrices import Matrix, as_csr, is_sparse
-from thetalab.optimizers.optimizer import find_optimizer
-from thetalab.resampling.splitter import Splitter
+from thetalab.objectives import Examples, Matrix, as_csr, find_loss, is_sparse, log_counts
+from thetalab.optimizers import find_optimizer
+from thetalab.resampling import Splitter
 
 __all__ = ["Evidence", "Fit", "Model", "check_pairing", "fit_path", "shares_work"]
 

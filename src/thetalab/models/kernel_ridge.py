@@ -16,8 +16,8 @@ from thetalab.models.specs import PenaltySpec, WithOptionalIntercept
 from thetalab.models.support.evidence import Fit
 from thetalab.models.support.kernel_model import KernelModel, WithKernelWidth
 from thetalab.models.support.request import FitRequest
-from thetalab.objectives.kernels import KernelLeastSquares, gaussian_kernel
-from thetalab.optimizers.loop import minimise
+from thetalab.objectives import KernelLeastSquares, gaussian_kernel
+from thetalab.optimizers import minimise
 
 
 @dataclass(frozen=True)

@@ -21,16 +21,19 @@ from thetalab.models.support.evidence import Fit
 from thetalab.models.support.model import Model, Output
 from thetalab.models.support.request import FitRequest
 from thetalab.models.support.separation import note_separation
-from thetalab.objectives.coordinates import ZScoredCoordinates
-from thetalab.objectives.examples import Examples
-from thetalab.objectives.gradient_check import check_gradient
-from thetalab.objectives.loss import Loss, find_loss
-from thetalab.objectives.losses.poisson import log_counts
-from thetalab.objectives.matrices import Matrix
-from thetalab.objectives.objective import Objective
-from thetalab.objectives.penalty import Penalty
-from thetalab.optimizers.loop import minimise
-from thetalab.resampling.splitter import sample
+from thetalab.objectives import (
+    Examples,
+    Loss,
+    Matrix,
+    Objective,
+    Penalty,
+    ZScoredCoordinates,
+    check_gradient,
+    find_loss,
+    log_counts,
+)
+from thetalab.optimizers import minimise
+from thetalab.resampling import sample
 
 # The hypothesis
 

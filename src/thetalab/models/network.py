@@ -24,15 +24,18 @@ from thetalab.models.support.model import Model, Output
 from thetalab.models.support.request import FitRequest
 from thetalab.models.support.target_scaling import ScaledTargets
 from thetalab.models.support.values import layer_sizes, one_of, whole
-from thetalab.objectives.examples import Examples, row_blocks
-from thetalab.objectives.gradient_check import check_gradient
-from thetalab.objectives.loss import Loss, find_loss
-from thetalab.objectives.losses.logistic import sigmoid
-from thetalab.objectives.losses.poisson import log_counts
-from thetalab.objectives.objective import Objective
-from thetalab.objectives.penalty import Penalty
-from thetalab.optimizers.distance import gradient_norm
-from thetalab.optimizers.loop import Solution, minimise
+from thetalab.objectives import (
+    Examples,
+    Loss,
+    Objective,
+    Penalty,
+    check_gradient,
+    find_loss,
+    log_counts,
+    row_blocks,
+    sigmoid,
+)
+from thetalab.optimizers import Solution, gradient_norm, minimise
 
 ActivationName = Literal["sigmoid", "tanh", "relu"]
 OutputName = Literal["softmax", "independent"]

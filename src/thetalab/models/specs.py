@@ -5,8 +5,8 @@ from inspect import signature
 from typing import Any, Literal
 
 from thetalab.models.support.values import check_keys, not_negative, require_one_of, require_positive, whole
-from thetalab.objectives.penalty import Penalty, find_penalty
-from thetalab.optimizers.optimizer import find_optimizer
+from thetalab.objectives import Penalty, find_penalty
+from thetalab.optimizers import find_optimizer
 
 
 @dataclass(frozen=True)

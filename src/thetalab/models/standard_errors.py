@@ -9,7 +9,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.models.linear import LinearModel
-from thetalab.objectives.loss import find_loss
+from thetalab.objectives import find_loss
 
 # A direction in which the z-scored features vary by less than this share is one of collinearity.
 _FLAT = 1e-7

@@ -26,14 +26,20 @@ from thetalab.models.support.evidence import Fit
 from thetalab.models.support.kernel_model import KernelModel, WithKernelWidth
 from thetalab.models.support.model import Model, Output
 from thetalab.models.support.request import FitRequest
-from thetalab.objectives.examples import Examples
-from thetalab.objectives.hinge import HingeObjective, Machine, hinge_losses
-from thetalab.objectives.kernels import GaussianKernel, Kernel, LinearKernel
-from thetalab.objectives.loss import Loss, find_loss
-from thetalab.objectives.matrices import Matrix
-from thetalab.optimizers.loop import Solution, Watch, minimise
-from thetalab.optimizers.optimizer import Settings
-from thetalab.resampling.splitter import Split
+from thetalab.objectives import (
+    Examples,
+    GaussianKernel,
+    HingeObjective,
+    Kernel,
+    LinearKernel,
+    Loss,
+    Machine,
+    Matrix,
+    find_loss,
+    hinge_losses,
+)
+from thetalab.optimizers import Settings, Solution, Watch, minimise
+from thetalab.resampling import Split
 
 # Calibration needs only rough margins: a duality gap of this share will do. But with a rare class they
 # all lie near −1, and an offset fitted to rough ones would not suit the final machine.

@@ -20,9 +20,8 @@ from thetalab.data.options import ReadOptions
 from thetalab.monitor.new_rows import NewRows, NewTable
 from thetalab.monitor.score_check import ScoreCheck, score_check
 from thetalab.monitor.shifts import Shift, normal_tails, rank_shift, shape_shift, share_shift
-from thetalab.predictor.predictor import Predictor
-from thetalab.predictor.profile import ColumnProfile, Profile
-from thetalab.resampling.weighted import draw
+from thetalab.predictor import ColumnProfile, Predictor, Profile
+from thetalab.resampling import draw
 
 # The chance of any false alarm on a table, which all columns share. The predictions have a quarter as much.
 _FALSE_ALARMS = 0.02

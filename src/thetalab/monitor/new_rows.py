@@ -23,8 +23,8 @@ from thetalab.data.target import Target
 from thetalab.evaluation.options import Metric
 from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.scorecard import Scorecard
-from thetalab.predictor.predictor import Predictor
-from thetalab.resampling.splitter import Splitter
+from thetalab.predictor import Predictor
+from thetalab.resampling import Splitter
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from thetalab.objectives.examples import Examples
 from thetalab.objectives.matrices import dense
 from thetalab.objectives.objective import Objective
 from thetalab.objectives.penalty import Penalty
-from thetalab.resampling.splitter import sample
+from thetalab.resampling import sample
 
 TOLERANCE = 1e-6
 _ROWS, _PARAMETERS = 32, 100

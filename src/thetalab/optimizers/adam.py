@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from thetalab.base.arrays import Floats
-from thetalab.objectives.objective import Objective
+from thetalab.objectives import Objective
 from thetalab.optimizers.mini_batches import epochs, flush_tiny
 from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings
 

@@ -13,9 +13,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from thetalab.base.arrays import Floats
-from thetalab.objectives.hinge import HingeObjective, Machine
-from thetalab.objectives.kernels import LinearKernel
-from thetalab.objectives.matrices import Matrix, squared
+from thetalab.objectives import HingeObjective, LinearKernel, Machine, Matrix, squared
 from thetalab.optimizers.conjugate_gradient import ImplicitHessian
 from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings
 

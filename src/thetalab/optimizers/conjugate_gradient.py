@@ -5,7 +5,7 @@ from itertools import count
 import numpy as np
 
 from thetalab.base.arrays import Floats
-from thetalab.objectives.matrices import Matrix
+from thetalab.objectives import Matrix
 
 # Far from the optimum an exact direction is wasted. The search ends when its latest gain, times the
 # number of steps, is below this share of the whole gain.

@@ -5,10 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from thetalab.base.arrays import Floats
-from thetalab.objectives.coordinates import ZScoredCoordinates
-from thetalab.objectives.examples import Examples, row_blocks
-from thetalab.objectives.objective import Objective
-from thetalab.resampling.splitter import sample
+from thetalab.objectives import Examples, Objective, ZScoredCoordinates, row_blocks
+from thetalab.resampling import sample
 
 # Beyond this many entries, Hessian blocks cost more than the iterations that they save.
 _LARGEST_PRECONDITIONER = 4_000_000

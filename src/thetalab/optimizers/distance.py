@@ -3,7 +3,7 @@
 import numpy as np
 
 from thetalab.base.arrays import Floats
-from thetalab.objectives.objective import Objective
+from thetalab.objectives import Objective
 
 
 def proximal_step(

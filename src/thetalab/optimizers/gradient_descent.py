@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from thetalab.base.arrays import Floats
-from thetalab.objectives.objective import Objective
+from thetalab.objectives import Objective
 from thetalab.optimizers.ladder import RUNG, climb_ladder
 from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings
 

@@ -17,9 +17,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats
 from thetalab.base.memory import require_memory
-from thetalab.objectives.examples import row_blocks
-from thetalab.objectives.hinge import HingeObjective, Machine
-from thetalab.objectives.kernels import LinearKernel
+from thetalab.objectives import HingeObjective, LinearKernel, Machine, row_blocks
 from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings
 
 

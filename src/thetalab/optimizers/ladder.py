@@ -4,8 +4,7 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from thetalab.base.arrays import Floats
-from thetalab.objectives.examples import Examples
-from thetalab.objectives.objective import Objective
+from thetalab.objectives import Examples, Objective
 
 Update = Callable[[Floats, Floats, float], None]
 """(θ, gradient, α) → moves θ in place. It may overwrite the gradient."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 
 from thetalab.base.arrays import Floats
-from thetalab.objectives.objective import Objective
+from thetalab.objectives import Objective
 from thetalab.optimizers.curvature import preconditioner
 from thetalab.optimizers.distance import gradient_norm
 from thetalab.optimizers.line_search import backtrack, position_at

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from thetalab.base.arrays import Floats
-from thetalab.objectives.objective import Objective
+from thetalab.objectives import Objective
 
 _FAIR_SHARE, _MOST_TRIES = 1e-4, 30
 

@@ -8,7 +8,7 @@ from typing import Generic, Literal
 
 import numpy as np
 
-from thetalab.objectives.objective import Objective
+from thetalab.objectives import Objective
 from thetalab.optimizers.distance import gradient_norm
 from thetalab.optimizers.optimizer import Iterate, Optimizer, Point, Settings
 

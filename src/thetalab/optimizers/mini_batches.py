@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from thetalab.base.arrays import Floats
-from thetalab.objectives.objective import Objective
+from thetalab.objectives import Objective
 from thetalab.optimizers.ladder import Update, climb_ladder
 from thetalab.optimizers.optimizer import Iterate, Settings
-from thetalab.resampling.splitter import sample
+from thetalab.resampling import sample
 
 # The cost is on a plateau once it has set no record in this many epochs, and this many updates.
 _PLATEAU_EPOCHS, _PLATEAU_UPDATES = 5, 50

@@ -11,12 +11,12 @@ import numpy as np
 
 from thetalab.base.arrays import Floats
 from thetalab.base.memory import require_memory
-from thetalab.objectives.objective import Objective
+from thetalab.objectives import Objective
 from thetalab.optimizers.curvature import Curvature, exceeds
 from thetalab.optimizers.distance import gradient_norm, least_cost
 from thetalab.optimizers.line_search import backtrack, position_at
 from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings
-from thetalab.resampling.splitter import sample
+from thetalab.resampling import sample
 
 _ROWS_PER_FEATURE, _FEWEST_ROWS = 200, 4000
 # A step that gains less than this share of J changes H by less than the sample's own error.

@@ -6,7 +6,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats
 from thetalab.base.memory import require_memory
-from thetalab.objectives.objective import Objective
+from thetalab.objectives import Objective
 from thetalab.optimizers.conjugate_gradient import ImplicitHessian, SoftmaxHessian
 from thetalab.optimizers.distance import gradient_norm, least_cost
 from thetalab.optimizers.line_search import backtrack, position_at

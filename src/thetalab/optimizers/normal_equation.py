@@ -12,9 +12,7 @@ import numpy as np
 from thetalab.base.arrays import Floats
 from thetalab.base.errors import UserError
 from thetalab.base.memory import require_memory
-from thetalab.objectives.examples import Examples
-from thetalab.objectives.kernels import KernelLeastSquares
-from thetalab.objectives.objective import Objective
+from thetalab.objectives import Examples, KernelLeastSquares, Objective
 from thetalab.optimizers.curvature import exceeds
 from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings
 

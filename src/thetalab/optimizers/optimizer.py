@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
-from thetalab.objectives.parts import find_part, part_names
+from thetalab.objectives import find_part, part_names
 
 Point = TypeVar("Point")
 

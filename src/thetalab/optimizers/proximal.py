@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator
 
 from thetalab.base.arrays import Floats
-from thetalab.objectives.objective import Objective
+from thetalab.objectives import Objective
 from thetalab.optimizers.distance import gradient_norm, proximal_step
 from thetalab.optimizers.line_search import Position, position_at
 from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings

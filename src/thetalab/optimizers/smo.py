@@ -13,7 +13,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
-from thetalab.objectives.hinge import HingeObjective, Machine
+from thetalab.objectives import HingeObjective, Machine
 from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings
 
 _WORKING_SET = 512

@@ -7,9 +7,8 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Task
 from thetalab.base.codec import stored
-from thetalab.models.support.calibration import Calibrator, calibrate_by_label
-from thetalab.models.support.model import Output
-from thetalab.objectives.loss import find_loss
+from thetalab.models import Calibrator, Output, calibrate_by_label
+from thetalab.objectives import find_loss
 
 # The slope and offsets are expected about this near to changing nothing.
 _PRIOR_DEVIATION = 0.25

@@ -15,7 +15,7 @@ from thetalab.base.codec import stored
 from thetalab.base.wording import counted
 from thetalab.data.columns.values import as_numbers, cell_text
 from thetalab.data.dataset import Dataset
-from thetalab.resampling.parts import cut, time_line
+from thetalab.resampling import cut, time_line
 
 _BANDS = 5
 # Set so that 90% ranges hold three quarters of the future of about nine random walks in ten.

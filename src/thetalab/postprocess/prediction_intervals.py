@@ -24,7 +24,7 @@ from thetalab.data.target_values import are_counts
 from thetalab.evaluation.predictions import Predictions
 from thetalab.postprocess.error_size import ErrorSize
 from thetalab.postprocess.horizon import DriftByHorizon, Horizon, noise_in
-from thetalab.resampling.splitter import Splitter, sample
+from thetalab.resampling import Splitter, sample
 
 Predict = Callable[[pd.DataFrame], Floats]
 

@@ -12,7 +12,7 @@ import numpy as np
 from thetalab.base.arrays import Floats
 from thetalab.base.codec import stored
 from thetalab.base.errors import UserError
-from thetalab.objectives.losses.softmax import softmax
+from thetalab.objectives import softmax
 
 
 @stored

@@ -9,7 +9,7 @@ from thetalab.evaluation.decisions import DEFAULT_THRESHOLD, decide
 from thetalab.evaluation.options import ThresholdRule
 from thetalab.evaluation.ranking import levels
 from thetalab.evaluation.tallies import f1, precision, recall
-from thetalab.resampling.blocks import held_out_blocks
+from thetalab.resampling import held_out_blocks
 
 # How far decisions may lean to rare classes: 0 is not at all, and 1 treats all as equally common.
 _LEANINGS = np.linspace(0, 1, 9)

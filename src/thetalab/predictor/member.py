@@ -8,8 +8,8 @@ import pandas as pd
 from thetalab.base.arrays import Floats
 from thetalab.base.codec import stored
 from thetalab.features.preprocessor import Preprocessor
-from thetalab.models.fitting import Model
-from thetalab.postprocess.target_scales import TargetScale
+from thetalab.models import Model
+from thetalab.postprocess import TargetScale
 
 _CELLS_PER_BLOCK, _FEWEST_ROWS_PER_BLOCK = 4_000_000, 1000
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from thetalab.base.archive import load_archive, save_archive
 from thetalab.base.codec import decode, encode
 from thetalab.base.errors import UserError
-from thetalab.models.families import family_names
+from thetalab.models import family_names
 from thetalab.predictor.predictor import Predictor
 
 MODEL_FILE = "model.npz"

@@ -17,9 +17,7 @@ from thetalab.data.identity.trained_rows import TrainedRows
 from thetalab.data.target import Target
 from thetalab.evaluation.decisions import decide
 from thetalab.features.shared_frame import shared
-from thetalab.postprocess.bounds import Bounds
-from thetalab.postprocess.calibration import Calibration
-from thetalab.postprocess.prediction_intervals import PredictionIntervals
+from thetalab.postprocess import Bounds, Calibration, PredictionIntervals
 from thetalab.predictor.explanation import Explanation
 from thetalab.predictor.member import Member
 from thetalab.predictor.profile import Profile

@@ -17,8 +17,7 @@ from thetalab.data.columns.values import (
     is_categorical,
     positions_among,
 )
-from thetalab.resampling.splitter import Splitter, sample
-from thetalab.resampling.weighted import draw
+from thetalab.resampling import Splitter, draw, sample
 
 ProfileKind = Literal["number", "date", "time", "counter", "category", "text"]
 """A counter is a number that tells the time, such as the week by which the table was split."""

@@ -7,8 +7,7 @@ import numpy as np
 
 from thetalab.base.files import write_text
 from thetalab.data.columns.values import cell_text
-from thetalab.monitor.drift import ColumnDrift, Drift
-from thetalab.monitor.findings import drift_headline, drift_sentences, drift_table
+from thetalab.monitor import ColumnDrift, Drift, drift_headline, drift_sentences, drift_table
 from thetalab.report.content.parts import TextTable
 from thetalab.report.page import template
 from thetalab.report.plots.canvas import images

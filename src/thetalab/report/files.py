@@ -8,7 +8,7 @@ from thetalab.base.project import Project
 from thetalab.report.content.parts import Report
 from thetalab.report.plots.charts import Chart
 from thetalab.report.plots.training import validation_curve
-from thetalab.selection.naming import slug
+from thetalab.selection import slug
 
 REPORT_FILE = "report.html"
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from thetalab.base.arrays import Ints
 from thetalab.evaluation.options import metric_label
-from thetalab.predictor.explanation import Importance, Words
+from thetalab.predictor import Importance, Words
 from thetalab.report.content.parts import Report, TextTable
 from thetalab.report.content.scores import score_table
 from thetalab.report.plots.charts import Bar

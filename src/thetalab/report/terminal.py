@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from thetalab.data.target import Target
     from thetalab.evaluation.scorecard import Scorecard
     from thetalab.report.content.parts import Report
-    from thetalab.selection.leaderboard import Leaderboard
-    from thetalab.training.result import Trial
+    from thetalab.selection import Leaderboard
+    from thetalab.training import Trial
 
 _STANDINGS_AFTER_FIT, _DRIVERS, _EFFECTS = 8, 5, 2
 _WIDE = 110
@@ -103,7 +103,7 @@ def print_trial(trial: Trial) -> None:
     """What is known as soon as a single run is trained."""
     from thetalab.explain.coefficients import short_theta
     from thetalab.report.content.procedure import threshold_rule, training_sentences
-    from thetalab.training.result import Result
+    from thetalab.training import Result
 
     result, predictor = trial.outcome, trial.predictor
     if not (isinstance(result, Result) and predictor):
@@ -126,7 +126,7 @@ def print_trial(trial: Trial) -> None:
 
 def print_published(trial: Trial, report: Report, path: Path, run_id: str | None) -> None:
     """The rest, once it is judged and logged."""
-    from thetalab.training.result import Failure
+    from thetalab.training import Failure
 
     outcome = trial.outcome
     if isinstance(outcome, Failure):

@@ -7,10 +7,8 @@ from dataclasses import dataclass, replace
 from thetalab.base.errors import UserError
 from thetalab.base.hashing import digest
 from thetalab.config.schema import Config
-from thetalab.models.fitting import shares_work
-from thetalab.training.result import Failure, Trial
-from thetalab.training.steps import run_trials
-from thetalab.training.workbench import Workbench, features_key
+from thetalab.models import shares_work
+from thetalab.training import Failure, Trial, Workbench, features_key, run_trials
 
 _LONGEST_PATH = 10
 # However few the trials, there is work for this many processes. It must not depend on how many there are,

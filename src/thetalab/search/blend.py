@@ -9,10 +9,7 @@ from thetalab.config.sections import BLEND
 from thetalab.search.batches import Batch, failure_message
 from thetalab.search.plan import Plan
 from thetalab.search.runner import Runner
-from thetalab.training.cross_fit import CrossFit
-from thetalab.training.result import Failure, Result, Trial
-from thetalab.training.validation import evaluate
-from thetalab.training.workbench import dataset_key, workbench_for
+from thetalab.training import CrossFit, Failure, Result, Trial, dataset_key, evaluate, workbench_for
 
 
 def add_blend(plan: Plan, finalists: Sequence[Overrides], runner: Runner) -> Config:

@@ -15,9 +15,8 @@ from thetalab.search.blend import add_blend
 from thetalab.search.plan import Plan
 from thetalab.search.rounds import search
 from thetalab.search.runner import Runner
-from thetalab.selection.leaderboard import Leaderboard, Standing, rank
-from thetalab.selection.naming import run_name
-from thetalab.training.result import Outcome, Result
+from thetalab.selection import Leaderboard, Standing, rank, run_name
+from thetalab.training import Outcome, Result
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 from thetalab.base.errors import UserError
 from thetalab.base.processes import follow_parent
 from thetalab.data.dataset import Dataset
-from thetalab.training.workbench import Workbench, workbench_for
+from thetalab.training import Workbench, workbench_for
 
 # Each process holds matrices of its own, so a larger table gets one, with every core for its BLAS.
 _MOST_CELLS_FOR_PROCESSES = 20_000_000

@@ -18,9 +18,8 @@ from thetalab.config.sections import BLEND, SEARCH, SearchSpec
 from thetalab.data.dataset import Dataset
 from thetalab.evaluation.options import Metric, cost_metric, default_metric
 from thetalab.features.matrices import fit_preprocessor
-from thetalab.models.families import find_family, resolve_model
-from thetalab.resampling.parts import TRAIN, VAL
-from thetalab.resampling.splitter import sample
+from thetalab.models import find_family, resolve_model
+from thetalab.resampling import TRAIN, VAL, sample
 
 
 @dataclass(frozen=True)

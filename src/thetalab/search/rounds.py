@@ -7,7 +7,7 @@ from thetalab.config.overrides import grid
 from thetalab.config.record import Overrides
 from thetalab.config.schema import Config
 from thetalab.config.search_space import Candidate, Extension
-from thetalab.training.result import Outcome, Result
+from thetalab.training import Outcome, Result
 
 Configure = Callable[[Overrides], Config]
 RunTrials = Callable[[Sequence[Config]], dict[str, Outcome]]

@@ -8,9 +8,7 @@ from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.search.batches import Batch, Deadline
 from thetalab.search.engines import Engine
-from thetalab.training.cache import Cache
-from thetalab.training.result import Failure, Outcome, Result, Trial
-from thetalab.training.workbench import dataset_key
+from thetalab.training import Cache, Failure, Outcome, Result, Trial, dataset_key
 
 Listener = Callable[[Outcome, bool], None]
 """It is told of an outcome, and whether that adds to one that it may know."""

@@ -12,14 +12,22 @@ from thetalab.search.batches import Deadline, OutOfTimeError, failure_message
 from thetalab.search.choice import choose
 from thetalab.search.plan import Plan
 from thetalab.search.runner import Runner
-from thetalab.selection.leaderboard import Leaderboard, rank
-from thetalab.training.cross_fit import CrossFit, FoldJob
-from thetalab.training.curves import with_curves
-from thetalab.training.final_model import FinalModel, final_model
-from thetalab.training.result import OUT_OF_TIME, Result, SearchOutcome, Trial
-from thetalab.training.schemes import final_scheme
-from thetalab.training.scoring import score_test_rows
-from thetalab.training.workbench import Workbench, dataset_key
+from thetalab.selection import Leaderboard, rank
+from thetalab.training import (
+    OUT_OF_TIME,
+    CrossFit,
+    FinalModel,
+    FoldJob,
+    Result,
+    SearchOutcome,
+    Trial,
+    Workbench,
+    dataset_key,
+    final_scheme,
+    score_test_rows,
+    with_curves,
+)
+from thetalab.training.final_model import final_model
 
 
 @dataclass(frozen=True)

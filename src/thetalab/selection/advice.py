@@ -10,12 +10,10 @@ from thetalab.config.composition import Composer
 from thetalab.config.record import Overrides
 from thetalab.config.schema import Config
 from thetalab.config.sections import BLEND
-from thetalab.diagnostics.diagnosis import Diagnosis
-from thetalab.models.families import Family, family_names, find_family
-from thetalab.models.specs import PenaltySpec
-from thetalab.models.support.kernel_model import WithKernelWidth
+from thetalab.diagnostics import Diagnosis
+from thetalab.models import Family, PenaltySpec, WithKernelWidth, family_names, find_family
 from thetalab.selection.tried import has_lost
-from thetalab.training.result import Outcome, Result
+from thetalab.training import Outcome, Result
 
 Advice = tuple[str, Overrides]
 

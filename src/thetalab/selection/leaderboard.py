@@ -8,11 +8,11 @@ from typing import Literal
 from thetalab.base.arrays import State
 from thetalab.config.overrides import spell
 from thetalab.config.record import Overrides
-from thetalab.diagnostics.diagnosis import Diagnosis
+from thetalab.diagnostics import Diagnosis
 from thetalab.evaluation.comparison import compare, recommend
 from thetalab.evaluation.options import Metric, check_metric
 from thetalab.selection.review import review_all
-from thetalab.training.result import Result
+from thetalab.training import Result
 
 # The rows are the same however the file was named, and the curve is drawn after the fit.
 NO_DIFFERENCE = {"data.path", "evaluation.curve_points", "model.members"}

@@ -10,7 +10,7 @@ from thetalab.config.commands import overrides_of
 from thetalab.config.composition import Composer
 from thetalab.config.overrides import section_of, spell
 from thetalab.config.record import Overrides
-from thetalab.training.result import Outcome, Result
+from thetalab.training import Outcome, Result
 
 _LONGEST = 120
 _NOT_IN_A_NAME = ("model", "model.members", "training.bagging")

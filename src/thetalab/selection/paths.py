@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from thetalab.base.hashing import digest
 from thetalab.config.record import ConfigRecord
-from thetalab.diagnostics.diagnosis import Diagnosis, Verdict, diagnosis_of
-from thetalab.training.result import Result
+from thetalab.diagnostics import Diagnosis, Verdict, diagnosis_of
+from thetalab.training import Result
 
 _ORDERED = ("high_variance", "fine", "high_bias")
 _STRENGTH = ("regularization.strength", "regularization.C")

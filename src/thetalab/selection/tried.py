@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from thetalab.config.commands import params_of
 from thetalab.config.record import ConfigRecord
-from thetalab.diagnostics.diagnosis import TriedRun
+from thetalab.diagnostics import TriedRun
 from thetalab.evaluation.options import cost_metric, merit
-from thetalab.models.families import resolve_model
-from thetalab.training.result import Result
+from thetalab.models import resolve_model
+from thetalab.training import Result
 
 _OF_THE_FIT = ("features.", "scaling.", "model.", "optimizer.", "regularization.")
 _MODEL, _FEATURES = "model.name", "features.name"

@@ -14,7 +14,7 @@ from thetalab.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
     from thetalab.config.composition import Composer
-    from thetalab.training.cache import DiskCache
+    from thetalab.training import DiskCache
 
 
 class Latest(NamedTuple):
@@ -49,7 +49,7 @@ class Workspace:
 
     @cached_property
     def cache(self) -> "DiskCache":
-        from thetalab.training.cache import DiskCache
+        from thetalab.training import DiskCache
 
         return DiskCache(self.project, self._restore)
 

@@ -14,7 +14,7 @@ from thetalab.base.errors import UserError
 from thetalab.base.hashing import file_digest
 from thetalab.base.project import Project
 from thetalab.data.dataset import Dataset
-from thetalab.predictor.model_file import MODEL_FILE, load_predictor, save_predictor
+from thetalab.predictor import MODEL_FILE, load_predictor, save_predictor
 from thetalab.training.result import Failure, Trial
 from thetalab.training.result_file import RESULT_FILE, load_outcome, save_outcome
 

@@ -14,11 +14,10 @@ from thetalab.base.threads import threads_for
 from thetalab.config.schema import Config
 from thetalab.evaluation.predictions import task_cost
 from thetalab.features.matrices import Fold, Part
-from thetalab.models.families import resolve_model
-from thetalab.models.fitting import Evidence, fit_path
-from thetalab.postprocess.target_scales import LogScale, RankScale, TargetScale
-from thetalab.predictor.member import Member
-from thetalab.resampling.splitter import Split, sample
+from thetalab.models import Evidence, fit_path, resolve_model
+from thetalab.postprocess import LogScale, RankScale, TargetScale
+from thetalab.predictor import Member
+from thetalab.resampling import Split, sample
 from thetalab.training.schemes import Scheme
 from thetalab.training.workbench import Workbench
 

@@ -8,10 +8,9 @@ import numpy as np
 
 from thetalab.base.errors import UserError
 from thetalab.config.schema import Config
-from thetalab.diagnostics.diagnosis import LearningCurve
+from thetalab.diagnostics import LearningCurve
 from thetalab.evaluation.options import cost_metric
-from thetalab.resampling.parts import TRAIN, VAL
-from thetalab.resampling.splitter import Split
+from thetalab.resampling import TRAIN, VAL, Split
 from thetalab.training.cross_fit import CrossFit, OnStep, cross_fit
 from thetalab.training.postprocess import postprocess
 from thetalab.training.result import Result, Trial

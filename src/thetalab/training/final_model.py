@@ -13,8 +13,8 @@ from thetalab.data.identity.trained_rows import TrainedRows
 from thetalab.evaluation.confidence_intervals import paired_difference
 from thetalab.evaluation.options import cost_metric, metric_label
 from thetalab.evaluation.predictions import Predictions
-from thetalab.predictor.predictor import Predictor
-from thetalab.resampling.splitter import sample
+from thetalab.predictor import Predictor
+from thetalab.resampling import sample
 from thetalab.training.cross_fit import OnStep, RunJobs, cross_fit
 from thetalab.training.finalize import finish, unseen_rows
 from thetalab.training.postprocess import postprocess

@@ -16,11 +16,9 @@ from thetalab.explain.coefficients import standard_errors
 from thetalab.explain.effects import measure_effects
 from thetalab.explain.importance import Unseen, measure_importance
 from thetalab.explain.words import pushing_words, text_columns
-from thetalab.postprocess.prediction_intervals import PredictionIntervals
-from thetalab.predictor.explanation import Explanation
-from thetalab.predictor.predictor import Predictor
-from thetalab.predictor.profile import ColumnProfile, Profile, ProfileKind
-from thetalab.resampling.parts import TEST, TRAIN, VAL
+from thetalab.postprocess import PredictionIntervals
+from thetalab.predictor import ColumnProfile, Explanation, Predictor, Profile, ProfileKind
+from thetalab.resampling import TEST, TRAIN, VAL
 from thetalab.training.result import Result
 
 Once = Callable[[Hashable, Callable[[], ColumnProfile]], ColumnProfile]

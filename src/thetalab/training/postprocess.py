@@ -10,15 +10,10 @@ from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.evaluation.decisions import decide
 from thetalab.evaluation.predictions import Predictions
+from thetalab.postprocess import Bounds, Calibration, TargetScale, cross_fitted_decisions, tune
 from thetalab.postprocess.blend_weights import blend_weights
-from thetalab.postprocess.bounds import Bounds
-from thetalab.postprocess.calibration import Calibration
-from thetalab.postprocess.target_scales import TargetScale
-from thetalab.postprocess.thresholds import cross_fitted_decisions, tune
-from thetalab.predictor.member import Member
-from thetalab.predictor.predictor import Predictor
-from thetalab.resampling.blocks import held_out_blocks
-from thetalab.resampling.splitter import sample
+from thetalab.predictor import Member, Predictor
+from thetalab.resampling import held_out_blocks, sample
 from thetalab.training.cross_fit import CrossFit
 from thetalab.training.schemes import Scheme
 

@@ -9,8 +9,8 @@ import numpy as np
 from thetalab.base.arrays import Floats
 from thetalab.data.dataset import Dataset
 from thetalab.evaluation.predictions import Predictions, task_cost
-from thetalab.predictor.predictor import Predictor
-from thetalab.resampling.splitter import sample
+from thetalab.predictor import Predictor
+from thetalab.resampling import sample
 
 _RARE = 0.03
 _FLAGGED_ROWS_NEEDED, _MOST_ROWS = 50, 30_000

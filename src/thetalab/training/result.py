@@ -7,13 +7,12 @@ from thetalab.base.arrays import Floats, State
 from thetalab.base.codec import stored
 from thetalab.config.record import ConfigRecord, Overrides
 from thetalab.data.target import Target
-from thetalab.diagnostics.diagnosis import LearningCurve
-from thetalab.diagnostics.reference import QuickFit
+from thetalab.diagnostics import LearningCurve, QuickFit
 from thetalab.evaluation.options import Metric, cost_metric
 from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.scorecard import Scorecard
-from thetalab.models.fitting import Evidence
-from thetalab.predictor.predictor import Predictor
+from thetalab.models import Evidence
+from thetalab.predictor import Predictor
 from thetalab.training.cross_fit import CrossFit
 
 OUT_OF_TIME = "The budget ran out before the refit on all rows."

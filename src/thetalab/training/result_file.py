@@ -11,13 +11,11 @@ from thetalab.base.errors import UserError
 from thetalab.config.record import ConfigRecord
 from thetalab.config.sections import section_type
 from thetalab.data.target import Target
-from thetalab.diagnostics.diagnosis import LearningCurve
-from thetalab.diagnostics.reference import QuickFit
+from thetalab.diagnostics import LearningCurve, QuickFit
 from thetalab.evaluation.options import default_metric
 from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.scorecard import Scorecard
-from thetalab.models.families import find_family, resolve_model
-from thetalab.models.fitting import Evidence
+from thetalab.models import Evidence, find_family, resolve_model
 from thetalab.training.result import BeforeCosts, BlendMember, Failure, Outcome, Result
 
 RESULT_FILE = "result.npz"

@@ -10,8 +10,7 @@ from thetalab.base.arrays import Floats, Ints
 from thetalab.base.errors import UserError
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
-from thetalab.resampling.parts import TEST, TRAIN, VAL
-from thetalab.resampling.splitter import Split
+from thetalab.resampling import TEST, TRAIN, VAL, Split
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,9 +13,8 @@ from thetalab.evaluation.decisions import decide
 from thetalab.evaluation.options import Metric, merit
 from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.scorecard import Scorecard
-from thetalab.predictor.predictor import Predictor
-from thetalab.resampling.parts import TEST, TRAIN
-from thetalab.resampling.splitter import Split
+from thetalab.predictor import Predictor
+from thetalab.resampling import TEST, TRAIN, Split
 
 
 def predict_rows(predictor: Predictor, dataset: Dataset, rows: Ints) -> Predictions:

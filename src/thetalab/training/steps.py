@@ -9,7 +9,7 @@ from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset, load_dataset
 from thetalab.features.matrices import Fold, fit_preprocessor
 from thetalab.features.preprocessor import Preprocessor
-from thetalab.resampling.parts import TRAIN, VAL
+from thetalab.resampling import TRAIN, VAL
 from thetalab.training.cross_fit import CrossFit, OnStep, cross_fit
 from thetalab.training.curves import with_curves
 from thetalab.training.finalize import finish, unseen_rows

@@ -9,7 +9,7 @@ from thetalab.base.hashing import digest
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.features.matrices import Fold, fit_preprocessor
-from thetalab.resampling.splitter import Split
+from thetalab.resampling import Split
 from thetalab.training.schemes import Scheme, trial_scheme
 
 T = TypeVar("T")

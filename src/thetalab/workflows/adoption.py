@@ -14,11 +14,9 @@ from thetalab.config.commands import overrides_of
 from thetalab.config.overrides import write_params
 from thetalab.config.record import ConfigRecord
 from thetalab.config.sections import SEARCH
-from thetalab.predictor.model_file import MODEL_FILE, load_predictor
+from thetalab.predictor import MODEL_FILE, load_predictor
 from thetalab.tracking.workspace import Workspace
-from thetalab.training.plot_data import write_plot_data
-from thetalab.training.result import Result, Trial
-from thetalab.training.result_file import save_outcome
+from thetalab.training import Result, Trial, save_outcome, write_plot_data
 from thetalab.workflows.dvc import dvc
 
 

@@ -8,13 +8,13 @@ import numpy as np
 from thetalab.base.errors import UserError
 from thetalab.base.hashing import digest
 from thetalab.base.wording import listed
-from thetalab.predictor.predictor import Predictor
-from thetalab.selection.naming import slug
+from thetalab.predictor import Predictor
+from thetalab.selection import slug
 from thetalab.tracking import tags
 from thetalab.tracking.records import RegisteredVersion
 from thetalab.tracking.runs.history import fetch_model, fetch_outcome, trial_run
 from thetalab.tracking.workspace import Workspace
-from thetalab.training.result import Result
+from thetalab.training import Result
 from thetalab.workflows.contest import Contestant
 
 ALIAS = "champion"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from thetalab.base.errors import UserError
 from thetalab.evaluation.options import Metric, cost_metric
-from thetalab.selection.leaderboard import Leaderboard, rank
+from thetalab.selection import Leaderboard, rank
 from thetalab.tracking.runs.history import (
     comparable_runs,
     fetch_predictor,
@@ -14,9 +14,7 @@ from thetalab.tracking.runs.history import (
     standing_choice,
 )
 from thetalab.tracking.workspace import Workspace
-from thetalab.training.result import Result
-from thetalab.training.schemes import trial_scheme
-from thetalab.training.scoring import scorecard
+from thetalab.training import Result, scorecard, trial_scheme
 from thetalab.workflows.champion import Champion, find_champion
 from thetalab.workflows.contest import Contest, Contestant, champion_predictions, hold_contest, unseen_by
 from thetalab.workflows.rerun import dataset_of

@@ -19,9 +19,8 @@ from thetalab.data.target import Target
 from thetalab.evaluation.confidence_intervals import Difference, paired_cost, paired_difference
 from thetalab.evaluation.options import cost_metric, higher_is_better
 from thetalab.evaluation.predictions import Predictions
-from thetalab.predictor.predictor import Predictor
-from thetalab.training.result import Result
-from thetalab.training.scoring import predict_rows, predictions_for
+from thetalab.predictor import Predictor
+from thetalab.training import Result, predict_rows, predictions_for
 
 _FEWEST_ROWS = 10
 # Two fits of one config differ by a few percent, which enough rows would show beyond doubt.

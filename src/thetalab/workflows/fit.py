@@ -20,12 +20,12 @@ from thetalab.config.overrides import parse_sweep
 from thetalab.config.record import Overrides
 from thetalab.config.sections import SEARCH
 from thetalab.data.files.typed_tables import table_digest
-from thetalab.diagnostics.split_checks import check_split
-from thetalab.predictor.model_file import MODEL_FILE, save_predictor
+from thetalab.diagnostics import check_split
+from thetalab.predictor import MODEL_FILE, save_predictor
 from thetalab.report.files import REPORT_FILE
 from thetalab.search.plan import Plan
 from thetalab.tracking.workspace import Workspace
-from thetalab.training.steps import ingest
+from thetalab.training import ingest
 from thetalab.workflows.fit_options import FitOptions
 from thetalab.workflows.outputs import require_harmless
 from thetalab.workflows.search import SearchReport, run_search

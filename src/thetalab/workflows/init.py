@@ -11,7 +11,7 @@ from thetalab.config.commands import overrides_of
 from thetalab.config.composition import Composer
 from thetalab.config.overrides import write_params
 from thetalab.config.record import Overrides
-from thetalab.training.steps import ingest, scale
+from thetalab.training import ingest, scale
 from thetalab.workflows.dvc import dvc
 
 _COPIED = ("conf", "pipelines", "dvc.yaml", "params.yaml")

@@ -13,7 +13,7 @@ from thetalab.config.record import ConfigRecord
 from thetalab.data.dataset import Dataset
 from thetalab.evaluation.options import metric_label
 from thetalab.evaluation.predictions import Predictions
-from thetalab.predictor.model_file import MODEL_FILE, load_predictor
+from thetalab.predictor import MODEL_FILE, load_predictor
 from thetalab.report import terminal
 from thetalab.report.content.parts import Report
 from thetalab.report.files import REPORT_FILE, report_path
@@ -22,9 +22,7 @@ from thetalab.tracking.records import StoredRun
 from thetalab.tracking.runs.history import fetch_outcome, fetch_predictor, trial_run
 from thetalab.tracking.runs.test_uses import count_test_uses
 from thetalab.tracking.workspace import Workspace
-from thetalab.training.result import Failure, Result, Trial
-from thetalab.training.scoring import require_test_rows, score_test_rows
-from thetalab.training.workbench import Workbench
+from thetalab.training import Failure, Result, Trial, Workbench, require_test_rows, score_test_rows
 from thetalab.workflows.adoption import adopt
 from thetalab.workflows.champion import ALIAS, find_champion
 from thetalab.workflows.compare import stored_leaderboard

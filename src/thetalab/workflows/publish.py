@@ -6,20 +6,20 @@ from pathlib import Path
 from thetalab.base.files import copy_together, write_text
 from thetalab.config.commands import params_of, run_command
 from thetalab.data.dataset import Dataset
-from thetalab.diagnostics.diagnosis import Diagnosis
+from thetalab.diagnostics import Diagnosis
 from thetalab.evaluation.scorecard import Scorecard
-from thetalab.predictor.model_file import MODEL_FILE
+from thetalab.predictor import MODEL_FILE
 from thetalab.report.content.assembly import final_report, with_next_steps, with_test
 from thetalab.report.content.parts import Report
 from thetalab.report.files import REPORT_FILE, draw, page_of, report_path, write_report
-from thetalab.selection.naming import run_name
+from thetalab.selection import run_name
 from thetalab.selection.review import review
 from thetalab.tracking import tags
 from thetalab.tracking.records import Record, StoredRun
 from thetalab.tracking.runs.test_uses import with_test_use
 from thetalab.tracking.runs.trial_records import trial_record, with_verdict
 from thetalab.tracking.workspace import Latest, Workspace, remember
-from thetalab.training.result import Result, Trial
+from thetalab.training import Result, Trial
 from thetalab.workflows.verdict import judge
 
 

@@ -5,14 +5,13 @@ from pathlib import Path
 from thetalab.base.errors import UserError
 from thetalab.base.messages import log
 from thetalab.data.dataset import Dataset
-from thetalab.predictor.predictor import Predictor
+from thetalab.predictor import Predictor
 from thetalab.report.content.assembly import with_next_steps, with_notes
 from thetalab.report.files import REPORT_FILE, report_path, write_report
 from thetalab.tracking import tags
 from thetalab.tracking.runs.history import fetch_outcome, fetch_predictor, trial_run
 from thetalab.tracking.workspace import Workspace
-from thetalab.training.finalize import finish, unseen_rows
-from thetalab.training.result import Failure, Result, Trial
+from thetalab.training import Failure, Result, Trial, finish, unseen_rows
 from thetalab.workflows.outputs import require_harmless, require_page_or_nothing
 from thetalab.workflows.rerun import dataset_of
 from thetalab.workflows.verdict import judge

@@ -9,7 +9,7 @@ from thetalab.config.schema import Config
 from thetalab.config.sections import SEARCH
 from thetalab.data.dataset import Dataset
 from thetalab.tracking.workspace import Workspace
-from thetalab.training.steps import ingest
+from thetalab.training import ingest
 
 
 def dataset_of(workspace: Workspace, stored: ConfigRecord) -> tuple[Config, Dataset]:

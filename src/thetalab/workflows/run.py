@@ -6,9 +6,7 @@ from thetalab.base.messages import progress
 from thetalab.config.schema import Config
 from thetalab.report import terminal
 from thetalab.tracking.workspace import Workspace
-from thetalab.training.result import Result, Trial
-from thetalab.training.steps import finished, ingest, run_trials
-from thetalab.training.workbench import Workbench
+from thetalab.training import Result, Trial, Workbench, finished, ingest, run_trials
 from thetalab.workflows.publish import publish_trial
 
 

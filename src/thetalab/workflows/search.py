@@ -12,9 +12,8 @@ from thetalab.base.archive import save_record
 from thetalab.base.files import write_text
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
-from thetalab.diagnostics.split_checks import check_split
-from thetalab.predictor.model_file import MODEL_FILE
-from thetalab.predictor.predictor import Predictor
+from thetalab.diagnostics import check_split
+from thetalab.predictor import MODEL_FILE, Predictor
 from thetalab.report import terminal
 from thetalab.report.content.assembly import final_report, with_leaderboard, with_next_steps
 from thetalab.report.content.commands import fit_command
@@ -25,15 +24,11 @@ from thetalab.search.engines import open_engine, processes_for
 from thetalab.search.plan import Plan
 from thetalab.search.runner import Runner
 from thetalab.search.search import Deadlines, Searched, search
-from thetalab.selection.leaderboard import Leaderboard
-from thetalab.selection.naming import run_name
+from thetalab.selection import Leaderboard, run_name
 from thetalab.tracking.runs.sweep_log import SweepLog
 from thetalab.tracking.runs.test_uses import count_test_uses
 from thetalab.tracking.workspace import Workspace
-from thetalab.training.cache import TABLE_FILE, MemoryCache
-from thetalab.training.result import Result
-from thetalab.training.scoring import require_test_rows
-from thetalab.training.workbench import clear_workbench
+from thetalab.training import TABLE_FILE, MemoryCache, Result, clear_workbench, require_test_rows
 from thetalab.workflows.fit_options import SEARCH_OPTIONS, FitOptions
 from thetalab.workflows.publish import publish_final, seal_final
 

@@ -18,13 +18,10 @@ from thetalab.report.files import REPORT_FILE, report_path, write_report
 from thetalab.search.batches import Batch, batches_of
 from thetalab.search.engines import Engine
 from thetalab.search.runner import Runner
-from thetalab.selection.leaderboard import Leaderboard, rank
-from thetalab.selection.naming import run_name
+from thetalab.selection import Leaderboard, rank, run_name
 from thetalab.tracking.runs.sweep_log import SweepLog
 from thetalab.tracking.workspace import Workspace
-from thetalab.training.cache import DiskCache
-from thetalab.training.steps import finished, ingest
-from thetalab.training.workbench import Workbench, dataset_key, workbench_for
+from thetalab.training import DiskCache, Workbench, dataset_key, finished, ingest, workbench_for
 from thetalab.workflows.verdict import with_cautions
 
 

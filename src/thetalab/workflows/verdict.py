@@ -6,20 +6,20 @@ from dataclasses import replace
 from thetalab.base.errors import UserError
 from thetalab.data.dataset import Dataset
 from thetalab.data.options import SplitOptions
-from thetalab.diagnostics.diagnosis import Diagnosis, TriedRun
-from thetalab.diagnostics.split_checks import check_split
+from thetalab.diagnostics import Diagnosis, TriedRun, check_split
 from thetalab.evaluation.options import cost_metric
 from thetalab.features.options import FeatureOptions
 from thetalab.report.content.assembly import trial_report, with_notes
 from thetalab.report.content.parts import Report
-from thetalab.selection.review import review, review_all
+from thetalab.selection import review_all
+from thetalab.selection.review import review
 from thetalab.tracking import tags
 from thetalab.tracking.records import StoredRun
 from thetalab.tracking.runs.history import fetch_outcome
 from thetalab.tracking.runs.test_uses import count_test_uses
 from thetalab.tracking.runs.trial_records import comparable_tags
 from thetalab.tracking.workspace import Workspace
-from thetalab.training.result import Result, Trial
+from thetalab.training import Result, Trial
 
 
 def judge(workspace: Workspace, trial: Trial, dataset: Dataset | None) -> Report:

@@ -7,7 +7,7 @@ from thetalab.base.arrays import Floats
 from thetalab.data.columns.raw_column import RawColumn
 from thetalab.data.files.cells import Distinct, matches, typed_numbers
 from thetalab.data.names import words
-from thetalab.resampling.splitter import sample
+from thetalab.resampling import sample
 
 _LARGEST_EXACT = 2.0**53
 _SAMPLE = 5_000

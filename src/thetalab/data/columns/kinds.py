@@ -10,7 +10,7 @@ from thetalab.base.arrays import Floats
 from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.names import words
 from thetalab.data.options import Kind
-from thetalab.resampling.splitter import sample
+from thetalab.resampling import sample
 
 _ID_WORDS = {"id", "uuid", "guid"}
 _NUMBERING_WORDS = {"no", "nr", "num", "number", "key", "code", "#"}

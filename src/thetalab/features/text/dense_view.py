@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
 from thetalab.features.text.ridge import out_of_fold_scores
-from thetalab.resampling.splitter import sample
+from thetalab.resampling import sample
 
 _MOST_OUTPUTS_SCORED_TWICE = 5
 _TOPICS = 8

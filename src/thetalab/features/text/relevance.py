@@ -12,7 +12,7 @@ from thetalab.features.supervision import Supervision, mixed
 from thetalab.features.text.corpus import corpus_and_rows
 from thetalab.features.text.ridge import FOLDS, out_of_fold_scores
 from thetalab.features.text.vocabulary import Vocabulary
-from thetalab.resampling.splitter import sample
+from thetalab.resampling import sample
 
 _MOST_ROWS = 4_000
 _MOST_OUTPUTS = 4

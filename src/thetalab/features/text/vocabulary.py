@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored, stored_as
 from thetalab.features.text.corpus import Corpus
-from thetalab.resampling.splitter import sample
+from thetalab.resampling import sample
 
 _FEWEST_TEXTS, _FEWEST_WITH_A_STEM = 2, 5
 _MOST_TERMS = 40_000

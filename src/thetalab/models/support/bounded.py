@@ -11,8 +11,7 @@ import numpy as np
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
 from thetalab.models.support.model import Model, Output
-from thetalab.objectives.examples import Examples
-from thetalab.objectives.matrices import Matrix, dense, is_sparse
+from thetalab.objectives import Examples, Matrix, dense, is_sparse
 
 
 @stored

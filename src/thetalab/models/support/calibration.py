@@ -9,7 +9,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats
 from thetalab.base.codec import stored
-from thetalab.objectives.loss import Loss
+from thetalab.objectives import Loss
 
 # A positive slope keeps the rows in the order that the model gave them.
 _LEAST_SLOPE = 0.01

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from thetalab.base.arrays import Floats
 from thetalab.base.codec import stored
 from thetalab.models.support.model import Model
-from thetalab.optimizers.loop import FitStatus
+from thetalab.optimizers import FitStatus
 
 
 @stored

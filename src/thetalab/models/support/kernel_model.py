@@ -12,8 +12,7 @@ from thetalab.models.families import Remedy
 from thetalab.models.specs import ModelSpec
 from thetalab.models.support.model import Model, Output
 from thetalab.models.support.values import positive
-from thetalab.objectives.examples import Examples
-from thetalab.objectives.kernels import gaussian_blocks
+from thetalab.objectives import Examples, gaussian_blocks
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Task
 from thetalab.base.codec import stored
-from thetalab.objectives.loss import find_loss
-from thetalab.objectives.losses.softmax import softmax
-from thetalab.objectives.matrices import Matrix
+from thetalab.objectives import Matrix, find_loss, softmax
 
 
 @stored

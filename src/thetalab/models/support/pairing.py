@@ -6,10 +6,8 @@ from thetalab.base.arrays import Task
 from thetalab.base.errors import UserError
 from thetalab.models.families import family_names, find_family, resolve_model
 from thetalab.models.specs import ModelSpec, OptimizerSpec, PenaltySpec, WithClassWeight, WithLoss
-from thetalab.objectives.loss import find_loss
-from thetalab.objectives.parts import part_names
-from thetalab.objectives.penalty import PENALTIES, find_penalty
-from thetalab.optimizers.optimizer import Optimizer, find_optimizer, optimizer_names
+from thetalab.objectives import PENALTIES, find_loss, find_penalty, part_names
+from thetalab.optimizers import Optimizer, find_optimizer, optimizer_names
 
 
 def optimizer_for_settings(model: ModelSpec, optimizer: OptimizerSpec) -> str | None:

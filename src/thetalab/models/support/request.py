@@ -10,10 +10,9 @@ import numpy as np
 from thetalab.base.arrays import Task
 from thetalab.models.specs import ModelSpec, OptimizerSpec
 from thetalab.models.support.evidence import Evidence
-from thetalab.objectives.examples import Examples
-from thetalab.optimizers.loop import FitStatus, Solution
-from thetalab.optimizers.optimizer import Optimizer, Settings, find_optimizer
-from thetalab.resampling.splitter import Split, Splitter
+from thetalab.objectives import Examples
+from thetalab.optimizers import FitStatus, Optimizer, Settings, Solution, find_optimizer
+from thetalab.resampling import Split, Splitter
 
 _WORST_FIRST = ("diverged", "out_of_iterations", "stalled", "stopped_early", "converged")
 _FEWEST_HELD_OUT, _MOST_HELD_OUT = 8, 10_000

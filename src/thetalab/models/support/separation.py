@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from thetalab.models.support.evidence import Fit
-from thetalab.objectives.examples import Examples
+from thetalab.objectives import Examples
 
 _SEPARABLE = (
     "The classes are separable, so without a penalty no optimum exists: larger weights always cost less. "

@@ -6,9 +6,7 @@ from typing import Self
 import numpy as np
 
 from thetalab.base.arrays import Floats, Task
-from thetalab.objectives.examples import Examples
-from thetalab.objectives.loss import Loss
-from thetalab.objectives.losses.poisson import log_counts
+from thetalab.objectives import Examples, Loss, log_counts
 
 
 @dataclass(frozen=True)

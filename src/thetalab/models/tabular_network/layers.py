@@ -20,8 +20,7 @@ import numpy as np
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
 from thetalab.models.support.model import Model, Output
-from thetalab.objectives.examples import Examples, row_blocks
-from thetalab.objectives.loss import Loss
+from thetalab.objectives import Examples, Loss, row_blocks
 
 # The hypothesis
 

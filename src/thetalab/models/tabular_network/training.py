@@ -18,11 +18,9 @@ from thetalab.models.support.request import FitRequest
 from thetalab.models.support.target_scaling import ScaledTargets
 from thetalab.models.support.values import layer_sizes, not_negative, positive, whole
 from thetalab.models.tabular_network.layers import Architecture, Backpropagation, TabularNetworkModel, forward
-from thetalab.objectives.examples import Examples, row_blocks
-from thetalab.objectives.loss import find_loss
-from thetalab.optimizers.adamw import AdamW
-from thetalab.optimizers.loop import FitStatus
-from thetalab.resampling.splitter import sample
+from thetalab.objectives import Examples, find_loss, row_blocks
+from thetalab.optimizers import AdamW, FitStatus
+from thetalab.resampling import sample
 
 _MOST_WAVES, _FEWEST_VALUES, _MOST_OF_A_COLUMN = 256, 5, 16
 # The scales and the embedding learn this many times faster than the layers.

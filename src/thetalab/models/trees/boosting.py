@@ -23,7 +23,7 @@ from thetalab.models.support.target_scaling import ScaledTargets
 from thetalab.models.trees.binning import THRESHOLDS, encode
 from thetalab.models.trees.growing import TreeGrower
 from thetalab.models.trees.walking import TreesModel
-from thetalab.objectives.examples import Examples
+from thetalab.objectives import Examples
 
 _LARGEST_LOG_STEP = 5
 _ROUNDS_PER_PART = 32

@@ -15,7 +15,7 @@ import numpy as np
 from thetalab.base.arrays import Floats, Ints, Mask
 from thetalab.base.codec import stored
 from thetalab.models.support.model import Model, Output
-from thetalab.objectives.examples import row_blocks
+from thetalab.objectives import row_blocks
 
 
 @stored

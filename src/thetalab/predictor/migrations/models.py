@@ -1,17 +1,21 @@
 """The model families of formats 1 and 2, which kept a tag and the output's keys among their own."""
 
 from thetalab.base.arrays import State
-from thetalab.models.feature_machine import FeatureMachineModel
-from thetalab.models.linear import LinearModel
-from thetalab.models.network import Layer, NetworkModel
-from thetalab.models.support.calibration import Calibrator
-from thetalab.models.support.kernel_model import KernelModel
-from thetalab.models.support.model import Model, Output
-from thetalab.models.svm import SupportVectorModel
-from thetalab.models.tabular_network.layers import Architecture, TabularNetworkModel
-from thetalab.models.trees.walking import TreesModel
-from thetalab.postprocess.calibration import Calibration
-from thetalab.postprocess.target_scales import LogScale, RankScale, TargetScale
+from thetalab.models import (
+    Architecture,
+    Calibrator,
+    FeatureMachineModel,
+    KernelModel,
+    Layer,
+    LinearModel,
+    Model,
+    NetworkModel,
+    Output,
+    SupportVectorModel,
+    TabularNetworkModel,
+    TreesModel,
+)
+from thetalab.postprocess import Calibration, LogScale, RankScale, TargetScale
 
 
 def model(state: State) -> Model:

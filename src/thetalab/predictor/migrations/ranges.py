@@ -3,13 +3,17 @@
 import numpy as np
 
 from thetalab.base.arrays import State
-from thetalab.diagnostics.quick_model import Piece, QuickModel
-from thetalab.models.linear import LinearModel
-from thetalab.models.support.model import Output
-from thetalab.postprocess.bounds import Bounds
-from thetalab.postprocess.error_size import ErrorSize, SizeInput
-from thetalab.postprocess.horizon import DriftByHorizon, Horizon
-from thetalab.postprocess.prediction_intervals import PredictionIntervals, TargetInterval
+from thetalab.diagnostics import Piece, QuickModel
+from thetalab.models import LinearModel, Output
+from thetalab.postprocess import (
+    Bounds,
+    DriftByHorizon,
+    ErrorSize,
+    Horizon,
+    PredictionIntervals,
+    SizeInput,
+    TargetInterval,
+)
 
 
 def bounds(model: State) -> Bounds | None:

@@ -8,12 +8,11 @@ import numpy as np
 from thetalab.config.commands import params_of, run_command
 from thetalab.config.composition import Composer
 from thetalab.data.dataset import Dataset
-from thetalab.diagnostics.diagnosis import Diagnosis
+from thetalab.diagnostics import Diagnosis
 from thetalab.evaluation.decisions import confusion
 from thetalab.evaluation.options import cost_metric
 from thetalab.evaluation.scorecard import Scorecard
-from thetalab.predictor.model_file import MODEL_FILE
-from thetalab.predictor.predictor import Predictor
+from thetalab.predictor import MODEL_FILE, Predictor
 from thetalab.report.content.commands import next_steps
 from thetalab.report.content.mistakes import worst_mistakes
 from thetalab.report.content.model_card import coefficients_table, members_table, model_card
@@ -26,10 +25,8 @@ from thetalab.report.content.words import task_in_words, title_of
 from thetalab.report.plots.errors import confusion_map, decision_charts, residual_charts
 from thetalab.report.plots.model import cost_surface, effect_chart, whole_model
 from thetalab.report.plots.training import cost_by_iteration, learning_curve
-from thetalab.selection.advice import advise
-from thetalab.selection.leaderboard import Leaderboard
-from thetalab.selection.naming import run_name
-from thetalab.training.result import OUT_OF_TIME, Failure, Outcome, Result, Trial
+from thetalab.selection import Leaderboard, advise, run_name
+from thetalab.training import OUT_OF_TIME, Failure, Outcome, Result, Trial
 
 
 def trial_report(composer: Composer, trial: Trial, diagnosis: Diagnosis, dataset: Dataset | None) -> Report:

@@ -9,7 +9,7 @@ from thetalab.data.dataset import Dataset
 from thetalab.data.identity.row_hashes import telling_columns
 from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.tallies import probability_of_truth
-from thetalab.predictor.predictor import Predictor
+from thetalab.predictor import Predictor
 from thetalab.report.content.parts import TextTable
 
 _MISTAKES = 10

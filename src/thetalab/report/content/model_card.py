@@ -3,12 +3,12 @@
 from thetalab.base.wording import counted
 from thetalab.data.columns.values import value_text
 from thetalab.explain.coefficients import FIGURES, coefficient_notes, coefficients, score_name
-from thetalab.predictor.predictor import Predictor
+from thetalab.predictor import Predictor
 from thetalab.report.content.parts import ModelCard, TextTable
 from thetalab.report.content.procedure import threshold_rule
 from thetalab.report.content.words import config_in_words, kind_in_words, model_in_words
-from thetalab.selection.naming import blend_shares
-from thetalab.training.result import Result
+from thetalab.selection import blend_shares
+from thetalab.training import Result
 
 _MOST_FEATURES, _MOST_OUTPUTS = 20, 6
 

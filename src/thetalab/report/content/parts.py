@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from thetalab.base.arrays import Ints
-from thetalab.diagnostics.diagnosis import Diagnosis
+from thetalab.diagnostics import Diagnosis
 from thetalab.evaluation.options import Metric
 from thetalab.evaluation.scorecard import Scorecard
-from thetalab.predictor.explanation import Explanation
+from thetalab.predictor import Explanation
 from thetalab.report.plots.charts import Chart
 
 Mark = Literal["best", "tied", "recommended", "chosen"]

@@ -2,9 +2,9 @@
 
 from thetalab.base.arrays import Floats
 from thetalab.base.wording import counted, number
-from thetalab.diagnostics.diagnosis import Diagnosis
+from thetalab.diagnostics import Diagnosis
 from thetalab.report.content.words import kind_in_words
-from thetalab.training.result import Result
+from thetalab.training import Result
 
 SEALED = "The test rows were not scored."
 

@@ -11,7 +11,7 @@ from thetalab.report.content.parts import Mark, Standings, TextTable
 from thetalab.report.content.words import glossary, model_in_words, models_told_apart, short_id
 
 if TYPE_CHECKING:
-    from thetalab.selection.leaderboard import Leaderboard, Standing
+    from thetalab.selection import Leaderboard, Standing
 
 STANDINGS_SHOWN = 15
 

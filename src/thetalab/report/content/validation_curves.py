@@ -4,7 +4,7 @@ import math
 
 from thetalab.config.overrides import spell
 from thetalab.report.content.parts import ValidationCurve
-from thetalab.selection.leaderboard import NO_DIFFERENCE, Leaderboard, Standing
+from thetalab.selection import NO_DIFFERENCE, Leaderboard, Standing
 
 _MOST_CURVES = 4
 

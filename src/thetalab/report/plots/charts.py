@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from thetalab.base.arrays import Floats, Ints, Mask
-from thetalab.resampling.splitter import sample
+from thetalab.resampling import sample
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers, and four more.
 COLOURS = {

@@ -7,7 +7,7 @@ import numpy as np
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.wording import number
 from thetalab.evaluation.predictions import Predictions
-from thetalab.postprocess.thresholds import ThresholdCurve, threshold_curve
+from thetalab.postprocess import ThresholdCurve, threshold_curve
 from thetalab.report.plots.charts import MOST_POINTS, Chart, Scale, Series, Surface, spread, with_rows
 
 # A task may have hundreds of labels or targets.

@@ -10,16 +10,12 @@ from thetalab.base.wording import number
 from thetalab.config.sections import PenaltyOptions
 from thetalab.data.dataset import Dataset
 from thetalab.evaluation.tallies import by_class
-from thetalab.models.linear import LinearObjective
-from thetalab.models.specs import PenaltySpec
-from thetalab.objectives.examples import Examples
-from thetalab.objectives.loss import find_loss
-from thetalab.predictor.explanation import Effect
-from thetalab.predictor.predictor import Predictor
+from thetalab.models import LinearObjective, PenaltySpec
+from thetalab.objectives import Examples, find_loss
+from thetalab.predictor import Effect, Predictor
 from thetalab.report.plots.charts import COLOURS, Bar, Chart, Scale, Series, Surface, padded, steps, with_rows
-from thetalab.resampling.parts import TRAIN
-from thetalab.resampling.splitter import sample
-from thetalab.training.result import Result
+from thetalab.resampling import TRAIN, sample
+from thetalab.training import Result
 
 _STEPS = 100
 _SURFACE_STEPS, _SURFACE_ROWS = 37, 5000

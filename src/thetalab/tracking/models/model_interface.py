@@ -28,7 +28,7 @@ def interface_of(model_file: Path) -> ModelInterface:
 
     from thetalab.data.matching import read_like
     from thetalab.data.options import ReadOptions
-    from thetalab.predictor.model_file import load_predictor
+    from thetalab.predictor import load_predictor
 
     predictor = load_predictor(model_file)
     example = predictor.example_row()

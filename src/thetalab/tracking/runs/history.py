@@ -12,14 +12,12 @@ from thetalab.base.errors import UserError
 from thetalab.base.hashing import digest, file_digest
 from thetalab.base.messages import log
 from thetalab.evaluation.options import Metric, cost_metric, default_metric, merit
-from thetalab.predictor.model_file import MODEL_FILE, load_predictor
-from thetalab.predictor.predictor import Predictor
-from thetalab.resampling.splitter import sample
+from thetalab.predictor import MODEL_FILE, Predictor, load_predictor
+from thetalab.resampling import sample
 from thetalab.tracking import tags
 from thetalab.tracking.records import RunStatus, StoredRun
 from thetalab.tracking.workspace import Workspace, latest
-from thetalab.training.result import Outcome, Result
-from thetalab.training.result_file import RESULT_FILE, load_outcome
+from thetalab.training import RESULT_FILE, Outcome, Result, load_outcome
 
 # Of many runs, this many of the best and of the simplest good ones are read. The rest could not be picked.
 _SHORTLIST = 20

@@ -15,14 +15,13 @@ from thetalab.config.record import ConfigRecord
 from thetalab.data.dataset import Dataset
 from thetalab.report.content.parts import Report
 from thetalab.report.files import write_validation_curve
-from thetalab.selection.leaderboard import Leaderboard
-from thetalab.selection.naming import child_name, run_name
+from thetalab.selection import Leaderboard, child_name, run_name
 from thetalab.selection.review import review
 from thetalab.tracking import tags
 from thetalab.tracking.records import Metrics, Record, RunStatus, StoredRun, run_link
 from thetalab.tracking.runs.trial_records import dataset_info, trial_record, with_verdict
 from thetalab.tracking.workspace import Latest, Workspace, remember
-from thetalab.training.result import Outcome
+from thetalab.training import Outcome
 
 
 @dataclass

@@ -12,7 +12,7 @@ from thetalab.evaluation.scorecard import Scorecard
 from thetalab.tracking import tags
 from thetalab.tracking.records import Record, StoredRun
 from thetalab.tracking.workspace import Workspace
-from thetalab.training.result import Result
+from thetalab.training import Result
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,15 @@ from thetalab.base.hashing import digest
 from thetalab.config.commands import params_of, run_command
 from thetalab.config.record import ConfigRecord
 from thetalab.data.dataset import Dataset
-from thetalab.diagnostics.diagnosis import Diagnosis, LearningCurve
+from thetalab.diagnostics import Diagnosis, LearningCurve
 from thetalab.evaluation.decisions import per_class
-from thetalab.predictor.model_file import MODEL_FILE
+from thetalab.predictor import MODEL_FILE
 from thetalab.report.content.procedure import curves_caveat
-from thetalab.selection.naming import describe, slug
+from thetalab.selection import describe, slug
 from thetalab.tracking import tags
 from thetalab.tracking.records import DatasetInfo, Metrics, Record, RunStatus
 from thetalab.tracking.workspace import Workspace
-from thetalab.training.plot_data import cost_points, part_scores
-from thetalab.training.result import Failure, Outcome, Result
-from thetalab.training.result_file import RESULT_FILE
+from thetalab.training import RESULT_FILE, Failure, Outcome, Result, cost_points, part_scores
 
 _MOST_CLASSES = 30
 _COLUMN_TYPES = {"number": "double", "date": "datetime", "time": "datetime", "text": "string"}
