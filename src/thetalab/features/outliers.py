@@ -194,9 +194,9 @@ class Clipping:
         for at in np.unique(self.sources):
             column, (low, high) = frame[names[at]], self.ranges[:, at]
             counts = column[(as_numbers(column) < low) | (as_numbers(column) > high)].value_counts()
-            found = [f"{_spelled(cell)} in {counted(rows, 'row')}" for cell, rows in counts.head(3).items()]
-            found += [f"others in {counted(counts.iloc[3:].sum(), 'row')}"] * (len(counts) > 3)
-            yield f"Outliers of {names[at]!r} get features of their own. Training had {', '.join(found)}."
+            found = f"{_spelled(counts.index[0])} in {counted(counts.iloc[0], 'row')}"
+            found += f", and others in {counted(counts.iloc[1:].sum(), 'row')}" * (len(counts) > 1)
+            yield f"Outliers of {names[at]!r} get features of their own. Training had {found}."
 
 
 FitClipping = Callable[[Floats], Clipping]
@@ -218,7 +218,7 @@ def _on_the_line(values: Floats, far: Mask, ordinary: Mask, Y: Floats | None, we
 
 
 def _spelled(cell: object) -> str:
-    return f"{cell:.15g}" if isinstance(cell, float) else str(cell)[:10]
+    return f"{cell:.10g}" if isinstance(cell, float) else str(cell)[:10]
 
 
 @stored

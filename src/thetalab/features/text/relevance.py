@@ -75,7 +75,7 @@ def _judge(texts: pd.Series, supervision: Supervision, stems: bool) -> Relevance
     standard_error = np.array([np.linalg.norm(np.bincount(units, own)) for own in agreement.T])
     # The products were the best of many, so more is asked of them.
     is_product = np.arange(targets.shape[1]) >= outputs.shape[1]
-    bar = np.maximum(_LEAST_CORRELATION * perfect, (_LEAST_STANDARD_ERRORS + 2 * is_product) * standard_error)
+    bar = np.maximum(_LEAST_CORRELATION * perfect, (_LEAST_STANDARD_ERRORS + is_product) * standard_error)
     passes = agreement.sum(axis=0) > bar
     products = products[:, passes[is_product]]
     return Relevance(bool(passes.any()), residuals, products - products.mean(axis=0))
