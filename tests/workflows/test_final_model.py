@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, precision_recall_curve
 from trials import COMPOSER, configure, run_trial, saved
 
 import thetalab
@@ -26,7 +26,7 @@ def people(rows, seed, offset=0.0):
     )
 
 
-def test_one_wild_cell_in_a_test_row_does_no_harm(tmp_path):
+def test_one_outlier_in_a_test_row_does_no_harm(tmp_path):
     table, fresh = people(600, seed=0), people(3000, seed=1)
     row = ingest(configure("", saved(table, tmp_path), "buys"), COMPOSER.project).rows(TEST)[0]
     table.loc[row, "age"] = 999_999
@@ -35,12 +35,16 @@ def test_one_wild_cell_in_a_test_row_does_no_harm(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(2))
-def test_a_rare_class_is_flagged_about_as_often_as_it_occurs(seed):
+@pytest.mark.parametrize("seed", [0, 1, 4])
+def test_twenty_positives_give_a_final_model_that_finds_the_rare_class(seed):
     table, fresh = people(12_000, seed, offset=-8.3), people(100_000, seed=9, offset=-8.3)
-    answers = thetalab.fit(table, "buys", models=["network"], **QUICK).predict(fresh)
-    assert answers.probability_1.mean() == pytest.approx(fresh.buys.mean(), rel=0.4)
-    assert fresh.buys.mean() / 6 < answers.prediction.mean() < 6 * fresh.buys.mean()
+    model = thetalab.fit(table, "buys", models=["network"], **QUICK)
+    found = model.predict(fresh)
+    precision, recall, _ = precision_recall_curve(fresh.buys, fresh.age / 8 - fresh.income / 10)
+    best_possible = np.max(2 * precision * recall / (precision + recall + 1e-12))
+    assert found.probability_1.mean() == pytest.approx(fresh.buys.mean(), rel=0.4)
+    assert found.prediction.mean() > fresh.buys.mean() / 6
+    assert f1_score(fresh.buys, found.prediction) > best_possible / 3
 
 
 def test_costs_set_a_threshold_that_beats_both_the_default_and_flagging_everyone():

@@ -11,6 +11,7 @@ from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.data.identity.trained_rows import TrainedRows
 from thetalab.evaluation.confidence_intervals import paired_difference
+from thetalab.evaluation.costs import mean_cost
 from thetalab.evaluation.options import cost_metric, metric_label
 from thetalab.evaluation.predictions import Predictions
 from thetalab.predictor import Predictor
@@ -23,7 +24,7 @@ from thetalab.training.result import BlendMember, Result, Trial
 from thetalab.training.schemes import Scheme
 from thetalab.training.scoring import predict_rows
 
-# The final model is refused if it is surely worse than the judged one by this share of the score.
+# The final model is refused if it is surely worse than the judged one by this share of the loss.
 _TOLERANCE = 0.1
 
 
@@ -91,19 +92,18 @@ def _require_sound(trial: Trial, out_of_fold: Predictions, predictor: Predictor,
     if dataset.times is not None:  # The latest rows may rightly draw a model away from the earlier ones.
         return
     _, ours, theirs = np.intersect1d(out_of_fold.rows, before.rows, return_indices=True)
-    harm = _harm(judged, out_of_fold.take(ours), before.take(theirs))
+    harm = _harm(out_of_fold.take(ours), before.take(theirs))
     # A row that both models get wrong, as for a typo, is not the test rows' doing.
-    if not harm and _harm(judged, own, some):
-        harm = _harm(judged, own, predict_rows(trial.predictor, dataset, some.rows))
+    if not harm and _harm(own, some):
+        harm = _harm(own, predict_rows(trial.predictor, dataset, some.rows))
     if harm:
         raise UserError(f"{harm}, so some test rows may be unsound.")
 
 
-def _harm(judged: Result, final: Predictions, before: Predictions) -> str:
-    for metric in dict.fromkeys([cost_metric(before.task), judged.metric]):
-        found = paired_difference(metric, final, before)
-        if found.most_gain < -_TOLERANCE * max(abs(found.other_score), _TOLERANCE * abs(judged.val.baseline)):
-            return (
-                f"Its {metric_label(metric)} went from {number(found.other_score)} to {number(found.score)}"
-            )
+def _harm(final: Predictions, before: Predictions) -> str:
+    """By the loss, since F1 on a few positives turns on each model's luck with its threshold."""
+    metric = cost_metric(before.task)
+    found, constant = paired_difference(metric, final, before), mean_cost(before, before.Y.mean(axis=0))
+    if found.most_gain < -_TOLERANCE * max(found.other_score, _TOLERANCE * constant):
+        return f"Its {metric_label(metric)} went from {number(found.other_score)} to {number(found.score)}"
     return ""
