@@ -131,3 +131,15 @@ def test_a_weighted_model_raises_no_alarm_on_rows_without_weights():
 
     model = thetalab.fit(rows(0), "y", weight="trust", models=["linear"], **QUICK)
     assert not model.drift(rows(1))["alarm"]
+
+
+@pytest.mark.parametrize("seed", [0, 6, 15])
+def test_a_text_is_said_to_be_left_out_only_if_the_final_model_does_without_it(seed, caplog):
+    random = np.random.default_rng(seed)
+    late, size = random.random(150) < 0.5, random.normal(size=150)
+    filler = ["".join(word) for word in random.choice(list("bcdfgaeiou"), (60, 5))]
+    notes = [" ".join(["late" if each else "early", *random.choice(filler, 6)]) for each in late]
+    table = pd.DataFrame({"note": notes, "size": size, "y": size + 0.6 * late + random.normal(size=150)})
+    model = thetalab.fit(table, "y", models=["linear"], **QUICK)
+    said = any("Left out" in message and "note" in message for message in caplog.messages)
+    assert said == ("note" not in model.predictor.columns)

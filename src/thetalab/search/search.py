@@ -22,6 +22,7 @@ from thetalab.training import (
     SearchOutcome,
     Trial,
     Workbench,
+    data_notes,
     dataset_key,
     final_scheme,
     score_test_rows,
@@ -72,6 +73,7 @@ def search(plan: Plan, runner: Runner, deadlines: Deadlines) -> Searched:
     result = replace(
         judged,
         members=final.members,
+        notes=data_notes(plan.dataset, final.predictor),
         thresholds=[] if thresholds is None else thresholds.tolist(),
         search=SearchOutcome(config, test, final.out_of_fold, problem),
     )

@@ -17,5 +17,5 @@ from thetalab.training.scoring import (
     scorecard,
 )
 from thetalab.training.steps import finished, ingest, run_trials, scale
-from thetalab.training.validation import evaluate
+from thetalab.training.validation import data_notes, evaluate
 from thetalab.training.workbench import Workbench, clear_workbench, dataset_key, features_key, workbench_for

@@ -16,18 +16,14 @@ from thetalab.evaluation.options import Metric, default_metric, metrics_for
 from thetalab.evaluation.predictions import Predictions
 from thetalab.models import find_family
 from thetalab.postprocess import threshold_notes
+from thetalab.predictor import Predictor
 from thetalab.resampling import TEST, TRAIN
 from thetalab.training.cross_fit import CrossFit
 from thetalab.training.finalize import profile_of
-from thetalab.training.postprocess import (
-    Postprocessed,
-    postprocess,
-)
+from thetalab.training.postprocess import Postprocessed, postprocess
 from thetalab.training.result import BeforeCosts, BlendMember, Failure, Result, Trial
 from thetalab.training.scoring import scorecard
 from thetalab.training.workbench import Workbench
-
-# A blend is less simple than a model of any family.
 
 
 def evaluate(config: Config, fits: Sequence[CrossFit], bench: Workbench) -> Trial:
@@ -68,7 +64,7 @@ def evaluate(config: Config, fits: Sequence[CrossFit], bench: Workbench) -> Tria
         before_costs=_before_costs(config, dataset, leader),
         leaks=bench.once(("leaks", *predictor.columns), lambda: _leaks(dataset, predictor.columns)),
         warnings=warnings,
-        notes=[*dataset.notes, *leader.members[-1].preprocessor.notes],
+        notes=data_notes(dataset, predictor),
         seconds=sum(seconds) if seconds else None,
         shared=any(each.shared for each in fits),
     )
@@ -79,6 +75,12 @@ def evaluate(config: Config, fits: Sequence[CrossFit], bench: Workbench) -> Tria
     profile = profile_of(predictor, dataset, rows, bench.once)
     predictor = replace(predictor, trained_rows=trained_rows, profile=profile, summary=result.summary())
     return Trial(result, predictor, None if config.members else replace(leader, fold_members=()))
+
+
+def data_notes(dataset: Dataset, predictor: Predictor) -> list[str]:
+    """One fold may leave out a column that others read, so the member that reads the most speaks."""
+    widest = max(predictor.members[::-1], key=lambda each: (len(each.preprocessor.formats), each.weight))
+    return [*dataset.notes, *widest.preprocessor.notes]
 
 
 def held_out_cost(fits: Sequence[CrossFit], done: Postprocessed) -> float:
