@@ -89,7 +89,19 @@ def test_a_blend_shows_its_weights_and_whose_curves_it_has():
     trial, report = trial_and_report(configure(BLEND))
     heaviest, weight = report.model.shares[0]
     assert weight == pytest.approx(max(member.weight for member in trial.outcome.members))
-    assert sum(f"heaviest member alone, {heaviest}" in text for text in Page(report).texts) >= 1
+    assert sum(f"one member alone, {heaviest}" in text for text in Page(report).texts) >= 1
+
+
+def test_a_final_blend_with_other_weights_still_names_the_member_that_the_evidence_is_of():
+    config = configure(BLEND)
+    trial, report = trial_and_report(config)
+    judged, heaviest = trial.outcome, report.model.shares[0][0]
+    search = SearchOutcome(config.record, judged.val, judged.val.predictions, judged.members)
+    swapped = [replace(each, weight=1 - each.weight) for each in judged.members]
+    final = Trial(replace(judged, members=swapped, search=search), trial.predictor)
+    report = final_report(COMPOSER, final, report.verdict, ingest(config, COMPOSER.project))
+    assert report.model.shares[0][0] != heaviest
+    assert f"Training of one member, {heaviest}," in " ".join(report.procedure)
 
 
 @pytest.mark.parametrize(
@@ -106,7 +118,9 @@ def test_after_a_fit_the_page_is_about_the_final_model(problem, said, is_warning
     explanation = replace(trial.predictor.explanation, rows=12345)
     predictor = replace(trial.predictor, thresholds=np.array([0.123]), explanation=explanation)
     result = trial.outcome
-    result = replace(result, search=SearchOutcome(config.record, result.val, result.val.predictions, problem))
+    result = replace(
+        result, search=SearchOutcome(config.record, result.val, result.val.predictions, [], problem)
+    )
     report = final_report(
         COMPOSER, Trial(result, predictor), report.verdict, ingest(config, COMPOSER.project)
     )

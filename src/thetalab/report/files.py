@@ -14,7 +14,8 @@ REPORT_FILE = "report.html"
 
 
 def report_path(project: Project, name: str, key: str) -> Path:
-    return project.home / "reports" / f"{slug(name)}-{key[:6]}.html"
+    ending = "" if key[:6] in slug(name) else f"-{key[:6]}"
+    return project.home / "reports" / f"{slug(name)}{ending}.html"
 
 
 def draw(report: Report) -> dict[Chart, str]:

@@ -75,7 +75,7 @@ def search(plan: Plan, runner: Runner, deadlines: Deadlines) -> Searched:
         members=final.members,
         notes=data_notes(plan.dataset, final.predictor),
         thresholds=[] if thresholds is None else thresholds.tolist(),
-        search=SearchOutcome(config, test, final.out_of_fold, problem),
+        search=SearchOutcome(config, test, final.out_of_fold, judged.members, problem),
     )
     # Ids and times stay out of the model file, so that one config gives one file.
     runs = [

@@ -45,6 +45,8 @@ class SearchOutcome:
     """Of the chosen trial's model, which had not seen those rows."""
     out_of_fold: Predictions
     """The final model's own."""
+    judged_members: list[BlendMember]
+    """With the weights that they had in the trial."""
     problem: str = ""
     """Why the final model is the trial's, and not one that learned from every row."""
 
@@ -66,7 +68,7 @@ class Result:
     complexity: tuple[float, ...]
     """Less is simpler: the family first, then its size, then a larger λ."""
     members: list[BlendMember]
-    """Empty unless it is a blend. The evidence, features and curves of a blend are its heaviest member's."""
+    """Empty unless it is a blend."""
     evidence: Evidence
     train: dict[str, float]
     val: Scorecard
@@ -91,6 +93,11 @@ class Result:
     def val_error(self) -> float:
         """Log loss or RMSE, by which models of any family compare."""
         return self.val.scores[cost_metric(self.target.task)]
+
+    @property
+    def leader(self) -> BlendMember:
+        """The member that a blend's evidence, features and curves are of: the heaviest in its trial."""
+        return max(self.search.judged_members if self.search else self.members, key=lambda each: each.weight)
 
     @property
     def settings(self) -> Overrides:

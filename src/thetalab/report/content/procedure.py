@@ -58,7 +58,7 @@ def training_sentences(result: Result) -> list[str]:
     """How the optimizer ended, and the gradient check if one was asked for."""
     evidence, figures = result.evidence, dict(result.evidence.figures)
     error = figures.pop("gradient_check_error", None)
-    whose = f" of the heaviest member, {_heaviest(result)}," if result.members else ""
+    whose = f" of one member, {kind_in_words(result.leader.model_name)}," if result.members else ""
     method = f"{evidence.optimizer.replace('_', ' ')}, {counted(result.features, 'feature')}"
     ending = _ENDINGS.get(evidence.status, evidence.status)
     details = "".join(f", {name.replace('_', ' ')} {value:.4g}" for name, value in figures.items())
@@ -82,10 +82,6 @@ def training_remarks(result: Result, diagnosis: Diagnosis) -> tuple[list[str], l
 
 def curves_caveat(result: Result) -> str:
     if result.members:
-        return f"This is of the blend's heaviest member alone, {_heaviest(result)}."
+        return f"This is of one member alone, {kind_in_words(result.leader.model_name)}."
     bagged = result.config.get("training.bagging") and result.config.get("evaluation.folds")
     return "This is of one fold's model." if bagged else ""
-
-
-def _heaviest(result: Result) -> str:
-    return kind_in_words(max(result.members, key=lambda member: member.weight).model_name)

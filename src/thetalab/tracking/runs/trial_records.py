@@ -80,7 +80,10 @@ def _tags(workspace: Workspace, outcome: Outcome) -> dict[str, str]:
         tags.TASK: outcome.target.task,
         tags.TEST_ROWS: outcome.test_rows,
         tags.COMPLEXITY: json.dumps(outcome.complexity),
-        "members": "; ".join(f"{each.weight:.2f} × {describe(each.settings)}" for each in outcome.members),
+        "members": "; ".join(
+            f"{each.weight:.2f} × {describe(each.settings | {'model': each.model_name})}"
+            for each in outcome.members
+        ),
         "learning_curve_of": curves_caveat(outcome) if outcome.curves else "",
         "warnings": " ".join([*outcome.leaks, *outcome.warnings, *outcome.evidence.notes]),
     }
