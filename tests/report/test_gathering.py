@@ -12,7 +12,7 @@ from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.scorecard import Scorecard
 from thetalab.report.content.assembly import final_report
 from thetalab.report.content.commands import fit_command
-from thetalab.report.content.scores import savings_of, surprises
+from thetalab.report.content.scores import savings_of, score_table, surprises
 from thetalab.report.content.standings import standings_of
 from thetalab.report.content.validation_curves import validation_curves
 from thetalab.report.content.words import config_in_words, models_told_apart
@@ -83,6 +83,23 @@ def test_only_the_pick_is_marked_and_the_best_is_offered_in_its_place():
     assert "number 1 (linear regression, λ = 10): --choose single" in chosen.alternatives[0]
     swept = standings_of(rank(results, {}), None)
     assert (swept.marks, swept.alternatives) == ([["best", "recommended"], []], [])
+
+
+def test_a_log_target_is_named_even_where_another_setting_tells_the_models_apart():
+    plain = {"scaling.soften": False, "training.log_target": False}
+    logged = {"scaling.soften": True, "training.log_target": True}
+    assert models_told_apart([("linear", plain), ("linear", logged)]) == [
+        "linear regression",
+        "linear regression, on the target's logarithm",
+    ]
+
+
+def test_a_models_own_loss_is_not_set_beside_another_loss_of_the_test_rows():
+    (result,) = results_of("model.loss=poisson")
+    table = score_table(result.train, {"test": result.val, "validation": result.val})
+    by_name = {name: cells for name, *cells in table.rows}
+    assert by_name["cost"][-1] == "–"
+    assert by_name["rmse"][-1] == by_name["rmse"][-2]
 
 
 def test_a_blend_shows_its_weights_and_whose_curves_it_has():

@@ -20,6 +20,8 @@ _MATERIAL_DROP = 0.1
 def score_table(train: Mapping[str, float], cards: Mapping[str, Scorecard]) -> TextTable:
     """A row for each metric, under its key, and a column for each part of the rows."""
     parts = {"train": train} | {part: cards[part].scores for part in reversed(list(cards))}
+    if "test" in parts:  # The other parts have the model's own loss as their J, and test rows the task's.
+        parts["test"] = {name: score for name, score in parts["test"].items() if name != "cost"}
     rows = [
         [name, *(number(found[name]) if name in found else "–" for found in parts.values())]
         for name in dict.fromkeys(name for found in parts.values() for name in found)

@@ -87,12 +87,14 @@ def models_told_apart(models: Sequence[tuple[str, Overrides]]) -> list[str]:
     """Each name and settings in words, with only the settings that it takes to tell it from its kind."""
     described = []
     for name, settings in models:
-        alike, telling = [other for kind, other in models if kind == name], {}
-        for key, value in settings.items():
-            same = [other for other in alike if other.get(key) == value]
+        alike, telling = [other for kind, other in models if kind == name], set()
+        # What a model is fitted to matters most, so no lesser setting may tell it apart in its place.
+        for key in sorted(settings, key=lambda key: key not in ("training.log_target", "model.loss")):
+            same = [other for other in alike if other.get(key) == settings[key]]
             if len(same) < len(alike) and key not in _NEVER_SAID:
-                alike, telling[key] = same, value
-        described.append(model_in_words(name, telling))
+                alike = same
+                telling.add(key)
+        described.append(model_in_words(name, {key: settings[key] for key in settings if key in telling}))
     return described
 
 
