@@ -7,7 +7,6 @@ from pathlib import Path
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, LifecycleStage
 from mlflow.exceptions import MlflowException
-from mlflow.utils.mlflow_tags import MLFLOW_EXPERIMENT_KIND
 
 from thetalab.base.project import Project
 from thetalab.tracking import tags
@@ -31,7 +30,7 @@ def open_experiment(client: MlflowClient, project: Project) -> str:
         experiment = None
     if experiment is None:
         # The kind tells the UI which pages to show.
-        marks = {tags.CREATOR: "true", MLFLOW_EXPERIMENT_KIND: "custom_model_development"}
+        marks = {tags.CREATOR: "true", "mlflow.experimentKind": "custom_model_development"}
         artifacts = _artifact_location(client, project)
         with suppress(MlflowException):  # Another process may have won the race to create it.
             client.create_experiment(name, artifacts, marks)
