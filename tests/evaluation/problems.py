@@ -22,7 +22,7 @@ class Problem(NamedTuple):
     task: str
     draw: Callable
 
-    def answers(self, rng, rows):
+    def predictions(self, rng, rows):
         Y, outputs = self.draw(rng, rows)
         return Y, outputs, decide(self.task, outputs, None)
 

@@ -10,7 +10,8 @@ from outside import ROOT
 from sklearn.metrics import log_loss, root_mean_squared_error
 from trials import configure, run_trial
 
-from thetalab.diagnostics import LearningCurve, diagnose_training
+from thetalab.diagnostics.cost_history import diagnose_training
+from thetalab.diagnostics.diagnosis import LearningCurve
 from thetalab.evaluation.costs import row_costs
 from thetalab.models.fitting import Evidence
 from thetalab.selection import review_all

@@ -5,7 +5,7 @@ from outside import ROOT, outside
 
 from thetalab.data.dataset import load_dataset
 from thetalab.data.options import DataOptions, SplitOptions
-from thetalab.diagnostics import find_leaks
+from thetalab.diagnostics.leaks import find_leaks
 from thetalab.resampling import TRAIN
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

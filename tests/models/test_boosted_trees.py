@@ -6,7 +6,7 @@ from sklearn.metrics import log_loss
 from sklearn.tree import DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 
-from thetalab.diagnostics import diagnose_training
+from thetalab.diagnostics.cost_history import diagnose_training
 from thetalab.models import PenaltySpec, model_spec
 from thetalab.models.trees.walking import walk_bits, walk_rows
 

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from trials import COMPOSER
 
-from thetalab.diagnostics import Diagnosis
+from thetalab.diagnostics.diagnosis import Diagnosis
 from thetalab.report.content.assembly import trial_report, with_next_steps
 from thetalab.report.content.parts import Report
 from thetalab.report.page import render

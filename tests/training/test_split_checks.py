@@ -12,8 +12,7 @@ from scipy.signal import lfilter
 
 from thetalab.data.dataset import load_dataset
 from thetalab.data.options import DataOptions, SplitOptions
-from thetalab.diagnostics import check_split
-from thetalab.diagnostics.split_checks import SplitFindings
+from thetalab.diagnostics.split_checks import SplitFindings, check_split
 from thetalab.features.options import FeatureOptions
 from thetalab.resampling import TEST
 

@@ -12,7 +12,7 @@ import pandas as pd
 from thetalab.base.arrays import Floats
 from thetalab.base.codec import stored
 from thetalab.data.columns.values import as_numbers, commonest, is_categorical, positions_among
-from thetalab.diagnostics import QuickModel
+from thetalab.diagnostics.quick_model import QuickModel
 from thetalab.resampling import Splitter, sample
 
 _FOLDS, _MOST_ROWS, _MOST_CATEGORIES = 5, 4000, 12

@@ -10,7 +10,7 @@ from thetalab.config.composition import Composer
 from thetalab.config.record import Overrides
 from thetalab.config.schema import Config
 from thetalab.config.sections import BLEND
-from thetalab.diagnostics import Diagnosis
+from thetalab.diagnostics.diagnosis import Diagnosis
 from thetalab.models import Family, PenaltySpec, WithKernelWidth, family_names, find_family
 from thetalab.selection.tried import has_lost
 from thetalab.training import Outcome, Result

@@ -8,7 +8,7 @@ from typing import Literal
 from thetalab.base.arrays import State
 from thetalab.config.overrides import spell
 from thetalab.config.record import Overrides
-from thetalab.diagnostics import Diagnosis
+from thetalab.diagnostics.diagnosis import Diagnosis
 from thetalab.evaluation.comparison import compare, recommend
 from thetalab.evaluation.options import Metric, check_metric
 from thetalab.selection.review import review_all

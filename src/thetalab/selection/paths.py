@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from thetalab.base.hashing import digest
 from thetalab.config.record import ConfigRecord
-from thetalab.diagnostics import Diagnosis, Verdict, diagnosis_of
+from thetalab.diagnostics.diagnosis import Diagnosis, Verdict, diagnosis_of
 from thetalab.training import Result
 
 _ORDERED = ("high_variance", "fine", "high_bias")

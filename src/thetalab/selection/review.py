@@ -7,20 +7,17 @@ import numpy as np
 
 from thetalab.base.wording import counted, number
 from thetalab.config.commands import params_of
-from thetalab.diagnostics import (
-    Diagnosis,
+from thetalab.diagnostics.bias_variance import (
     Figures,
     Reference,
-    TriedRun,
     WantedScore,
     as_reference,
-    describe_doubling,
     diagnose_fit,
-    diagnose_training,
     is_thin,
-    last_doubling,
-    more_rows_help,
 )
+from thetalab.diagnostics.cost_history import diagnose_training
+from thetalab.diagnostics.diagnosis import Diagnosis, TriedRun
+from thetalab.diagnostics.learning_curves import describe_doubling, last_doubling, more_rows_help
 from thetalab.evaluation.options import cost_metric
 from thetalab.models import find_family
 from thetalab.selection.paths import in_order_of_strength

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from thetalab.config.commands import params_of
 from thetalab.config.record import ConfigRecord
-from thetalab.diagnostics import TriedRun
+from thetalab.diagnostics.diagnosis import TriedRun
 from thetalab.evaluation.options import cost_metric, merit
 from thetalab.models import resolve_model
 from thetalab.training import Result

@@ -8,7 +8,7 @@ import numpy as np
 
 from thetalab.base.errors import UserError
 from thetalab.config.schema import Config
-from thetalab.diagnostics import LearningCurve
+from thetalab.diagnostics.diagnosis import LearningCurve
 from thetalab.evaluation.options import cost_metric
 from thetalab.resampling import TRAIN, VAL, Split
 from thetalab.training.cross_fit import CrossFit, OnStep, cross_fit

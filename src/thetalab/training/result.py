@@ -7,7 +7,8 @@ from thetalab.base.arrays import Floats, State
 from thetalab.base.codec import stored
 from thetalab.config.record import ConfigRecord, Overrides
 from thetalab.data.target import Target
-from thetalab.diagnostics import LearningCurve, QuickFit
+from thetalab.diagnostics.diagnosis import LearningCurve
+from thetalab.diagnostics.reference import QuickFit
 from thetalab.evaluation.options import Metric, cost_metric
 from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.scorecard import Scorecard

@@ -11,7 +11,8 @@ from thetalab.base.errors import UserError
 from thetalab.config.record import ConfigRecord
 from thetalab.config.sections import section_type
 from thetalab.data.target import Target
-from thetalab.diagnostics import LearningCurve, QuickFit
+from thetalab.diagnostics.diagnosis import LearningCurve
+from thetalab.diagnostics.reference import QuickFit
 from thetalab.evaluation.options import default_metric
 from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.scorecard import Scorecard

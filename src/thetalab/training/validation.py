@@ -10,7 +10,9 @@ from thetalab.base.hashing import digest
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.data.identity.trained_rows import TrainedRows
-from thetalab.diagnostics import find_leaks, quick_fit, repeat_warnings
+from thetalab.diagnostics.leaks import find_leaks
+from thetalab.diagnostics.reference import quick_fit
+from thetalab.diagnostics.repeats import repeat_warnings
 from thetalab.evaluation.costs import row_costs
 from thetalab.evaluation.options import Metric, default_metric, metrics_for
 from thetalab.evaluation.predictions import Predictions

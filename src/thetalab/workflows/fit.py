@@ -20,7 +20,7 @@ from thetalab.config.overrides import parse_sweep
 from thetalab.config.record import Overrides
 from thetalab.config.sections import SEARCH
 from thetalab.data.files.typed_tables import table_digest
-from thetalab.diagnostics import check_split
+from thetalab.diagnostics.split_checks import check_split
 from thetalab.predictor import MODEL_FILE, save_predictor
 from thetalab.report.files import REPORT_FILE
 from thetalab.search.plan import Plan

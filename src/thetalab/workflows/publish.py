@@ -6,7 +6,7 @@ from pathlib import Path
 from thetalab.base.files import copy_together, write_text
 from thetalab.config.commands import params_of, run_command
 from thetalab.data.dataset import Dataset
-from thetalab.diagnostics import Diagnosis
+from thetalab.diagnostics.diagnosis import Diagnosis
 from thetalab.evaluation.scorecard import Scorecard
 from thetalab.predictor import MODEL_FILE
 from thetalab.report.content.assembly import final_report, with_next_steps, with_test

@@ -12,7 +12,7 @@ from thetalab.base.archive import save_record
 from thetalab.base.files import write_text
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
-from thetalab.diagnostics import check_split
+from thetalab.diagnostics.split_checks import check_split
 from thetalab.predictor import MODEL_FILE, Predictor
 from thetalab.report import terminal
 from thetalab.report.content.assembly import final_report, with_leaderboard, with_next_steps

@@ -6,7 +6,8 @@ from dataclasses import replace
 from thetalab.base.errors import UserError
 from thetalab.data.dataset import Dataset
 from thetalab.data.options import SplitOptions
-from thetalab.diagnostics import Diagnosis, TriedRun, check_split
+from thetalab.diagnostics.diagnosis import Diagnosis, TriedRun
+from thetalab.diagnostics.split_checks import check_split
 from thetalab.evaluation.options import cost_metric
 from thetalab.features.options import FeatureOptions
 from thetalab.report.content.assembly import trial_report, with_notes

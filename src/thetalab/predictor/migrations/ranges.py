@@ -3,7 +3,7 @@
 import numpy as np
 
 from thetalab.base.arrays import State
-from thetalab.diagnostics import Piece, QuickModel
+from thetalab.diagnostics.quick_model import Piece, QuickModel
 from thetalab.models import LinearModel, Output
 from thetalab.postprocess import (
     Bounds,

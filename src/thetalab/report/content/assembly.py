@@ -8,7 +8,7 @@ import numpy as np
 from thetalab.config.commands import params_of, run_command
 from thetalab.config.composition import Composer
 from thetalab.data.dataset import Dataset
-from thetalab.diagnostics import Diagnosis
+from thetalab.diagnostics.diagnosis import Diagnosis
 from thetalab.evaluation.decisions import confusion
 from thetalab.evaluation.options import cost_metric
 from thetalab.evaluation.scorecard import Scorecard

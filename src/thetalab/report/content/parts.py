@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from thetalab.base.arrays import Ints
-from thetalab.diagnostics import Diagnosis
+from thetalab.diagnostics.diagnosis import Diagnosis
 from thetalab.evaluation.options import Metric
 from thetalab.evaluation.scorecard import Scorecard
 from thetalab.predictor import Explanation

@@ -2,7 +2,7 @@
 
 from thetalab.base.arrays import Floats
 from thetalab.base.wording import counted, number
-from thetalab.diagnostics import Diagnosis
+from thetalab.diagnostics.diagnosis import Diagnosis
 from thetalab.report.content.words import kind_in_words
 from thetalab.training import Result
 

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
-from thetalab.diagnostics import LearningCurve, Verdict
+from thetalab.diagnostics.diagnosis import LearningCurve, Verdict
 from thetalab.evaluation.options import Metric, higher_is_better, metric_label
 from thetalab.report.content.parts import ValidationCurve
 from thetalab.report.content.words import setting_name

@@ -8,7 +8,7 @@ from thetalab.base.hashing import digest
 from thetalab.config.commands import params_of, run_command
 from thetalab.config.record import ConfigRecord
 from thetalab.data.dataset import Dataset
-from thetalab.diagnostics import Diagnosis, LearningCurve
+from thetalab.diagnostics.diagnosis import Diagnosis, LearningCurve
 from thetalab.evaluation.decisions import per_class
 from thetalab.predictor import MODEL_FILE
 from thetalab.report.content.procedure import curves_caveat
