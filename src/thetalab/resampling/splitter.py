@@ -86,9 +86,8 @@ class Splitter:
     def pieces(self, count: int, seed: int = 0) -> Ints:
         """Each row's piece, of at most `count`: whole groups, or stretches of time. Every row is in one."""
         places = self._line(seed)
-        if (
-            not places.any()
-        ):  # A lone group or moment says nothing of how others differ, so its rows count singly.
+        # A lone group or moment says nothing of how others differ, so its rows count singly.
+        if not places.any():
             places = shuffled_line(self.strata, None, seed)
         return cut(places, [1] * min(count, places.max() + 1))
 

@@ -4,7 +4,7 @@ from thetalab.training.cache import TABLE_FILE, Cache, DiskCache, MemoryCache, l
 from thetalab.training.cross_fit import CrossFit, FoldJob
 from thetalab.training.curves import with_curves
 from thetalab.training.final_model import FinalModel
-from thetalab.training.finalize import finish, unseen_rows
+from thetalab.training.finalize import finish, finish_trial
 from thetalab.training.plot_data import cost_points, part_scores, write_plot_data
 from thetalab.training.result import OUT_OF_TIME, Failure, Outcome, Result, SearchOutcome, Trial
 from thetalab.training.result_file import RESULT_FILE, load_outcome, save_outcome

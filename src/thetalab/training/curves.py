@@ -87,7 +87,7 @@ def _smaller_points(
 def _heaviest(config: Config, result: Result) -> Config:
     if not config.members:
         return config
-    return config.members[int(np.argmax([each.weight for each in result.members]))]
+    return config.members[result.members.index(result.leader)]
 
 
 def _last_fit(config: Config, trial: Trial, bench: Workbench, split: Split) -> CrossFit:

@@ -17,7 +17,7 @@ from thetalab.evaluation.predictions import Predictions
 from thetalab.predictor import Predictor
 from thetalab.resampling import sample
 from thetalab.training.cross_fit import OnStep, RunJobs, cross_fit
-from thetalab.training.finalize import finish, unseen_rows
+from thetalab.training.finalize import finish, finish_trial
 from thetalab.training.postprocess import postprocess
 from thetalab.training.rare_thresholds import carried_over
 from thetalab.training.result import BlendMember, Result, Trial
@@ -37,10 +37,7 @@ class FinalModel:
     @classmethod
     def as_judged(cls, predictor: Predictor, judged: Result, dataset: Dataset) -> Self:
         """The trial's own model, for when no sound one can be had of all the rows."""
-        predictor = finish(
-            predictor, dataset, unseen_rows(predictor, judged, dataset), judged.val.predictions
-        )
-        return cls(predictor, judged.val.predictions, judged.members)
+        return cls(finish_trial(predictor, judged, dataset), judged.val.predictions, judged.members)
 
 
 def final_model(

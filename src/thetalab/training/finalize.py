@@ -24,7 +24,12 @@ from thetalab.training.result import Result
 Once = Callable[[Hashable, Callable[[], ColumnProfile]], ColumnProfile]
 
 
-def unseen_rows(predictor: Predictor, result: Result, dataset: Dataset) -> Unseen:
+def finish_trial(predictor: Predictor, result: Result, dataset: Dataset) -> Predictor:
+    """`finish` for a trial's own model, on the rows that it was validated on."""
+    return finish(predictor, dataset, _unseen_rows(predictor, result, dataset), result.val.predictions)
+
+
+def _unseen_rows(predictor: Predictor, result: Result, dataset: Dataset) -> Unseen:
     folds = result.config.get("evaluation.folds")
     if predictor.members[0].fold is None:
         return [(predictor, dataset.rows(VAL) if folds else result.val.predictions.rows)]

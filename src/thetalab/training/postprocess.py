@@ -58,14 +58,15 @@ class Postprocessed:
 def postprocess(config: Config, dataset: Dataset, fits: Sequence[CrossFit], scheme: Scheme) -> Postprocessed:
     """`fits` has the config's own cross-fit, or that of each member of its blend."""
     task, rule, rows = dataset.target.task, config.evaluation, fits[0].held_out.rows
-    Y, weights, units = dataset.Y[rows], dataset.weights_of(rows), dataset.splitter.take(rows).units
+    splitter = dataset.splitter.take(rows)
+    Y, weights, units = dataset.Y[rows], dataset.weights_of(rows), splitter.units
     raw, known = [fit.held_out.values for fit in fits], np.union1d(scheme.learned_rows, rows)
     class_weights = _class_weights(config, dataset, known)
     calibrated = task != "regression" and bool(
         rule.calibrate or config.members or rule.costs or class_weights is not None
     )
 
-    relevance = dataset.splitter.take(rows).recency * (1 if weights is None else weights)
+    relevance = splitter.recency * (1 if weights is None else weights)
 
     def learn(among: Ints) -> tuple[Blend, Calibration | None]:
         among = among[sample(len(among), max(1, _MOST_CELLS // Y.shape[1]))]

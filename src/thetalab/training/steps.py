@@ -12,7 +12,7 @@ from thetalab.features.preprocessor import Preprocessor
 from thetalab.resampling import TRAIN, VAL
 from thetalab.training.cross_fit import CrossFit, OnStep, cross_fit
 from thetalab.training.curves import with_curves
-from thetalab.training.finalize import finish, unseen_rows
+from thetalab.training.finalize import finish_trial
 from thetalab.training.result import Result, Trial
 from thetalab.training.validation import evaluate as evaluate
 from thetalab.training.workbench import Workbench
@@ -62,5 +62,4 @@ def finished(config: Config, trial: Trial, bench: Workbench, on_step: OnStep | N
         return trial
     if not result.curves:
         (trial,) = with_curves([config], [trial], bench, on_step)
-    unseen = unseen_rows(predictor, result, dataset)
-    return replace(trial, predictor=finish(predictor, dataset, unseen, result.val.predictions))
+    return replace(trial, predictor=finish_trial(predictor, result, dataset))

@@ -11,7 +11,7 @@ from thetalab.report.files import REPORT_FILE, report_path, write_report
 from thetalab.tracking import tags
 from thetalab.tracking.runs.history import fetch_outcome, fetch_predictor, trial_run
 from thetalab.tracking.workspace import Workspace
-from thetalab.training import Failure, Result, Trial, finish, unseen_rows
+from thetalab.training import Failure, Result, Trial, finish_trial
 from thetalab.workflows.outputs import require_harmless, require_page_or_nothing
 from thetalab.workflows.rerun import dataset_of
 from thetalab.workflows.verdict import judge
@@ -50,6 +50,4 @@ def finish_stored(workspace: Workspace, result: Result, predictor: Predictor) ->
     _, dataset = dataset_of(workspace, result.config)
     if not result.val.predictions.are_rows_of(dataset.Y):
         raise UserError("This release reads the table differently from the one that made the run.")
-    return finish(
-        predictor, dataset, unseen_rows(predictor, result, dataset), result.val.predictions
-    ), dataset
+    return finish_trial(predictor, result, dataset), dataset
