@@ -16,6 +16,7 @@ training:
   log_target: false  # learn the logarithm of a skewed target
   floor: auto  # the least prediction of a number; auto needs evidence, such as counts; null has none
   ordinal: false  # learn ordered classes by regression on their ranks
+  monotone: {}  # such as {income: down}: the prediction never moves the other way as that column grows
 
 evaluation:
   metric: null  # what ranks runs; null is f1 for classes and rmse for numbers

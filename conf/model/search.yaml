@@ -1,5 +1,6 @@
 # All that `thetalab fit` does: try the candidates of conf/search.yaml, blend them, and refit on all rows.
 name: search
+effort: standard  # or quick, or thorough
 models: []  # only these models; empty tries all that suit the table
 choose: best  # or single, or simplest
 budget: null  # seconds

@@ -1,6 +1,6 @@
 """The sections of a config: the type of each, and so its keys and their defaults."""
 
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import MISSING, dataclass, field, fields
 from functools import cache
 from typing import Any, Literal, get_type_hints
 
@@ -12,6 +12,8 @@ from thetalab.features.options import FeatureOptions, ScalingOptions
 from thetalab.models import ModelSpec, OptimizerSpec, PenaltySpec, optimizer_keys, penalty_keys, spec_type
 
 BLEND, SEARCH = "blend", "search"
+
+EffortName = Literal["quick", "standard", "thorough"]
 
 
 @dataclass(frozen=True)
@@ -26,9 +28,9 @@ class BlendSpec(ModelSpec):
         if not self.members:
             raise UserError("model=blend needs model.members, such as [{model: auto}, {model: network}].")
         for key in (key for member in self.members for key in member):
-            if (
-                key.partition(".")[0] in ("data", "split", "evaluation", "experiment")
-                or key == "training.bagging"
+            if key.partition(".")[0] in ("data", "split", "evaluation", "experiment") or key in (
+                "training.bagging",
+                "training.monotone",
             ):
                 raise UserError(f"A blend's members share their rows, so model.members cannot set {key}.")
 
@@ -38,6 +40,7 @@ class SearchSpec(ModelSpec):
     """The search of `thetalab fit`, whose model is the best candidate or blend, refitted on all rows."""
 
     name: str = SEARCH
+    effort: EffortName = "standard"
     models: tuple[str, ...] = ()
     choose: Literal["best", "single", "simplest"] = "best"
     budget: float | None = None
@@ -60,6 +63,8 @@ class TrainingOptions:
     """Learn the ranks of ordered classes by regression, and predict their probabilities."""
     floor: float | Literal["auto"] | None = "auto"
     """The least that a number is predicted to be."""
+    monotone: dict[str, Literal["up", "down"]] = field(default_factory=dict)
+    """For some columns, the only way in which the prediction may move as the column grows."""
 
 
 @dataclass(frozen=True)

@@ -23,10 +23,12 @@ class Feature:
     name: str
     columns: tuple[str, ...]
     """The table's columns that it is made from: one, unless it is a product or engineered."""
+    trend: int | None = None
+    """As its one column grows, it never falls (1), never rises (-1) or stays (0). With None it may do any."""
 
 
 def missing_flag(column: str) -> Feature:
-    return Feature(f"{column} is missing", (column,))
+    return Feature(f"{column} is missing", (column,), 0)
 
 
 @dataclass(frozen=True)

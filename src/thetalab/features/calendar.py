@@ -51,11 +51,14 @@ class DateEncoder(Encoder):
         return Block(quantities, np.hstack([missing, flags]) if self.flags_missing else flags)
 
     def quantity_features(self) -> list[Feature]:
-        return [Feature(f"{self.column}: {part}", (self.column,)) for part in self.medians]
+        return [
+            Feature(f"{self.column}: {part}", (self.column,), 1 if part == "date" else None)
+            for part in self.medians
+        ]
 
     def flag_features(self) -> list[Feature]:
         far = self.outliers.features([f"{self.column}: date"])
-        own = [Feature(feature.name, (self.column,)) for feature in far]
+        own = [Feature(feature.name, (self.column,), feature.trend) for feature in far]
         return [missing_flag(self.column)] * self.flags_missing + own
 
 

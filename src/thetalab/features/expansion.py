@@ -98,7 +98,7 @@ class Piecewise:
 
     def features(self, quantities: list[Feature]) -> list[Feature]:
         return quantities[: self.unbounded] + [
-            Feature(f"{quantity.name} from {start:.6g} to {end:.6g}", quantity.columns)
+            Feature(f"{quantity.name} from {start:.6g} to {end:.6g}", quantity.columns, quantity.trend)
             for quantity, knots in zip(quantities, self.knots, strict=True)
             for start, end in pairwise(knots)
         ]

@@ -75,7 +75,7 @@ class NumberEncoder(Encoder):
         return Block(np.where(missing, self.medians, quantities) if missing.any() else quantities, flags)
 
     def quantity_features(self) -> list[Feature]:
-        return [Feature(self.names[at], (self.names[at],)) for at in self.varying]
+        return [Feature(self.names[at], (self.names[at],), 1) for at in self.varying]
 
     def flag_features(self) -> list[Feature]:
         return [missing_flag(self.names[at]) for at in self.flagged] + self.outliers.features(self.names)

@@ -186,8 +186,8 @@ class Clipping:
             for side, (start, end) in zip(sides, self.stretches.T, strict=True)
         )
         return [
-            Feature(f"{names[at]} {label}", (names[at],))
-            for at, label in zip(self.sources, labels, strict=True)
+            Feature(f"{names[at]} {label}", (names[at],), 1 if rises else -1)
+            for (at, rises), label in zip(sides, labels, strict=True)
         ]
 
     def notes(self, frame: pd.DataFrame, names: Sequence[str]) -> Iterator[str]:

@@ -142,7 +142,12 @@ class Preprocessor:
         """The name and the source columns of each column of the matrix."""
         encoding, formulas = self.encoding, _formulas(self.encoding)
         dense = [*self.expansion.features(encoding.quantities.features), *encoding.flags.features]
-        traced = [Feature(feature.name, source_columns(feature.columns, formulas)) for feature in dense]
+        traced = [
+            Feature(each.name, source_columns(each.columns, formulas))
+            if formulas.keys() & each.columns
+            else each
+            for each in dense
+        ]
         return traced + [feature for encoder in encoding.encoders for feature in encoder.sparse_features()]
 
     @property

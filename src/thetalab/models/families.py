@@ -46,6 +46,8 @@ class Family:
     shares_work: bool = False
     """Whether fits for several λ are quicker together than apart."""
     takes_sparse: bool = False
+    takes_monotone: bool = False
+    """Whether its fit honours the request's `monotone`."""
     turns_back: bool = False
     """Whether its scores would turn back beyond a feature's training range, and so must level off there."""
     linear: bool = False

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Task
+from thetalab.base.arrays import Floats, Ints, Task
 from thetalab.base.errors import UserError
-from thetalab.models.families import Family, find_family, resolve_model
+from thetalab.models.families import Family, family_names, find_family, resolve_model
 from thetalab.models.specs import (
     ModelSpec,
     OptimizerSpec,
@@ -40,6 +40,7 @@ def fit_path(
     weights: "Floats | None" = None,
     splitter: Splitter | None = None,
     sources: Sequence[tuple[str, ...]] | None = None,
+    monotone: "Ints | None" = None,
     log_target: bool = False,
     on_step: Callable[[int, int], None] | None = None,
 ) -> list[Fit]:
@@ -55,6 +56,12 @@ def fit_path(
         check_pairing(model, optimizer, penalty, task, sparse=is_sparse(X))
     model = replace(model, name=resolve_model(model.name, task))
     family, on_step = find_family(model.name), on_step or (lambda done, most: None)
+    if monotone is not None and not family.takes_monotone:
+        able = (
+            each for each in map(find_family, family_names()) if each.takes_monotone and task in each.tasks
+        )
+        names = ", ".join(each.spec.name for each in able)
+        raise UserError(f"model={model.name} cannot honour training.monotone. These can: {names}.")
     X, Y = _checked_arrays(task, X, Y, model)
     splitter = Splitter.of(task, Y) if splitter is None else splitter
     if weights is not None:
@@ -77,7 +84,9 @@ def fit_path(
 
     fits: dict[int, Fit] = {}
     for name, indices in by_optimizer.items():
-        request = FitRequest(task, examples, model, replace(optimizer, name=name), on_step, splitter, sources)
+        request = FitRequest(
+            task, examples, model, replace(optimizer, name=name), on_step, splitter, sources, monotone
+        )
         fits.update(zip(indices, family.fit(request, [penalties[index] for index in indices]), strict=True))
     return [_bounded(fits[index], family, examples, log_target) for index in range(len(penalties))]
 

@@ -14,6 +14,7 @@ from thetalab.base.threads import threads_for
 from thetalab.config.schema import Config
 from thetalab.evaluation.predictions import task_cost
 from thetalab.features.matrices import Fold, Part
+from thetalab.features.monotone import column_signs, constrained
 from thetalab.models import Evidence, fit_path, resolve_model
 from thetalab.postprocess import LogScale, RankScale, TargetScale
 from thetalab.predictor import Member
@@ -99,10 +100,13 @@ class FoldJob:
         fold, start = bench.fold(first, self.split), perf_counter()
         part, preprocessor, scale = fold.train, fold.preprocessor, _target_scale(first, fold.train)
         learned: Task = "regression" if scale else task
-        with threads_for(part.X):
+        X, monotone = part.X, None
+        if first.training.monotone:
+            X, monotone = constrained(X, preprocessor, column_signs(first.training.monotone, dataset))
+        with threads_for(X):
             fits = fit_path(
                 learned,
-                part.X,
+                X,
                 scale.forward(part.Y) if scale else part.Y,
                 replace(first.model, seed=first.model.seed + 1000 * (self.fold or 0)),
                 first.optimizer,
@@ -110,6 +114,7 @@ class FoldJob:
                 weights=part.weights,
                 splitter=dataset.splitter.take(part.rows),
                 sources=None if preprocessor.is_sparse else [each.columns for each in preprocessor.features],
+                monotone=monotone,
                 log_target=first.training.log_target,
                 on_step=self.on_step,
             )

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from thetalab.base.arrays import Task
+from thetalab.base.arrays import Ints, Task
 from thetalab.models.specs import ModelSpec, OptimizerSpec
 from thetalab.models.support.evidence import Evidence
 from thetalab.objectives import Examples
@@ -30,6 +30,8 @@ class FitRequest(Generic[Spec]):
     splitter: Splitter
     sources: Sequence[tuple[str, ...]] | None
     """For each feature, the columns of the table that it is made from, if those are known."""
+    monotone: "Ints | None" = None
+    """For each feature: no score may fall as it grows (1), none may rise (-1), or they are free (0)."""
 
     def holdout(self, share: float, seed_offset: int = 0) -> Split:
         """Rows to learn from, and rows that judge when to stop. A tiny table has none to spare."""
