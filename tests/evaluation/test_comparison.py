@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from evaluation.problems import ONE_OF_EACH, predicted, regression, runs_of
+from evaluation.problems import ONE_OF_EACH, labelled, predicted, regression, runs_of
 from evaluation.simulations import false_alarms_and_power, sweep
 from scipy import stats
 
@@ -92,3 +92,36 @@ def test_the_simplest_tied_run_within_a_standard_error_is_recommended():
         standard_error=0.02,
     )
     assert recommend(found, [(2, 0), (1, 5), (1, 5), (0, 0), (0, 0)]) == 2
+
+
+@pytest.mark.parametrize("metric", ["rmse", "mae", "r2"])
+def test_a_few_wild_errors_do_not_shield_a_far_worse_run(metric):
+    Y, runs, _ = sweep(np.random.default_rng(0), "regression", 1000, [1] * 5)
+    runs[0][0] += 600 if metric == "mae" else 30
+    found = compare(metric, runs_of("regression", Y, runs, runs))
+    assert found.tied.tolist() == [False] + [True] * 4
+
+
+def test_a_few_sure_mistakes_do_not_shield_a_far_worse_log_loss():
+    Y, outputs, decisions = labelled(3).predictions(np.random.default_rng(0), 300)
+    reckless = np.vstack([1 - Y[:2], outputs[2:] + 1e-3 * (0.5 - outputs[2:])])
+    found = compare("log_loss", runs_of("binary", Y, [outputs, reckless], [decisions] * 2))
+    assert found.scores[1] > 2 * found.scores[0]
+    assert found.tied.tolist() == [True, False]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_with_heavy_tails_ties_are_the_leading_runs_and_none_is_far_worse(seed):
+    rng = np.random.default_rng(seed)
+    Y, shared = np.zeros((600, 1)), rng.standard_t(3, (600, 1))
+    runs = [shared * rng.uniform(1, 1.1) + rng.standard_t(1.5, Y.shape) / 20 for _ in range(15)]
+    found = compare("rmse", runs_of("regression", Y, runs, runs))
+    assert found.scores[found.tied].max() < found.scores[~found.tied].min(initial=np.inf)
+    assert found.scores[found.tied].max() < 1.2 * found.scores.min()
+
+
+def test_a_slightly_worse_twin_of_the_best_does_not_end_the_ties():
+    Y, (first, second), _ = sweep(np.random.default_rng(0), "regression", 500, [1, 1])
+    errors = [(run - Y) / np.sqrt(np.mean((run - Y) ** 2)) for run in (first, second)]
+    runs = [Y + errors[0], Y + 1.005 * errors[0], Y + 1.02 * errors[1], Y + 1.08 * errors[0]]
+    assert compare("rmse", runs_of("regression", Y, runs, runs)).tied.tolist() == [True, True, True, False]

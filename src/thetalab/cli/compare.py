@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     with open_workspace(reading=True) as workspace:
         from thetalab.report import terminal
+        from thetalab.report.content.choice import why_not_first
         from thetalab.report.content.standings import STANDINGS_SHOWN
         from thetalab.report.content.words import short_id
         from thetalab.workflows.compare import stored_leaderboard, with_champion
@@ -33,6 +34,8 @@ def run(args: argparse.Namespace) -> None:
         return
     terminal.say(f"Runs on {terminal.rows_of(board)}:")
     terminal.print_leaderboard(board, None if args.all else STANDINGS_SHOWN, compared.runs)
+    if board.chosen and (search := board.chosen.result.search) and board.chosen is not board.best:
+        terminal.say(why_not_first(board, search.config))
     if champion:
         terminal.say(
             f"\nThe champion is version {champion.version} of {champion.name}, "

@@ -1,7 +1,7 @@
 """Which runs cannot be told from the best, and which of those to take."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from thetalab.evaluation.confidence_intervals import MOST_BLOCKS, RESAMPLES
 from thetalab.evaluation.options import Metric, higher_is_better, is_bounded, metric_label
 from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.tallies import reads_decisions
-from thetalab.resampling import assign_folds
+from thetalab.resampling import assign_folds, units_of
 
 _CONFIDENCE = 0.95
 # Each resample all but drops a random half of the rows, which acts like flipping the signs of their
@@ -21,8 +21,10 @@ _HALF_SAMPLE_WEIGHTS = (0.001, 1.999)
 _FEWEST_DIFFERENCES = 6
 # A paired test has no scale, and would separate two solvers by their rounding. In standard errors:
 _NEGLIGIBLE_GAP = 0.01
-# One outlier proves nothing to a test, but no one would call this many times the error a tie.
-_HOPELESS = 10
+# The ratio of two errors at which a tie ends for certain lies between these, however many rows there are.
+_FAR_WORSE = (1.1, 2)
+# The standard errors that chance seldom puts between any two of fifty equal runs.
+_WIDEST_CHANCE = 4
 # The least variance of a gap between two runs, as a share of their own variances.
 _TWINS = 1e-9
 
@@ -33,7 +35,7 @@ class Comparison:
     """One per run. NaN for a run whose outputs are not finite; such a run is never tied."""
     best: int
     tied: Mask
-    """The runs that these rows cannot tell from the best, the best included."""
+    """The runs that these rows cannot tell from the best, the best included. They are the leading ones."""
     standard_error: float
     """Of the best run's score."""
 
@@ -61,11 +63,12 @@ def compare(metric: Metric, runs: Sequence[Predictions]) -> Comparison:
     differences = np.array([len(np.unique(blocks[(run != judged[best]).any(axis=1)])) for run in judged])
     testable = differences >= _FEWEST_DIFFERENCES
     testable &= np.abs(scores - scores[best]) > _NEGLIGIBLE_GAP * standard_error
-    evened = _evened(metric, scores)
-    tied = _survivors(evened, _evened(metric, resampled), best, testable, halves.shape[1])
-    if not is_bounded(metric):
-        tied &= ~(testable & (evened - evened[best] > np.log(_HOPELESS)))
-    return Comparison(scores, best, tied, standard_error)
+    evened, evened_resamples = _evened(metric, scores), _evened(metric, resampled)
+    tied = _survivors(evened, evened_resamples, best, testable, halves.shape[1])
+    if not is_bounded(metric) and halves.shape[1] >= _FEWEST_DIFFERENCES:
+        tied &= evened - evened[best] <= _widest_tie(metric, runs[best], evened_resamples[best])
+    found = Comparison(scores, best, tied, standard_error)
+    return replace(found, tied=_in_order(found))
 
 
 def recommend(comparison: Comparison, complexity: Sequence[tuple[float, ...]]) -> int:
@@ -81,6 +84,32 @@ def _evened(metric: Metric, scores: Floats) -> Floats:
         return scores
     logs: Floats = np.log(np.maximum(1 - scores if metric == "r2" else scores, np.finfo(float).tiny))
     return logs
+
+
+def _widest_tie(metric: Metric, best: Predictions, resampled: Floats) -> float:
+    """The logarithm of the most that a tied run's error can be, as a multiple of the best's.
+
+    A few wild errors prove nothing to a test, however large they are. So no run is given more benefit of the
+    doubt than it would need if its errors were well behaved, and unrelated to the best's.
+    """
+    if best.task == "regression":
+        sizes = np.bincount(units_of(len(best.Y), best.groups), best.weights)
+        # With normal errors on n rows, the logarithm of the ratio of two RMSEs has a variance of 1/n.
+        noise = np.linalg.norm(sizes) / sizes.sum()
+    else:  # A log loss may rightly rest on a few rows, as when a class is rare.
+        noise = np.sqrt(2) * resampled.std()
+    return float(np.clip(_WIDEST_CHANCE * noise, *np.log(_FAR_WORSE))) * (2 if metric == "r2" else 1)
+
+
+def _in_order(found: Comparison) -> Mask:
+    """Ties that agree with the ranking, which tests of one run at a time need not.
+
+    A run that is surely worse by over a standard error ends the ties. One that is surely worse by less, as a
+    near twin of the best may be, ties if a run behind it does.
+    """
+    gaps = found.gaps
+    end = gaps[~found.tied & (gaps > found.standard_error)].min(initial=np.inf)
+    return gaps <= gaps[found.tied & (gaps < end)].max()
 
 
 def _survivors(scores: Floats, resampled: Floats, best: int, testable: Mask, blocks: int) -> Mask:

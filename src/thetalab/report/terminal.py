@@ -156,7 +156,7 @@ def print_search(board: Leaderboard, report: Report, path: Path, test_note: str 
     _say_under([model.rule and f"Threshold: {model.rule}"])
     first, *others = (_headline(part, card, report.metric) for part, card in report.cards.items())
     say(f"\n{first}")
-    _say_under([report.meaning, test_note, *others, report.savings])
+    _say_under([report.meaning, test_note, *others, _roc_auc(report.cards, report.metric), report.savings])
     _print_drivers(report)
     _print_next_steps(report)
     say(f"\nReport: {shown(path)}")
@@ -186,6 +186,16 @@ def _headline(part: str, card: Scorecard, metric: Metric) -> str:
         f"(95% interval {low} to {high} on {counted(len(card.predictions.Y), 'row')}; "
         f"{card.baseline_name} gets {number(card.baseline)})"
     )
+
+
+def _roc_auc(cards: Mapping[str, Scorecard], metric: Metric) -> str:
+    """For two classes. F1 turns on the threshold, and this says how well the rows are ordered."""
+    found = [
+        f"{number(card.scores['roc_auc'])} on the {part} rows"
+        for part, card in cards.items()
+        if card.predictions.task == "binary" and "roc_auc" in card.scores
+    ]
+    return f"ROC AUC: {', '.join(found)} (chance gets 0.5)" if found and metric != "roc_auc" else ""
 
 
 def _heading(name: str) -> str:

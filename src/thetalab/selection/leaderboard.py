@@ -11,11 +11,13 @@ from thetalab.config.record import Overrides
 from thetalab.diagnostics.diagnosis import Diagnosis
 from thetalab.evaluation.comparison import compare, recommend
 from thetalab.evaluation.options import Metric, check_metric
+from thetalab.models import find_family
 from thetalab.selection.review import review_all
 from thetalab.training import Result
 
 # The rows are the same however the file was named, and the curve is drawn after the fit.
 NO_DIFFERENCE = {"data.path", "evaluation.curve_points", "model.members"}
+ADDITIVE = "additive"
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,15 @@ class Standing:
     tied: bool
     """Whether these rows cannot tell it from the best."""
     diagnosis: Diagnosis
+
+    @property
+    def is_linear(self) -> bool:
+        return not self.result.members and find_family(self.result.model_name).linear
+
+    @property
+    def is_readable(self) -> bool:
+        """Whether a person can read the whole model, from its coefficients or its curves."""
+        return self.is_linear or self.result.model_name == ADDITIVE
 
 
 @dataclass(frozen=True)
@@ -49,6 +60,14 @@ class Leaderboard:
     @property
     def best_single(self) -> Standing:
         return next((standing for standing in self.standings if not standing.result.members), self.best)
+
+    @property
+    def best_readable(self) -> Standing | None:
+        return next((standing for standing in self.standings if standing.is_readable), None)
+
+    @property
+    def best_additive(self) -> Standing | None:
+        return next((each for each in self.standings if each.result.model_name == ADDITIVE), None)
 
     @property
     def pick(self) -> Standing:

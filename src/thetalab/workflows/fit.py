@@ -22,6 +22,7 @@ from thetalab.config.sections import SEARCH
 from thetalab.data.files.typed_tables import table_digest
 from thetalab.diagnostics.split_checks import check_split
 from thetalab.predictor import MODEL_FILE, save_predictor
+from thetalab.report.content.choice import why_not_first
 from thetalab.report.files import REPORT_FILE
 from thetalab.search.plan import Plan
 from thetalab.tracking.workspace import Workspace
@@ -122,6 +123,7 @@ def _summary(found: SearchReport, composer: Composer) -> State:
         "metric": result.metric,
         "model": result.model_name,
         "description": report.model.name,
+        "why_not_first": why_not_first(found.board, result.search.config) or None,
         "members": found.predictor.summary["members"],
         "run_id": found.board.pick.run_id,
         "config": overrides_of(result.config, composer),

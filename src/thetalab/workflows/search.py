@@ -29,6 +29,7 @@ from thetalab.tracking.runs.sweep_log import SweepLog
 from thetalab.tracking.runs.test_uses import count_test_uses
 from thetalab.tracking.workspace import Workspace
 from thetalab.training import TABLE_FILE, MemoryCache, Result, clear_workbench, require_test_rows
+from thetalab.workflows.choice_notes import choice_notes
 from thetalab.workflows.fit_options import SEARCH_OPTIONS, FitOptions
 from thetalab.workflows.publish import publish_final, seal_final
 
@@ -110,6 +111,11 @@ def run_search(
         keywords = {name: getattr(options, name) for name in SEARCH_OPTIONS}
         typed = fit_command(options.flags, keywords) if options.flags else None
         report = final_report(plan.composer, final, board.pick.diagnosis, dataset, notes, test_note, typed)
+        assert report.model
+        wider = {"models": (), "out": options.out and f"{options.out}-blend"}
+        wider_fit = fit_command(options.flags, keywords | wider) if options.flags else None
+        defence = choice_notes(board, plan.config.record, workspace, wider_fit)
+        report = replace(report, model=replace(report.model, notes=[*defence, *report.model.notes]))
         report = with_leaderboard(report, board, failures)
         model_path = str(options.out / MODEL_FILE) if options.out else None
         report = with_next_steps(report, result, board.pick.run_id, model_path)

@@ -19,9 +19,12 @@ STANDINGS_SHOWN = 15
 def standings_of(board: Leaderboard, most: int | None, failures: Sequence[tuple[str, str]] = ()) -> Standings:
     """The first few runs, and wherever they stand the pick and the alternatives to it."""
     models, others = _models(board), _alternatives(board)
-    ranks = {board.pick.rank, *others}
+    readable = (board.best_readable, board.best_additive) if board.chosen else ()
+    ranks = {board.pick.rank, *others, *(each.rank for each in readable if each)}
     shown = [each for each in board.standings if most is None or each.rank <= most or each.rank in ranks]
     metrics = list(dict.fromkeys([board.metric, board.ranked_by]))
+    if board.best.result.target.task == "binary" and "roc_auc" not in metrics:
+        metrics.append("roc_auc")
     scores = [f"train {metric_label(board.metric)}", *(f"val {metric_label(each)}" for each in metrics)]
 
     def row(standing: Standing) -> list[str]:
