@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats, Ints
+from thetalab.base.arrays import Floats, Ints, Mask
 from thetalab.base.wording import quoted
 from thetalab.data.columns.values import ColumnValues, as_numbers, cell_text, is_categorical, value_text
 from thetalab.data.dataset import Dataset
@@ -16,55 +17,95 @@ from thetalab.predictor import Effect, Importance, Predictor
 from thetalab.resampling import TRAIN, VAL, draw
 
 _MOST_EFFECTS, _POINTS, _MOST_CURVES = 6, 13, 4
-# At each point, correlated columns take their values from this many of the nearest rows.
+# At each point, correlated columns take their values from this many rows that lie near it.
 _NEIGHBOURS = 16
-_NANOSECONDS, _FEWEST_ROWS, _MOST_ROWS, _ROWS_FOR_THE_POINTS = 1.5e8, 20, 400, 5000
+# A curve starts on few rows, which double until it is settled. Each class needs rows of its own.
+_FIRST_ROWS, _FIRST_ROWS_PER_OUTPUT, _ENOUGH_ROWS, _MOST_ROWS = 30, 5, 450, 3000
+_FIRST_NANOSECONDS, _MOST_FIRST_PREDICTIONS = 5e6, 30_000
+# It is settled when its standard error is this share of its height, or of the target's deviation.
+_ERROR_IN_HEIGHTS, _ERROR_IN_DEVIATIONS = 0.025, 0.015
 # A curve that goes back by less than this share of its height is said to go one way.
 _WIGGLE = 0.15
 
 
+class _Share(NamedTuple):
+    """One fold's models, and the rows that they predict. In the mixer, the points' rows follow these."""
+
+    mixer: Mixer
+    by_prediction: Ints
+
+    @classmethod
+    def of(cls, part: Predictor, cells: pd.DataFrame, count: int) -> "_Share":
+        mixer, rows = Mixer(part, sample_of(cells, np.arange(len(cells)))), np.arange(count)
+        (outputs,) = mixer.outputs(rows, rows, np.zeros((1, cells.shape[1]), bool))
+        return cls(mixer, np.lexsort([outputs.max(axis=1), outputs.argmax(axis=1)]))
+
+    def outputs(self, turns: slice, donors: Ints, pattern: Mask) -> Floats:
+        """(points, rows, outputs), where `donors` has a row for each point.
+
+        Steps of the golden ratio spread any run of turns evenly over low and high predictions.
+        """
+        count = len(self.by_prediction)
+        places = np.sort((np.arange(count) * (math.sqrt(5) - 1) / 2 % 1).argsort().argsort()[turns])
+        rows, given = self.by_prediction[places], donors[:, np.arange(count)[turns] % donors.shape[1]]
+        outputs = self.mixer.outputs(np.tile(rows, len(donors)), count + given.ravel(), pattern[None])
+        return outputs.reshape(len(donors), len(rows), -1)
+
+
 def measure_effects(predictor: Predictor, dataset: Dataset, leading: Sequence[Importance]) -> list[Effect]:
     """Of the first of these columns. A group of correlated columns moves as one, and has one effect."""
-    followers = {name for each in leading for name in each.shuffled_with}
-    moved_with = {each.column: each.shuffled_with for each in leading if each.column not in followers}
-    frame, parts, learned = dataset.frame[predictor.columns], fold_parts(predictor), dataset.rows(TRAIN, VAL)
-    known = draw(learned, _ROWS_FOR_THE_POINTS, dataset.weights_of(learned))
-    points = {name: known[_points(frame[name].iloc[known])] for name in list(moved_with)[:_MOST_EFFECTS]}
-    if not (points := {name: near for name, near in points.items() if len(near) > 1}):
+    frame, learned = dataset.frame[predictor.columns], dataset.rows(TRAIN, VAL)
+    sample = draw(learned, _MOST_ROWS, dataset.weights_of(learned))
+    parts = fold_parts(predictor)[: len(sample)]
+    fewest = max(_FIRST_ROWS, _FIRST_ROWS_PER_OUTPUT * dataset.Y.shape[1])
+    most_categories = max(_POINTS, _MOST_FIRST_PREDICTIONS // fewest)
+    points: dict[str, Ints] = {}
+    donors = dict.fromkeys(frame.columns, sample[:1])
+    moved_with = {each.column: each.shuffled_with for each in leading[:_MOST_EFFECTS]}
+    for name, others in moved_with.items():
+        if is_categorical(frame[name]):
+            near = learned[_category_points(frame[name].iloc[learned], most_categories)]
+        else:
+            near = sample[_number_points(frame[name].iloc[sample])]
+        if len(near) > 1:
+            points[name] = near = near if others else near[:, :1]
+            donors |= dict.fromkeys(others, near.ravel()) | {name: near[:, 0].repeat(near.shape[1])}
+    if not points:
         return []
-    donors = dict.fromkeys(frame.columns, np.resize(known[:1], _POINTS * _NEIGHBOURS))
+    donors = {name: np.resize(own, max(map(len, donors.values()))) for name, own in donors.items()}
+    shares = []
+    for part, own in zip(parts, np.array_split(sample, len(parts)), strict=True):
+        cells = pd.DataFrame({name: frame[name].array[np.r_[own, donors[name]]] for name in donors})
+        shares.append(_Share.of(part, cells, len(own)))
+    deviations = dataset.Y[sample].std(axis=0)
+    affordable, effects = _FIRST_NANOSECONDS / nanoseconds_per_row(parts[0]), []
     for name, near in points.items():
-        donors |= dict.fromkeys(moved_with[name], np.resize(near, _POINTS * _NEIGHBOURS))
-        donors[name] = np.resize(near[:, 0], _POINTS).repeat(_NEIGHBOURS)
-    patterns = np.array([frame.columns.isin([name, *moved_with[name]]) for name in points])
-    affordable = _NANOSECONDS / nanoseconds_per_row(parts[0]) / (len(points) * _POINTS)
-    sample = draw(learned, int(np.clip(affordable, _FEWEST_ROWS, _MOST_ROWS)), dataset.weights_of(learned))
-    total = np.zeros((len(points), _POINTS, dataset.Y.shape[1]))
-    shares = np.array_split(np.arange(len(sample)), min(len(parts), len(sample)))
-    for part, own in zip(parts, shares, strict=False):
-        cells = pd.DataFrame({name: frame[name].array[np.r_[sample[own], donors[name]]] for name in donors})
-        point, rows = np.divmod(np.arange(_POINTS * len(own)), len(own))
-        mixer = Mixer(part, sample_of(cells, np.arange(len(cells))))
-        outputs = mixer.outputs(rows, len(own) + point * _NEIGHBOURS + own[rows] % _NEIGHBOURS, patterns)
-        total += outputs.reshape(len(points), _POINTS, len(own), -1).sum(axis=2) / len(sample)
-    scales = dataset.Y[known].std(axis=0) if dataset.target.task == "regression" else np.ones(1)
-    return [
-        _effect(frame[name].iloc[near[:, 0]], moved_with[name], curves[: len(near)], dataset, scales)
-        for (name, near), curves in zip(points.items(), total, strict=True)
-    ]
+        first = math.ceil(max(fewest, affordable / len(near)) / len(shares))
+        pattern = frame.columns.isin([name, *moved_with[name]])
+        kept, curves, order = _curves(shares, near.shape, pattern, first, deviations, dataset)
+        values = frame[name].iloc[learned].nunique() if is_categorical(frame[name]) else 0
+        among = f", among its {len(near):,} commonest values" if values > len(near) else ""
+        shown = {dataset.target.labels[at]: curves[:, at] for at in order}
+        effects.append(_effect(frame[name].iloc[near[kept, 0]], moved_with[name], shown, dataset, among))
+    return effects
 
 
-def _points(column: ColumnValues) -> Ints:
+def _category_points(column: ColumnValues, most: int) -> Ints:
+    """For each category, the commonest first, some rows that hold it. If they are few, they repeat."""
+    codes, shuffled = column.cat.codes.to_numpy(), draw(np.arange(len(column)), len(column))
+    rows = shuffled[np.argsort(codes[shuffled], kind="stable")][(codes < 0).sum() :]
+    _, starts, counts = np.unique(codes[rows], return_index=True, return_counts=True)
+    common = np.argsort(-counts, kind="stable")[:most, None]
+    return np.asarray(rows[starts[common] + np.arange(_NEIGHBOURS) % counts[common]])
+
+
+def _number_points(column: ColumnValues) -> Ints:
     """For each point of the curve, the rows that hold its value, or else the nearest fiftieth of the rows.
 
     The first of them has the value itself. If they are few, they repeat.
     """
-    if is_categorical(column):
-        numbers, least = as_numbers(column.cat.codes.where(column.notna())), 1
-        values = pd.Series(numbers).value_counts().index.to_numpy(float)[:_POINTS]
-    else:
-        numbers, least = as_numbers(column), min(_NEIGHBOURS, math.ceil(column.count() / 50))
-        values, shares = np.unique(as_numbers(column.dropna())), np.linspace(0.025, 0.975, _POINTS)
+    numbers, least = as_numbers(column), min(_NEIGHBOURS, math.ceil(column.count() / 50))
+    values, shares = np.unique(as_numbers(column.dropna())), np.linspace(0.025, 0.975, _POINTS)
     if len(values) > _POINTS:
         # Where one value fills nearly all rows, the other values get the points.
         common = np.unique(np.nanquantile(numbers, shares, method="nearest"))
@@ -75,12 +116,49 @@ def _points(column: ColumnValues) -> Ints:
     return np.array([np.resize(rows, _NEIGHBOURS) for rows in nearest], int).reshape(-1, _NEIGHBOURS)
 
 
-def _effect(cells: ColumnValues, others: list[str], curves: Floats, dataset: Dataset, sds: Floats) -> Effect:
-    """`cells` holds the points. The output that changes most, in its standard deviations, comes first."""
+def _curves(
+    shares: list[_Share],
+    shape: tuple[int, ...],
+    pattern: Mask,
+    first: int,
+    deviations: Floats,
+    dataset: Dataset,
+) -> tuple[Ints, Floats, Ints]:
+    """The points to show, the mean outputs at them, and the outputs that change most.
+
+    While there are too many points, each round drops those that are neither high, low nor common.
+    """
+    donors, kept = np.arange(math.prod(shape)).reshape(shape), np.arange(shape[0])
+    units = np.where(deviations > 0, deviations, 1) if dataset.target.task == "regression" else 1
+    total, rows, available = np.zeros((len(kept), len(deviations))), 0, len(shares[-1].by_prediction)
+    start, end, is_last = 0, first, False
+    while not is_last:
+        turns = slice(start, end if end < available else None)
+        found = np.concatenate([share.outputs(turns, donors[kept], pattern) for share in shares], axis=1)
+        total, rows = total + found.sum(axis=1), rows + found.shape[1]
+        heights = np.ptp(total, axis=0) / rows
+        order = np.argsort(-heights / units, kind="stable")[:_MOST_CURVES]
+        # Neighbours have like predictions, so their differences show the error that an even spread leaves.
+        squares = np.square(np.diff(found[:, :, order[0]])).sum(axis=1).max() / max(1, found.shape[1] - 1)
+        allowed = max(_ERROR_IN_HEIGHTS * heights[order[0]], _ERROR_IN_DEVIATIONS * deviations[order[0]])
+        is_settled = squares / 2 / rows <= allowed**2 and len(kept) <= _POINTS
+        is_last = is_settled or end >= available or (rows >= _ENOUGH_ROWS and end >= 4 * first)
+        ranks = total[:, order].argsort(axis=0).argsort(axis=0)
+        from_an_end = np.minimum(ranks, len(kept) - 1 - ranks) * np.arange(1, len(order) + 1)
+        interest = np.minimum((from_an_end + np.arange(len(order))).min(axis=1), kept + 0.5)
+        count = _POINTS if is_last else max(_POINTS, len(kept) // 3)
+        best = np.sort(np.argsort(interest, kind="stable")[:count])
+        kept, total, start, end = kept[best], total[best], end, 2 * end
+    return kept, total / rows, order
+
+
+def _effect(
+    cells: ColumnValues, others: list[str], curves: dict[str, Floats], dataset: Dataset, among: str
+) -> Effect:
+    """`cells` holds the points. The sentence is about the first curve."""
     name, target = str(cells.name), dataset.target
-    order = np.argsort(-np.ptp(curves, axis=0) / np.where(sds > 0, sds, 1), kind="stable")
-    by_label = {target.labels[at]: curves[:, at].tolist() for at in order[:_MOST_CURVES]}
-    label, curve, storage = target.labels[order[0]], curves[:, order[0]], dataset.formats[name].storage
+    by_label = {label: curve.tolist() for label, curve in curves.items()}
+    (label, curve), storage = next(iter(curves.items())), dataset.formats[name].storage
     subject, heights = f"the prediction of {label}", list(map(value_text, curve))
     if target.task != "regression":
         subject, heights = f"the probability of {output_name(target, label)}", [f"{p:.1%}" for p in curve]
@@ -88,7 +166,7 @@ def _effect(cells: ColumnValues, others: list[str], curves: Floats, dataset: Dat
     if storage == "text":
         names = cells.astype(str).tolist()
         top, bottom = (f"{quoted([names[at]])} ({heights[at]})" for at in (curve.argmax(), curve.argmin()))
-        sentence = f"By {name}, {subject} is highest for {top} and lowest for {bottom}."
+        sentence = f"By {name}, {subject} is highest for {top} and lowest for {bottom}{among}."
         return Effect(name, "category", names, by_label, sentence)
     numbers = as_numbers(cells)
     places = [cell_text(storage, each) for each in numbers]

@@ -53,16 +53,18 @@ def model_findings(predictor: Predictor) -> Findings:
 
 def _explanation_text(explanation: Explanation, target: Target) -> Iterator[str]:
     rows, idle, like = [], [], []
-    for each in explanation.importance:
+    for each in explanation.ranked:
         if each.matters:
             ends = f"{number(each.low)} to {number(each.high)}"
-            rows.append([each.label, number(each.value), ends, ", ".join(each.correlated)])
+            others = dict.fromkeys([*each.shuffled_with, *each.correlated])
+            rows.append([each.label, number(each.value), ends, ", ".join(others)])
         else:
-            idle.append(each.column)
-            like += [f"{quoted([each.column])} (like {quoted(each.correlated, 2)})"] * bool(each.correlated)
+            idle += [each.column, *each.shuffled_with]
+            others = dict.fromkeys(name for name in each.correlated if name not in each.shuffled_with)
+            like += [f"{quoted([each.column])} (like {quoted(others, 2)})"] * bool(others)
     if rows:
         what = "a column" + ", or a group (+)," * any(each.shuffled_with for each in explanation.importance)
-        rise = f"the rise in {metric_label(explanation.metric)} on unseen rows when {what} is shuffled"
+        rise = f"the rise in {metric_label(explanation.metric)} on held-out rows when {what} is shuffled"
         yield f"Importance: {rise}\n{table_text(['Column', 'Rise', '95% interval', 'Correlated with'], rows)}"
     if idle:
         yield _wrapped(f"Cannot be told from nothing: {quoted(idle, _MOST_LINES)}.")

@@ -18,16 +18,23 @@ Unseen = Sequence[tuple[Predictor, Ints]]
 """Predictors, each with rows that it did not learn from. Together they stand for one model."""
 
 # Half of the work goes to all columns, and half to those that move the predictions most, which vary most.
-_NANOSECONDS, _LEADERS = 7e8, 8
-_FEWEST_SWAPS, _MOST_SWAPS, _MOST_CELLS = 30, 5000, 500_000
+# A longer table took longer to fit, and has more to tell, so it gets more.
+_NANOSECONDS_A_ROW, _FEWEST_ROWS, _MOST_ROWS, _LEADERS = 5e4, 4000, 20_000, 8
+_FEWEST_SWAPS, _FEWEST_FOR_LEADERS, _MOST_SWAPS, _MOST_CELLS = 30, 300, 5000, 500_000
+# After this many passes over the same rows, it is their number that limits what can be known.
+_MOST_PASSES = 4
 
 
 def measure_importance(columns: list[str], dataset: Dataset, unseen: Unseen) -> tuple[list[Importance], int]:
     """Every column's importance, the greatest first, and how many rows the leading ones were measured on."""
-    affordable = _NANOSECONDS / 2 / nanoseconds_per_row(unseen[0][0])
+    nanoseconds = _NANOSECONDS_A_ROW * np.clip(len(dataset.Y), _FEWEST_ROWS, _MOST_ROWS)
+    affordable = nanoseconds / 2 / nanoseconds_per_row(unseen[0][0])
     for_all = int(np.clip(affordable / len(columns), _FEWEST_SWAPS, _MOST_SWAPS))
-    for_leaders = min(for_all + affordable / _LEADERS, _MOST_SWAPS, _MOST_CELLS / len(columns))
-    few, many = (math.ceil(count / len(unseen)) for count in (for_all, max(for_all, for_leaders)))
+    for_leaders = np.clip(for_all + affordable / _LEADERS, _FEWEST_FOR_LEADERS, _MOST_SWAPS)
+    few, many = (
+        min(math.ceil(count / len(unseen)), _MOST_PASSES * max(len(rows) for _, rows in unseen))
+        for count in (for_all, max(for_all, min(for_leaders, _MOST_CELLS / len(columns))))
+    )
     # A fold's models may read a column that the final model does not.
     read = list(dict.fromkeys([*columns, *(name for predictor, _ in unseen for name in predictor.columns)]))
     drawn = [(predictor, draw(rows, many)) for predictor, rows in unseen]
@@ -70,12 +77,12 @@ def _swapped(
 ) -> tuple[Ints, Ints, Floats]:
     """The rows that take each pattern's columns, their donors, and the losses, shaped (patterns, rows).
 
-    A fold's rows are in a random order, so a neighbour is a fair donor. Each pass over them, of at most
-    ten, looks one place further on. Without a number of `swaps`, there is one pass.
+    A fold's rows are in a random order, so a neighbour is a fair donor. Each pass over them looks one
+    place further on. Without a number of `swaps`, there is one pass.
     """
     task, found = dataset.target.task, []
     for mixer, rows in folds:
-        passes, own = np.divmod(np.arange(min(swaps or len(rows), 10 * len(rows))), len(rows))
+        passes, own = np.divmod(np.arange(min(swaps or len(rows), _MOST_PASSES * len(rows))), len(rows))
         other, parts = (own + 1 + passes % max(1, len(rows) - 1)) % len(rows), []
         for some in batches(patterns, max(len(own) * dataset.Y.shape[1], patterns.shape[1])):
             Y = np.tile(dataset.Y[rows[own]], (len(some), 1))

@@ -50,7 +50,7 @@ class Effect:
     column: str
     kind: Literal["number", "date", "category"]
     values: list[float] | list[str]
-    """Rising numbers (hours, for a time of day), rising ISO dates, or the commonest categories."""
+    """Rising numbers (hours, for a time of day) or ISO dates, or the extreme and commonest categories."""
     curves: dict[str, list[float]]
     """By target, label or class, its prediction at each of `values`. The sentence is about the first."""
     sentence: str
@@ -82,9 +82,15 @@ class Explanation:
     """Of an unpenalised linear fit, in the table's units: a row for the intercept and for each feature."""
 
     @property
+    def ranked(self) -> list[Importance]:
+        """As `importance`, but a group of correlated columns stands once, under its leader."""
+        followers = {name for each in self.importance for name in each.shuffled_with}
+        return [each for each in self.importance if each.column not in followers]
+
+    @property
     def drivers(self) -> list[Importance]:
-        """The columns that a summary names."""
-        found = [each for each in self.importance if each.matters]
+        """The columns and groups that a summary names."""
+        found = [each for each in self.ranked if each.matters]
         return [each for each in found if each.value >= _LEAST_SHARE_OF_LEADER * found[0].value]
 
     @property

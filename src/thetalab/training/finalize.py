@@ -95,9 +95,9 @@ def _with_predictions(profile: Profile, dataset: Dataset, predictions: Predictio
 
 def _explanation(predictor: Predictor, dataset: Dataset, unseen: Unseen, trained_on: Ints) -> Explanation:
     importance, rows = measure_importance(predictor.columns, dataset, unseen)
-    texts = text_columns(predictor)
-    leading = [each for each in importance if each.matters]
-    effects = measure_effects(predictor, dataset, [each for each in leading if each.column not in texts])
-    words = [own for each in leading if each.column in texts for own in pushing_words(predictor, each.column)]
-    errors = standard_errors(predictor, dataset, trained_on)
-    return Explanation(cost_metric(dataset.target.task), rows, importance, effects, words, errors)
+    errors, texts = standard_errors(predictor, dataset, trained_on), text_columns(predictor)
+    found = Explanation(cost_metric(dataset.target.task), rows, importance, [], [], errors)
+    leading = [each for each in found.ranked if each.matters and each.column not in texts]
+    telling = [each.column for each in importance if each.matters and each.column in texts]
+    words = [own for column in telling for own in pushing_words(predictor, column)]
+    return replace(found, effects=measure_effects(predictor, dataset, leading), words=words)
