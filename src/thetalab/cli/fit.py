@@ -4,15 +4,17 @@ import argparse
 from pathlib import Path
 from typing import get_args
 
+from thetalab.cli.constraint_options import add_constraint_options
 from thetalab.cli.options import add_engine_options, add_metric_option, add_problem_options
 from thetalab.tracking.workspace import open_workspace
-from thetalab.workflows.fit_options import SEARCH_OPTIONS, FitOptions, Preference, SplitName
+from thetalab.workflows.fit_options import SEARCH_OPTIONS, EffortName, FitOptions, Preference, SplitName
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="TABLE")
     parser.add_argument("-o", "--out", type=Path, default="result", metavar="DIR", help="(default: result)")
     add_problem_options(parser, target_required=True)
+    add_constraint_options(parser)
     split = parser.add_argument_group("how rows are held out").add_argument
     split(
         "--group",
@@ -24,6 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--split", choices=get_args(SplitName), default="auto", help="random: even where time orders the rows"
     )
     add = parser.add_argument_group("the search").add_argument
+    add(
+        "--effort",
+        choices=get_args(EffortName),
+        default="standard",
+        help="how much is searched (default: standard)",
+    )
     add("--models", action="extend", type=_names, default=[], metavar="A,B", help="only these models")
     add(
         "--choose",

@@ -6,6 +6,7 @@ Overrides are Hydra's, as in `model=network regularization.strength=0.1,1`, on t
 import argparse
 
 from thetalab.base.errors import UserError
+from thetalab.cli.constraint_options import add_constraint_options
 from thetalab.cli.options import add_engine_options, add_problem_options
 from thetalab.tracking.workspace import Workspace, open_workspace
 from thetalab.workflows.fit_options import FitOptions
@@ -22,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--ignore-params", action="store_true", help="start from conf/ alone, not params.yaml"
     )
     add_problem_options(parser)
+    add_constraint_options(parser)
     add_engine_options(parser, "1")
 
 

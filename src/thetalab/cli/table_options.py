@@ -1,6 +1,7 @@
 """The options that every command which reads a table shares. Each is also a key of `data`."""
 
 import argparse
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import get_args
 
@@ -24,7 +25,7 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--kind",
         action="append",
-        type=_column_and_kind,
+        type=column_and("KIND", KINDS),
         dest="kinds",
         metavar="COL=KIND",
         help=f"what a column is: {', '.join(KINDS)}; repeats",
@@ -38,8 +39,14 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
     return ReadOptions(**{name: value for name, value in given.items() if value is not None})
 
 
-def _column_and_kind(text: str) -> tuple[str, str]:
-    column, _, kind = text.rpartition("=")
-    if not column or kind not in KINDS:
-        raise argparse.ArgumentTypeError(f"{text!r} is not COL=KIND, with KIND one of {', '.join(KINDS)}")
-    return column, kind
+def column_and(name: str, choices: Sequence[str]) -> Callable[[str], tuple[str, str]]:
+    """The reader of an option's COL=VALUE. The column's name may hold `=` too."""
+
+    def read(text: str) -> tuple[str, str]:
+        column, _, value = text.rpartition("=")
+        if not column or value not in choices:
+            known = ", ".join(choices)
+            raise argparse.ArgumentTypeError(f"{text!r} is not COL={name}, with {name} one of {known}")
+        return column, value
+
+    return read

@@ -10,7 +10,12 @@ from thetalab.config.schema import Config
 from thetalab.models import resolve_model
 
 # These may hold names that Hydra's grammar cannot, so they go by flags.
-_FLAGS = {"data.path": "--data", "data.target": "--target", "data.kinds": "--kind"}
+_FLAGS = {
+    "data.path": "--data",
+    "data.target": "--target",
+    "data.kinds": "--kind",
+    "training.monotone": "--monotone",
+}
 
 
 def overrides_of(config: ConfigRecord, composer: Composer) -> Overrides:

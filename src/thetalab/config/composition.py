@@ -21,7 +21,13 @@ from thetalab.config.schema import Config
 from thetalab.config.sections import BLEND, SEARCH, SECTIONS, BlendSpec
 from thetalab.data.files.limits import require_within_limits
 
-_NAMING_COLUMNS = ("features.keep", "features.drop", "features.engineered")
+_NAMING_COLUMNS = (
+    "features.keep",
+    "features.drop",
+    "features.engineered",
+    "training.monotone",
+    "evaluation.by",
+)
 _FILES = (("data", "path"), ("split", "val_path"), ("split", "test_path"))
 _OF_ONE_MEMBER = ("model", "optimizer", "regularization", "training")
 
@@ -74,6 +80,7 @@ class Composer:
             return config
         shared = {key: value for key, value in overrides.items() if section_of(key) not in _OF_ONE_MEMBER}
         shared |= {"model.seed": config.model.seed, "training.bagging": config.training.bagging}
+        shared["training.monotone"] = config.training.monotone
         shared["evaluation.calibrate"] = True  # A blend always is, and its members are judged as it is.
         members = (self._member(self.lay(shared, member)) for member in config.model.members)
         return replace(config, members=tuple(members))

@@ -109,7 +109,8 @@ def _in_order(found: Comparison) -> Mask:
     """
     gaps = found.gaps
     end = gaps[~found.tied & (gaps > found.standard_error)].min(initial=np.inf)
-    return gaps <= gaps[found.tied & (gaps < end)].max()
+    tied: Mask = gaps <= gaps[found.tied & (gaps < end)].max()
+    return tied
 
 
 def _survivors(scores: Floats, resampled: Floats, best: int, testable: Mask, blocks: int) -> Mask:

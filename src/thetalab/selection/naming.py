@@ -14,7 +14,15 @@ from thetalab.training import Outcome, Result
 
 _LONGEST = 120
 _NOT_IN_A_NAME = ("model", "model.members", "training.bagging")
-_SHARED_IN_FIT = ("features.drop", "model.seed", "split", "split.column", "split.group", "split.seed")
+_SHARED_IN_FIT = (
+    "features.drop",
+    "model.seed",
+    "split",
+    "split.column",
+    "split.group",
+    "split.seed",
+    "training.monotone",
+)
 # MLflow's list of runs has room for some 14 letters of a trial's name.
 _SHORT_MODELS = {
     "boosted_trees": "trees",

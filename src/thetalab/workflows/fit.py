@@ -50,7 +50,7 @@ def plan_of(options: FitOptions, composer: Composer) -> tuple[Plan, list[str]]:
     project = composer.project
     if options.table is not None:
         composer = Composer(project, table_digest=table_digest(options.table))
-    search = {f"model.{name}": getattr(options, name) for name in ("choose", "budget", "seed")}
+    search = {f"model.{name}": getattr(options, name) for name in ("effort", "choose", "budget", "seed")}
     search |= {"data": "file", "model": SEARCH, "model.models": list(options.models)}
 
     def read(split: Overrides) -> Plan:

@@ -47,11 +47,15 @@ def _options(table: Any, keywords: dict[str, Any]) -> FitOptions:
     if unknown := [name for name in keywords if name not in known]:
         raise UserError(f"fit has no keyword {unknown[0]!r}. {did_you_mean(unknown[0], known, most=40)}")
     # A frame's columns and classes may be numbers, and are named by their text.
-    for name in keywords.keys() & {"target", "drop", "weight", "group", "time_column", "positive", "missing"}:
+    named = {"target", "drop", "weight", "group", "time_column", "positive", "missing", "by"}
+    for name in keywords.keys() & named:
         value = keywords[name]
         keywords[name] = list(map(str, value)) if isinstance(value, list | tuple | range) else str(value)
-    if "kinds" in keywords:
-        keywords["kinds"] = {str(name): kind for name, kind in dict(keywords["kinds"]).items()}
+    for name in keywords.keys() & {"kinds", "monotone"}:
+        try:
+            keywords[name] = {str(column): value for column, value in dict(keywords[name]).items()}
+        except (TypeError, ValueError):
+            raise UserError(f"{name} is a dict by column, not {keywords[name]!r}.") from None
     flags = {name: value for name, value in keywords.items() if name in KEYS}
     search = {name: value for name, value in keywords.items() if name in SEARCH_OPTIONS}
     models = search.get("models", ())

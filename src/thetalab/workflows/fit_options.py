@@ -11,6 +11,7 @@ from typing import Any, Literal, get_args
 
 from thetalab.base.errors import UserError
 
+EffortName = Literal["quick", "standard", "thorough"]
 Preference = Literal["best", "single", "simplest"]
 SplitName = Literal["auto", "random"]
 
@@ -25,6 +26,7 @@ class FitOptions:
     group: str | None = None
     time_column: str | None = None
     split: SplitName = "auto"
+    effort: EffortName = "standard"
     models: Sequence[str] = ()
     choose: Preference = "best"
     budget: float | None = None
@@ -36,8 +38,8 @@ class FitOptions:
     started: float = field(default_factory=time.time)
 
     def __post_init__(self) -> None:
-        for name, known in (("split", get_args(SplitName)), ("choose", get_args(Preference))):
-            if getattr(self, name) not in known:
+        for name, kind in (("split", SplitName), ("effort", EffortName), ("choose", Preference)):
+            if getattr(self, name) not in (known := get_args(kind)):
                 raise UserError(f"{name} is one of {', '.join(known)}, not {getattr(self, name)!r}.")
         if self.split == "random" and (self.group, self.time_column) != (None, None):
             raise UserError("--split random goes with neither --group nor --time-column.")

@@ -9,7 +9,7 @@ from thetalab.config.overrides import spell
 from thetalab.data.target import Target
 from thetalab.report.content.words import short_id
 
-_USUAL = {"split": "auto", "choose": "best", "seed": 0}
+_USUAL = {"split": "auto", "effort": "standard", "choose": "best", "seed": 0}
 # Where the trials ran changes nothing about the model.
 _NO_MATTER = ("jobs", "cluster")
 
@@ -32,7 +32,8 @@ def fit_command(flags: Mapping[str, Any], search: Mapping[str, Any]) -> str:
     given = {name: flags.get(name) for name in KEYS} | {
         name: value for name, value in search.items() if name not in _NO_MATTER and value != _USUAL.get(name)
     }
-    given["kind"] = [f"{column}={kind}" for column, kind in dict(given.pop("kinds") or ()).items()]
+    for flag, name in (("kind", "kinds"), ("monotone", "monotone")):
+        given[flag] = [f"{column}={value}" for column, value in dict(given.pop(name) or ()).items()]
     if isinstance(given["set"], dict):
         given["set"] = [f"{key}={spell(value)}" for key, value in given["set"].items()]
     words = ["thetalab", "fit", str(flags.get("data") or "TABLE")]
