@@ -15,6 +15,7 @@ def add_problem_options(parser: argparse.ArgumentParser, *, target_required: boo
     add("--positive", metavar="CLASS", help="the class that F1 is about (default: 1, true, yes or the rarer)")
     add("--drop", action="append", metavar="COL", help="a column to leave out; repeats")
     add("--weight", metavar="COL", help="a column that says how much each row counts")
+    add("--exposure", metavar="COL", help="the target is a total over this column, such as years insured")
     add = parser.add_argument_group(
         "when to say yes (default: at the threshold with the best F1)"
     ).add_argument
@@ -23,7 +24,12 @@ def add_problem_options(parser: argparse.ArgumentParser, *, target_required: boo
     add("--threshold", type=_threshold, metavar="P", help="from this probability on")
     add("--min-precision", type=float, metavar="P", help="the best F1 with at least this precision")
     add("--min-recall", type=float, metavar="R", help="the best F1 with at least this recall")
+    add_by_option(parser)
     add_table_options(parser)
+
+
+def add_by_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--by", action="append", metavar="COL", help="score each of its groups; repeats")
 
 
 def add_metric_option(parser: argparse.ArgumentParser) -> None:

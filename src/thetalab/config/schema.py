@@ -15,8 +15,18 @@ from thetalab.base.hashing import digest
 from thetalab.config.record import ConfigRecord
 from thetalab.config.sections import SEARCH, SECTIONS, Sections, defaults_of, section_type
 from thetalab.data.target import Target
-from thetalab.evaluation.options import check_metric
-from thetalab.models import Family, check_pairing, find_family, resolve_model
+from thetalab.evaluation.options import (
+    Deviance,
+    Metric,
+    as_deviance,
+    check_metric,
+    default_metric,
+    deviance_of,
+    loss_of,
+)
+from thetalab.models import Family, ModelSpec, check_pairing, find_family, resolve_model
+from thetalab.models.specs import WithLoss
+from thetalab.objectives import find_loss
 
 
 @dataclass(frozen=True)
@@ -62,6 +72,31 @@ class Config(Sections):
         """That of its model. A blend or a search has none."""
         return find_family(resolve_model(self.model.name, "regression" if self.training.ordinal else task))
 
+    def metric(self, target: Target) -> Metric:
+        """The one that was asked for, or else the deviance of a named loss or of totals over an exposure."""
+        named, *others = {getattr(each.model, "loss", None) for each in self.members or [self]}
+        loss = named if named and not others else target.usual_loss
+        deviance = deviance_of(loss) if loss and target.task == "regression" else None
+        return self.evaluation.metric or deviance or default_metric(target.task)
+
+    def deviance(self, target: Target) -> Deviance | None:
+        """If the metric is a deviance, it also tunes, blends and diagnoses, in place of the RMSE."""
+        return as_deviance(self.metric(target))
+
+    def model_for(self, target: Target) -> ModelSpec:
+        """A model that names no loss takes that of the deviance or of the totals."""
+        if not isinstance(self.model, WithLoss):
+            return self.model
+        deviance = self.deviance(target)
+        usual = loss_of(deviance) if deviance else target.usual_loss
+        loss = self.model.loss or (None if self.training.log_target else usual)
+        return replace(self.model, loss=loss)
+
+    def log_link_loss(self, target: Target) -> str | None:
+        """The loss of its model, if that is one for counts or claims."""
+        loss: str | None = getattr(self.model_for(target), "loss", None)
+        return loss if loss and find_loss(loss).log_link else None
+
     def check(self, task: Task | None = None) -> None:
         """Refuse settings that do not go together. Some can be judged only once the task is known."""
         task = task or self.data.task
@@ -83,6 +118,9 @@ class Config(Sections):
 
     def check_target(self, target: Target) -> None:
         self.check(target.task)
+        for config in self.members or [self]:
+            if config.log_link_loss(target) and config.training.log_target:
+                raise UserError("This model.loss has a log link already. Leave out training.log_target.")
         if self.evaluation.costs or self.evaluation.has_minimum:
             target.require_positive()
 

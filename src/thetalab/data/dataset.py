@@ -16,6 +16,7 @@ from thetalab.base.wording import counted, quoted
 from thetalab.data.columns.formats import ColumnFormat, Expected, Layout
 from thetalab.data.columns.raw_column import RawColumn
 from thetalab.data.columns.values import ColumnValues
+from thetalab.data.exposure import Exposure
 from thetalab.data.files.cells import Cells
 from thetalab.data.files.sources import BUNDLED_TARGETS, bundled_frame
 from thetalab.data.files.typed_tables import MemoryTable
@@ -46,11 +47,39 @@ class Dataset:
     notes: tuple[str, ...] = ()
     weights: "Floats | None" = None
     series: "Ints | None" = None  # Under a split by time, each row's value of split.group.
+    set_aside: "pd.DataFrame | None" = None  # The table's other columns, such as the targets and weights.
 
     @cached_property
     def splitter(self) -> Splitter:
         """Of all the rows. `take` gives that of some."""
         return Splitter.of(self.target.task, self.Y, self.groups, self.times)
+
+    @cached_property
+    def exposure(self) -> Floats | None:
+        """(m, 1), if the targets are totals over an exposure. `frame` holds its column too."""
+        return self.target.exposure.of(self.frame) if self.target.exposure else None
+
+    @property
+    def per_exposure(self) -> "Dataset":
+        """The rows as features and models learn from them: rates, which count by their exposure."""
+        return self if self.exposure is None else self._rates
+
+    @cached_property
+    def _rates(self) -> "Dataset":
+        assert self.target.exposure
+        assert self.exposure is not None
+        features = [name for name in self.formats if name != self.target.exposure.column]
+        return replace(
+            self,
+            frame=self.frame[features],
+            formats={name: self.formats[name] for name in features},
+            target=replace(self.target, exposure=None, counts=False),
+            Y=self.Y / self.exposure,
+            weights=self.exposure[:, 0] * (1 if self.weights is None else self.weights),
+        )
+
+    def exposure_of(self, rows: Ints) -> Floats | None:
+        return None if self.exposure is None else self.exposure[rows]
 
     def folds(self, count: int, seed: int, parts: Sequence[int] = (TRAIN, VAL)) -> list[Split]:
         rows = self.rows(*parts)
@@ -94,7 +123,7 @@ def load_dataset(data: DataOptions, split: SplitOptions, root: Path, table: Memo
 
 
 def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, root: Path) -> Dataset:
-    column, series, weight = _structure_columns(data, split, layout)
+    column, series, weight, exposed = _structure_columns(data, split, layout)
     group, time = (column if split.name == name else None for name in ("group", "time"))
     targets = list(layout.targets)
     layout = replace(layout, group=group or series, time=time, weight=weight)
@@ -103,9 +132,13 @@ def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, 
     set_aside: dict[str, Kind] = {column: "categorical"} if column and split.name != "time" else {}
     if weight:
         set_aside[weight] = "numeric"
-    features = [name for name in cells.names if name not in (*layout.targets, *set_aside)]
-    if not features:
+    features = [name for name in cells.names if name not in (*layout.targets, *set_aside) or name == exposed]
+    if not set(features) - {exposed}:
         raise UserError(f"{cells.source} has no column to predict from. See {option('separator')}.")
+    if exposed:
+        if data.task not in (None, "regression"):
+            raise UserError(f"{option('exposure')} is for counts and amounts, and the task is {data.task}.")
+        data, set_aside[exposed] = replace(data, task="regression"), "numeric"
 
     named: dict[str, Kind] = {series: "categorical"} if series else {}
     table, task = read_for_task(cells, data, named | declared_kinds(cells, data) | set_aside, targets)
@@ -116,6 +149,12 @@ def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, 
         usable, weight_notes = rows_with_weight(table.frame[weight], usable)
         notes += weight_notes
     frame = table.frame if usable.all() else table.frame[usable]
+    exposure = Exposure(exposed, table.formats[exposed]) if exposed else None
+    if exposure:
+        kept, exposure_notes = exposure.exposed_rows(frame, frame[targets].to_numpy(float))
+        frame, notes = frame[kept], notes + exposure_notes
+        usable = table.frame.index.isin(frame.index)
+        exposure = exposure.with_loss_for(frame[targets].to_numpy(float), exposure.of(frame))
     weights = frame[weight].to_numpy(dtype=float) if weight else None
     target = describe_target(task, frame[targets], table, cells, data.positive, weights)
     Y = target.encode(frame)
@@ -142,11 +181,12 @@ def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, 
         notes += given_notes
     else:
         parts = draw_parts(split, strata_of(task, Y), groups, times)
+    counts = task == "regression" and all(map(are_counts, Y[parts != TEST].T))
     return Dataset(
         frame[features],
         formats,
         layout,
-        replace(target, counts=task == "regression" and all(map(are_counts, Y[parts != TEST].T))),
+        replace(target, counts=counts, exposure=exposure),
         Y,
         parts.astype(np.int8),
         groups,
@@ -154,6 +194,7 @@ def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, 
         notes=(*notes, *check_classes(target, Y, parts)),
         weights=weights,
         series=pd.factorize(frame[series], use_na_sentinel=False)[0] if series else None,
+        set_aside=frame.drop(columns=features),
     )
 
 
@@ -189,17 +230,18 @@ def _open(data: DataOptions, root: Path, table: MemoryTable) -> tuple[Cells, Lay
 
 
 def _structure_columns(data: DataOptions, split: SplitOptions, layout: Layout) -> list[str | None]:
-    """Those of split.column, split.group and the weights. No column may have two roles."""
+    """Those of split.column, split.group, the weights and the exposure. Only the last two may be one."""
     if split.name == "given" and bool(split.column) == bool(split.val_path or split.test_path):
         raise UserError("split=given needs either split.column, or split.val_path and split.test_path.")
     if split.name in ("group", "time") and not split.column:
         raise UserError(f"split={split.name} needs split.column, one of {quoted(layout.columns, 30)}.")
     column = None if split.name == "random" else split.column
     wanted = {"split.column": column, "split.group": split.group, option("weight"): data.weight}
+    wanted[option("exposure")] = data.exposure
     found = [find_name(name, layout.columns, role) if name else None for role, name in wanted.items()]
     roles = dict.fromkeys(layout.targets, "the target")
     for role, name in zip(wanted, found, strict=True):
-        if name and roles.setdefault(name, role) != role:
+        if name and roles.setdefault(name, role) not in (role, option("weight")):
             raise UserError(f"{name!r} cannot be both {roles[name]} and {role}.")
     return found
 

@@ -45,7 +45,7 @@ def read_like(
 def type_labelled(
     cells: Cells, formats: dict[str, ColumnFormat], layout: Layout, options: ReadOptions, target: Target
 ) -> tuple[Table, Floats]:
-    """The columns in `formats`, typed as in training, and Y. Rows without a target are left out."""
+    """The columns in `formats`, typed as in training, and Y. Rows with no target or exposure are left out."""
     if not len(cells.rows):
         raise UserError("The table has no rows of data.")
     targets = dict(zip(target.columns, target.formats, strict=True))
@@ -53,7 +53,11 @@ def type_labelled(
     for name, levels in zip(target.columns, filter(None, target.levels), strict=False):
         table.frame[name] = without_missing_marks(table.frame[name], levels, levels)
     frame = table.frame[table.rows_with(target.columns, "target")]
-    return Table(frame[list(formats)], formats, table.notes), target.encode(frame)
+    Y, notes = target.encode(frame), table.notes
+    if target.exposure and target.exposure.column in formats:
+        exposed, left_out = target.exposure.exposed_rows(frame, Y)
+        frame, Y, notes = frame[exposed], Y[exposed], notes + left_out
+    return Table(frame[list(formats)], formats, notes), Y
 
 
 def _typed_like(cells: Cells, known: dict[str, ColumnFormat], layout: Layout, options: ReadOptions) -> Table:

@@ -67,10 +67,11 @@ class DataOptions(ReadOptions):
     task: Task | None = None
     positive: str | None = None
     weight: str | None = None
+    exposure: str | None = None
 
     ONLY_FOR: ClassVar = {
         key: ("file",)
-        for key in ("path", "target", "weight", *(each.name for each in fields(ReadOptions)))
+        for key in ("path", "target", "weight", "exposure", *(each.name for each in fields(ReadOptions)))
         if key != "kinds"
     }
 

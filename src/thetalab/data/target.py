@@ -14,6 +14,7 @@ from thetalab.base.errors import UserError
 from thetalab.base.wording import quoted
 from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.columns.values import ColumnValues
+from thetalab.data.exposure import Exposure
 from thetalab.data.files.cells import Cells
 from thetalab.data.options import option
 
@@ -85,6 +86,7 @@ class Target:
     ordered: bool = False  # whether the classes are the steps of a scale, in their order
     given_as: tuple[Labels, ...] = ()  # per column of classes; models of earlier releases have none
     positive_in_doubt: bool = False  # whether a class is positive only for being a little rarer
+    exposure: Exposure | None = None  # what the targets are totals over
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -94,6 +96,11 @@ class Target:
     def labels(self) -> tuple[str, ...]:
         """A name for each column of Y."""
         return self.classes[1:] if self.task == "binary" else self.classes or self.columns
+
+    @property
+    def usual_loss(self) -> str | None:
+        """The loss that suits totals over an exposure."""
+        return self.exposure.loss if self.exposure else None
 
     def encode(self, frame: pd.DataFrame) -> Floats:
         """Y for rows that all have their targets."""

@@ -1,4 +1,4 @@
-"""Whether a model underfits or overfits, judged by its loss: log loss or RMSE, which no threshold moves."""
+"""Whether a model underfits or overfits, judged by log loss, RMSE or deviance, which no threshold moves."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ import numpy as np
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.wording import counted, number
 from thetalab.diagnostics.diagnosis import Diagnosis, diagnosis_of
-from thetalab.evaluation.costs import Excess, excess, mean_cost, row_costs, stretched
-from thetalab.evaluation.options import Metric, cost_metric, merit, metric_label
+from thetalab.evaluation.costs import Excess, costs_on, excess, mean_cost, stretched
+from thetalab.evaluation.options import Metric, merit, metric_label
 from thetalab.evaluation.predictions import Predictions
 from thetalab.resampling import sample
 
@@ -19,6 +19,7 @@ from thetalab.resampling import sample
 _SURE, _GLARING = 1.5, 0.5
 # and is worth acting on: above these shares of the model's cost and of the constant prediction's.
 _MATERIAL = {"rmse": (0.05, 0.02), "log_loss": (0.08, 0.08)}
+_MATERIAL_DEVIANCE = (0.08, 0.02)
 # Where there is little to learn, it is enough to miss this share of it.
 _MUCH_OF_THE_SIGNAL = 0.5
 # Even where there is nothing to learn, costing this many times as much as a constant is overfitting.
@@ -68,7 +69,7 @@ class Figures:
     """On the validation rows."""
     train_cost: float
     constant: Floats
-    """The mean target of the training rows."""
+    """The mean target of the training rows, per unit of exposure if there is one."""
     linear: bool = False
     memorised: bool = False
     """Whether its own loss on the training rows is next to nothing, which calibration can hide."""
@@ -86,7 +87,7 @@ class Figures:
 
     @property
     def cost_name(self) -> str:
-        return metric_label(cost_metric(self.predictions.task))
+        return metric_label(self.predictions.cost_metric)
 
     def is_signal(self, gain: Excess) -> bool:
         """A few validation rows need not prove again what the training rows show, only agree with it."""
@@ -132,7 +133,7 @@ def diagnose_fit(figures: Figures) -> Diagnosis:
 
 
 def as_reference(name: str, predictions: Predictions, train_cost: float) -> Reference:
-    costs = row_costs(predictions.task, predictions.Y, predictions.outputs, predictions.weights)
+    costs = costs_on(predictions, predictions.outputs)
     return Reference(name, np.arange(len(costs)), costs, train_cost)
 
 
@@ -174,7 +175,7 @@ def _rescaled(figures: Figures) -> tuple[float, Reference]:
     some = figures.predictions.take(positions)
     cost, stretch = min((mean_cost(some, stretched(some, factor)), factor) for factor in _STRETCHES)
     name = f"The same model with {'bolder' if stretch > 1 else 'more cautious'} predictions"
-    costs = row_costs(some.task, some.Y, stretched(some, stretch), some.weights)
+    costs = costs_on(some, stretched(some, stretch))
     return stretch, Reference(name, positions, costs, cost)
 
 
@@ -184,7 +185,7 @@ def _lead(figures: Figures, reference: Reference) -> Lead:
     lead, signal = (
         excess(predictions, each, reference.row_costs) for each in (predictions.outputs, figures.constant)
     )
-    of_own, of_constant = _MATERIAL[cost_metric(predictions.task)]
+    of_own, of_constant = _MATERIAL.get(predictions.cost_metric, _MATERIAL_DEVIANCE)
     least = max(of_own * own, of_constant * constant)
     if beats_constant := figures.is_signal(signal):
         least = min(least, _MUCH_OF_THE_SIGNAL * signal.amount)

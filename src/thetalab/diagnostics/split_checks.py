@@ -33,7 +33,7 @@ class SplitFindings:
 
 def check_split(dataset: Dataset, features: FeatureOptions, split: SplitOptions) -> SplitFindings:
     """Check a data set that `split` drew at random. No test row of that split, or of one by time, is read."""
-    readable = dataset.parts != TEST
+    dataset, readable = dataset.per_exposure, dataset.parts != TEST
     name, in_order = time_column(dataset.frame, dataset.formats) or (None, False)
     if name:
         times = dataset.frame[name].rank().to_numpy()

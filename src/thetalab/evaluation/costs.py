@@ -1,11 +1,13 @@
 """A model's cost row by row, so that two models can be compared on the same rows in a moment."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from thetalab.base.arrays import Floats, Task
+from thetalab.evaluation.options import Deviance
 from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.tallies import losses
 from thetalab.resampling import units_of
@@ -18,29 +20,31 @@ class Excess(NamedTuple):
     standard_error: float
 
 
-def row_costs(task: Task, Y: Floats, outputs: Floats, weights: Floats | None = None) -> Floats:
-    """A value for each row, whose mean is the log loss or the RMSE."""
-    costs = losses(task, Y, np.broadcast_to(outputs, Y.shape))
-    if task == "regression":
+def row_costs(
+    task: Task, Y: Floats, outputs: Floats, weights: Floats | None = None, deviance: Deviance | None = None
+) -> Floats:
+    """A value for each row, whose mean is the log loss, the RMSE or the `deviance`."""
+    costs = losses(task, Y, np.broadcast_to(outputs, Y.shape), deviance)
+    if task == "regression" and not deviance:
         rmse = np.maximum(np.sqrt(np.average(costs, axis=0, weights=weights)), np.finfo(float).tiny)
         # The tangent of the square root at the mean square gives each row's part in the RMSE.
         costs = (costs / rmse + rmse) / 2
     return np.asarray(costs.mean(axis=1))
 
 
+def costs_on(predictions: Predictions, outputs: Floats) -> Floats:
+    """`row_costs` on the rows of `predictions`, of these outputs or of one constant row of rates."""
+    outputs = predictions.totals(outputs) if outputs.ndim == 1 else outputs
+    return row_costs(predictions.task, predictions.Y, outputs, predictions.weights, predictions.deviance)
+
+
 def mean_cost(predictions: Predictions, outputs: Floats) -> float:
-    """The log loss or RMSE of these outputs, or of one constant row of them, on the rows of `predictions`."""
-    return float(
-        np.average(
-            row_costs(predictions.task, predictions.Y, outputs, predictions.weights),
-            weights=predictions.weights,
-        )
-    )
+    return float(np.average(costs_on(predictions, outputs), weights=predictions.weights))
 
 
 def excess(predictions: Predictions, outputs: Floats, other_costs: Floats) -> Excess:
     """The cost of these outputs less that of another model. A group's rows are one piece of evidence."""
-    differences = row_costs(predictions.task, predictions.Y, outputs, predictions.weights) - other_costs
+    differences = costs_on(predictions, outputs) - other_costs
     weights = np.ones(len(differences)) if predictions.weights is None else predictions.weights
     amount = float(np.average(differences, weights=weights))
     units = units_of(len(predictions.Y), predictions.groups)
@@ -52,8 +56,14 @@ def stretched(predictions: Predictions, factor: float) -> Floats:
     """The outputs, this many times as far from their mean. For classes, it is the log-odds that stretch."""
     task, outputs = predictions.task, predictions.outputs
     if task == "regression":
-        centre = np.average(outputs, axis=0, weights=predictions.weights)
-        return np.asarray(centre + factor * (outputs - centre))
+        rates, weights = replace(predictions, Y=outputs).rates
+        centre = np.average(rates, axis=0, weights=weights)
+        if not predictions.deviance:
+            return predictions.totals(centre + factor * (rates - centre))
+        # Counts and claims stretch in their logarithms, and keep their total.
+        logs = factor * np.log(np.maximum(rates, np.finfo(float).tiny))
+        powers = np.exp(logs - logs.max(axis=0))
+        return predictions.totals(powers * centre / np.average(powers, axis=0, weights=weights))
     # The classes go on the last axis, and a label has two.
     shares = outputs if task == "multiclass" else np.stack([1 - outputs, outputs], axis=-1)
     mean = np.average(shares, axis=0, weights=predictions.weights)

@@ -9,7 +9,9 @@ from thetalab.base.errors import UserError, did_you_mean
 DecisionMetric = Literal["f1", "f1_macro", "f1_micro", "precision", "recall", "accuracy"]
 ProbabilityMetric = Literal["log_loss", "roc_auc", "average_precision"]
 RegressionMetric = Literal["rmse", "mae", "r2"]
-Metric = Literal[DecisionMetric, ProbabilityMetric, RegressionMetric]
+Deviance = Literal["poisson_deviance", "gamma_deviance", "tweedie_deviance"]
+"""Twice the mean of the loss of that name. Tweedie's has the power 1.5, so that any two runs compare."""
+Metric = Literal[DecisionMetric, ProbabilityMetric, RegressionMetric, Deviance]
 
 _LABELS = {
     "cost": "loss J",
@@ -22,12 +24,16 @@ _LABELS = {
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R²",
+    "poisson_deviance": "Poisson deviance",
+    "gamma_deviance": "gamma deviance",
+    "tweedie_deviance": "Tweedie deviance",
 }
 
 
-def metrics_for(task: Task) -> tuple[Metric, ...]:
+def metrics_for(task: Task, deviance: Deviance | None = None) -> tuple[Metric, ...]:
+    """Those that a run is scored by. Counts and claims have their `deviance` too."""
     if task == "regression":
-        return get_args(RegressionMetric)
+        return (deviance, *get_args(RegressionMetric)) if deviance else get_args(RegressionMetric)
     return get_args(DecisionMetric) + get_args(ProbabilityMetric)
 
 
@@ -35,13 +41,26 @@ def default_metric(task: Task) -> Metric:
     return "rmse" if task == "regression" else "f1"
 
 
-def cost_metric(task: Task) -> Metric:
+def cost_metric(task: Task, deviance: Deviance | None = None) -> Metric:
     """The smooth score by which models of any family are tuned, blended and diagnosed."""
-    return "rmse" if task == "regression" else "log_loss"
+    return deviance or ("rmse" if task == "regression" else "log_loss")
+
+
+def as_deviance(metric: str | None) -> Deviance | None:
+    """The metric, if it is a deviance."""
+    return next((each for each in get_args(Deviance) if each == metric), None)
+
+
+def deviance_of(loss: str) -> Deviance | None:
+    return as_deviance(f"{loss.partition(':')[0]}_deviance")
+
+
+def loss_of(deviance: Deviance) -> str:
+    return deviance.removesuffix("_deviance")
 
 
 def higher_is_better(metric: Metric) -> bool:
-    return metric not in ("log_loss", "rmse", "mae")
+    return metric not in ("log_loss", "rmse", "mae", *get_args(Deviance))
 
 
 def merit(metric: Metric, score: float) -> float:
@@ -60,8 +79,9 @@ def metric_label(metric: str) -> str:
 
 
 def check_metric(metric: str, task: Task) -> None:
-    if metric not in metrics_for(task):
-        suggestion = did_you_mean(metric, metrics_for(task))
+    known = metrics_for(task) + (get_args(Deviance) if task == "regression" else ())
+    if metric not in known:
+        suggestion = did_you_mean(metric, known)
         raise UserError(f"The metric {metric!r} cannot score a {task} task. {suggestion}")
 
 

@@ -8,8 +8,8 @@ from typing import Self, cast
 import numpy as np
 
 from thetalab.base.arrays import Floats, Ints, Mask, State, Task
-from thetalab.evaluation.options import Metric, metrics_for
-from thetalab.evaluation.tallies import Tally, losses, tally
+from thetalab.evaluation.options import Deviance, Metric, cost_metric, metrics_for
+from thetalab.evaluation.tallies import Tally, deviances, losses, tally
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,37 @@ class Predictions:
     weights: Floats | None = None
     horizons: Floats | None = None
     """Under a split by time, how far each row lay past its model's last row, in `Dataset.times`."""
+    exposure: Floats | None = None
+    """(m, 1), where the targets and outputs are totals over it."""
+    deviance: Deviance | None = None
+    """What judges counts and claims, in place of the RMSE."""
+    loss: str | None = None
+    """The model's loss, if it has a log link."""
+
+    @property
+    def cost_metric(self) -> Metric:
+        return cost_metric(self.task, self.deviance)
+
+    @property
+    def metrics(self) -> tuple[Metric, ...]:
+        return metrics_for(self.task, self.deviance)
+
+    @property
+    def rates(self) -> tuple[Floats, Floats | None]:
+        """The targets per unit of exposure, and how much each row counts towards their mean."""
+        if self.exposure is None:
+            return self.Y, self.weights
+        return self.Y / self.exposure, self.exposure[:, 0] * (1 if self.weights is None else self.weights)
+
+    @property
+    def mean_rate(self) -> Floats:
+        """The mean target, per unit of exposure if there is one."""
+        rates, weights = self.rates
+        return np.asarray(np.average(rates, axis=0, weights=weights))
+
+    def totals(self, rates: Floats) -> Floats:
+        """The outputs at these rates, or at one row of them."""
+        return np.broadcast_to(rates if self.exposure is None else rates * self.exposure, self.Y.shape)
 
     def tally(self, metric: Metric) -> Tally | None:
         return tally(metric, self.task, self.Y, self.outputs, self.decisions, self.weights)
@@ -34,11 +65,14 @@ class Predictions:
 
     def scores(self) -> dict[str, float]:
         """Every metric of the task that is defined on these rows."""
-        found = {metric: self.score(metric) for metric in metrics_for(self.task)}
+        found = {metric: self.score(metric) for metric in self.metrics}
         return {metric: value for metric, value in found.items() if math.isfinite(value)}
 
     @property
     def cost(self) -> float:
+        """The mean loss, as J counts it."""
+        if self.loss:
+            return float(np.average(deviances(self.loss, self.Y, self.outputs).sum(1), 0, self.weights)) / 2
         return task_cost(self.task, self.Y, self.outputs, self.weights)
 
     def are_rows_of(self, Y: Floats) -> bool:
@@ -57,10 +91,9 @@ class Predictions:
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """Groups are numbered within a part, so the whole has none."""
-        names = ("rows", "Y", "outputs", "decisions")
-        return cls(
-            parts[0].task, *(np.concatenate([getattr(part, name) for part in parts]) for name in names)
-        )
+        names = ["rows", "Y", "outputs", "decisions", *["exposure"] * (parts[0].exposure is not None)]
+        whole: State = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        return replace(parts[0], groups=None, weights=None, horizons=None, **whole)
 
 
 def task_cost(task: Task, Y: Floats, outputs: Floats, weights: Floats | None = None) -> float:

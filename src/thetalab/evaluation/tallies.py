@@ -10,8 +10,9 @@ from typing import cast, get_args
 import numpy as np
 
 from thetalab.base.arrays import Floats, Ints, Mask, Task
-from thetalab.evaluation.options import DecisionMetric, Metric
+from thetalab.evaluation.options import DecisionMetric, Deviance, Metric, loss_of
 from thetalab.evaluation.ranking import average_precision_pseudo_values, roc_auc_pseudo_values
+from thetalab.objectives import find_loss
 
 # Where errors have no upper bound, an unseen one is taken to be this many times the worst one seen.
 _UNSEEN_FACTOR = 1.75
@@ -57,6 +58,8 @@ def _tally(
             return _power_mean(np.abs(outputs - Y), power=2 if metric == "rmse" else 1)
         case "r2":
             return _r2(Y, outputs)
+        case "poisson_deviance" | "gamma_deviance" | "tweedie_deviance":
+            return _power_mean(losses(task, Y, outputs, metric)) if can_score(metric, Y) else None
         case "log_loss":
             # Even when every row is right, the next may be as surprising as one row in m.
             return _power_mean(losses(task, Y, outputs).mean(axis=1, keepdims=True), plausible=np.log(len(Y)))
@@ -148,8 +151,21 @@ def probability_of_truth(task: Task, Y: Floats, outputs: Floats) -> Floats:
     return np.where(Y == 1, outputs, 1 - outputs)
 
 
-def losses(task: Task, Y: Floats, outputs: Floats) -> Floats:
-    """Each row's squared error for each target, or its log loss for each label."""
+def can_score(deviance: Deviance, Y: Floats) -> bool:
+    """No deviance takes a negative target, and gamma's takes no 0."""
+    return bool(Y.min() > 0 if deviance == "gamma_deviance" else Y.min() >= 0)
+
+
+def deviances(loss: str, Y: Floats, outputs: Floats) -> Floats:
+    """For a loss with a log link. Predicting 0 or less for a positive target costs much, but finitely."""
+    logs = np.log(np.maximum(outputs, np.maximum(np.finfo(float).eps * Y, 1e-100)))
+    return np.maximum(2 * find_loss(loss).evaluate(logs, Y)[0], 0)
+
+
+def losses(task: Task, Y: Floats, outputs: Floats, deviance: Deviance | None = None) -> Floats:
+    """Each row's squared error or `deviance` for each target, or its log loss for each label."""
+    if deviance:
+        return deviances(loss_of(deviance), Y, outputs)
     if task == "regression":
         return np.square(outputs - Y)
     return -np.log(np.maximum(probability_of_truth(task, Y, outputs), np.finfo(float).eps))

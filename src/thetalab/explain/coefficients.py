@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from thetalab.data.target import Target
 from thetalab.explain.terms import INTERCEPT, Term, flag_sets, term_notes, terms_of, units
 from thetalab.features.preprocessor import Preprocessor
 from thetalab.models import LinearModel, as_linear, coefficient_errors, unbounded
+from thetalab.objectives import find_loss
 from thetalab.postprocess import LogScale, RankScale
 from thetalab.predictor import Member, Predictor
 
@@ -20,7 +22,12 @@ from thetalab.predictor import Member, Predictor
 _NEAR_OPTIMUM = 0.01
 _MOST_FEATURES_WITH_ERRORS, _MOST_WORK_FOR_ERRORS = 500, 2e9
 # What a table of coefficients shows of each, under which heading.
-FIGURES = {"value": "Coefficient", "standard_error": "Standard error", "odds_ratio": "Odds ratio"}
+FIGURES = {
+    "value": "Coefficient",
+    "standard_error": "Standard error",
+    "odds_ratio": "Odds ratio",
+    "factor": "Factor",
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,8 @@ class Coefficient:
     """The factor on the odds for one unit more."""
     against: str | None = None
     """For a category, the feature of its column's reference category, whose own value is 0."""
+    factor: float | None = None
+    """With a log link, the factor on the prediction for one unit more."""
 
     @property
     def is_reference(self) -> bool:
@@ -72,6 +81,7 @@ def coefficients(predictor: Predictor) -> list[Coefficient]:
     errors = {} if stored is None else {name: stored[term.position].tolist() for name, term in terms.items()}
     order = sorted(terms.values(), key=lambda term: (-sizes[term.quantity], term.quantity, term.start))
     has_odds = predictor.target.task in ("binary", "multilabel")
+    has_log_link = any(find_loss(model.output.loss).log_link for _, model in parts)
     return [
         Coefficient(
             name,
@@ -80,6 +90,7 @@ def coefficients(predictor: Predictor) -> list[Coefficient]:
             errors[name][at] if errors and math.isfinite(errors[name][at]) else None,
             math.exp(value) if has_odds and name != INTERCEPT and value < 700 else None,
             against.get(name),
+            math.exp(value) if has_log_link and name != INTERCEPT and value < 700 else None,
         )
         for name in (term.name for term in order)
         for at, (output, value) in enumerate(zip(predictor.target.labels, values[name].tolist(), strict=True))
@@ -93,7 +104,17 @@ def coefficient_notes(predictor: Predictor) -> list[str]:
     if target.task in ("binary", "multilabel"):
         classes = ", ".join(output_name(target, label) for label in target.labels[:10])
         notes.insert(0, f"The odds are those of {classes}: a positive coefficient raises them.")
+    for _, model in linear_parts(predictor):
+        if model.output.balance:
+            notes.append(
+                f"The coefficients are those of the fit. Its predictions are then multiplied by "
+                f"{_listed(model.output.balance)}, so that they add up to the training rows' total."
+            )
     return list(dict.fromkeys(notes))
+
+
+def _listed(numbers: Iterable[float]) -> str:
+    return ", ".join(f"{each:.6g}" for each in numbers)
 
 
 def output_name(target: Target, label: str) -> str:
@@ -108,10 +129,12 @@ def score_name(predictor: Predictor) -> str | None:
     if not (parts := linear_parts(predictor)):
         return None
     member, model = parts[0]
+    exposure, balance = predictor.target.exposure, model.output.balance
+    rate = " / ".join(filter(None, ["prediction", exposure.column if exposure else "", _listed(balance)]))
     if isinstance(member.target_scale, LogScale) and member.target_scale.shift.any():
-        return f"log(prediction + {', '.join(f'{shift:.6g}' for shift in member.target_scale.shift)})"
+        return f"log({rate} + {_listed(member.target_scale.shift)})"
     if predictor.target.task == "regression":
-        return "prediction" if is_plain_regression(member) else "log(prediction)"
+        return f"log({rate})" if member.target_scale or find_loss(model.output.loss).log_link else rate
     if predictor.target.task == "multiclass" and not model.output.one_vs_all:
         return "score before the softmax"
     return "log-odds" + " of each class against the rest" * (predictor.target.task == "multiclass")
@@ -143,8 +166,9 @@ def linear_parts(predictor: Predictor) -> list[tuple[Member, LinearModel]]:
 
 
 def is_plain_regression(member: Member) -> bool:
-    """Whether its score is its prediction."""
-    return member.target_scale is None and member.model.output.loss == "squared"
+    """Whether its score is its prediction, per unit of exposure if there is one."""
+    output = member.model.output
+    return member.target_scale is None and output.loss == "squared" and not output.balance
 
 
 def standard_errors(predictor: Predictor, dataset: Dataset, rows: Ints) -> Floats | None:
@@ -156,26 +180,31 @@ def standard_errors(predictor: Predictor, dataset: Dataset, rows: Ints) -> Float
     work = len(rows) * width**2 * dataset.Y.shape[1]
     if model.output.loss == "softmax" or width > _MOST_FEATURES_WITH_ERRORS or work > _MOST_WORK_FOR_ERRORS:
         return None
-    Y, weights, splitter = dataset.Y[rows], dataset.weights_of(rows), dataset.splitter.take(rows)
-    X = np.asarray(preprocessor.transform_training(dataset.frame.iloc[rows], Y, splitter, weights))
-    if not _is_unpenalised(model, X, Y, weights):
+    rates, splitter = dataset.per_exposure, dataset.splitter.take(rows)
+    Y, weights, offset = rates.Y[rows], rates.weights_of(rows), np.zeros((len(rows), 1))
+    X = np.asarray(preprocessor.transform_training(rates.frame.iloc[rows], Y, splitter, weights))
+    if dataset.exposure is not None and find_loss(model.output.loss).log_link:
+        Y, weights, offset = dataset.Y[rows], dataset.weights_of(rows), np.log(dataset.exposure[rows])
+    if not _is_unpenalised(model, X, Y, weights, offset):
         return None
     centre, spread = units(preprocessor)
     X, flags = X * spread + centre, flag_sets(preprocessor, preprocessor) if model.intercept.any() else []
     X[:, [each[0] for each in flags]] = 0
     groups = splitter.groups if dataset.series is None else dataset.series[rows]
-    errors = coefficient_errors(_in_units(model, preprocessor, flags), X, Y, weights, groups, splitter.times)
+    in_units = _in_units(model, preprocessor, flags)
+    errors = coefficient_errors(in_units, X, Y, weights, groups, splitter.times, offset)
     slopes = predictor.calibration.slopes if predictor.calibration and not model.output.one_vs_all else 1
     return np.asarray(errors * slopes)
 
 
-def _is_unpenalised(model: LinearModel, X: Floats, Y: Floats, weights: Floats | None) -> bool:
+def _is_unpenalised(model: LinearModel, X: Floats, Y: Floats, weights: Floats | None, offset: Floats) -> bool:
     """Whether the loss alone is flat along every feature, which also shows that the fit has converged."""
-    errors = replace(model, output=replace(model.output, one_vs_all=False)).predict(X) - Y
+    loss = find_loss(model.output.loss)
+    errors = loss.evaluate(model.scores(X) + offset, Y)[1]
     counts = np.ones(len(Y)) if weights is None else weights
     A = X - np.average(X, axis=0, weights=counts) if model.intercept.any() else X
     slopes, noise = (counts * errors.T) @ A, np.sqrt((counts * errors.T**2) @ A**2)
-    rounding = 1e-12 * (counts * np.abs(Y.T)) @ np.abs(A)
+    rounding = 1e-12 * (counts * np.abs(Y.T) ** max(1 - loss.power, 0)) @ np.abs(A)
     return bool((np.abs(slopes) <= _NEAR_OPTIMUM * noise + rounding).all())
 
 

@@ -1,7 +1,8 @@
-"""How far chance could have moved the coefficients of an unpenalised linear, logistic or Poisson fit.
+"""How far chance could have moved the coefficients of an unpenalised fit of a generalized linear model.
 
 With H the Hessian of the summed loss and gᵢ row i's gradient, that row moves θ by about uᵢ = H⁻¹gᵢ. For
-independent rows of equal weight the covariance is H⁻¹, times the noise's variance for least squares.
+independent rows of equal weight the covariance is the inverse of the expected H, times Pearson's estimate of
+the dispersion, which counts and classes do without.
 Otherwise it is the sandwich estimate: the variance of Σ uᵢ, with the rows of a group added up first.
 """
 
@@ -22,19 +23,22 @@ def coefficient_errors(
     weights: "Floats | None" = None,
     groups: "Ints | None" = None,
     times: "Floats | None" = None,
+    offset: "Floats | float" = 0,
 ) -> Floats:
     """Shaped like θ, with the intercepts first. They are NaN where the rows cannot tell, as if collinear."""
-    loss, Z, rows = find_loss(model.output.loss), model.scores(X), len(Y)
+    loss, Z, rows = find_loss(model.output.loss), model.scores(X) + offset, len(Y)
     counts = np.ones(rows) if weights is None else weights
-    errors = []
-    for residuals, curvature in zip((loss.predict(Z) - Y).T, loss.curvature(Z, Y).T, strict=True):
+    is_plain = weights is None and groups is None and times is None
+    has_dispersion = "regression" in loss.tasks and loss.power != 1
+    curvatures, errors = loss.curvature(Z, loss.predict(Z) if is_plain else Y), []
+    for slopes, curvature in zip(loss.evaluate(Z, Y)[1].T, curvatures.T, strict=True):
         whitened, root = _inverse_hessian(X, counts * curvature, bool(model.intercept.any()))
         freedom = rows - root.shape[1] or np.nan
-        if weights is None and groups is None and times is None:
-            noise = residuals @ residuals / freedom if model.output.loss == "squared" else 1
-            variances = noise * np.square(root).sum(axis=1)
+        if is_plain:
+            dispersion = slopes @ (slopes / curvature) / freedom if has_dispersion else 1
+            variances = dispersion * np.square(root).sum(axis=1)
         else:
-            moves = (counts * residuals)[:, None] * whitened @ root.T
+            moves = (counts * slopes)[:, None] * whitened @ root.T
             variances = _variance_of_sum(moves, groups, times) * (rows - 1) / freedom
         errors.append(np.sqrt(variances))
     return np.column_stack(errors)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from thetalab.base.arrays import Floats, Task
+from thetalab.base.errors import UserError
 from thetalab.objectives.parts import find_part
 
 
@@ -20,6 +21,8 @@ class Loss:
     """Whether a row's outputs share one softmax, which adds −pᵢpⱼ off the Hessian's diagonal."""
     log_link: bool = False
     """Whether a score is the log of the prediction, so that no target may be negative."""
+    power: float = 0
+    """A number's variance is taken to grow as this power of its prediction. At 2, no target may be 0."""
 
     def mean(self, Z: Floats, Y: Floats, row_weights: "Floats | None" = None) -> tuple[float, Floats]:
         """(1/m) Σ weight · loss, and its derivative with respect to Z."""
@@ -30,5 +33,14 @@ class Loss:
 
 
 def find_loss(name: str) -> Loss:
-    loss: Loss = find_part("loss", "thetalab.objectives.losses", name, "LOSS").LOSS
+    """By its file's name. A power may follow, as in `tweedie:1.3`."""
+    name, _, power = name.partition(":")
+    file = find_part("loss", "thetalab.objectives.losses", name, "LOSS")
+    if power and not hasattr(file, "with_power"):
+        raise UserError(f"The {name} loss takes no power. Leave it out, or use model.loss=tweedie.")
+    try:
+        number = float(power or 0)
+    except ValueError:
+        raise UserError(f"A loss's power is a number, not {power!r}.") from None
+    loss: Loss = file.with_power(number) if power else file.LOSS
     return loss

@@ -62,8 +62,8 @@ class TargetInterval:
     independent_rows: float
     """How many independent rows the ratios are worth."""
     drift: DriftByHorizon | None = None
+    """Only a split by time gives it."""
     proportion: Proportion = Proportion()
-    """Only a split by time gives these two."""
 
     @classmethod
     def fit(cls, frame: pd.DataFrame, splitter: Splitter, unseen: Predictions, latest: Predictions) -> Self:
@@ -74,8 +74,13 @@ class TargetInterval:
         predictions, errors = unseen.outputs[:, 0], (unseen.Y - unseen.outputs)[:, 0]
         weights, units = splitter.recency * (1 if unseen.weights is None else unseen.weights), splitter.units
         if splitter.times is None or unseen.horizons is None or units is None:
+            # A total over a longer exposure than any in training must still get a wider range.
+            proportion = (
+                Proportion() if unseen.exposure is None else Proportion.fit(predictions, errors, weights)
+            )
+            errors = errors / proportion.at(predictions)
             size, sizes = ErrorSize.cross_fit(frame, predictions, errors, weights, splitter)
-            return cls(size, *_quantiles(abs(errors) / sizes, weights, units))
+            return cls(size, *_quantiles(abs(errors) / sizes, weights, units), None, proportion)
         horizons = unseen.horizons / unseen.horizons.max()
         series = series_among(frame, splitter.times) if unseen.groups is None else unseen.groups
         proportion = Proportion.fit(predictions, errors, weights)

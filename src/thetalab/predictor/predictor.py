@@ -1,4 +1,4 @@
-"""From typed rows to predictions: the members' weighted average, then calibration, then decisions."""
+"""From typed rows to predictions: the members' weighted average, calibration or exposure, then decisions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,7 +8,7 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats, State
+from thetalab.base.arrays import Floats, Ints, State
 from thetalab.base.codec import stored
 from thetalab.base.errors import UserError
 from thetalab.base.messages import log
@@ -16,7 +16,10 @@ from thetalab.data.columns.formats import ColumnFormat, Layout
 from thetalab.data.identity.trained_rows import TrainedRows
 from thetalab.data.target import Target
 from thetalab.evaluation.decisions import decide
+from thetalab.evaluation.options import Deviance, Metric, cost_metric, default_metric, loss_of
+from thetalab.evaluation.predictions import Predictions
 from thetalab.features.shared_frame import shared
+from thetalab.objectives import find_loss
 from thetalab.postprocess import Bounds, Calibration, PredictionIntervals
 from thetalab.predictor.explanation import Explanation
 from thetalab.predictor.member import Member
@@ -41,16 +44,46 @@ class Predictor:
     profile: Profile | None = None
     summary: State = field(default_factory=dict)
     """What it is and how it scored, as plain values for people."""
+    deviance: Deviance | None = None
+    """What judges counts and claims, in place of the RMSE."""
 
     @cached_property
     def formats(self) -> dict[str, ColumnFormat]:
         """The columns that it needs, in the table's order, and how each was written."""
         needed = {name: format for each in self.members for name, format in each.preprocessor.formats.items()}
+        if exposure := self.target.exposure:
+            needed[exposure.column] = exposure.format
         return {name: needed[name] for name in self.layout.columns if name in needed}
 
     @property
     def columns(self) -> list[str]:
         return list(self.formats)
+
+    @property
+    def default_metric(self) -> Metric:
+        return self.deviance or default_metric(self.target.task)
+
+    @property
+    def cost_metric(self) -> Metric:
+        return cost_metric(self.target.task, self.deviance)
+
+    @property
+    def loss(self) -> str | None:
+        """The loss with a log link that its members share, or else that of its deviance."""
+        first, *others = {"squared" if each.target_scale else each.model.output.loss for each in self.members}
+        if others or not find_loss(first).log_link:
+            return loss_of(self.deviance) if self.deviance and others else None
+        return first
+
+    @property
+    def per_exposure(self) -> "Predictor":
+        """The same model, but it predicts rates, and so does not read the exposure."""
+        if not self.target.exposure:
+            return self
+        column, profile = self.target.exposure.column, self.profile
+        if profile:
+            profile = replace(profile, columns={n: own for n, own in profile.columns.items() if n != column})
+        return replace(self, target=replace(self.target, exposure=None), profile=profile, intervals=None)
 
     def outputs(self, frame: pd.DataFrame) -> Floats:
         """Values or probabilities for rows that are typed as in training."""
@@ -62,7 +95,23 @@ class Predictor:
         """From the members' average on these rows to the outputs."""
         if self.calibration:
             return self.calibration.apply(self.target.task, average)
-        return self.bounds.apply(average, frame) if self.bounds else average
+        rates = self.bounds.apply(average, frame) if self.bounds else average
+        return rates * self.target.exposure.of(frame) if self.target.exposure else rates
+
+    def predictions(
+        self,
+        frame: pd.DataFrame,
+        Y: Floats,
+        rows: Ints,
+        groups: Ints | None = None,
+        weights: Floats | None = None,
+        outputs: Floats | None = None,
+    ) -> Predictions:
+        """Its predictions for the typed rows in `frame`, whose targets are Y, ready to be scored."""
+        outputs = self.outputs(frame) if outputs is None else outputs
+        exposure = self.target.exposure.of(frame) if self.target.exposure else None
+        found = Predictions(self.target.task, rows, Y, outputs, self.decide(outputs), groups, weights)
+        return replace(found, exposure=exposure, deviance=self.deviance, loss=self.loss)
 
     def decide(self, outputs: Floats) -> Floats:
         return decide(self.target.task, outputs, self.thresholds)
@@ -83,12 +132,13 @@ class Predictor:
     def example_row(self) -> pd.DataFrame:
         """A made-up raw row, with every column that is needed."""
         rows = pd.concat([member.preprocessor.example_row() for member in self.members], axis=1)
-        return rows.loc[:, ~rows.columns.duplicated()][self.columns]
+        rows = rows.loc[:, ~rows.columns.duplicated()]
+        return rows.reindex(columns=self.columns, fill_value=1.0)  # The members do not read the exposure.
 
     def prediction_columns(self, outputs: Floats) -> dict[str, np.ndarray]:
         """`prediction`, then `probability_<class>`. With several targets, each name ends in its target."""
         target = self.target
-        for note in self.bounds.notes(outputs, target.columns) if self.bounds else []:
+        for note in self.bounds.notes(outputs, target.columns) if self.bounds and not target.exposure else []:
             log.warning(note)
         decoded = target.decode(self.decide(outputs))
         columns = {
@@ -113,7 +163,11 @@ class Predictor:
             cause = "is a trial that was never finished" if self.profile else "was saved by thetalab 0.1"
             raise UserError(f"This model has no ranges, since it {cause}. Train it again to get them.")
         low, high = self.intervals.ends(frame, outputs, level)
-        ends = {"low": self.adjust(low, frame), "high": high}
+        if self.target.exposure:  # The bounds are those of rates. Without exposure, the total is surely 0.
+            exposure = self.target.exposure.of(frame)
+            low, high = low / np.where(exposure > 0, exposure, 1), high * (exposure > 0)
+        low = self.adjust(low, frame)
+        ends = {"low": np.maximum(low, 0) if self.deviance else low, "high": high}
         targets = self.target.columns
         return {
             f"{end}_{name}" if len(targets) > 1 else end: values[:, at]

@@ -10,6 +10,7 @@ from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.evaluation.decisions import decide
 from thetalab.evaluation.predictions import Predictions
+from thetalab.evaluation.scorecard import require_scorable
 from thetalab.postprocess import Bounds, Calibration, TargetScale, cross_fitted_decisions, tune
 from thetalab.postprocess.blend_weights import blend_weights
 from thetalab.predictor import Member, Predictor
@@ -60,6 +61,9 @@ def postprocess(config: Config, dataset: Dataset, fits: Sequence[CrossFit], sche
     task, rule, rows = dataset.target.task, config.evaluation, fits[0].held_out.rows
     splitter = dataset.splitter.take(rows)
     Y, weights, units = dataset.Y[rows], dataset.weights_of(rows), splitter.units
+    exposure, deviance = dataset.exposure_of(rows), config.deviance(dataset.target)
+    if deviance:
+        require_scorable(deviance, dataset.Y)
     raw, known = [fit.held_out.values for fit in fits], np.union1d(scheme.learned_rows, rows)
     class_weights = _class_weights(config, dataset, known)
     calibrated = task != "regression" and bool(
@@ -71,12 +75,15 @@ def postprocess(config: Config, dataset: Dataset, fits: Sequence[CrossFit], sche
     def learn(among: Ints) -> tuple[Blend, Calibration | None]:
         among = among[sample(len(among), max(1, _MOST_CELLS // Y.shape[1]))]
         own, counts = [each[among] for each in raw], relevance[among] / relevance[among].mean()
+        units = np.ones((len(among), 1)) if exposure is None else exposure[among]
         scales = [
-            (scale := fit.members[-1].target_scale) and scale.matched_to(Y[among], values, counts)
+            (scale := fit.members[-1].target_scale)
+            and scale.matched_to(Y[among] / units, values, counts * units[:, 0])
             for fit, values in zip(fits, own, strict=True)
         ]
         outputs = Blend(scales, np.ones(len(fits))).in_target_units(own)
-        blend = Blend(scales, blend_weights(task, Y[among], outputs, counts))
+        outputs = outputs if exposure is None else [units * each for each in outputs]
+        blend = Blend(scales, blend_weights(task, Y[among], outputs, counts, deviance))
         if not calibrated:
             return blend, None
         return blend, Calibration.fit(task, Y[among], blend.average(own), counts, class_weights)
@@ -84,8 +91,8 @@ def postprocess(config: Config, dataset: Dataset, fits: Sequence[CrossFit], sche
     blend, calibration = learn(np.arange(len(rows)))
     predictor = Predictor(dataset.layout, dataset.target, blend.weighted([fit.members for fit in fits]))
     bounds = Bounds.fit(dataset, known, config.training.floor)
-    predictor = replace(predictor, calibration=calibration, bounds=bounds)
-    frame = dataset.frame[predictor.columns if bounds else []].iloc[rows]
+    predictor = replace(predictor, calibration=calibration, bounds=bounds, deviance=deviance)
+    frame = dataset.frame[predictor.columns if bounds or exposure is not None else []].iloc[rows]
     judged = whole = predictor.adjust(blend.average(raw), frame)
     if len(rows) > 1 and (calibrated or len(fits) > 1 or any(blend.scales)):
         judged = np.empty_like(whole)
@@ -100,7 +107,7 @@ def postprocess(config: Config, dataset: Dataset, fits: Sequence[CrossFit], sche
     else:
         thresholds = tune(task, Y, whole, rule, weights)
         decisions = cross_fitted_decisions(task, Y, judged, rule, groups=units, weights=weights)
-    structure = units, weights, scheme.horizons(dataset.times)
+    structure = units, weights, scheme.horizons(dataset.times), exposure, deviance, predictor.loss
     out_of_fold = Predictions(task, rows, Y, judged, decisions, *structure)
     return Postprocessed(replace(predictor, thresholds=thresholds), blend, out_of_fold)
 

@@ -9,7 +9,7 @@ from thetalab.config.record import ConfigRecord, Overrides
 from thetalab.data.target import Target
 from thetalab.diagnostics.diagnosis import LearningCurve
 from thetalab.diagnostics.reference import QuickFit
-from thetalab.evaluation.options import Metric, cost_metric
+from thetalab.evaluation.options import Metric
 from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.scorecard import Scorecard
 from thetalab.models import Evidence
@@ -91,9 +91,13 @@ class Result:
         return self.val.scores[self.metric]
 
     @property
+    def cost_metric(self) -> Metric:
+        """Log loss, RMSE or a deviance, by which models of any family compare."""
+        return self.val.predictions.cost_metric
+
+    @property
     def val_error(self) -> float:
-        """Log loss or RMSE, by which models of any family compare."""
-        return self.val.scores[cost_metric(self.target.task)]
+        return self.val.scores[self.cost_metric]
 
     @property
     def leader(self) -> BlendMember:
@@ -107,6 +111,7 @@ class Result:
 
     def summary(self) -> State:
         """What a model file says of itself. It has no ids or times, so that one config gives one file."""
+        aims = {"costs": list(self.config.costs or ()), "monotone": self.config.get("training.monotone")}
         return {
             "model": self.model_name,
             "members": [
@@ -115,7 +120,7 @@ class Result:
             "data": self.config.data_name,
             "data_hash": self.config.hashes["data"],
             "validation": self.val.summary(self.metric),
-        } | ({"costs": list(self.config.costs)} if self.config.costs else {})
+        } | {name: aim for name, aim in aims.items() if aim}
 
 
 @stored

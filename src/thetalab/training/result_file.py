@@ -1,6 +1,7 @@
 """`result.npz`: a trial's outcome as MLflow stores keep it. Every earlier version is still read."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -52,13 +53,13 @@ def _packed(predictions: Predictions) -> State:
 
 
 def _unpacked(
-    task: Task, rows: Ints, Y: Floats, outputs: Floats, decisions: Floats | None, **structure: Floats | None
+    task: Task, rows: Ints, Y: Floats, outputs: Floats, decisions: Floats | None, **structure: Any
 ) -> Predictions:
     def whole(small: np.ndarray) -> Floats:
         return np.asarray(np.eye(outputs.shape[1])[small] if small.ndim == 1 else small, np.float64)
 
     decided = whole(outputs if decisions is None else decisions)
-    return Predictions(task, rows.astype(int), whole(Y), whole(outputs), decided, **structure)  # type: ignore[arg-type]
+    return Predictions(task, rows.astype(int), whole(Y), whole(outputs), decided, **structure)
 
 
 stored_as(Predictions, _packed, _unpacked)

@@ -17,30 +17,36 @@ from thetalab.predictor import Predictor
 from thetalab.resampling import TEST, TRAIN, Split
 
 
-def predict_rows(predictor: Predictor, dataset: Dataset, rows: Ints) -> Predictions:
-    outputs = predictor.outputs(dataset.frame.iloc[rows])
-    return predictions_for(dataset, rows, outputs, predictor.decide(outputs))
+def predict_rows(
+    predictor: Predictor, dataset: Dataset, rows: Ints, outputs: Floats | None = None
+) -> Predictions:
+    """`outputs` spares the work where they are known."""
+    structure = dataset.splitter.take(rows).units, dataset.weights_of(rows)
+    return predictor.predictions(dataset.frame.iloc[rows], dataset.Y[rows], rows, *structure, outputs)
 
 
 def predictions_for(dataset: Dataset, rows: Ints, outputs: Floats, decisions: Floats) -> Predictions:
     structure = dataset.splitter.take(rows).units, dataset.weights_of(rows)
-    return Predictions(dataset.target.task, rows, dataset.Y[rows], outputs, decisions, *structure)
+    found = Predictions(dataset.target.task, rows, dataset.Y[rows], outputs, decisions, *structure)
+    return replace(found, exposure=dataset.exposure_of(rows))
 
 
 def scorecard(
     predictions: Predictions, metric: Metric, cost: float, dataset: Dataset, splits: Sequence[Split]
 ) -> Scorecard:
     """`splits` held out the predicted rows, in their order. Each of several series has its own baseline."""
-    train = dataset.rows(TRAIN)
+    train, dataset = dataset.rows(TRAIN), dataset.per_exposure
     card = Scorecard.of(predictions, metric, dataset.Y[train], cost, dataset.weights_of(train))
     if dataset.series is None:
         return card
     scores = {}
     for kind in ("average", "last"):
-        outputs = np.vstack([_own_values(dataset, split, kind) for split in splits])
+        outputs = predictions.totals(np.vstack([_own_values(dataset, split, kind) for split in splits]))
         decisions = decide(predictions.task, outputs, None)
         scores[kind] = replace(predictions, outputs=outputs, decisions=decisions).score(metric)
     best = max(scores, key=lambda kind: merit(metric, scores[kind]))
+    if predictions.deviance and card.baseline < scores[best]:  # A series' rate so far may well be 0.
+        return card
     return replace(
         card, baseline=scores[best], baseline_name=f"the {best} value of each {dataset.layout.group!r}"
     )

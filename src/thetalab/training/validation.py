@@ -14,8 +14,7 @@ from thetalab.diagnostics.leaks import find_leaks
 from thetalab.diagnostics.reference import quick_fit
 from thetalab.diagnostics.repeats import repeat_warnings
 from thetalab.evaluation.costs import row_costs
-from thetalab.evaluation.options import Metric, default_metric, metrics_for
-from thetalab.evaluation.predictions import Predictions
+from thetalab.evaluation.options import Metric, deviance_of, metric_label
 from thetalab.models import find_family
 from thetalab.postprocess import threshold_notes
 from thetalab.predictor import Predictor
@@ -24,7 +23,7 @@ from thetalab.training.cross_fit import CrossFit
 from thetalab.training.finalize import profile_of
 from thetalab.training.postprocess import Postprocessed, postprocess
 from thetalab.training.result import BeforeCosts, BlendMember, Failure, Result, Trial
-from thetalab.training.scoring import scorecard
+from thetalab.training.scoring import predict_rows, scorecard
 from thetalab.training.workbench import Workbench
 
 
@@ -34,7 +33,7 @@ def evaluate(config: Config, fits: Sequence[CrossFit], bench: Workbench) -> Tria
         return Trial(Failure(config.record, " ".join(diverged.notes) or "Training diverged.", diverged))
     dataset, task, scheme = bench.dataset, bench.dataset.target.task, bench.scheme(config)
     config.check_target(dataset.target)
-    metric = config.evaluation.metric or default_metric(task)
+    metric = config.metric(dataset.target)
     done = postprocess(config, dataset, fits, scheme)
     predictor, predictions, leader = done.predictor, done.out_of_fold, fits[int(done.blend.shares.argmax())]
     val = scorecard(predictions, metric, held_out_cost(fits, done), dataset, scheme.folds)
@@ -56,15 +55,15 @@ def evaluate(config: Config, fits: Sequence[CrossFit], bench: Workbench) -> Tria
         complexity=_complexity(config, leader, done.blend.shares, dataset),
         members=_blend_members(config, fits, done),
         evidence=leader.evidence,
-        train=train_scores(fits, done, dataset, metrics_for(task)),
+        train=train_scores(fits, done, dataset, predictions.metrics),
         val=val,
         thresholds=[] if predictor.thresholds is None else predictor.thresholds.tolist(),
         quick_fit=bench.once(
-            ("quick fit", config.digest_of("features"), config.evaluation.folds),
-            lambda: quick_fit(dataset, config.features, scheme.folds),
+            ("quick fit", config.digest_of("features"), config.evaluation.folds, predictor.deviance),
+            lambda: quick_fit(dataset, config.features, scheme.folds, predictor.deviance),
         ),
         before_costs=_before_costs(config, dataset, leader),
-        leaks=bench.once(("leaks", *predictor.columns), lambda: _leaks(dataset, predictor.columns)),
+        leaks=bench.once(("leaks", *predictor.columns), lambda: _leaks(dataset, predictor)),
         warnings=warnings,
         notes=data_notes(dataset, predictor),
         seconds=sum(seconds) if seconds else None,
@@ -82,11 +81,22 @@ def evaluate(config: Config, fits: Sequence[CrossFit], bench: Workbench) -> Tria
 def data_notes(dataset: Dataset, predictor: Predictor) -> list[str]:
     """One fold may leave out a column that others read, so the member that reads the most speaks."""
     widest = max(predictor.members[::-1], key=lambda each: (len(each.preprocessor.formats), each.weight))
-    return [*dataset.notes, *widest.preprocessor.notes]
+    return [*dataset.notes, *_exposure_notes(predictor), *widest.preprocessor.notes]
+
+
+def _exposure_notes(predictor: Predictor) -> list[str]:
+    if not (exposure := predictor.target.exposure):
+        return []
+    note = f"Predictions are totals, in proportion to {exposure.column!r}, which is no feature."
+    if not predictor.deviance or predictor.deviance != deviance_of(exposure.loss or ""):
+        return [note]
+    kind = {"poisson": "counts", "gamma": "amounts above 0"}.get(exposure.loss or "", "amounts that may be 0")
+    how = f"so it is judged by the {metric_label(predictor.deviance)}. model.loss sets another."
+    return [f"{note} The target holds {kind}, {how}"]
 
 
 def held_out_cost(fits: Sequence[CrossFit], done: Postprocessed) -> float:
-    return fits[0].held_out.cost if _has_own_cost(fits) else done.out_of_fold.cost
+    return fits[0].held_out.cost if _has_own_cost(fits, done) else done.out_of_fold.cost
 
 
 def train_scores(
@@ -97,23 +107,19 @@ def train_scores(
     outputs = predictor.adjust(
         done.blend.average([each.seen.values for each in fits]), dataset.frame.iloc[rows]
     )
-    seen = Predictions(
-        dataset.target.task,
-        rows,
-        dataset.Y[rows],
-        outputs,
-        predictor.decide(outputs),
-        weights=dataset.weights_of(rows),
-    )
+    seen = predict_rows(predictor, dataset, rows, outputs)
     found: dict[str, float] = {
         metric: value for metric in metrics if np.isfinite(value := seen.score(metric))
     }
-    return {"cost": fits[0].seen.cost if _has_own_cost(fits) else seen.cost, **found}
+    return {"cost": fits[0].seen.cost if _has_own_cost(fits, done) else seen.cost, **found}
 
 
-def _has_own_cost(fits: Sequence[CrossFit]) -> bool:
+def _has_own_cost(fits: Sequence[CrossFit], done: Postprocessed) -> bool:
     """A model's own loss, such as the hinge, is its cost only if nothing else shapes its outputs."""
-    return len(fits) == 1 and not fits[0].members[0].target_scale
+    found, (fit, *others) = done.out_of_fold, fits
+    return not (
+        others or fit.members[0].target_scale or found.deviance or found.loss or found.exposure is not None
+    )
 
 
 def _comparable(config: Config, dataset: Dataset, val_rows: Ints) -> str:
@@ -137,7 +143,7 @@ def _complexity(config: Config, leader: CrossFit, shares: Floats, dataset: Datas
 def _blend_members(config: Config, fits: Sequence[CrossFit], done: Postprocessed) -> list[BlendMember]:
     if not config.members:
         return []
-    alone = done.blend.in_target_units([fit.held_out.values for fit in fits])
+    alone = map(done.out_of_fold.totals, done.blend.in_target_units([fit.held_out.values for fit in fits]))
     return [
         BlendMember(
             fit.members[0].name, settings, float(share), replace(done.out_of_fold, outputs=outputs).cost
@@ -148,8 +154,8 @@ def _blend_members(config: Config, fits: Sequence[CrossFit], done: Postprocessed
     ]
 
 
-def _leaks(dataset: Dataset, columns: list[str]) -> list[str]:
-    rows = dataset.rows(TRAIN)
+def _leaks(dataset: Dataset, predictor: Predictor) -> list[str]:
+    rows, columns = dataset.rows(TRAIN), predictor.per_exposure.columns
     frame, groups = dataset.frame[columns].iloc[rows], dataset.groups_of(rows)
     return [leak.message for leak in find_leaks(dataset.target.task, frame, dataset.Y[rows], groups=groups)]
 

@@ -18,6 +18,8 @@ class Output:
     loss: str
     one_vs_all: bool = False
     """The classes exclude each other but have a sigmoid each, so their probabilities are normalized."""
+    balance: tuple[float, ...] = ()
+    """A factor on each predicted number, which makes the training rows' predictions add up to their total."""
 
     @classmethod
     def for_task(cls, task: Task, *, independent: bool = False, loss: str | None = None) -> "Output":
@@ -37,7 +39,8 @@ class Model(ABC):
         """Values or probabilities. A multiclass model's rows sum to 1."""
         if self.output.one_vs_all:
             return softmax(-np.logaddexp(0, -Z))  # h / Σ h, by way of log h, as every h may underflow.
-        return find_loss(self.output.loss).predict(Z)
+        outputs = find_loss(self.output.loss).predict(Z)
+        return outputs * np.array(self.output.balance) if self.output.balance else outputs
 
     def cost(self, Z: Floats, Y: Floats) -> float:
         """The model's own mean loss, with no weights and no penalty."""

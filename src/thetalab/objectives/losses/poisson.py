@@ -18,14 +18,20 @@ def expected_counts(Z: Floats) -> Floats:
     return counts
 
 
+def continued_exp(Z: Floats) -> tuple[Floats, Floats]:
+    """eᶻ, which goes on as a straight line beyond the largest score, and its derivative."""
+    slopes = expected_counts(Z)
+    return slopes * (1 + np.maximum(Z - _LARGEST_SCORE, 0)), slopes
+
+
 def log_counts(Y: Floats) -> Floats:
     logs: Floats = np.log(np.maximum(Y, _LEAST_COUNT))
     return logs
 
 
 def evaluate(Z: Floats, Y: Floats) -> tuple[Floats, Floats]:
-    H = expected_counts(Z)
-    return H - Y + Y * (log_counts(Y) - Z) + H * np.maximum(Z - _LARGEST_SCORE, 0), H - Y
+    H, slopes = continued_exp(Z)
+    return H - Y + Y * (log_counts(Y) - Z), slopes - Y
 
 
 LOSS = Loss(
@@ -34,4 +40,5 @@ LOSS = Loss(
     predict=expected_counts,
     tasks=("regression",),
     log_link=True,
+    power=1,
 )
