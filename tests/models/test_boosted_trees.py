@@ -7,8 +7,7 @@ from sklearn.tree import DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 
 from thetalab.diagnostics.cost_history import diagnose_training
-from thetalab.models import PenaltySpec, model_spec
-from thetalab.models.trees.walking import walk_bits, walk_rows
+from thetalab.models import FoldRows, OptimizerSpec, PenaltySpec, fit_folds, fit_path, model_spec
 
 EXACT = {"bins": 256, "row_share": 1, "column_share": 1, "holdout": 0}
 
@@ -73,8 +72,9 @@ def test_pure_noise_stops_it_early():
     assert evidence.status == "stopped_early"
 
 
+@pytest.mark.slow
 def test_a_long_sorted_table_is_learned_from_all_its_parts():
-    (X, Y), (fresh, truth) = rules(110_000, seed=0, columns=4), rules(1000, seed=1, columns=4)
+    (X, Y), (fresh, truth) = rules(420_000, seed=0, columns=4), rules(1000, seed=1, columns=4)
     order = X[:, 0].argsort()
     model = trees("binary", X[order], Y[order], rounds=70, depth=4, learning_rate=0.15).model
     assert log_loss(truth, model.predict(fresh)) < 0.06
@@ -100,14 +100,73 @@ def test_reaching_the_cap_is_said_and_is_a_fault_only_while_held_out_rows_improv
     assert (diagnosis and diagnosis.verdict) == verdict
 
 
-@pytest.mark.parametrize("depth", [1, 4, 9])
-def test_both_walks_reach_the_leaf_that_a_plain_loop_does(depth):
-    rng = np.random.default_rng(depth)
-    answers, splits = rng.random((30, 21)) < 0.5, rng.integers(0, 30, (3, 2**depth - 1))
-    expected = np.zeros((3, 21), int)
-    for tree, row in np.ndindex(3, 21):
-        for level in range(depth):
-            if answers[splits[tree, 2**level - 1 + expected[tree, row]], row]:
-                expected[tree, row] += 2**level
-    np.testing.assert_array_equal(walk_rows(answers, splits), expected)
-    np.testing.assert_array_equal(walk_bits(np.packbits(answers, axis=1), splits, 21), expected)
+@pytest.mark.parametrize(("depth", "rows"), [(1, 21), (4, 21), (4, 3), (14, 21)])
+def test_every_walk_reaches_the_leaf_that_a_plain_loop_does(depth, rows):
+    X, Y = table("multiclass", m=600)
+    model = trees("multiclass", X, Y, PenaltySpec(strength=1e-3), rounds=3, depth=depth, **EXACT).model
+    roots, questions, left = model.nodes
+    expected = np.tile(model.intercept, (rows, 1))
+    for row, root in np.ndindex(rows, len(roots)):
+        node = roots[root]
+        while left[node] != node:
+            node = left[node] + (X[row, model.columns[questions[node]]] > model.thresholds[questions[node]])
+        expected[row] += model.values[model.leaf_numbers[node]]
+    np.testing.assert_allclose(model.scores(X[:rows]), expected, atol=1e-6)
+
+
+def test_a_few_leaves_go_deep_where_the_gain_is_as_scikit_learns_best_first_tree_does():
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 2, (4000, 8)) * 1.0
+    y = 2.0 ** np.cumprod(X, axis=1).sum(axis=1) + rng.normal(0, 0.1, 4000)
+    model = trees(
+        "regression",
+        X,
+        y[:, None],
+        PenaltySpec(strength=1e-9),
+        rounds=1,
+        learning_rate=1,
+        depth=20,
+        leaves=24,
+        **EXACT,
+    ).model
+    theirs = DecisionTreeRegressor(max_leaf_nodes=9).fit(X, y)
+    assert theirs.get_depth() == 8
+    assert len(model.values) <= 24
+    assert np.std(model.predict(X)[:, 0] - y) == pytest.approx(np.std(theirs.predict(X) - y), rel=1e-3)
+
+
+@pytest.mark.parametrize("task", ["regression", "binary", "multilabel"])
+@pytest.mark.parametrize("keys", [{}, {"depth": 12, "leaves": 30}])
+def test_monotone_features_move_every_score_one_way_in_every_row(task, keys):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(800, 3))
+    Y = np.c_[X[:, 0] + 2 * np.sin(3 * X[:, 0]), X[:, 1] * X[:, 2]] - X[:, 1:2] + rng.normal(size=(800, 2))
+    Y = {"regression": Y, "binary": 1.0 * (Y[:, :1] > 0), "multilabel": 1.0 * (Y > 0)}[task]
+    spec = model_spec("boosted_trees", rounds=30, learning_rate=0.3, holdout=0, **keys)
+    [fit] = fit_path(task, X, Y, spec, OptimizerSpec(), [PenaltySpec()], monotone=np.array([1, -1, 0]))
+    for column, sign in ((0, 1), (1, -1)):
+        moved = np.tile(X[:50], (81, 1, 1))
+        moved[:, :, column] = np.linspace(-4, 4, 81)[:, None]
+        steps = sign * np.diff(fit.model.scores(moved.reshape(-1, 3)).reshape(81, 50, -1), axis=0)
+        assert steps.min() >= -1e-12
+        assert steps.sum(axis=0).mean() > 1
+
+
+def test_folds_fitted_together_are_told_when_to_stop_by_the_other_folds_rows_alone():
+    X, Y = table("regression", m=300)
+
+    def models(first_held_out):
+        folds = []
+        for number in range(3):
+            held = np.arange(300) % 3 == number
+            truth = Y[held] if number else first_held_out
+            folds.append(FoldRows(X[~held], Y[~held], held_out=FoldRows(X[held], truth), seed_offset=number))
+        spec = model_spec("boosted_trees", rounds=60, learning_rate=0.3)
+        return [
+            fit.model.scores(X)
+            for fit in fit_folds("regression", folds, spec, OptimizerSpec(), PenaltySpec())
+        ]
+
+    usual, spoiled = models(Y[::3]), models(-5 * Y[::3])
+    np.testing.assert_array_equal(usual[0], spoiled[0])
+    assert not np.allclose(usual[1], spoiled[1])

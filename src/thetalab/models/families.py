@@ -46,6 +46,8 @@ class Family:
     shares_work: bool = False
     """Whether fits for several λ are quicker together than apart."""
     takes_sparse: bool = False
+    fit_folds: Callable[[Sequence[FitRequest[Any]], PenaltySpec], list[Fit]] | None = None
+    """Fits the folds of an average together, for a family that would otherwise set rows aside to stop."""
     takes_monotone: bool = False
     """Whether its fit honours the request's `monotone`."""
     turns_back: bool = False

@@ -1,7 +1,7 @@
 """Fitting any model: the way in for everything above this package."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,7 +26,21 @@ from thetalab.objectives import Examples, Matrix, as_csr, find_loss, is_sparse, 
 from thetalab.optimizers import find_optimizer
 from thetalab.resampling import Splitter
 
-__all__ = ["Evidence", "Fit", "Model", "check_pairing", "fit_path", "shares_work"]
+__all__ = ["Evidence", "Fit", "FoldRows", "Model", "check_pairing", "fit_folds", "fit_path", "shares_work"]
+
+
+@dataclass(frozen=True)
+class FoldRows:
+    """What one fold learns from, as `fit_path` takes it, and the rows that it holds out."""
+
+    X: Matrix
+    Y: Floats
+    weights: "Floats | None" = None
+    splitter: Splitter | None = None
+    sources: Sequence[tuple[str, ...]] | None = None
+    monotone: "Ints | None" = None
+    held_out: "FoldRows | None" = None
+    seed_offset: int = 0
 
 
 def fit_path(
@@ -52,18 +66,62 @@ def fit_path(
     Divergence is a status in the evidence, not an error. `on_step(done, most)` is called at each
     iteration, and most fits end well before `most`.
     """
+    rows = FoldRows(X, Y, weights, splitter, sources, monotone)
+    request, penalties = _request(task, rows, model, optimizer, penalties, on_step)
+    family, examples = find_family(request.spec.name), request.examples
+    # Strongest first: its solution is the nearest to zero, and each then starts the next.
+    by_optimizer: dict[OptimizerSpec, list[int]] = {}
+    for index, penalty in sorted(enumerate(penalties), key=lambda each: -each[1].strength_in_force):
+        by_optimizer.setdefault(_optimizer(request, penalty), []).append(index)
+
+    fits: dict[int, Fit] = {}
+    for chosen, indices in by_optimizer.items():
+        own = family.fit(replace(request, optimizer_spec=chosen), [penalties[index] for index in indices])
+        fits.update(zip(indices, own, strict=True))
+    return [_bounded(fits[index], family, examples, log_target) for index in range(len(penalties))]
+
+
+def fit_folds(
+    task: Task,
+    folds: Sequence[FoldRows],
+    model: ModelSpec,
+    optimizer: OptimizerSpec,
+    penalty: PenaltySpec,
+    *,
+    log_target: bool = False,
+    threads: int = 1,
+    on_step: Callable[[int, int], None] | None = None,
+) -> list[Fit]:
+    """A model for each fold, of a family that has `fit_folds`. No fit depends on the number of `threads`."""
+    requests = []
+    for fold in folds:
+        seeded = replace(model, seed=model.seed + fold.seed_offset)
+        request, (own,) = _request(task, fold, seeded, optimizer, [penalty], on_step)
+        requests.append(replace(request, optimizer_spec=_optimizer(request, own), threads=threads))
+    family = find_family(requests[0].spec.name)
+    assert family.fit_folds
+    fits = zip(family.fit_folds(requests, own), requests, strict=True)
+    return [_bounded(fit, family, request.examples, log_target) for fit, request in fits]
+
+
+def _request(
+    task: Task,
+    rows: FoldRows,
+    model: ModelSpec,
+    optimizer: OptimizerSpec,
+    penalties: Sequence[PenaltySpec],
+    on_step: Callable[[int, int], None] | None,
+) -> tuple[FitRequest[ModelSpec], Sequence[PenaltySpec]]:
+    """The checked request, and the penalties that go with its weights."""
     for penalty in penalties:
-        check_pairing(model, optimizer, penalty, task, sparse=is_sparse(X))
+        check_pairing(model, optimizer, penalty, task, sparse=is_sparse(rows.X))
     model = replace(model, name=resolve_model(model.name, task))
-    family, on_step = find_family(model.name), on_step or (lambda done, most: None)
-    if monotone is not None and not family.takes_monotone:
-        able = (
-            each for each in map(find_family, family_names()) if each.takes_monotone and task in each.tasks
-        )
-        names = ", ".join(each.spec.name for each in able)
+    if rows.monotone is not None and not find_family(model.name).takes_monotone:
+        able = (each for each in map(find_family, family_names()) if each.takes_monotone)
+        names = ", ".join(each.spec.name for each in able if task in each.tasks)
         raise UserError(f"model={model.name} cannot honour training.monotone. These can: {names}.")
-    X, Y = _checked_arrays(task, X, Y, model)
-    splitter = Splitter.of(task, Y) if splitter is None else splitter
+    X, Y = _checked_arrays(task, rows.X, rows.Y, model)
+    splitter, weights = Splitter.of(task, Y) if rows.splitter is None else rows.splitter, rows.weights
     if weights is not None:
         weights = checked_weights(weights, len(Y))
         if not weights.all():
@@ -73,22 +131,30 @@ def fit_path(
         mean = float(weights.mean())
         weights = weights / mean
         penalties = [replace(each, strength=each.strength / mean) for each in penalties]
-    examples = _examples(task, X, Y, model, weights)
+    request = FitRequest(
+        task,
+        _examples(task, X, Y, model, weights),
+        model,
+        optimizer,
+        on_step or (lambda done, most: None),
+        splitter,
+        rows.sources,
+        rows.monotone,
+    )
+    if held := rows.held_out:
+        shares = None if held.weights is None else held.weights / (held.weights.mean() or 1)
+        request = replace(request, held_out=_examples(task, held.X, held.Y, model, shares))
+    return request, penalties
 
-    # Strongest first: its solution is the nearest to zero, and each then starts the next.
-    by_optimizer: dict[str, list[int]] = {}
-    for index, penalty in sorted(enumerate(penalties), key=lambda each: -each[1].strength_in_force):
-        needs_prox = "gradient" in family.offers and not penalty.smooth
-        default = "proximal" if needs_prox else family.default_optimizer(task, model, examples)
-        by_optimizer.setdefault(optimizer_for_settings(model, optimizer) or default, []).append(index)
 
-    fits: dict[int, Fit] = {}
-    for name, indices in by_optimizer.items():
-        request = FitRequest(
-            task, examples, model, replace(optimizer, name=name), on_step, splitter, sources, monotone
-        )
-        fits.update(zip(indices, family.fit(request, [penalties[index] for index in indices]), strict=True))
-    return [_bounded(fits[index], family, examples, log_target) for index in range(len(penalties))]
+def _optimizer(request: FitRequest[ModelSpec], penalty: PenaltySpec) -> OptimizerSpec:
+    """With `auto` resolved."""
+    model, family = request.spec, find_family(request.spec.name)
+    needs_prox = "gradient" in family.offers and not penalty.smooth
+    default = "proximal" if needs_prox else family.default_optimizer(request.task, model, request.examples)
+    return replace(
+        request.optimizer_spec, name=optimizer_for_settings(model, request.optimizer_spec) or default
+    )
 
 
 def _bounded(fit: Fit, family: Family, examples: Examples, log_target: bool) -> Fit:

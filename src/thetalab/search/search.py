@@ -15,8 +15,8 @@ from thetalab.search.runner import Runner
 from thetalab.selection import Leaderboard, rank
 from thetalab.training import (
     OUT_OF_TIME,
-    CrossFit,
     FinalModel,
+    FoldFits,
     FoldJob,
     Result,
     SearchOutcome,
@@ -107,7 +107,7 @@ def _refit(plan: Plan, config: Config, runner: Runner, deadline: Deadline) -> tu
         deadline = Deadline(max(deadline.moment, time.time() + 2))
     curve = [] if trial.outcome.curves else [_CurveJob(config, replace(trial, cross_fit=None), deadline)]
 
-    def run(jobs: Sequence[FoldJob]) -> Iterator[tuple[int, list[CrossFit]]]:
+    def run(jobs: Sequence[FoldJob]) -> Iterator[FoldFits]:
         # The curve is one long job, so it starts first, unless a budget may leave no time for both.
         queue = [*jobs, *curve] if deadline.moment else [*curve, *jobs]
         with progress("Refitting on all rows") as advance:

@@ -1,7 +1,7 @@
 """The one way that a predictor is made: cross-fit, postprocess, finalize."""
 
 from thetalab.training.cache import TABLE_FILE, Cache, DiskCache, MemoryCache, load_trial, save_trial
-from thetalab.training.cross_fit import CrossFit, FoldJob
+from thetalab.training.cross_fit import CrossFit, FoldFits, FoldJob
 from thetalab.training.curves import with_curves
 from thetalab.training.final_model import FinalModel
 from thetalab.training.finalize import finish, finish_trial

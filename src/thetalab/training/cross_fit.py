@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from operator import itemgetter
+from functools import partial
 from time import perf_counter
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -12,10 +12,11 @@ from thetalab.base.arrays import Floats, Ints, Task
 from thetalab.base.codec import stored
 from thetalab.base.threads import threads_for
 from thetalab.config.schema import Config
+from thetalab.data.dataset import Dataset
 from thetalab.evaluation.predictions import task_cost
 from thetalab.features.matrices import Fold, Part
 from thetalab.features.monotone import column_signs, constrained
-from thetalab.models import Evidence, fit_path, resolve_model
+from thetalab.models import Evidence, Fit, FoldRows, find_family, fit_folds, fit_path, resolve_model
 from thetalab.postprocess import LogScale, RankScale, TargetScale
 from thetalab.predictor import Member
 from thetalab.resampling import Split, sample
@@ -84,50 +85,58 @@ class CrossFit:
 
 @dataclass(frozen=True)
 class FoldJob:
-    """One fit of configs that differ only in λ. It can be sent to another process."""
+    """Fits of configs that differ only in λ, to one fold or to all together. It can go to another process."""
 
-    place: int
+    path: int
     configs: Sequence[Config]
-    split: Split
-    fold: int | None
-    """Its number in an average of fold models, which get seeds of their own so that their errors differ."""
+    splits: dict[int, Split]
+    averaged: bool
+    """Whether the folds' models are averaged. Each then has its own seed, so that their errors differ."""
     on_step: OnStep | None
 
-    def __call__(self, bench: Workbench) -> tuple[int, list[CrossFit]]:
-        first, dataset, task = self.configs[0], bench.dataset, bench.dataset.target.task
+    def __call__(self, bench: Workbench) -> "FoldFits":
+        first, task = self.configs[0], bench.dataset.target.task
         if self.on_step:
             self.on_step(0, 1)
-        fold, start = bench.fold(first, self.split), perf_counter()
-        part, preprocessor, scale = fold.train, fold.preprocessor, _target_scale(first, fold.train)
-        learned: Task = "regression" if scale else task
-        X, monotone = part.X, None
-        if first.training.monotone:
-            X, monotone = constrained(X, preprocessor, column_signs(first.training.monotone, dataset))
-        with threads_for(X):
-            fits = fit_path(
-                learned,
-                X,
-                scale.forward(part.Y) if scale else part.Y,
-                replace(first.model, seed=first.model.seed + 1000 * (self.fold or 0)),
-                first.optimizer,
-                [config.regularization for config in self.configs],
-                weights=part.weights,
-                splitter=dataset.splitter.take(part.rows),
-                sources=None if preprocessor.is_sparse else [each.columns for each in preprocessor.features],
-                monotone=monotone,
-                log_target=first.training.log_target,
-                on_step=self.on_step,
+        folds = [bench.fold(first, split) for split in self.splits.values()]
+        scales, start = [_target_scale(first, fold.train) for fold in folds], perf_counter()
+        learned: Task = "regression" if scales[0] else task
+        rows = [
+            replace(_fold_rows(first, bench.dataset, fold, scale), seed_offset=1000 * number * self.averaged)
+            for number, fold, scale in zip(self.splits, folds, scales, strict=True)
+        ]
+        with threads_for(rows[0].X):
+            fits = self._fit(learned, rows)
+        seconds = (perf_counter() - start) / len(folds) / len(self.configs)
+        name, done = resolve_model(first.model.name, learned), {}
+        for number, fold, scale, own in zip(self.splits, folds, scales, fits, strict=True):
+            member = partial(Member, name, fold.preprocessor, fold=number if self.averaged else None)
+            alone = (
+                CrossFit.of_one(first, task, member(fit.model, scale), fit.evidence, fold) for fit in own
             )
-        seconds, name = (perf_counter() - start) / len(fits), resolve_model(first.model.name, learned)
-        done = []
-        for fit in fits:
-            member = Member(name, preprocessor, fit.model, scale, fold=self.fold)
-            own = CrossFit.of_one(first, task, member, fit.evidence, fold)
-            done.append(replace(own, seconds=seconds, shared=len(fits) > 1))
-        return self.place, done
+            shared = len(own) > 1 and len(folds) == 1
+            done[self.path, number] = [replace(each, seconds=seconds, shared=shared) for each in alone]
+        return done
+
+    def _fit(self, task: Task, folds: Sequence[FoldRows]) -> list[Sequence[Fit]]:
+        """For each fold, the fit of each config."""
+        first, penalties = self.configs[0], [config.regularization for config in self.configs]
+        common: dict[str, Any] = {"log_target": first.training.log_target, "on_step": self.on_step}
+        if len(folds) > 1:
+            by_penalty = [
+                fit_folds(task, folds, first.model, first.optimizer, each, threads=1, **common)
+                for each in penalties
+            ]
+            return list(zip(*by_penalty, strict=True))
+        (rows,) = folds
+        model = replace(first.model, seed=first.model.seed + rows.seed_offset)
+        common |= {key: getattr(rows, key) for key in ("weights", "splitter", "sources", "monotone")}
+        return [fit_path(task, rows.X, rows.Y, model, first.optimizer, penalties, **common)]
 
 
-RunJobs = Callable[[Sequence[FoldJob]], Iterable[tuple[int, list[CrossFit]]]]
+FoldFits = dict[tuple[int, int], list[CrossFit]]
+"""By the path's number and the fold's, the fit of each of the path's configs."""
+RunJobs = Callable[[Sequence[FoldJob]], Iterable[FoldFits]]
 """Gives each job's result, in any order."""
 
 
@@ -136,17 +145,38 @@ def cross_fit(
 ) -> list[CrossFit]:
     """One for each config, in order. The configs of a path differ only in λ, and share what work they can."""
     whole = [] if scheme.whole is None else [Split(scheme.whole, np.arange(0))]
-    averaged = not whole and len(scheme.folds) > 1
-    jobs = [
-        FoldJob(fold * len(paths) + at, path, split, fold if averaged else None, on_step)
-        for fold, split in enumerate([*scheme.folds, *whole])
+    splits, averaged = dict(enumerate([*scheme.folds, *whole])), not whole and len(scheme.folds) > 1
+    together = [at for at, path in enumerate(paths) if averaged and _fits_together(path[0])]
+    # The long jobs come first, so that the short ones fill the cores at the end.
+    jobs = [FoldJob(at, paths[at], splits, averaged, on_step) for at in together] + [
+        FoldJob(at, path, {number: split}, averaged, on_step)
+        for number, split in splits.items()
         for at, path in enumerate(paths)
+        if at not in together
     ]
-    done = [[*fits] for _, fits in sorted(run(jobs), key=itemgetter(0))]
-    by_split = [
-        [fit for fits in done[at : at + len(paths)] for fit in fits] for at in range(0, len(done), len(paths))
+    done = {key: fits for found in run(jobs) for key, fits in found.items()}
+    return [
+        _joined(own, len(scheme.folds))
+        for at in range(len(paths))
+        for own in zip(*(done[at, number] for number in splits), strict=True)
     ]
-    return [_joined(own, len(scheme.folds)) for own in zip(*by_split, strict=True)]
+
+
+def _fits_together(config: Config) -> bool:
+    """In time, another fold's held-out rows may lie in this one's future."""
+    return bool(find_family(config.model.name).fit_folds) and config.split.name != "time"
+
+
+def _fold_rows(config: Config, dataset: Dataset, fold: Fold, scale: TargetScale | None) -> FoldRows:
+    train, held_out = (
+        FoldRows(part.X, scale.forward(part.Y) if scale else part.Y, part.weights)
+        for part in (fold.train, fold.val)
+    )
+    if config.training.monotone:
+        X, signs = constrained(train.X, fold.preprocessor, column_signs(config.training.monotone, dataset))
+        train = replace(train, X=X, monotone=signs)
+    sources = None if fold.preprocessor.is_sparse else [each.columns for each in fold.preprocessor.features]
+    return replace(train, splitter=dataset.splitter.take(fold.train.rows), sources=sources, held_out=held_out)
 
 
 def _joined(fits: Sequence[CrossFit], folds: int) -> CrossFit:

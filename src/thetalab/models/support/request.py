@@ -32,6 +32,9 @@ class FitRequest(Generic[Spec]):
     """For each feature, the columns of the table that it is made from, if those are known."""
     monotone: "Ints | None" = None
     """For each feature: no score may fall as it grows (1), none may rise (-1), or they are free (0)."""
+    held_out: Examples | None = None
+    """Where folds are fitted together, this one's held-out rows, which only tell the others when to stop."""
+    threads: int = 1
 
     def holdout(self, share: float, seed_offset: int = 0) -> Split:
         """Rows to learn from, and rows that judge when to stop. A tiny table has none to spare."""

@@ -1,1 +1,1 @@
-"""What families of trees are made of: binning columns, growing a tree, walking trees, and boosting."""
+"""What families of trees are made of: binning columns, growing and walking trees, and boosting."""

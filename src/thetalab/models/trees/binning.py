@@ -8,14 +8,14 @@ from thetalab.base.arrays import Floats, Ints
 THRESHOLDS = 240
 
 
-def find_thresholds(X: Floats) -> Floats:
-    """(n, THRESHOLDS), each midway between two neighbouring values. The last one splits nothing off.
+def find_thresholds(X: Floats, count: int = THRESHOLDS) -> Floats:
+    """(n, count), each midway between two neighbouring values. The last one splits nothing off.
 
     Three quarters are spread evenly over a column's distinct values, and a quarter over its range. A wide
     empty stretch thus gets several, and every tree can split off the few rows beyond it.
     """
-    thresholds = np.full((X.shape[1], THRESHOLDS), np.inf)
-    places = (np.arange(THRESHOLDS - 1) + 0.5) / (THRESHOLDS - 1)
+    thresholds = np.full((X.shape[1], count), np.inf)
+    places = (np.arange(count - 1) + 0.5) / (count - 1)
     for found, column in zip(thresholds, X.T, strict=True):
         values = np.unique(column).astype(np.float64)
         if len(values) > 1:
@@ -27,7 +27,12 @@ def find_thresholds(X: Floats) -> Floats:
 
 def encode(X: Floats, thresholds: Floats) -> Ints:
     """(n, m) codes. A code exceeds t exactly where the value exceeds threshold t."""
-    codes = np.empty(X.shape[::-1], np.uint8)
+    codes = np.empty(X.shape[::-1], np.min_scalar_type(thresholds.shape[1]))
     for column, values in enumerate(X.T):
         codes[column] = np.searchsorted(thresholds[column], values)
     return codes
+
+
+def as_questions(thresholds: Floats) -> tuple[Ints, Floats]:
+    """The column and the value of each place in the flattened thresholds."""
+    return np.arange(len(thresholds)).repeat(thresholds.shape[1]), thresholds.ravel()

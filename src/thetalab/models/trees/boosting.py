@@ -9,10 +9,9 @@ One tree serves every output, with a value for each in its leaves. Arrays are (k
 quickest along the last axis.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import chain, cycle, islice
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -20,21 +19,37 @@ import numpy as np
 from thetalab.base.arrays import Floats, Ints
 from thetalab.models.support.model import Output
 from thetalab.models.support.target_scaling import ScaledTargets
-from thetalab.models.trees.binning import THRESHOLDS, encode
-from thetalab.models.trees.growing import TreeGrower
-from thetalab.models.trees.walking import TreesModel
+from thetalab.models.trees.binning import THRESHOLDS, as_questions, encode
+from thetalab.models.trees.growing import TreeGrower, Wave, leaves_reached
+from thetalab.models.trees.leaf_values import leaf_values
+from thetalab.models.trees.walking import Nodes, TreesModel
 from thetalab.objectives import Examples
 
 _LARGEST_LOG_STEP = 5
 _ROUNDS_PER_PART = 32
 
-Grow = Callable[[Floats, Floats], tuple[Ints, Ints]]
-"""(G, H) → a tree's splits, and the leaf of each row."""
-
 
 class Tree(NamedTuple):
-    splits: Ints
+    waves: list[Wave]
     values: Floats
+    """(k, leaves)."""
+
+
+@dataclass
+class _Rows:
+    """Some rows as boosting reads them, with their scores from the first `trees` trees."""
+
+    codes: Ints
+    Y: Floats
+    weights: Floats
+    Z: Floats
+    trees: int = 0
+
+    def add(self, tree: Tree, leaves: "Ints | None" = None) -> None:
+        self.Z += tree.values.take(
+            leaves_reached(tree.waves, self.codes) if leaves is None else leaves, axis=1
+        )
+        self.trees += 1
 
 
 @dataclass(frozen=True)
@@ -47,59 +62,70 @@ class Booster:
     grower: TreeGrower
     rate: float
 
-    def boost(self, Z: Floats, Y: Floats, weights: Floats, grow: Grow) -> Iterator[tuple[Tree, Floats]]:
-        """Tree after tree, each with the rows' losses before it is added. Z, Y and weights are by row."""
-        loss = self.targets.loss
-        Z, Y, weights = (each.T.astype(np.float32, order="C") for each in (Z, Y, weights))
-        while True:
-            losses, slopes = loss.evaluate(Z.T, Y.T)
-            G, H = weights * slopes.T, weights * loss.curvature(Z.T, Y.T).T
-            splits, leaves = grow(G, H)
-            values = self._step(self.grower.leaf_values(leaves, G, H))
-            Z += values.take(leaves, axis=1)
-            yield Tree(splits, values), losses.T.sum(axis=0)
-
-    def _step(self, newton: Floats) -> Floats:
-        if self.targets.loss.log_link:  # Newton's step overshoots where a count is far above its prediction.
-            newton = np.minimum(newton, _LARGEST_LOG_STEP)
-        return (self.rate * newton).astype(np.float32)
-
-    def rounds(self, held_out: Ints) -> Iterator[tuple[Tree, float, float]]:
+    def rounds(self, held_out: Examples) -> Iterator[tuple[Tree, float, float]]:
         """Each new tree, with the cost before it on the rows learned from and on those held out."""
         trees: list[Tree] = []
-        for rows in cycle(self.parts):
-            part = self.targets.examples.take(np.concatenate([rows, held_out]))
-            # Held-out rows go down every tree with a weight of 0, which keeps their scores up to date.
-            weights = _weights(part)
-            held_out_weights, weights[len(rows) :] = weights[len(rows) :].copy(), 0
-            shares, held_out_shares = weights / weights.sum(), held_out_weights / held_out_weights.sum()
-            grow = partial(self.grower.grow, encode(part.X, self.thresholds))
-            steps = self.boost(self._scaled_model(trees).scores(part.X), part.Y, weights, grow)
-            for tree, losses in islice(steps, _ROUNDS_PER_PART if len(self.parts) > 1 else None):
-                trees.append(tree)
-                yield tree, float(losses @ shares), float(losses[len(rows) :] @ held_out_shares)
+        # Held-out rows go down every tree with a weight of 0, which keeps their scores up to date.
+        parts = (self._rows(self.targets.examples.take(rows), held_out) for rows in self.parts)
+        held_out_shares = _weights(held_out) / _weights(held_out).sum()
+        for part in cycle(parts):
+            for tree in trees[part.trees :]:
+                part.add(tree)
+            shares = part.weights / part.weights.sum()
+            for _ in range(_ROUNDS_PER_PART):
+                losses, G, H = self._derivatives(part)
+                waves, leaves = self.grower.grow(part.codes, G, H)
+                trees.append(self._tree(waves, leaves, G, H))
+                part.add(trees[-1], leaves)
+                held = losses[len(losses) - len(held_out) :]
+                yield trees[-1], float(losses @ shares), float(held @ held_out_shares)
 
-    def with_leaves_from_all_rows(self, trees: list[Tree]) -> list[Tree]:
+    def with_leaves_from_all_rows(self, trees: Sequence[Tree]) -> list[Tree]:
         """The same splits, boosted again so that the leaves' values learn from the held-out rows too."""
-        rows = self.targets.examples
-        leaves = chain.from_iterable(reached for _, reached in self._scaled_model(trees).walk(rows.X))
-        grown = zip((tree.splits for tree in trees), leaves, strict=True)
-        start = self._scaled_model([]).scores(rows.X)
-        steps = self.boost(start, rows.Y, _weights(rows), lambda G, H: next(grown))
-        return [tree for tree, _ in islice(steps, len(trees))]
+        rows, boosted = self._rows(self.targets.examples, self.targets.examples.take(slice(0))), []
+        for waves, _ in trees:
+            leaves = leaves_reached(waves, rows.codes)
+            boosted.append(self._tree(waves, leaves, *self._derivatives(rows)[1:]))
+            rows.add(boosted[-1], leaves)
+        return boosted
 
-    def model(self, trees: list[Tree]) -> TreesModel:
+    def model(self, trees: Sequence[Tree]) -> TreesModel:
         """The trees' sum, in the targets' own units."""
-        scaled, factor = self._scaled_model(trees), self.targets.factor
-        return replace(scaled, factor=factor, intercept=scaled.intercept * factor + self.targets.offset)
+        start, factor = self.targets.constant_scores, self.targets.factor
+        scale = factor, start * factor + self.targets.offset
+        return TreesModel.of(*_nodes(trees, len(start)), as_questions(self.thresholds), scale, self.output)
 
-    def _scaled_model(self, trees: list[Tree]) -> TreesModel:
-        start, leaves = self.targets.constant_scores, 1 << self.grower.depth
-        questions, splits = np.unique(np.array([tree.splits for tree in trees], np.intp), return_inverse=True)
-        values = np.array([tree.values.T for tree in trees], np.float32).reshape(-1, leaves, len(start))
-        splits = splits.reshape(-1, leaves - 1).astype(np.min_scalar_type(len(questions)))
-        columns, thresholds = questions // THRESHOLDS, self.thresholds.take(questions)
-        return TreesModel(columns, thresholds, splits, values, np.ones_like(start), start, self.output)
+    def _rows(self, learned: Examples, held_out: Examples) -> _Rows:
+        codes = np.hstack([encode(each.X, self.thresholds) for each in (learned, held_out)])
+        Y = np.vstack([learned.Y, held_out.Y]).T.astype(np.float32, order="C")
+        Z = self.targets.constant_scores.astype(np.float32)[:, None].repeat(Y.shape[1], axis=1)
+        return _Rows(codes, Y, np.pad(_weights(learned), (0, len(held_out))), Z)
+
+    def _derivatives(self, rows: _Rows) -> tuple[Floats, Floats, Floats]:
+        """Each row's loss, and its weighted gradients and curvatures."""
+        loss, Z, Y = self.targets.loss, rows.Z.T, rows.Y.T
+        losses, slopes = loss.evaluate(Z, Y)
+        return losses.T.sum(axis=0), rows.weights * slopes.T, rows.weights * loss.curvature(Z, Y).T
+
+    def _tree(self, waves: list[Wave], leaves: Ints, G: Floats, H: Floats) -> Tree:
+        newton = leaf_values(waves, leaves, G, H, self.grower.ridge, self.grower.monotone).T
+        if self.targets.loss.log_link:  # Newton's step overshoots where a count is far above its prediction.
+            newton = np.minimum(newton, _LARGEST_LOG_STEP)
+        return Tree(waves, (self.rate * newton).astype(np.float32, order="C"))
+
+
+def _nodes(trees: Sequence[Tree], outputs: int) -> tuple[Nodes, Floats]:
+    """A tree's nodes are its root, and then two children for each split."""
+    roots = np.cumsum([0, *(2 * tree.values.shape[1] - 1 for tree in trees)])
+    questions, left, values = np.zeros(roots[-1], int), np.arange(roots[-1]), np.zeros((roots[-1], outputs))
+    for root, tree in zip(roots, trees, strict=False):
+        of_leaf = np.full(tree.values.shape[1], root)
+        for leaves, columns, thresholds, new in tree.waves:
+            children = root + 2 * np.arange(new.start, new.stop) - 1
+            questions[of_leaf[leaves]], left[of_leaf[leaves]] = columns * THRESHOLDS + thresholds, children
+            of_leaf[leaves], of_leaf[new] = children, children + 1
+        values[of_leaf] = tree.values.T
+    return Nodes(roots[:-1], questions, left), values
 
 
 def _weights(examples: Examples) -> Floats:

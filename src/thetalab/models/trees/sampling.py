@@ -10,7 +10,9 @@ _ROW_FLOOR, _COLUMN_FLOOR = 0.3, 0.15
 _MEMORY = 0.9
 
 
-def sample_rows(G: Floats, H: Floats, count: float, rng: np.random.Generator) -> tuple[Ints, Floats]:
+def sample_rows(
+    G: Floats, H: Floats, count: float, rng: np.random.Generator, *, mix: bool
+) -> tuple[Ints, Floats]:
     """About `count` rows, and their gradients and mean curvature. G and H are (k, m).
 
     A row's chance grows with its gradient, and dividing by that chance keeps all sums unbiased.
@@ -22,7 +24,7 @@ def sample_rows(G: Floats, H: Floats, count: float, rng: np.random.Generator) ->
         chances = np.minimum(sizes / sizes.sum() * count, 1)
     rows = (rng.random(m, np.float32) < chances).nonzero()[0]
     G, H = G.take(rows, axis=1), H.take(rows, axis=1)
-    if k > _MOST_GRADIENTS:  # A few random mixtures of many outputs rank the splits nearly as well.
+    if mix and k > _MOST_GRADIENTS:  # A few random mixtures of many outputs rank the splits nearly as well.
         G = rng.standard_normal((_MOST_GRADIENTS, k), np.float32) @ G / _MOST_GRADIENTS**0.5
     return rows, np.concatenate([G, H.sum(axis=0, keepdims=True) / k]) / chances.take(rows)
 

@@ -1,5 +1,7 @@
 """The model families of formats 1 and 2, which kept a tag and the output's keys among their own."""
 
+import numpy as np
+
 from thetalab.base.arrays import State
 from thetalab.models import (
     Architecture,
@@ -10,6 +12,7 @@ from thetalab.models import (
     LinearModel,
     Model,
     NetworkModel,
+    Nodes,
     Output,
     SupportVectorModel,
     TabularNetworkModel,
@@ -28,7 +31,7 @@ def model(state: State) -> Model:
         case "kernel":
             return KernelModel(**own)
         case "trees":
-            return TreesModel(**own)
+            return _trees(own)
         case "feature_machine":
             # It was [the slope of the estimates, that of their logit, the offsets].
             numbers = own.pop("calibration")
@@ -45,6 +48,27 @@ def model(state: State) -> Model:
             own["architecture"] = Architecture(**own["architecture"])
             return TabularNetworkModel(**own)
     raise ValueError(f"it has the unknown model family {state['family']!r}")
+
+
+def _trees(own: State) -> TreesModel:
+    """They were complete, and the children of position p in a level of w nodes were p and p + w."""
+    count, leaves, outputs = own["values"].shape
+    # Each node's old place, in an order in which node i has the children 2i + 1 and 2i + 2.
+    levels = [np.zeros(1, int)]
+    while (width := len(levels[-1])) < leaves:
+        levels.append((levels[-1][:, None] + [0, width]).ravel())
+    order = np.concatenate([level + len(level) - 1 for level in levels])
+    questions = np.pad(own["splits"], [(0, 0), (0, leaves)])[:, order]
+    values = np.pad(own["values"], [(0, 0), (leaves - 1, 0), (0, 0)])[:, order]
+    roots, places = len(order) * np.arange(count), np.arange(len(order))
+    left = roots[:, None] + np.where(places < leaves - 1, 2 * places + 1, places)
+    return TreesModel.of(
+        Nodes(roots, questions.ravel(), left.ravel()),
+        values.reshape(-1, outputs),
+        (own["columns"], own["thresholds"]),
+        (own["factor"], own["intercept"]),
+        own["output"],
+    )
 
 
 def calibration(state: State) -> Calibration:
