@@ -17,6 +17,7 @@ from thetalab.data.columns.values import (
     is_categorical,
     positions_among,
 )
+from thetalab.evaluation.predictions import Predictions
 from thetalab.resampling import Splitter, draw, sample
 
 ProfileKind = Literal["number", "date", "time", "counter", "category", "text"]
@@ -111,6 +112,15 @@ class Profile:
     """For each column that tells the time, ten moments that stand for the rows of `predictions`."""
     unweighted: "Profile | None" = None
     """For a finished model with row weights, the same with every row counted once."""
+    outcomes: list[float] = field(default_factory=list)
+    """For yes or no, the false alarms, misses, negatives and positives of the average held-out row."""
+
+    @staticmethod
+    def outcomes_of(found: Predictions) -> list[float]:
+        if found.task not in ("binary", "multilabel"):
+            return []
+        kinds = [found.decisions > found.Y, found.decisions < found.Y, 1 - found.Y, found.Y]
+        return [float(np.average(each.sum(axis=1), weights=found.weights)) for each in kinds]
 
 
 def _counted_rows(column: ColumnValues, kind: ProfileKind) -> Ints:

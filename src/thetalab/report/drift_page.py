@@ -1,4 +1,4 @@
-"""The page of `thetalab drift`: every column's change, and plots of those that matter most."""
+"""The page of `thetalab drift`: what has changed, what that costs and what to do, then every column."""
 
 from itertools import pairwise
 from pathlib import Path
@@ -7,7 +7,16 @@ import numpy as np
 
 from thetalab.base.files import write_text
 from thetalab.data.columns.values import cell_text
-from thetalab.monitor import ColumnDrift, Drift, drift_headline, drift_sentences, drift_table
+from thetalab.monitor import (
+    ColumnDrift,
+    Drift,
+    costs_title,
+    drift_actions,
+    drift_changes,
+    drift_costs,
+    drift_headline,
+    drift_table,
+)
 from thetalab.report.content.parts import TextTable
 from thetalab.report.page import template
 from thetalab.report.plots.canvas import images
@@ -26,7 +35,12 @@ def write_drift_page(drift: Drift, table_name: str, path: Path) -> None:
         title=f"Drift in {table_name}",
         alarm=drift.found or drift.incomplete,
         headline=drift_headline(drift),
-        sentences=list(drift_sentences(drift)),
+        answers={
+            "What changed": list(drift_changes(drift)),
+            costs_title(drift): list(drift_costs(drift)),
+            "What to do": list(drift_actions(drift)),
+            "Notes on these rows": drift.notes,
+        },
         columns=TextTable(header, rows),
         column_charts=of_columns,
         prediction_charts=of_outputs,

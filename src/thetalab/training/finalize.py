@@ -90,7 +90,8 @@ def _with_predictions(profile: Profile, dataset: Dataset, predictions: Predictio
         if each.kind in ("date", "counter")
     }
     outputs = [of(pd.Series(each), "number") for each in predictions.outputs.T]
-    return replace(profile, predictions=outputs, prediction_times=times)
+    outcomes = Profile.outcomes_of(replace(predictions, weights=weights))
+    return replace(profile, predictions=outputs, prediction_times=times, outcomes=outcomes)
 
 
 def _explanation(predictor: Predictor, dataset: Dataset, unseen: Unseen, trained_on: Ints) -> Explanation:
