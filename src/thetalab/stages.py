@@ -158,7 +158,7 @@ def _search(config: "Config") -> None:
         from thetalab.workflows.fit_options import FitOptions
         from thetalab.workflows.search import search_config
 
-        found = search_config(workspace, config, _load(DATASET), FitOptions(out=RESULT))
+        found = search_config(workspace, config, _load(DATASET), FitOptions(out=RESULT, own_process=True))
         _save(FIT, Trial(replace(found.result, seconds=None), found.predictor))
 
 

@@ -53,7 +53,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    options = FitOptions(flags=vars(args), **{name: getattr(args, name) for name in SEARCH_OPTIONS})
+    search = {name: getattr(args, name) for name in SEARCH_OPTIONS}
+    options = FitOptions(flags=vars(args), own_process=True, **search)
     with open_workspace() as workspace:
         from thetalab.report.files import REPORT_FILE
         from thetalab.workflows.fit import fit_table

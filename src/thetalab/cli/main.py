@@ -47,6 +47,7 @@ def main() -> None:
         args, args.rest = parser.parse_known_args(arguments)
     with talking_to_user():
         command.run(args)
+    gc.freeze()  # Or Python would search all that was imported for garbage, several times, as it exits.
 
 
 def _overview() -> argparse.ArgumentParser:

@@ -68,7 +68,7 @@ def _compose_and_run(args: argparse.Namespace, workspace: Workspace) -> None:
         from thetalab.training import ingest
         from thetalab.workflows.search import search_config
 
-        options = FitOptions(jobs=args.jobs, cluster=args.cluster)
+        options = FitOptions(jobs=args.jobs, cluster=args.cluster, own_process=True)
         search_config(workspace, config, ingest(config, workspace.project), options)
     if not (configs := [config for config in configs if not config.is_search]):
         return
@@ -77,7 +77,7 @@ def _compose_and_run(args: argparse.Namespace, workspace: Workspace) -> None:
         from thetalab.workflows.sweep import run_sweep
 
         launcher = hydra_app.launcher(composer, hydras)
-        with open_engine(args.jobs or 1, args.cluster) as engine:
+        with open_engine(args.jobs or 1, args.cluster, own_process=True) as engine:
             run_sweep(workspace, configs, varied, engine, launcher)
     else:
         from thetalab.workflows.run import run_single

@@ -110,6 +110,28 @@ class DiskCache:
                     total += _leave_large_files_to_the_store(folder)
 
 
+class RememberingCache:
+    """The disk's, for a search. It asks for its few trials again and again, so they stay in memory too."""
+
+    def __init__(self, disk: DiskCache) -> None:
+        self._disk = disk
+        self._known: dict[str, Trial] = {}
+
+    def put(self, trial: Trial) -> None:
+        identity = trial.outcome.config.identity
+        before = self._known.get(identity)
+        if before and before.predictor is trial.predictor and before.cross_fit is trial.cross_fit:
+            save_outcome(trial.outcome, self._disk.folder(identity))
+        else:
+            self._disk.put(trial)
+        self._known[identity] = trial
+
+    def get(self, identity: str) -> Trial | None:
+        if identity not in self._known and (trial := self._disk.get(identity)):
+            self._known[identity] = trial
+        return self._known.get(identity)
+
+
 def _leave_large_files_to_the_store(folder: Path) -> int:
     """Returns the size of what is left."""
     left, used = 0, folder.stat().st_mtime

@@ -35,6 +35,8 @@ class FitOptions:
     """Settings for every candidate, as `KEY=VALUE` or in Python as a dict."""
     jobs: int | None = None
     cluster: str | None = None
+    own_process: bool = False
+    """Whether this process is thetalab's own, and not that of a program which calls it."""
     started: float = field(default_factory=time.time)
 
     def __post_init__(self) -> None:
@@ -49,4 +51,5 @@ class FitOptions:
             raise UserError("jobs is 1 or more, or -1 for one per core.")
 
 
-SEARCH_OPTIONS = [each.name for each in fields(FitOptions) if each.name not in ("flags", "table", "started")]
+_NO_OPTIONS = ("flags", "table", "own_process", "started")
+SEARCH_OPTIONS = [each.name for each in fields(FitOptions) if each.name not in _NO_OPTIONS]

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from thetalab.base.archive import save_record
 from thetalab.base.files import write_text
+from thetalab.base.threads import load_scipy
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.diagnostics.split_checks import check_split
@@ -20,7 +21,7 @@ from thetalab.report.content.commands import fit_command
 from thetalab.report.content.parts import Report
 from thetalab.report.content.words import task_in_words
 from thetalab.report.files import REPORT_FILE, page_of
-from thetalab.search.engines import open_engine, processes_for
+from thetalab.search.engines import CAN_FORK, open_engine, processes_for
 from thetalab.search.plan import Plan
 from thetalab.search.runner import Runner
 from thetalab.search.search import Deadlines, Searched, search
@@ -29,6 +30,7 @@ from thetalab.tracking.runs.sweep_log import SweepLog
 from thetalab.tracking.runs.test_uses import count_test_uses
 from thetalab.tracking.workspace import Workspace
 from thetalab.training import TABLE_FILE, MemoryCache, Result, clear_workbench, require_test_rows
+from thetalab.training.cache import RememberingCache
 from thetalab.workflows.choice_notes import choice_notes
 from thetalab.workflows.fit_options import SEARCH_OPTIONS, FitOptions
 from thetalab.workflows.publish import publish_final, seal_final
@@ -101,12 +103,13 @@ def run_search(
         if sweep:
             uses = count_test_uses(sweep.workspace, chosen, dataset)
             notes, test_note = [*notes, *uses.warnings], uses.note
+            run_ids = sweep.run_ids()  # Later, this would wait until the store has taken the model.
             run = publish_final(
                 sweep.workspace, final, dataset, board.pick.diagnosis, sweep.child(chosen).key
             )
             # The final model stands for the chosen trial, so that every id that is shown for it loads it.
             final_id = {chosen.config.identity: run.run_id} if run.run_id else {}
-            board = board.with_run_ids(sweep.run_ids() | final_id)
+            board = board.with_run_ids(run_ids | final_id)
         failures = [(run_name(each, plan.composer), each.message) for each in runner.failures]
         keywords = {name: getattr(options, name) for name in SEARCH_OPTIONS}
         typed = fit_command(options.flags, keywords) if options.flags else None
@@ -147,15 +150,17 @@ def _search(plan: Plan, options: FitOptions, sweep: SweepLog | None) -> tuple[Se
         candidates = [plan.configure(each.settings).record for each in plan.candidates]
         sweep.describe("The trials of a search.", candidates, plan.dataset)
     deadlines, usual = Deadlines.of(plan.spec.budget, options.started), processes_for(plan.dataset)
-    # Starting workers and sending them the table takes about as long again as it took to come this far.
+    # Starting new workers and sending them the table takes about as long again as it took to come this far.
     hurried = deadlines.trials.moment and 2 * time.time() - options.started > deadlines.trials.moment
+    jobs = options.jobs or (1 if hurried and not (options.own_process and CAN_FORK) else usual)
+    load_scipy()
     # Sums round by how threads share them, so a lone process keeps to the one thread that a worker has.
     threads = threadpool_limits(1) if usual > 1 else nullcontext()
     try:
-        with threads, open_engine(options.jobs or (1 if hurried else usual), options.cluster) as engine:
+        with threads, open_engine(jobs, options.cluster, own_process=options.own_process) as engine:
             runner = Runner(MemoryCache(), engine, for_blend=True)
             if sweep:
-                runner = replace(runner, cache=sweep.workspace.cache, listener=sweep.add)
+                runner = replace(runner, cache=RememberingCache(sweep.workspace.cache), listener=sweep.add)
             return search(plan, runner, deadlines), runner
     finally:
         clear_workbench()
