@@ -37,7 +37,7 @@ def balanced(model: Model, config: Config, dataset: Dataset, rows: Part) -> Mode
     target = dataset.target
     wanted = target.exposure or config.deviance(target) or config.log_link_loss(target)
     has_level = getattr(config.model, "fit_intercept", True) and not config.training.log_target
-    if not (wanted and has_level) or rows.Y.min() < 0:
+    if not (wanted and has_level and target.task == "regression") or rows.Y.min() < 0:
         return model
     with np.errstate(all="ignore"):  # A fit that diverged is reported by its status.
         actual, predicted = (np.average(each, 0, rows.weights) for each in (rows.Y, model.predict(rows.X)))
