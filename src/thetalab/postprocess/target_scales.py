@@ -1,7 +1,7 @@
 """Targets that a regression learns on another scale: a skewed one's logarithm, or ordered classes' ranks.
 
-The way back has a correction, which is learned out of fold. On its own training rows a flexible model errs
-too little, and so would seem to need none.
+The way back has a correction, which is learned out of fold where there are folds. On its own training rows a
+flexible model errs too little, and so would seem to need less.
 """
 
 from dataclasses import dataclass, replace

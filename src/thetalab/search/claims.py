@@ -35,4 +35,4 @@ def unit_of_strength(search: Config, dataset: Dataset) -> float:
     scatter = np.square(dataset.Y[rows] - expected).sum()
     if not scatter or expected.min() <= 0:
         return 1.0
-    return 10.0 ** round(np.log10(scatter / (expected ** find_loss(loss).power).sum()))
+    return float(10.0 ** round(np.log10(scatter / (expected ** find_loss(loss).power).sum())))

@@ -11,7 +11,7 @@ from thetalab.data.dataset import Dataset
 from thetalab.evaluation.decisions import decide
 from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.scorecard import require_scorable
-from thetalab.postprocess import Bounds, Calibration, TargetScale, cross_fitted_decisions, tune
+from thetalab.postprocess import Bounds, Calibration, LogScale, TargetScale, cross_fitted_decisions, tune
 from thetalab.postprocess.blend_weights import blend_weights
 from thetalab.predictor import Member, Predictor
 from thetalab.resampling import held_out_blocks, sample
@@ -75,14 +75,12 @@ def postprocess(config: Config, dataset: Dataset, fits: Sequence[CrossFit], sche
     def learn(among: Ints) -> tuple[Blend, Calibration | None]:
         among = among[sample(len(among), max(1, _MOST_CELLS // Y.shape[1]))]
         own, counts = [each[among] for each in raw], relevance[among] / relevance[among].mean()
-        units = np.ones((len(among), 1)) if exposure is None else exposure[among]
         scales = [
-            (scale := fit.members[-1].target_scale)
-            and scale.matched_to(Y[among] / units, values, counts * units[:, 0])
+            _matched_scale(fit, dataset, scheme, rows[among], values, counts)
             for fit, values in zip(fits, own, strict=True)
         ]
         outputs = Blend(scales, np.ones(len(fits))).in_target_units(own)
-        outputs = outputs if exposure is None else [units * each for each in outputs]
+        outputs = outputs if exposure is None else [exposure[among] * each for each in outputs]
         blend = Blend(scales, blend_weights(task, Y[among], outputs, counts, deviance))
         if not calibrated:
             return blend, None
@@ -110,6 +108,22 @@ def postprocess(config: Config, dataset: Dataset, fits: Sequence[CrossFit], sche
     structure = units, weights, scheme.horizons(dataset.times), exposure, deviance, predictor.loss
     out_of_fold = Predictions(task, rows, Y, judged, decisions, *structure)
     return Postprocessed(replace(predictor, thresholds=thresholds), blend, out_of_fold)
+
+
+def _matched_scale(
+    fit: CrossFit, dataset: Dataset, scheme: Scheme, rows: Ints, values: Floats, counts: Floats
+) -> TargetScale | None:
+    """With the correction that suits these held-out predictions."""
+    scale, rates = fit.members[-1].target_scale, dataset.per_exposure
+    if scale is None:
+        return None
+    # The total of one small holdout is mostly luck, which every prediction would inherit.
+    is_small = len(scheme.folds) == 1 and len(fit.held_out.rows) < len(fit.seen.rows)
+    if isinstance(scale, LogScale) and is_small and dataset.times is None:
+        rows, values = fit.seen.rows, fit.seen.values
+        counts = np.ones(len(rows)) if dataset.weights is None else dataset.weights[rows]
+    counts = counts if dataset.exposure is None else counts * dataset.exposure[rows, 0]
+    return scale.matched_to(rates.Y[rows], values, counts)
 
 
 def _corrected(member: Member, matched: TargetScale | None) -> TargetScale | None:
