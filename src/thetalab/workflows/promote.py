@@ -27,7 +27,7 @@ from thetalab.workflows.adoption import adopt
 from thetalab.workflows.champion import ALIAS, find_champion
 from thetalab.workflows.compare import stored_leaderboard
 from thetalab.workflows.contest import Contestant, hold_contest
-from thetalab.workflows.publish import publish_trial
+from thetalab.workflows.publish import complete_interrupted, publish_trial
 from thetalab.workflows.rerun import dataset_of, search_that_chose
 from thetalab.workflows.run import complete, train_unless_done
 from thetalab.workflows.upgrade import require_upgraded
@@ -100,7 +100,6 @@ def _final_model(workspace: Workspace, run: StoredRun, result: Result) -> Challe
     key, score = run.tags[tags.KEY], run.metrics[f"test_{result.metric}"]
     file, path = workspace.cache.folder(key) / MODEL_FILE, report_path(workspace.project, run.name, key)
     workspace.tracker.download(run.run_id, MODEL_FILE, file)
-    workspace.tracker.download(run.run_id, REPORT_FILE, path)
     model = Contestant(load_predictor(file), result)
     assert model.out_of_fold
     dataset = (
@@ -108,6 +107,9 @@ def _final_model(workspace: Workspace, run: StoredRun, result: Result) -> Challe
     )
     if not model.out_of_fold.are_rows_of(dataset.Y):
         raise UserError("The release that made this run read its table differently. Fit it again.")
+    if result.search:  # Earlier releases logged the page together with the model.
+        complete_interrupted(workspace, run, Trial(result, model.predictor), dataset)
+    workspace.tracker.download(run.run_id, REPORT_FILE, path)
     note = (
         f"It is the very model that the search made. Its test {metric_label(result.metric)} was "
         f"{number(score)}, and the test rows were not scored again."

@@ -110,11 +110,27 @@ def seal_final(workspace: Workspace, run: Published, page: str) -> None:
 
 def publish_pulled(workspace: Workspace, final: Trial, dataset: Dataset) -> str | None:
     """Log the model of a search that ran elsewhere, as after `dvc pull`. Returns its run's id."""
-    verdict = review(final.outcome)
-    run = publish_final(workspace, final, dataset, verdict)
-    report = final_report(workspace.composer, final, verdict, dataset)
-    seal_final(workspace, run, page_of(with_next_steps(report, final.outcome, run.run_id)))
+    run = publish_final(workspace, final, dataset, review(final.outcome))
+    seal_final(workspace, run, _page_without_search(workspace, final, dataset, run.run_id))
     return run.run_id
+
+
+def complete_interrupted(workspace: Workspace, run: StoredRun, final: Trial, dataset: Dataset) -> None:
+    """Give a final model's run the model and a page, if its search was stopped before it had logged them.
+
+    The run is not sealed, so that the search can still give it the page with the leaderboard.
+    """
+    if tags.REPORTED not in run.tags:
+        folder = workspace.cache.folder(run.tags[tags.KEY])
+        write_text(folder / REPORT_FILE, _page_without_search(workspace, final, dataset, run.run_id))
+        workspace.tracker.log(
+            Record(run.tags[tags.KEY], run.name, files=[folder / REPORT_FILE], model=folder / MODEL_FILE)
+        )
+
+
+def _page_without_search(workspace: Workspace, final: Trial, dataset: Dataset, run_id: str | None) -> str:
+    report = final_report(workspace.composer, final, review(final.outcome), dataset)
+    return page_of(with_next_steps(report, final.outcome, run_id))
 
 
 def _published(workspace: Workspace, record: Record) -> Published:
