@@ -4,6 +4,7 @@ import time
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -154,6 +155,8 @@ def _search(plan: Plan, options: FitOptions, sweep: SweepLog | None) -> tuple[Se
     hurried = deadlines.trials.moment and 2 * time.time() - options.started > deadlines.trials.moment
     jobs = options.jobs or (1 if hurried and not (options.own_process and CAN_FORK) else usual)
     load_scipy()
+    if plan.dataset.target.task != "regression":  # Or each worker would import it, to calibrate.
+        import_module("scipy.optimize")
     # Sums round by how threads share them, so a lone process keeps to the one thread that a worker has.
     threads = threadpool_limits(1) if usual > 1 else nullcontext()
     try:
