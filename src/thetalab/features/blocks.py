@@ -48,6 +48,8 @@ class Encoder(ABC):
 
     SUPERVISED: ClassVar[bool] = False
     """Whether it learns from the target."""
+    GENERATED: ClassVar[bool] = False
+    """Whether it only adds to what other encoders give for the same columns."""
 
     @abstractmethod
     def encode(self, frame: pd.DataFrame) -> Block: ...

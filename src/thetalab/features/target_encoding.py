@@ -119,13 +119,18 @@ def _backfit(ranks: Ints, sizes: list[int], residuals: Floats, weights: Floats) 
 
 
 def _shrunk_means(ranks: Ints, size: int, residuals: Floats, weights: Floats) -> Floats:
-    """S / (n + k) for each category, with k from a one-way analysis of variance."""
     counts, sums = np.bincount(ranks, weights, size), np.bincount(ranks, weights * residuals, size)
-    rows, categories = len(ranks), np.count_nonzero(counts)
-    if not 1 < categories < rows:
+    if not 1 < np.count_nonzero(counts) < len(ranks):
         return np.zeros(size)
+    return np.asarray(sums / (counts + prior_rows(counts, sums, weights @ residuals**2, len(ranks))))
+
+
+def prior_rows(counts: Floats, sums: Floats, squares: float, rows: int) -> float:
+    """k, by a one-way analysis of variance, from each category's n and S and the sum of all squares."""
+    categories = np.count_nonzero(counts)
+    if not 1 < categories < rows:
+        return rows
     explained = (sums**2 / np.where(counts, counts, 1)).sum()
-    within = (weights @ residuals**2 - explained) / (rows - categories)
+    within = (squares - explained) / (rows - categories)
     between = (explained - (categories - 1) * within) / (counts.sum() - counts @ counts / counts.sum())
-    k = np.clip(within / between, 1e-3, rows) if between > 0 else rows
-    return np.asarray(sums / (counts + k))
+    return float(min(max(within / between, 1e-3), rows)) if between > 0 else rows

@@ -14,6 +14,8 @@ from thetalab.models.trees.walking import Nodes
 # A node whose drawn columns split nothing off draws again, this many times in all.
 _DRAWS = 3
 _MOST_MIXTURES = 3
+# A node takes one of this many sets of columns, which is quicker than drawing its own.
+_HANDS = 256
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class RandomTrees:
         values[:, :trees] = np.average(self.Y[:, rows], 1, self.weights[rows])[:, None]
         weighted = np.vstack([self.Y * self.weights, self.weights])
         targets = self._split_targets()
+        waits = self.rng.exponential(size=(_HANDS, len(self.chances))) / self.chances
+        hands = np.argpartition(waits, self.candidates - 1)[:, : self.candidates].T.copy()
         nodes, counts, draws = np.arange(trees), np.full(trees, len(rows)), np.zeros(trees, int)
         rows, made = np.tile(rows, trees), trees
         while len(nodes):
@@ -51,7 +55,7 @@ class RandomTrees:
                 if not len(nodes):
                     break
                 starts, own = np.cumsum(counts) - counts, own.take(kept, axis=1)
-            asked, splits, yes = self._best_of_random_splits(rows, own, starts, counts)
+            asked, splits, yes = self._best_of_random_splits(hands, rows, own, starts, counts)
             parents = nodes[splits]
             questions[parents], left[parents] = asked[splits], made + 2 * np.arange(len(parents))
             made += 2 * len(parents)
@@ -76,13 +80,11 @@ class RandomTrees:
         return mixed
 
     def _best_of_random_splits(
-        self, rows: Ints, Y: Floats, starts: Ints, counts: Ints
+        self, hands: Ints, rows: Ints, Y: Floats, starts: Ints, counts: Ints
     ) -> tuple[Ints, Ints, Ints]:
         """Each node's question and whether it splits, and each row's answer."""
         nodes, shape = np.arange(len(counts)), (self.candidates, len(counts))
-        columns = self.rng.choice(len(self.chances), 4096, p=self.chances).take(
-            self.rng.integers(0, 4096, shape)
-        )
+        columns = hands.take(self.rng.integers(0, _HANDS, len(counts)), axis=1)
         places = (columns * self.codes.shape[1]).repeat(counts, axis=1)
         places += rows
         codes = self.codes.take(places)

@@ -34,7 +34,7 @@ class ColumnSampler:
 
     def __init__(self, columns: int, count: int, rng: np.random.Generator) -> None:
         self.count, self.rng = count, rng
-        self.shares, self.draws = np.zeros(columns), np.zeros(columns)
+        self.shares, self.draws, self.totals = np.zeros((3, columns))
 
     def draw(self) -> Ints:
         # The small terms give a column that was never drawn the full share of 1.
@@ -44,4 +44,5 @@ class ColumnSampler:
 
     def record(self, columns: Ints, gains: Floats) -> None:
         self.shares[columns] = _MEMORY * self.shares[columns] + gains / (gains.sum() or 1)
+        self.totals[columns] += gains
         self.draws[columns] = _MEMORY * self.draws[columns] + 1

@@ -1,0 +1,1 @@
+"""The course's "create new features", done by search: arithmetic on pairs, and target encodings."""

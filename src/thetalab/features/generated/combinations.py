@@ -1,0 +1,161 @@
+"""Target encodings of values that recur, alone and in combination, and how common each is.
+
+With n rows whose centred targets sum to S, a combination's effect is S / (n + k). Empirical Bayes sets k.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from thetalab.base.arrays import Floats, Ints
+from thetalab.base.codec import stored
+from thetalab.features.blocks import Block, Encoder, Feature
+from thetalab.features.categories import UNSEEN, Categories
+from thetalab.features.supervision import Supervision, mixed
+from thetalab.features.target_encoding import prior_rows
+
+_FOLDS = 10
+MOST_OUTPUTS = 3
+
+
+@stored
+@dataclass(frozen=True)
+class Values:
+    """The numbers that a column had in training, rising. A missing value counts as one, the last."""
+
+    column: str
+    names: Floats
+
+    def ranks(self, frame: pd.DataFrame) -> Ints:
+        return places_in(self.names, np.nan_to_num(frame[self.column].to_numpy(dtype=float), nan=np.inf))
+
+    @classmethod
+    def count(cls, column: str, values: pd.Series) -> tuple[Self, Ints]:
+        names, counts = np.unique(np.nan_to_num(values.to_numpy(dtype=float), nan=np.inf), return_counts=True)
+        return cls(column, names), counts
+
+
+def places_in(known: Floats | Ints, values: Floats | Ints) -> Ints:
+    """Each value's place among the rising `known` ones, or UNSEEN."""
+    places = np.minimum(np.searchsorted(known, values), len(known) - 1)
+    return np.where(known[places] == values, places, UNSEEN)
+
+
+def keys_of(columns: Sequence[int], ranks: Sequence[Ints], sizes: Sequence[int]) -> Ints:
+    """A number for each row's combination of values in these columns."""
+    keys = ranks[columns[0]] + 1
+    for column in columns[1:]:
+        keys = keys * (sizes[column] + 1) + (ranks[column] + 1)
+    return keys
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The training rows' centred targets, to be added up by any keys."""
+
+    Y: Floats
+    weights: Floats
+    folds: Ints
+
+    @classmethod
+    def of(cls, supervision: Supervision, Y: Floats | None = None) -> Self:
+        Y, weights = mixed(supervision.Y if Y is None else Y, MOST_OUTPUTS), supervision.weights
+        return cls(Y - np.average(Y, 0, weights), weights, supervision.splitter.pieces(_FOLDS))
+
+    def take(self, rows: Ints) -> "Tally":
+        return Tally(self.Y[rows], self.weights[rows], self.folds[rows])
+
+    @cached_property
+    def _summands(self) -> Floats:
+        return np.vstack([self.Y.T * self.weights, self.weights])
+
+    @cached_property
+    def _other_folds_share(self) -> Floats:
+        shares = 1 - np.bincount(self.folds, self.weights) / self.weights.sum()
+        return np.maximum(shares, 1e-9)[self.folds]
+
+    def table(self, codes: Ints) -> Floats:
+        """(outputs + 1, codes): each code's effects, and the logarithm of its count."""
+        totals = np.array([np.bincount(codes, each) for each in self._summands])
+        return self._features(totals, totals)
+
+    def out_of_fold(self, codes: Ints) -> Floats:
+        """The same for each row, from the rows of the other folds."""
+        totals = np.array([np.bincount(codes, each) for each in self._summands])
+        cells = codes * _FOLDS + self.folds
+        others = totals.take(codes, axis=1) - [np.bincount(cells, each).take(cells) for each in self._summands]
+        features = self._features(others, totals)
+        features[-1] = np.log1p(np.abs(others[-1]) / self._other_folds_share)
+        return features
+
+    def _features(self, sums: Floats, totals: Floats) -> Floats:
+        squares = self.weights @ self.Y**2
+        priors = [prior_rows(totals[-1], *each, len(self.Y)) for each in zip(totals, squares, strict=False)]
+        # With less than a row of doubt, one row would speak as surely as many.
+        return np.vstack([sums[:-1] / (sums[-1] + np.maximum(priors, 1)[:, None]), np.log1p(np.abs(sums[-1]))])
+
+
+@stored
+@dataclass(frozen=True)
+class Combination:
+    columns: tuple[int, ...]
+    """Places among the encoder's columns."""
+    kept: Ints
+    """Which of the effects and the count are features. The count is -1."""
+    keys: Ints
+    table: Floats
+    """(kept, keys). A combination that training never saw has 0 for each."""
+
+
+@stored
+@dataclass(frozen=True)
+class CombinationEncoder(Encoder):
+    columns: list[Categories | Values]
+    combinations: list[Combination]
+
+    SUPERVISED = GENERATED = True
+
+    @classmethod
+    def fit(
+        cls,
+        columns: Sequence[Categories | Values],
+        ranks: Sequence[Ints],
+        kept: dict[tuple[int, ...], list[int]],
+        tally: Tally,
+    ) -> Self:
+        used = sorted({column for own in kept for column in own})
+        sizes, combinations = [len(each.names) for each in columns], []
+        for own, features in kept.items():
+            codes, keys = pd.factorize(keys_of(own, ranks, sizes), sort=True)
+            table = tally.table(codes)[features].astype(np.float32)
+            small_keys = keys.astype(np.uint32) if keys[-1] < 2**32 else keys
+            combinations.append(Combination(tuple(map(used.index, own)), np.array(features), small_keys, table))
+        return cls([columns[at] for at in used], combinations)
+
+    def _keys(self, frame: pd.DataFrame) -> list[Ints]:
+        ranks, sizes = [each.ranks(frame) for each in self.columns], [len(each.names) for each in self.columns]
+        return [keys_of(each.columns, ranks, sizes) for each in self.combinations]
+
+    def encode(self, frame: pd.DataFrame) -> Block:
+        features = []
+        for each, keys in zip(self.combinations, self._keys(frame), strict=True):
+            places = places_in(each.keys, keys)
+            features.append(each.table.take(places, axis=1) * (places != UNSEEN))
+        return Block(np.vstack(features, dtype=float).T)
+
+    def encode_out_of_fold(self, frame: pd.DataFrame, supervision: Supervision) -> Block:
+        tally, pairs = Tally.of(supervision), zip(self.combinations, self._keys(frame), strict=True)
+        return Block(np.vstack([tally.out_of_fold(pd.factorize(keys)[0])[each.kept] for each, keys in pairs]).T)
+
+    def quantity_features(self) -> list[Feature]:
+        features = []
+        for each in self.combinations:
+            names = tuple(self.columns[at].column for at in each.columns)
+            for kept in each.kept.tolist():
+                what = "count" if kept < 0 else "mean target" + f" {kept + 1}" * (kept > 0)
+                features.append(Feature(f"{' & '.join(names)}: {what}", names))
+        return features
