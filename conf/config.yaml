@@ -15,6 +15,7 @@ training:
   bagging: false  # with evaluation.folds, keep each fold's model and average them
   log_target: false  # learn the logarithm of a skewed target
   floor: auto  # the least prediction of a number; auto needs evidence, such as counts; null has none
+  balance: true  # scale a model of counts or claims to the total of its training rows
   ordinal: false  # learn ordered classes by regression on their ranks
   monotone: {}  # such as {income: down}: the prediction never moves the other way as that column grows
 
@@ -30,6 +31,7 @@ evaluation:
   folds: 0  # 2 or more cross-validates over the training and validation rows
   target_score: null  # the score you hope for, against which bias is judged
   curve_points: 5  # training-set sizes on the learning curve, each half of the next
+  by: []  # columns by whose groups the report gives the scores
 
 hydra:
   output_subdir: null

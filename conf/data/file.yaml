@@ -5,6 +5,7 @@ target: []
 task: null
 positive: null
 weight: null
+exposure: null
 kinds: {}
 missing: []
 not_missing: []

@@ -80,7 +80,7 @@ class Composer:
             return config
         shared = {key: value for key, value in overrides.items() if section_of(key) not in _OF_ONE_MEMBER}
         shared |= {"model.seed": config.model.seed, "training.bagging": config.training.bagging}
-        shared["training.monotone"] = config.training.monotone
+        shared |= {"training.monotone": config.training.monotone, "training.balance": config.training.balance}
         shared["evaluation.calibrate"] = True  # A blend always is, and its members are judged as it is.
         members = (self._member(self.lay(shared, member)) for member in config.model.members)
         return replace(config, members=tuple(members))

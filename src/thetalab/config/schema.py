@@ -87,10 +87,11 @@ class Config(Sections):
         """A model that names no loss takes that of the deviance or of the totals."""
         if not isinstance(self.model, WithLoss):
             return self.model
-        deviance = self.deviance(target)
+        deviance, power = self.deviance(target), self.model.power
         usual = loss_of(deviance) if deviance else target.usual_loss
         loss = self.model.loss or (None if self.training.log_target else usual)
-        return replace(self.model, loss=loss)
+        loss = loss if power is None else f"{loss or 'squared'}:{power}"
+        return replace(self.model, loss=loss, power=None)
 
     def log_link_loss(self, target: Target) -> str | None:
         """The loss of its model, if that is one for counts or claims."""

@@ -10,6 +10,7 @@ from thetalab.data.options import DataOptions, SplitOptions
 from thetalab.evaluation.options import Metric, ThresholdRule
 from thetalab.features.options import FeatureOptions, ScalingOptions
 from thetalab.models import ModelSpec, OptimizerSpec, PenaltySpec, optimizer_keys, penalty_keys, spec_type
+from thetalab.models.specs import WithLoss
 
 BLEND, SEARCH = "blend", "search"
 
@@ -36,7 +37,7 @@ class BlendSpec(ModelSpec):
 
 
 @dataclass(frozen=True)
-class SearchSpec(ModelSpec):
+class SearchSpec(WithLoss):
     """The search of `thetalab fit`, whose model is the best candidate or blend, refitted on all rows."""
 
     name: str = SEARCH
@@ -63,6 +64,8 @@ class TrainingOptions:
     """Learn the ranks of ordered classes by regression, and predict their probabilities."""
     floor: float | Literal["auto"] | None = "auto"
     """The least that a number is predicted to be."""
+    balance: bool = True
+    """Scale a model of counts or claims so that its training rows' predictions add up to their total."""
     monotone: dict[str, Literal["up", "down"]] = field(default_factory=dict)
     """For some columns, the only way in which the prediction may move as the column grows."""
 
@@ -87,6 +90,8 @@ class EvaluationOptions(ThresholdRule):
     calibrate: bool = False
     target_score: float | None = None
     curve_points: int = 5
+    by: tuple[str, ...] = ()
+    """The columns by whose groups the report gives the scores. They do not change the model."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

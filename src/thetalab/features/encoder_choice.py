@@ -16,6 +16,8 @@ from thetalab.features.calendar import DateEncoder
 from thetalab.features.categories import Categories, CategoryEncoder
 from thetalab.features.encoding import Encoding
 from thetalab.features.formulas import resolve_formulas
+from thetalab.features.generated.missing_ends import MissingEnds
+from thetalab.features.generated.search import FeatureSearch
 from thetalab.features.numbers import NumberEncoder
 from thetalab.features.numeric_codes import act_as_codes, may_be_codes
 from thetalab.features.options import FeatureOptions
@@ -23,8 +25,6 @@ from thetalab.features.outliers import Clipping
 from thetalab.features.supervision import MOST_ROWS, Supervision, Targets
 from thetalab.features.target_encoding import TargetEncoder
 from thetalab.resampling import sample
-from thetalab.features.generated.missing_ends import MissingEnds
-from thetalab.features.generated.search import FeatureSearch
 
 _MOST_DENSE_FLAGS = 100
 # Pooling may lose this many categories, or this share of the rows, before effects are learned instead.
@@ -84,7 +84,9 @@ class EncoderChoice:
             raise UserError(" ".join(["No column is left to learn from.", *self.notes, mend]))
         used = [name for name in kinds if kinds[name] not in useless or name in read]
         columns = [*used, *formulas]
-        generated = self._generated(Encoding(columns, self.encoders), of_kind("categorical"), of_kind("numeric"))
+        generated = self._generated(
+            Encoding(columns, self.encoders), of_kind("categorical"), of_kind("numeric")
+        )
         return Encoding(columns, [*self.encoders, *generated])
 
     @cached_property

@@ -61,7 +61,9 @@ class Encoding:
 
         Numbers that may be `codes`, or have effects, are not bent, which would take their effects away.
         """
-        others = Encoding(self.columns, [each for each in self.encoders if not (each.SUPERVISED or each.GENERATED)])
+        others = Encoding(
+            self.columns, [each for each in self.encoders if not (each.SUPERVISED or each.GENERATED)]
+        )
         quantities, flags, _ = others.encode(frame)
         learned = (each for each in self.encoders if isinstance(each, TargetEncoder))
         straight = {*codes, *(categories.column for each in learned for categories in each.columns)}

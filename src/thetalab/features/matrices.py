@@ -22,6 +22,7 @@ class Part:
     X: Matrix
     Y: Floats
     weights: Floats | None
+    """With an exposure, the targets are rates and count by it."""
 
     def take(self, positions: Ints | slice) -> Self:
         weights = None if self.weights is None else self.weights[positions]
@@ -39,6 +40,7 @@ class Fold:
 
     @classmethod
     def of(cls, dataset: Dataset, preprocessor: Preprocessor, train: Ints, val: Ints) -> Self:
+        dataset = dataset.per_exposure
         X_train = preprocessor.transform_training(
             dataset.frame.iloc[train],
             dataset.Y[train],
@@ -58,6 +60,7 @@ def fit_preprocessor(
     dataset: Dataset, rows: Ints, features: FeatureOptions, scaling: ScalingOptions, *, sparse: bool
 ) -> Preprocessor:
     """Learn the preprocessing from these rows alone. `sparse` says whether a sparse matrix will do."""
+    dataset = dataset.per_exposure
     return Preprocessor.fit(
         dataset.frame.iloc[rows],
         dataset.formats,

@@ -18,5 +18,5 @@ from thetalab.models.support.model import Model, Output
 from thetalab.models.support.values import require_one_of, require_positive
 from thetalab.models.svm import SupportVectorModel
 from thetalab.models.tabular_network.layers import Architecture, TabularNetworkModel
-from thetalab.models.trees.walking import Nodes, TreesModel
 from thetalab.models.trees.gains import split_gains
+from thetalab.models.trees.walking import Nodes, TreesModel

@@ -54,10 +54,16 @@ class Family:
     """Whether its scores would turn back beyond a feature's training range, and so must level off there."""
     linear: bool = False
     """Whether its scores are b + XW."""
+    one_model: bool = False
+    """Whether it is there to be read, as a linear model is, so that an average of its folds would not do."""
     size: Callable[[Any], float] = lambda spec: 0
     """Orders this family's specs from the simplest, as a network's count of units does."""
     remedies: Callable[[Any, int, bool], Iterable[Remedy]] = lambda spec, features, z_scored: ()
     """(spec, the number of features, whether they are z-scored) → the likeliest remedy first."""
+
+    @property
+    def is_read(self) -> bool:
+        return self.linear or self.one_model
 
     def complexity(
         self, spec: ModelSpec, evidence: Evidence, features: int, outputs: int = 1

@@ -185,6 +185,10 @@ def _checked_arrays(task: Task, X: Matrix, Y: Floats, model: ModelSpec) -> tuple
             f"model.loss={model.loss} is for counts and other targets that are never negative, but one "
             f"target is {Y.min():g}. Leave model.loss out."
         )
+    if isinstance(model, WithLoss) and model.loss and find_loss(model.loss).power == 2 and not Y.all():
+        raise UserError(
+            f"model.loss={model.loss} is for targets above 0, but some are 0. Use model.loss=tweedie."
+        )
     # A family that learns from mini-batches works in float32, so it is spared a copy.
     if X.dtype != np.float32 or not find_optimizer(find_family(model.name).paced_optimizer).stochastic:
         X = X.astype(np.float64, copy=False)

@@ -38,6 +38,8 @@ class WithClassWeight(ModelSpec):
 class WithLoss(ModelSpec):
     loss: str | None = None
     """A file in `objectives/losses`; None is the task's usual loss."""
+    power: float | None = None
+    """Of the Tweedie loss, between 1 and 2. None is 1.5. Families get it in the name: `tweedie:1.3`."""
 
 
 @dataclass(frozen=True)

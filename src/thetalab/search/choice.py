@@ -7,15 +7,14 @@ from thetalab.base.errors import UserError
 from thetalab.base.messages import log
 from thetalab.base.wording import counted, number
 from thetalab.config.commands import vary
-from thetalab.config.record import ConfigRecord
 from thetalab.config.schema import Config
-from thetalab.evaluation.options import cost_metric, metric_label
+from thetalab.evaluation.options import metric_label
 from thetalab.search.batches import Deadline, paths
 from thetalab.search.blend import add_blend
 from thetalab.search.plan import Plan
 from thetalab.search.rounds import search
 from thetalab.search.runner import Runner
-from thetalab.selection import Leaderboard, Standing, rank, run_name
+from thetalab.selection import preferred, rank, run_name
 from thetalab.training import Outcome, Result
 
 
@@ -59,12 +58,11 @@ def choose(plan: Plan, runner: Runner, deadline: Deadline) -> Choice:
         asked[blend.identity] = blend
 
     board = rank(runner.results, {}, by=plan.ranked_by)
-    offers = {"best": _best(board, plan), "single": board.best_single, "simplest": board.simplest}
-    chosen = offers[plan.spec.choose].result
+    chosen = preferred(board, plan.config.record).standing.result
     config = asked[chosen.config.identity]
-    if config.members or not (config.is_bagged and config.family(plan.shape.task).linear):
+    if config.members or not (config.is_bagged and config.family(plan.shape.task).is_read):
         return Choice(config, runner.results, skipped)
-    # One linear model can be read, and is as good as the average of its folds.
+    # One linear or additive model can be read, and is as good as the average of its folds.
     single = vary(config.record, {"training.bagging": False}, plan.composer)
     runner.run([[single]], plan.dataset)
     if not isinstance(runner.outcomes[single.identity], Result):
@@ -72,29 +70,10 @@ def choose(plan: Plan, runner: Runner, deadline: Deadline) -> Choice:
     return Choice(single, [result for result in runner.results if result is not chosen], skipped)
 
 
-def _best(board: Leaderboard, plan: Plan) -> Standing:
-    """A tie goes to the blend, since the best of many trials owes part of its lead to luck.
-
-    Whoever names one linear model wants to read it, so there a tie goes to the columns as they are.
-    """
-    tied = [each for each in board.standings if each.tied]
-    if not plan.blends and plan.configure(plan.candidates[0].settings).family(plan.shape.task).linear:
-        favoured = (each for each in tied if _is_plain(each.result.config, plan.config.record))
-    elif plan.config.evaluation.metric:
-        return board.best
-    else:
-        favoured = (each for each in tied if sum(member.weight > 0 for member in each.result.members) > 1)
-    return next(favoured, board.best)
-
-
-def _is_plain(config: ConfigRecord, base: ConfigRecord) -> bool:
-    return all(config.get(key) == base.get(key) for key in ("features.name", "training.log_target"))
-
-
 def _say_how_it_goes(runner: Runner, count: int) -> None:
     if runner.results:
         best = min(runner.results, key=lambda result: result.val_error)
-        error = f"{metric_label(cost_metric(best.target.task))} {number(best.val_error)}"
+        error = f"{metric_label(best.cost_metric)} {number(best.val_error)}"
         log.info(
             "A round of %s is done. The best so far is %s, with %s.",
             counted(count, "trial"),

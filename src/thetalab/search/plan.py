@@ -1,7 +1,7 @@
 """What `fit` will try on this table."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,10 +16,11 @@ from thetalab.config.schema import Config
 from thetalab.config.search_space import Candidate, Effort, SearchSpace, Shape
 from thetalab.config.sections import BLEND, SEARCH, SearchSpec
 from thetalab.data.dataset import Dataset
-from thetalab.evaluation.options import Metric, cost_metric, default_metric
+from thetalab.evaluation.options import Metric, cost_metric
 from thetalab.features.matrices import fit_preprocessor
 from thetalab.models import find_family, resolve_model
 from thetalab.resampling import TRAIN, VAL, sample
+from thetalab.search.claims import unit_of_strength, with_loss
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,9 @@ class Plan:
     @cached_property
     def candidates(self) -> list[Candidate]:
         """Those that suit the table. A model that the user names is tried whatever the table's size."""
-        able = [candidate for candidate in self.space.candidates if self._can_fit(candidate)]
+        able = [
+            own for each in self.space.candidates if self._can_fit(each) and (own := self._with_loss(each))
+        ]
         chosen = [candidate for candidate in able if candidate.suits(self.shape)]
         if self.spec.models:
             names = dict.fromkeys(self.model_of(Candidate({"model": name})) for name in self.spec.models)
@@ -93,11 +96,15 @@ class Plan:
             raise UserError("No candidate in conf/search.yaml suits this table.")
         for candidate in chosen:
             self.configure(candidate.settings).check(self.shape.task)
-        return chosen
+        return [
+            each for at, each in enumerate(chosen) if each.settings not in [x.settings for x in chosen[:at]]
+        ]
 
     @property
     def ranked_by(self) -> Metric:
-        return self.config.evaluation.metric or cost_metric(self.shape.task)
+        return self.config.evaluation.metric or cost_metric(
+            self.shape.task, self.config.deviance(self.dataset.target)
+        )
 
     @cached_property
     def blends(self) -> bool:
@@ -136,10 +143,10 @@ class Plan:
     @cached_property
     def _shared(self) -> Overrides:
         task = self.shape.task
-        metric = self.config.evaluation.metric or default_metric(task)
+        metric = self.config.metric(self.dataset.target)
         # An average of linear models is no better than one, and only a blend needs their folds.
         linear = (
-            not self.blends and find_family(self.model_of(Candidate({"model": self.spec.models[0]}))).linear
+            not self.blends and find_family(self.model_of(Candidate({"model": self.spec.models[0]}))).is_read
         )
         return {
             "data": self.config.choices["data"],
@@ -148,7 +155,19 @@ class Plan:
             "evaluation.folds": self.folds,
             "evaluation.calibrate": True,
             "evaluation.favour_rare": task == "multiclass" and metric in ("f1", "f1_macro", "recall"),
+            # A candidate that names a loss would otherwise be judged by that loss's own deviance.
+        } | ({"evaluation.metric": metric} if task == "regression" else {})
+
+    def _with_loss(self, candidate: Candidate) -> Candidate | None:
+        family = find_family(self.model_of(candidate))
+        if (settings := with_loss(candidate.settings, family, self.config, self.dataset)) is None:
+            return None
+        unit, key = unit_of_strength(self.config, self.dataset), "regularization.strength"
+        ranges = {
+            name: [unit * each for each in own] if family.linear and name == key else own
+            for name, own in candidate.ranges.items()
         }
+        return replace(candidate, settings=settings, ranges=ranges)
 
     def _can_fit(self, candidate: Candidate) -> bool:
         task = self.shape.task

@@ -16,11 +16,21 @@ from thetalab.data.dataset import Dataset
 from thetalab.evaluation.predictions import task_cost
 from thetalab.features.matrices import Fold, Part
 from thetalab.features.monotone import column_signs, constrained
-from thetalab.models import Evidence, Fit, FoldRows, find_family, fit_folds, fit_path, resolve_model
+from thetalab.models import (
+    Evidence,
+    Fit,
+    FoldRows,
+    ModelSpec,
+    find_family,
+    fit_folds,
+    fit_path,
+    resolve_model,
+)
 from thetalab.postprocess import LogScale, RankScale, TargetScale
 from thetalab.predictor import Member
 from thetalab.resampling import Split, sample
 from thetalab.training.schemes import Scheme
+from thetalab.training.totals import balanced, fitting_weights
 from thetalab.training.workbench import Workbench
 
 OnStep = Callable[[int, int], None]
@@ -106,30 +116,31 @@ class FoldJob:
             for number, fold, scale in zip(self.splits, folds, scales, strict=True)
         ]
         with threads_for(rows[0].X):
-            fits = self._fit(learned, rows)
+            fits = self._fit(learned, first.model_for(bench.dataset.target), rows)
         seconds = (perf_counter() - start) / len(folds) / len(self.configs)
         name, done = resolve_model(first.model.name, learned), {}
         for number, fold, scale, own in zip(self.splits, folds, scales, fits, strict=True):
             member = partial(Member, name, fold.preprocessor, fold=number if self.averaged else None)
+            models = ((balanced(fit.model, first, bench.dataset, fold.train), fit.evidence) for fit in own)
             alone = (
-                CrossFit.of_one(first, task, member(fit.model, scale), fit.evidence, fold) for fit in own
+                CrossFit.of_one(first, task, member(model, scale), found, fold) for model, found in models
             )
             shared = len(own) > 1 and len(folds) == 1
             done[self.path, number] = [replace(each, seconds=seconds, shared=shared) for each in alone]
         return done
 
-    def _fit(self, task: Task, folds: Sequence[FoldRows]) -> list[Sequence[Fit]]:
+    def _fit(self, task: Task, model: ModelSpec, folds: Sequence[FoldRows]) -> list[Sequence[Fit]]:
         """For each fold, the fit of each config."""
         first, penalties = self.configs[0], [config.regularization for config in self.configs]
         common: dict[str, Any] = {"log_target": first.training.log_target, "on_step": self.on_step}
         if len(folds) > 1:
             by_penalty = [
-                fit_folds(task, folds, first.model, first.optimizer, each, threads=1, **common)
+                fit_folds(task, folds, model, first.optimizer, each, threads=1, **common)
                 for each in penalties
             ]
             return list(zip(*by_penalty, strict=True))
         (rows,) = folds
-        model = replace(first.model, seed=first.model.seed + rows.seed_offset)
+        model = replace(model, seed=model.seed + rows.seed_offset)
         common |= {key: getattr(rows, key) for key in ("weights", "splitter", "sources", "monotone")}
         return [fit_path(task, rows.X, rows.Y, model, first.optimizer, penalties, **common)]
 
@@ -169,11 +180,13 @@ def _fits_together(config: Config) -> bool:
 
 def _fold_rows(config: Config, dataset: Dataset, fold: Fold, scale: TargetScale | None) -> FoldRows:
     train, held_out = (
-        FoldRows(part.X, scale.forward(part.Y) if scale else part.Y, part.weights)
+        FoldRows(part.X, scale.forward(part.Y) if scale else part.Y, fitting_weights(config, dataset, part))
         for part in (fold.train, fold.val)
     )
     if config.training.monotone:
-        X, signs = constrained(train.X, fold.preprocessor, column_signs(config.training.monotone, dataset))
+        X, signs = constrained(
+            train.X, fold.preprocessor, column_signs(config.training.monotone, dataset.per_exposure)
+        )
         train = replace(train, X=X, monotone=signs)
     sources = None if fold.preprocessor.is_sparse else [each.columns for each in fold.preprocessor.features]
     return replace(train, splitter=dataset.splitter.take(fold.train.rows), sources=sources, held_out=held_out)

@@ -12,7 +12,7 @@ from thetalab.data.dataset import Dataset
 from thetalab.data.identity.trained_rows import TrainedRows
 from thetalab.evaluation.confidence_intervals import paired_difference
 from thetalab.evaluation.costs import mean_cost
-from thetalab.evaluation.options import cost_metric, metric_label
+from thetalab.evaluation.options import metric_label
 from thetalab.evaluation.predictions import Predictions
 from thetalab.predictor import Predictor
 from thetalab.resampling import sample
@@ -99,8 +99,8 @@ def _require_sound(trial: Trial, out_of_fold: Predictions, predictor: Predictor,
 
 def _harm(final: Predictions, before: Predictions) -> str:
     """By the loss, since F1 on a few positives turns on each model's luck with its threshold."""
-    metric = cost_metric(before.task)
-    found, constant = paired_difference(metric, final, before), mean_cost(before, before.Y.mean(axis=0))
+    metric = before.cost_metric
+    found, constant = paired_difference(metric, final, before), mean_cost(before, before.mean_rate)
     if found.most_gain < -_TOLERANCE * max(found.other_score, _TOLERANCE * constant):
         return f"Its {metric_label(metric)} went from {number(found.other_score)} to {number(found.score)}"
     return ""

@@ -54,6 +54,6 @@ def final_scheme(config: Config, dataset: Dataset, folds: int | None = None) -> 
     # A table too long to cross-validate gets two fits: two that each leave out a tenth, or one and the whole.
     with suppress(UserError):
         tenths = dataset.folds(10, config.split.seed, parts)
-        linear = not config.members and config.family(dataset.target.task).linear
+        linear = not config.members and config.family(dataset.target.task).is_read
         return Scheme(tenths[-1:], everything) if linear or dataset.times is not None else Scheme(tenths[:2])
     return Scheme([Split(dataset.rows(TRAIN), dataset.rows(VAL, TEST))], everything)

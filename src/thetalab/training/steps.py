@@ -7,6 +7,7 @@ from thetalab.base.messages import progress
 from thetalab.base.project import Project
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset, load_dataset
+from thetalab.data.names import find_name
 from thetalab.features.matrices import Fold, fit_preprocessor
 from thetalab.features.preprocessor import Preprocessor
 from thetalab.resampling import TRAIN, VAL
@@ -21,7 +22,10 @@ from thetalab.training.workbench import Workbench
 def ingest(config: Config, project: Project, table: object = None) -> Dataset:
     """Read the config's table, or take one that is in memory, and draw each row's part."""
     with progress("Reading"):
-        return load_dataset(config.data, config.split, project.data_root(config.data.path), table)
+        dataset = load_dataset(config.data, config.split, project.data_root(config.data.path), table)
+    for name in config.evaluation.by:  # The report needs them only after all the training.
+        find_name(name, dataset.layout.columns, "--by (evaluation.by)")
+    return dataset
 
 
 def scale(config: Config, dataset: Dataset) -> Preprocessor:

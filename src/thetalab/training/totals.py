@@ -22,7 +22,7 @@ _IN_BALANCE = 1e-6
 def fitting_weights(config: Config, dataset: Dataset, rows: Part) -> Floats | None:
     """For `config.model_for(dataset.target)` on these rows' rates."""
     loss = config.log_link_loss(dataset.target)
-    if dataset.exposure is None or loss is None:
+    if dataset.exposure is None or loss is None or not len(rows.rows):
         return rows.weights
     own = dataset.weights_of(rows.rows)
     weights: Floats = dataset.exposure[rows.rows, 0] ** (2 - find_loss(loss).power) * (
@@ -37,7 +37,10 @@ def balanced(model: Model, config: Config, dataset: Dataset, rows: Part) -> Mode
     target = dataset.target
     wanted = target.exposure or config.deviance(target) or config.log_link_loss(target)
     has_level = getattr(config.model, "fit_intercept", True) and not config.training.log_target
-    if not (wanted and has_level and target.task == "regression") or rows.Y.min() < 0:
+    if (
+        not (wanted and config.training.balance and has_level and target.task == "regression")
+        or rows.Y.min() < 0
+    ):
         return model
     with np.errstate(all="ignore"):  # A fit that diverged is reported by its status.
         actual, predicted = (np.average(each, 0, rows.weights) for each in (rows.Y, model.predict(rows.X)))

@@ -87,7 +87,9 @@ class Tally:
         """The same for each row, from the rows of the other folds."""
         totals = np.array([np.bincount(codes, each) for each in self._summands])
         cells = codes * _FOLDS + self.folds
-        others = totals.take(codes, axis=1) - [np.bincount(cells, each).take(cells) for each in self._summands]
+        others = totals.take(codes, axis=1) - [
+            np.bincount(cells, each).take(cells) for each in self._summands
+        ]
         features = self._features(others, totals)
         features[-1] = np.log1p(np.abs(others[-1]) / self._other_folds_share)
         return features
@@ -96,7 +98,9 @@ class Tally:
         squares = self.weights @ self.Y**2
         priors = [prior_rows(totals[-1], *each, len(self.Y)) for each in zip(totals, squares, strict=False)]
         # With less than a row of doubt, one row would speak as surely as many.
-        return np.vstack([sums[:-1] / (sums[-1] + np.maximum(priors, 1)[:, None]), np.log1p(np.abs(sums[-1]))])
+        return np.vstack(
+            [sums[:-1] / (sums[-1] + np.maximum(priors, 1)[:, None]), np.log1p(np.abs(sums[-1]))]
+        )
 
 
 @stored
@@ -133,11 +137,16 @@ class CombinationEncoder(Encoder):
             codes, keys = pd.factorize(keys_of(own, ranks, sizes), sort=True)
             table = tally.table(codes)[features].astype(np.float32)
             small_keys = keys.astype(np.uint32) if keys[-1] < 2**32 else keys
-            combinations.append(Combination(tuple(map(used.index, own)), np.array(features), small_keys, table))
+            combinations.append(
+                Combination(tuple(map(used.index, own)), np.array(features), small_keys, table)
+            )
         return cls([columns[at] for at in used], combinations)
 
     def _keys(self, frame: pd.DataFrame) -> list[Ints]:
-        ranks, sizes = [each.ranks(frame) for each in self.columns], [len(each.names) for each in self.columns]
+        ranks, sizes = (
+            [each.ranks(frame) for each in self.columns],
+            [len(each.names) for each in self.columns],
+        )
         return [keys_of(each.columns, ranks, sizes) for each in self.combinations]
 
     def encode(self, frame: pd.DataFrame) -> Block:
@@ -149,7 +158,9 @@ class CombinationEncoder(Encoder):
 
     def encode_out_of_fold(self, frame: pd.DataFrame, supervision: Supervision) -> Block:
         tally, pairs = Tally.of(supervision), zip(self.combinations, self._keys(frame), strict=True)
-        return Block(np.vstack([tally.out_of_fold(pd.factorize(keys)[0])[each.kept] for each, keys in pairs]).T)
+        return Block(
+            np.vstack([tally.out_of_fold(pd.factorize(keys)[0])[each.kept] for each, keys in pairs]).T
+        )
 
     def quantity_features(self) -> list[Feature]:
         features = []

@@ -30,7 +30,9 @@ class MissingEnds(Encoder):
         low, high = self.ranges
         # A value beyond the training range stays at its end, or it would pass for a missing one.
         numbers = numbers_in(frame, self.columns).clip(low, high)
-        return Block(np.hstack([np.where(np.isnan(numbers), end, numbers) for end in (2 * low - high, 2 * high - low)]))
+        return Block(
+            np.hstack([np.where(np.isnan(numbers), end, numbers) for end in (2 * low - high, 2 * high - low)])
+        )
 
     def quantity_features(self) -> list[Feature]:
         ends = ("lowest", "highest")

@@ -16,13 +16,13 @@ import pandas as pd
 from thetalab.base.arrays import Floats, Ints
 from thetalab.features.blocks import Encoder
 from thetalab.features.categories import Categories
+from thetalab.features.encoding import Encoding
 from thetalab.features.generated.arithmetic import SIGNS, Arithmetic
 from thetalab.features.generated.combinations import CombinationEncoder, Tally, Values, keys_of
 from thetalab.features.numbers import NumberEncoder
 from thetalab.features.supervision import Supervision
 from thetalab.models import split_gains
 from thetalab.objectives import row_blocks
-from thetalab.features.encoding import Encoding
 
 # Rows for the trees and for arithmetic. Combinations need more, since their values must recur.
 _ROWS, _ROWS_OF_COMBINATIONS = 4000, 80_000
@@ -43,7 +43,9 @@ class FeatureSearch:
     def _plain(self) -> Floats:
         """(features, rows): what the trees' rows have so far."""
         if self.so_far.is_supervised:
-            return np.hstack([each[self._rows] for each in self.so_far.encode(self.frame, self.supervision)[:2]]).T
+            return np.hstack(
+                [each[self._rows] for each in self.so_far.encode(self.frame, self.supervision)[:2]]
+            ).T
         return np.hstack(self.so_far.encode(self.frame.iloc[self._rows])[:2]).T
 
     @cached_property
@@ -71,7 +73,9 @@ class FeatureSearch:
         """The places of the columns on which the trees gain most."""
         if len(names) <= count:
             return np.arange(len(names))
-        return np.sort(np.argsort([-self._column_gains.get(name, 0) for name in names], kind="stable")[:count])
+        return np.sort(
+            np.argsort([-self._column_gains.get(name, 0) for name in names], kind="stable")[:count]
+        )
 
     @cached_property
     def _column_gains(self) -> dict[str, float]:
@@ -87,7 +91,10 @@ class FeatureSearch:
         among = amounts[self._leading(names, math.isqrt(2 * _CELLS // (len(SIGNS) * len(quantities))))]
         if len(among) < 2:
             return []
-        every, residuals = Arithmetic.of_all_pairs(numbers, quantities, among), self._residuals.take(self._rows)
+        every, residuals = (
+            Arithmetic.of_all_pairs(numbers, quantities, among),
+            self._residuals.take(self._rows),
+        )
         scores = [
             _explained_in_steps(replace(every, terms=every.terms[some]).apply(quantities), residuals)
             for some in row_blocks(len(every.terms), len(quantities), 2**17)
@@ -108,7 +115,11 @@ class FeatureSearch:
             return []
         ranks, sizes = [each.ranks(self.frame) for each in recurring], [len(each.names) for each in recurring]
         rows = np.union1d(self._rows, self.supervision.splitter.sample(_ROWS_OF_COMBINATIONS))
-        some, residuals, tally = [each[rows] for each in ranks], self._residuals.take(rows), self._tally.take(rows)
+        some, residuals, tally = (
+            [each[rows] for each in ranks],
+            self._residuals.take(rows),
+            self._tally.take(rows),
+        )
 
         def codes(columns: tuple[int, ...]) -> Ints:
             return pd.factorize(keys_of(columns, some, sizes))[0]
@@ -122,7 +133,9 @@ class FeatureSearch:
         leaders = sorted(pairs, key=lambda each: -pairs[each])[:_EXTENDED]
         triples = {tuple(sorted({*pair, at})) for pair in leaders for at in among if at not in pair}
         scores = singles | pairs | scored(sorted(triples))
-        shortlist = sorted(scores, key=lambda each: -scores[each])[: _SHORTLIST * count // (tally.Y.shape[1] + 1)]
+        shortlist = sorted(scores, key=lambda each: -scores[each])[
+            : _SHORTLIST * count // (tally.Y.shape[1] + 1)
+        ]
         shortlist += [each for each in singles if each not in shortlist and each[0] in among]
         if not shortlist:
             return []

@@ -109,8 +109,8 @@ class Booster:
 
     def _tree(self, waves: list[Wave], leaves: Ints, G: Floats, H: Floats) -> Tree:
         newton = leaf_values(waves, leaves, G, H, self.grower.ridge, self.grower.monotone).T
-        if self.targets.loss.log_link:  # Newton's step overshoots where a count is far above its prediction.
-            newton = np.minimum(newton, _LARGEST_LOG_STEP)
+        if self.targets.loss.log_link:  # Newton's step overshoots where a target is far from its prediction.
+            newton = newton.clip(-_LARGEST_LOG_STEP, _LARGEST_LOG_STEP)
         return Tree(waves, (self.rate * newton).astype(np.float32, order="C"))
 
 
