@@ -42,7 +42,7 @@ def test_the_parent_holds_the_leaderboard_the_best_child_and_the_curve(swept):
     assert parent.data.tags["thetalab.best_run"] == best.info.run_id
     assert best.data.metrics["val_rmse"] == run_trial(configure(f"{DESCENT}0.1")).outcome.score
     files = {file.path for file in client.list_artifacts(parent.info.run_id)}
-    assert files == {"leaderboard.json", "report.html", "validation_curve.png"}
+    assert files == {"leaderboard.json", "report.html", "validation_curve.svg"}
     assert len(client.get_metric_history(parent.info.run_id, "validation_curve_val")) == 2
     assert not any(name.startswith("test") for run in runs_in(folder) for name in run.data.metrics)
 

@@ -1,12 +1,15 @@
 """Reports of real trials, and a rendered one as a browser reads it."""
 
+import re
 from base64 import b64decode
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+import numpy as np
 from trials import COMPOSER
 
 from thetalab.diagnostics.diagnosis import Diagnosis
+from thetalab.models import Evidence
 from thetalab.report.content.assembly import trial_report, with_next_steps
 from thetalab.report.content.parts import Report
 from thetalab.report.page import render
@@ -24,6 +27,10 @@ def trial_and_report(config):
     return trial, with_next_steps(report, trial.outcome, RUN_ID)
 
 
+def evidence_of(costs, status="converged"):
+    return Evidence(status, "lbfgs", len(costs) - 1, np.array(costs))
+
+
 def report_of(config):
     return trial_and_report(config)[1]
 
@@ -33,7 +40,7 @@ class Page(HTMLParser):
         super().__init__()
         self.tags, self.texts, self.plots = set(), [], {}
         self.html = render(report)
-        self.feed(self.html)
+        self.feed(re.sub(r"<nav.*?</nav>", "", self.html))  # The contents repeat the headings.
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)

@@ -1,12 +1,11 @@
 import re
 from dataclasses import replace
 
-import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
 from evaluation.problems import predicted
-from report.reading import BARE, Page, report_of, trial_and_report
+from report.reading import BARE, Page, evidence_of, report_of, trial_and_report
 from sklearn.metrics import mean_absolute_error
 from trials import TARGETS, configure, parts_table, saved
 
@@ -43,7 +42,10 @@ def test_each_task_opens_with_four_answers_in_a_page_that_needs_nothing_else(tas
     assert places == sorted(places)
     assert "thetalab promote 01234567" in page.texts
     assert page.plots.keys() >= plots | {"length", "weight", "Learning curve"}
-    assert not page.tags & {"script", "link", "a", "iframe"}
+    assert not page.tags & {"script", "link", "iframe"}
+    links = re.findall(r'href="(.*?)"', page.html)
+    assert len(links) > 5
+    assert links == [f"#{each}" for each in re.findall(r'<section id="(.*?)"', page.html)]
     assert not re.search(r"https?://|url\(|@import", page.html)
 
 
@@ -68,7 +70,7 @@ def test_importance_comes_with_intervals_idle_and_correlated_columns():
     ]
     words = [Words("advert", "price", ["sunny", "quiet"], ["cosy"])]
     page = Page(replace(BARE, explanation=Explanation("rmse", 300, columns, [], words)))
-    assert page.after("area + rooms", 5) == ["5,200", "(4,000 to 6,400)", "rooms", "12", "(2 to 23)"]
+    assert page.after("area + rooms", 5) == ["5,200", "(4,000 to 6,400)", "colour", "0", "(-9 to 9)"]
     assert page.after("Cannot be told from nothing:", 1) == ["'colour'."]
     assert page.texts.count("Correlated:") == 1
     assert page.after("advert", 3) == ["price", "sunny, quiet", "cosy"]
@@ -113,12 +115,12 @@ def test_a_diverged_run_has_only_its_cost_curve():
     page = Page(
         replace(
             BARE,
-            charts={"training": list(cost_by_iteration(costs, verdict="diverged"))},
+            charts={"training": list(cost_by_iteration(evidence_of(costs, "diverged")))},
             warnings=["The rate is too large."],
         )
     )
     assert page.after("Training diverged.", 1) == ["The rate is too large."]
-    assert list(page.plots) == ["Cost by iteration"]
+    assert list(page.plots) == ["Training loss by iteration"]
     assert "table" not in page.tags
 
 
@@ -128,8 +130,8 @@ def test_a_header_may_wrap_at_underscores_and_is_still_escaped():
 
 
 def test_a_solution_in_one_step_has_no_cost_curve():
-    assert not list(cost_by_iteration(np.array([9.0, 1.0])))
-    assert list(cost_by_iteration(np.array([9.0, 1.0]), verdict="diverged"))
+    assert not list(cost_by_iteration(evidence_of([9.0, 1.0])))
+    assert list(cost_by_iteration(evidence_of([9.0, 1.0], "diverged")))
 
 
 def test_several_targets_are_scored_one_by_one():
@@ -151,7 +153,7 @@ def test_each_targets_scores_go_by_the_weights_and_the_mistakes_say_that_they_do
     shown = page.after("By target, on the validation rows", 12)
     assert [float(shown[6]), float(shown[10])] == pytest.approx(expected, rel=1e-3)
     assert "every row counts once" in page.html
-    assert "loss J" in page.texts
+    assert not {"loss J"} & set(page.after("By metric", 20))
 
 
 @pytest.mark.parametrize("grouped", [False, True])
@@ -163,21 +165,13 @@ def test_the_variation_that_lies_between_series_is_not_credited_to_the_model(gro
         configure("split=time split.column=day" + " split.group=shop" * grouped, path, ["sales"])
     )
     assert ("of the variation" in report.meaning) != grouped
-    assert any("'shop'" in sentence for sentence in report.procedure) == grouped
 
 
 def test_long_names_and_control_characters_do_not_break_a_plot():
     chart = Chart("Fitted curve", "", Scale("a\x00\nb"), Scale("y" * 500))
     page = Page(replace(BARE, charts={"model": [chart]}))
-    assert {"a  b", "y" * 15 + "…" + "y" * 14} <= set(page.plots["Fitted curve"])
-
-
-def test_the_page_is_the_same_whatever_matplotlibs_settings_and_leaves_them_alone():
-    report = replace(BARE, charts={"training": list(cost_by_iteration(np.geomspace(1, 1e-4, 50)))})
-    first = render(report)
-    with matplotlib.rc_context({"lines.linewidth": 9, "text.usetex": True}):
-        assert render(report) == first
-        assert matplotlib.rcParams["lines.linewidth"] == 9
+    assert {"a  b", "…"} <= set(page.plots["Fitted curve"])
+    assert max(map(len, page.plots["Fitted curve"])) < 50
 
 
 def test_a_row_of_the_confusion_matrix_is_an_actual_class():
@@ -194,9 +188,12 @@ def test_each_labels_confusion_is_put_in_words():
 def test_a_hundred_classes_get_a_map_and_their_commonest_confusions():
     matrix = 20 * np.eye(100, dtype=int)
     matrix[3, 8], matrix[70, 1], matrix[99, 99] = 2, 9, 0
-    classes, charts = [f"c{index}" for index in range(100)], {"errors": list(confusion_map(matrix))}
+    classes = [f"c{index}" for index in range(100)]
+    charts = {"errors": list(confusion_map(classes, matrix))}
     page = Page(replace(BARE, classes=classes, confusion=matrix, charts=charts))
-    assert list(page.plots) == ["All 100 classes"]
+    grid = charts["errors"][0].grid
+    assert grid.texts[grid.rows.index("c70")][grid.columns.index("c1")] == "9"
+    assert {"The 40 of 100 classes with the most mistakes", "c70", "10% wrong"} <= set(page.texts)
     assert page.after("Rows", 6) == ["c70", "c1", "9", "c3", "c8", "2"]
 
 

@@ -1,3 +1,6 @@
+import re
+from xml.etree import ElementTree
+
 import numpy as np
 import pytest
 from evaluation.problems import predicted
@@ -8,7 +11,8 @@ from thetalab.postprocess import threshold_curve
 from thetalab.predictor import Effect
 from thetalab.report.content.parts import ValidationCurve
 from thetalab.report.plots import training as plots
-from thetalab.report.plots.canvas import chart_image, draw, export, house_style, new_axes
+from thetalab.report.plots.canvas import svg_of
+from thetalab.report.plots.charts import Chart, Scale, Series, class_colours
 from thetalab.report.plots.errors import residual_charts, threshold_costs, threshold_scores
 from thetalab.report.plots.model import decision_boundary, effect_chart
 
@@ -19,21 +23,35 @@ pytestmark = pytest.mark.filterwarnings("error")
 def test_a_validation_curve_is_a_file_of_its_own(values):
     errors = np.geomspace(1, 1000, len(values)).tolist()
     chart = plots.validation_curve(ValidationCurve("λ", list(values), errors, errors, "rmse"))
-    assert chart_image(chart).startswith(b"\x89PNG")
-
-
-def test_shared_axes_keep_nothing_of_the_chart_before():
-    rows = predicted("regression", np.c_[[-5.0, 0, 9]], *[np.c_[[-4.0, 1, 7]]] * 2)
-    charts = [
-        *plots.cost_by_iteration(np.geomspace(1e6, 1e-3, 40)),
-        *residual_charts(["y"], rows),
-        plots.validation_curve(ValidationCurve("model", ["a", "b"], [1, 1], [0.5, 0.7], "f1")),
-        *plots.cost_by_iteration(np.geomspace(50, 1, 4)),
+    texts = [
+        each.text for each in ElementTree.fromstring(svg_of(chart, with_legend=True)).iterfind(".//{*}text")
     ]
-    with house_style():
-        shared = new_axes()
-        for chart in charts:
-            assert export(draw(chart, shared), "png") == export(draw(chart, new_axes()), "png")
+    assert {"RMSE (lower is better)", "● training", "● validation"} <= set(texts)
+
+
+@pytest.mark.parametrize(
+    ("kind", "values"),
+    [
+        ("linear", [-3.5, 0.25, 8]),
+        ("linear", [1_000_001, 1_000_002.5, 1_000_004]),
+        ("linear", [1e-9, 4e-9, 7e-9]),
+        ("whole", [0, 1, 3]),
+        ("percent", [0.001, 0.002, 0.004]),
+        ("log", [1e-3, 5, 2e7]),
+    ],
+)
+def test_a_point_is_drawn_where_the_ticks_say_that_its_value_lies(kind, values):
+    svg = svg_of(Chart("", "", Scale("", kind), Scale("", ticks={0: "y"}), [Series(values, [0] * 3, "pink")]))
+    units = {"k": "e3", "M": "e6", "%": "e-2", "−": "-"}
+    ticks = re.findall(r'<text x="([\d.]+)" [^>]*"middle"[^>]*>(.*?)<', svg)
+    places, shown = np.array([(x, text.translate(str.maketrans(units))) for x, text in ticks], float).T
+    drawn = np.array(
+        re.findall(r"[ML]([\d.]+) ", re.search(r'd="([^"]*)" fill="none" stroke="#cc79a7"', svg)[1]), float
+    )
+    along = np.log10 if kind == "log" else np.asarray
+    slope = (places[1] - places[0]) / (along(shown[1]) - along(shown[0]))
+    assert drawn == pytest.approx(places[0] + slope * (along(values) - along(shown[0])), abs=0.7)
+    assert kind != "whole" or not (shown % 1).any()
 
 
 @pytest.mark.parametrize(("metric", "best"), [("rmse", "0"), ("f1", "10")])
@@ -59,7 +77,7 @@ def test_a_training_error_of_0_does_not_flatten_the_curves():
 def test_effects_share_a_scale_and_classes_keep_their_colours():
     strong = Effect("age", "number", [1, 2], {"a": [0.1, 0.9], "b": [0.9, 0.1]}, "")
     weak = Effect("day", "date", ["2024-01-01", "2024-03-01"], {"b": [0.5, 0.51], "a": [0.5, 0.49]}, "")
-    first, second = (effect_chart(each, [strong, weak], "abc") for each in (strong, weak))
+    first, second = (effect_chart(each, [strong, weak], class_colours("abc")) for each in (strong, weak))
     assert first.y.limits == second.y.limits
     assert [each.colour for each in first.series] == [each.colour for each in second.series][::-1]
     assert list(second.x.ticks.values()) == weak.values

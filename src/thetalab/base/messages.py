@@ -113,7 +113,7 @@ def progress(description: str) -> Iterator[Callable[[int, int], None]]:
             nonlocal said
             if time.monotonic() - said > _QUIET_SECONDS:
                 said = time.monotonic()
-                log.info("%s: %d of %d.", description, done, total)
+                log.info("%s: %d of %d.", description, min(done, total), total)
 
         yield say_now_and_then
         return
@@ -122,4 +122,4 @@ def progress(description: str) -> Iterator[Callable[[int, int], None]]:
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(description, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        yield lambda done, total: bar.update(task, completed=min(done, total), total=total)

@@ -13,6 +13,13 @@ def number(value: float) -> str:
     return f"{value:#.4g}" if 10 <= size < 1000 else f"{value:.3g}"
 
 
+def percent(share: float) -> str:
+    """A small share keeps two digits, and only all or none is written as 100% or 0%."""
+    if 0 < share < 0.0995:
+        return f"{max(share, 1e-4):.{1 if share >= 0.00995 else 2}%}"
+    return f"{min(share, 0.999):.1%}" if 0.99 < share < 1 else f"{share:.0%}"
+
+
 def listed(names: Sequence[str]) -> str:
     """'a', 'b' and 'c'"""
     *others, last = map(repr, names)

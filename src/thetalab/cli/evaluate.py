@@ -2,29 +2,46 @@
 
 import argparse
 import json
+from pathlib import Path
 
-from thetalab.cli.model_argument import add_model_and_table, open_model
-from thetalab.cli.options import add_metric_option
+from thetalab.cli.model_argument import add_model_and_table, check_output, open_model
+from thetalab.cli.options import add_by_option, add_metric_option
 from thetalab.cli.table_options import read_options
+from thetalab.workflows.outputs import require_page_or_nothing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_and_table(parser)
     add_metric_option(parser)
+    add_by_option(parser)
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
+    parser.add_argument("-o", "--out", type=Path, metavar="PAGE", help="also write a model card, in HTML")
 
 
 def run(args: argparse.Namespace) -> None:
-    from thetalab.evaluation.options import check_metric, default_metric
-    from thetalab.monitor import score_table
+    from thetalab.base.messages import log
+    from thetalab.monitor.evaluation import evaluate_table
     from thetalab.report import terminal
+    from thetalab.report.content.groups import gains_table, group_tables
 
-    predictor = open_model(args.model).predictor
-    metric = args.metric or default_metric(predictor.target.task)
-    check_metric(metric, predictor.target.task)
-    card, notes = score_table(predictor, args.table, read_options(args), metric)
-    terminal.print_notes(notes)
+    model = open_model(args.model, finished=bool(args.out))
+    check_output(args.out, args, model)
+    if args.out:
+        require_page_or_nothing(args.out)
+    predictor, target = model.predictor, model.predictor.target
+    found = evaluate_table(predictor, args.table, read_options(args), args.metric, args.by or ())
+    terminal.print_notes(found.notes)
+    if args.out:
+        from thetalab.report.model_card import write_model_card
+
+        write_model_card(found, args.model, args.table, args.out)
+        log.info("Page: %s", args.out)
     if args.json:
-        print(json.dumps(card.summary(metric), indent=2))
-    else:
-        terminal.print_scorecard(card, metric, predictor.target, predictor.summary.get("costs"))
+        print(json.dumps(found.to_json(), indent=2))
+        return
+    terminal.print_scorecard(found.card, found.metric, target, predictor.summary.get("costs"))
+    predictions = found.card.predictions
+    tables = [gains_table(target, predictions), *group_tables(found.by, target, predictions, found.metric)]
+    for table in filter(None, tables):
+        terminal.say(f"\n{table.note}" if table.note else "")
+        terminal.print_table(table.header, table.rows)

@@ -59,7 +59,7 @@ def _describe_costs(costs: Floats) -> str:
     if len(costs) < 2:
         return "Training ended at its first step."
     last = number(costs[-1]) if np.isfinite(costs[-1]) else "overflow"
-    return f"The cost went from {number(costs[0])} to {last} in {len(costs) - 1:,} iterations."
+    return f"The cost J went from {number(costs[0])} to {last} in {len(costs) - 1:,} iterations."
 
 
 def _describe_rises(costs: Floats) -> str:

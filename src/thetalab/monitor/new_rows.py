@@ -16,9 +16,9 @@ from thetalab.data.files.cells import Cells
 from thetalab.data.files.typed_tables import MemoryTable
 from thetalab.data.identity.copies import copy_groups
 from thetalab.data.matching import cells_like, type_labelled
-from thetalab.data.names import name_key
+from thetalab.data.names import find_name, name_key
 from thetalab.data.options import Kind, ReadOptions
-from thetalab.data.reading import Table, pick_columns, type_cells
+from thetalab.data.reading import Table, declared_kinds, pick_columns, type_cells
 from thetalab.data.target import Target
 from thetalab.evaluation.options import Metric
 from thetalab.evaluation.predictions import Predictions
@@ -47,9 +47,17 @@ class NewRows:
         if units is None and known:
             units = copy_groups(frame[list(known.columns)], Y, target.task == "regression")
         weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
-        outputs = predictor.outputs(frame)
-        found = Predictions(target.task, rows, Y, outputs, predictor.decide(outputs), units, weights)
-        return found, int(trained.sum())
+        return predictor.predictions(frame, Y, rows, units, weights), int(trained.sum())
+
+    def scorecard(self, predictor: Predictor, metric: Metric) -> tuple[Scorecard, list[str]]:
+        """With notes on the rows. The baseline is the best constant for these rows."""
+        (found, trained), notes = self.predictions(predictor), [*self.notes, *predictor.notes(self.frame)]
+        seen = f"The model was trained on {trained:,} of these {counted(len(self.Y), 'row')}"
+        if trained == len(self.Y):
+            notes.append(f"Warning: {seen}, so these scores say nothing about new rows.")
+        elif trained:
+            notes.append(f"{seen}. Only the other {len(found.Y):,} are scored.")
+        return Scorecard.of_new_rows(found, metric), notes
 
 
 @dataclass(frozen=True)
@@ -89,6 +97,21 @@ class NewTable:
         splitter = Splitter(np.zeros(len(Y), int), codes, times).take(rows)
         return NewRows(table.frame.iloc[rows], Y[rows], splitter, weights, notes)
 
+    def column(self, wanted: str, frame: pd.DataFrame, role: str) -> ColumnValues:
+        """Any column, for the rows of `frame`: typed as the model reads it, unless its kind is given."""
+        name, layout = find_name(wanted, self.cells.names, role), self.predictor.layout
+        kinds = declared_kinds(self.cells, self.options)
+        if name not in kinds and name_key(name) in (read := {name_key(each): each for each in frame.columns}):
+            return frame[read[name_key(name)]]
+        if layout.group and name_key(name) == name_key(layout.group):
+            kinds.setdefault(name, "categorical")
+        options = replace(
+            self.options,
+            missing=(*layout.missing, *self.options.missing),
+            not_missing=(*layout.not_missing, *self.options.not_missing),
+        )
+        return type_cells(pick_columns(self.cells, [name]), options, kinds).frame[name].loc[frame.index]
+
     def without_odd_targets(self) -> tuple["NewTable", list[str]]:
         """Without the rows whose target is no number, or no class that the model knows; and those targets."""
         target = self.predictor.target
@@ -120,12 +143,4 @@ class NewTable:
 def score_table(
     predictor: Predictor, path: Path, options: ReadOptions, metric: Metric
 ) -> tuple[Scorecard, list[str]]:
-    """On new labelled rows, with notes on them. The baseline is the best constant for these rows."""
-    rows = NewTable.open(predictor, path, options).rows(labelled=True)
-    (found, trained), notes = rows.predictions(predictor), [*rows.notes, *predictor.notes(rows.frame)]
-    seen = f"The model was trained on {trained:,} of these {counted(len(rows.Y), 'row')}"
-    if trained == len(rows.Y):
-        notes.append(f"Warning: {seen}, so these scores say nothing about new rows.")
-    elif trained:
-        notes.append(f"{seen}. Only the other {len(found.Y):,} are scored.")
-    return Scorecard.of(found, metric, found.Y, found.cost, found.weights), notes
+    return NewTable.open(predictor, path, options).rows(labelled=True).scorecard(predictor, metric)

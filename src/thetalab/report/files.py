@@ -1,9 +1,9 @@
-"""Where reports go, and writing them. Matplotlib is slow to import, so that waits until a page is drawn."""
+"""Where reports go, and writing them. The templates' library is imported only when a page is drawn."""
 
 from itertools import chain
 from pathlib import Path
 
-from thetalab.base.files import replacing, write_text
+from thetalab.base.files import write_text
 from thetalab.base.project import Project
 from thetalab.report.content.parts import Report
 from thetalab.report.plots.charts import Chart
@@ -41,10 +41,9 @@ def write_report(report: Report, *paths: Path, figures: dict[Chart, str] | None 
 
 def write_validation_curve(report: Report, folder: Path) -> list[Path]:
     """The first one as a picture, for MLflow's UI."""
-    from thetalab.report.plots.canvas import chart_image
+    from thetalab.report.plots.canvas import svg_of
 
-    path = folder / "validation_curve.png"
+    path = folder / "validation_curve.svg"
     for curve in report.validation_curves[:1]:
-        with replacing(path) as scratch:
-            scratch.write_bytes(chart_image(validation_curve(curve)))
+        write_text(path, svg_of(validation_curve(curve), with_legend=True))
     return [path] if report.validation_curves else []

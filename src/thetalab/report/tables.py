@@ -1,23 +1,40 @@
 """The report's parts that read better as HTML than as plots: text stays selectable, and wraps."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from thetalab.base.arrays import Ints
 from thetalab.evaluation.options import metric_label
 from thetalab.predictor import Importance, Words
-from thetalab.report.content.parts import Report, TextTable
+from thetalab.report.content.parts import Assessment, TextTable
 from thetalab.report.content.scores import score_table
-from thetalab.report.plots.charts import Bar
+from thetalab.report.plots.charts import Bar, Grid
 
 _MOST_CONFUSIONS = 10
+_LABELS = {"gini": "Gini"}
+# The widths, in digits, below which a table that needs them is set as a card for each row.
+WIDTHS = (30, 34, 38, 44, 52, 62, 74, 88, 104, 120, 999)
+_LONGEST_WORD, _PROSE = 14, 24
 
 
-def by_metric(report: Report) -> TextTable:
-    table = score_table(report.train, report.cards)
-    header = ["Metric", "Training", *map(str.capitalize, table.header[2:])]
-    return TextTable(header, [[metric_label(name), *scores] for name, *scores in table.rows])
+def by_metric(report: Assessment) -> TextTable:
+    """Without the rows that only repeat another under a second name."""
+    table, task = score_table(report.train, report.cards), next(iter(report.cards.values())).predictions.task
+    cells = {name: scores for name, *scores in table.rows}
+    repeats = {"binary": ["f1_micro"], "multiclass": ["f1_macro", "f1_micro"], "multilabel": ["f1_micro"]}
+    # J is the log loss or half the squared RMSE, unless the model has a loss of its own.
+    left_out = {"cost", *repeats.get(task, ())} - {report.metric}
+    header = ["Training" if part == "train" else part.capitalize() for part in table.header[1:]]
+    rows = [[_LABELS.get(name) or metric_label(name), *cells[name]] for name in cells if name not in left_out]
+    positive = "".join(report.classes[-1:])
+    notes = {
+        "binary": f"F1, precision and recall are those of “{positive}”. Gini is twice the ROC AUC, less 1.",
+        "multiclass": "F1, precision and recall are means over the classes.",
+        "multilabel": "F1, precision and recall pool the labels. Accuracy asks for all of a row's labels.",
+        "regression": "R² compares the model with one constant for all rows.",
+    }
+    return TextTable(["Metric", *header], rows, notes[task])
 
 
 def label_confusion_table(labels: Sequence[str], matrices: Ints) -> TextTable:
@@ -63,5 +80,39 @@ def numeric_columns(table: TextTable) -> list[bool]:
     return [place > 0 and all(map(_looks_numeric, cells)) for place, cells in enumerate(columns)]
 
 
+def width_needed(table: TextTable) -> int:
+    """The first of `WIDTHS` in which no number or short word has to break."""
+    total = 0.0
+    for place, numeric in enumerate(numeric_columns(table)):
+        cells = [row[place] for row in table.rows]
+        words = [word for text in (table.header[place], *([] if numeric else cells)) for word in text.split()]
+        widths = [1.1 * min(len(word), _LONGEST_WORD) for word in words]
+        if numeric:
+            widths += [max(len(value), 0.75 * len(aside)) for value, aside in map(with_aside, cells)]
+        elif max(map(len, cells), default=0) > _PROSE:
+            widths.append(_LONGEST_WORD)
+        total += max(widths, default=0) + 1.2
+    return next((each for each in WIDTHS if each >= total), WIDTHS[-1])
+
+
+def with_aside(cell: str) -> tuple[str, str]:
+    """A number, and what follows it in brackets."""
+    value, bracket, rest = cell.partition(" (")
+    return value, (bracket + rest).strip()
+
+
+def shade(grid: Grid) -> Callable[[float], str]:
+    """Gives the background for a value."""
+    most = max([float(np.nanmax(np.abs(grid.values))), *(abs(value) for value, _ in grid.legend)]) or 1
+    return lambda value: (
+        f"{'#d55e00' if value > 0 else '#0072b2'}{round(190 * np.nan_to_num(abs(value)) / most):02x}"
+    )
+
+
+def grid_legend(grid: Grid) -> Sequence[tuple[float, str]]:
+    steps = np.unique(np.linspace(np.nanmin(grid.values), np.nanmax(grid.values), 5))
+    return grid.legend or [(value, f"{value:z.3g}") for value in steps]
+
+
 def _looks_numeric(cell: str) -> bool:
-    return not cell.removesuffix(" ms").removesuffix(" s").strip("0123456789+-−–.,%e< ")
+    return not with_aside(cell)[0].removesuffix(" ms").removesuffix(" s").strip("0123456789+-−–.,%e< ")

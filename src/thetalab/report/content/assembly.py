@@ -7,24 +7,28 @@ import numpy as np
 
 from thetalab.config.commands import params_of, run_command
 from thetalab.config.composition import Composer
+from thetalab.data.columns.values import ColumnValues
 from thetalab.data.dataset import Dataset
+from thetalab.data.names import find_name
 from thetalab.diagnostics.diagnosis import Diagnosis
-from thetalab.evaluation.decisions import confusion
-from thetalab.evaluation.options import cost_metric
+from thetalab.evaluation.groups import scores_by
 from thetalab.evaluation.scorecard import Scorecard
+from thetalab.evaluation.series import History
 from thetalab.predictor import MODEL_FILE, Predictor
+from thetalab.report.content.assessment import with_errors, with_groups, with_model
 from thetalab.report.content.commands import next_steps
 from thetalab.report.content.mistakes import worst_mistakes
-from thetalab.report.content.model_card import coefficients_table, members_table, model_card
-from thetalab.report.content.parts import Report
+from thetalab.report.content.model_card import members_table, model_card
+from thetalab.report.content.parts import Finding, Report
 from thetalab.report.content.procedure import SEALED, curves_caveat, procedure_of, training_remarks
-from thetalab.report.content.scores import by_output, meaning, savings_of, surprises
+from thetalab.report.content.scores import meaning, savings_of, surprises
+from thetalab.report.content.series import against_rules
 from thetalab.report.content.standings import STANDINGS_SHOWN, standings_of
 from thetalab.report.content.validation_curves import validation_curves
 from thetalab.report.content.words import task_in_words, title_of
-from thetalab.report.plots.errors import confusion_map, decision_charts, residual_charts
-from thetalab.report.plots.model import cost_surface, effect_chart, whole_model
+from thetalab.report.plots.model import cost_surface, whole_model
 from thetalab.report.plots.training import cost_by_iteration, learning_curve
+from thetalab.resampling import TRAIN
 from thetalab.selection import Leaderboard, advise, run_name
 from thetalab.training import OUT_OF_TIME, Failure, Outcome, Result, Trial
 
@@ -41,8 +45,7 @@ def trial_report(composer: Composer, trial: Trial, diagnosis: Diagnosis, dataset
         settings=params_of(config) | {f"{name} hash": value for name, value in config.hashes.items()},
     )
     if isinstance(outcome, Failure):
-        costs = outcome.evidence.cost_history if outcome.evidence else np.empty(0)
-        curves = list(cost_by_iteration(costs, verdict=diagnosis.verdict))
+        curves = list(cost_by_iteration(outcome.evidence)) if outcome.evidence else []
         return replace(report, warnings=[outcome.message], charts={"training": curves})
     report = _with_result(report, outcome)
     return _with_predictor(report, outcome, trial.predictor, dataset) if trial.predictor else report
@@ -77,7 +80,7 @@ def with_test(report: Report, result: Result, test: Scorecard, notes: Sequence[s
     return replace(
         report,
         cards={"test": test, "validation": result.val},
-        meaning=meaning(result.target, test),
+        meaning=meaning(result.target, test, result.metric),
         procedure=[*(note for note in report.procedure if note != SEALED), *notes],
         warnings=[*report.warnings, *surprises(result.metric, result.val, test)],
     )
@@ -102,8 +105,8 @@ def final_report(
         held = f"{search.problem} {MODEL_FILE} holds the model as it was tested."
     else:
         held = (
-            f"{MODEL_FILE} holds it refitted on all {len(dataset.Y):,} rows. The weights, drivers and any "
-            "threshold shown are that final model's. The scores are from before the refit."
+            f"{MODEL_FILE} holds it refitted on all {len(dataset.Y):,} rows. The test and validation "
+            "scores are from before that refit, and the weights, drivers and any threshold from after it."
         )
     # Running out of time leaves a sound model. A refit that goes wrong casts doubt on the test rows.
     doubts = [held] if search.problem not in ("", OUT_OF_TIME) else []
@@ -121,53 +124,76 @@ def final_report(
 
 
 def _with_result(report: Report, result: Result) -> Report:
-    target, found, caveat = result.target, result.val.predictions, curves_caveat(result)
+    target, caveat = result.target, curves_caveat(result)
     alarms, remarks = training_remarks(result, report.verdict)
-    curves = list(cost_by_iteration(result.evidence.cost_history, caveat, report.verdict.verdict))
+    curves = list(cost_by_iteration(result.evidence, caveat))
     # The verdict goes by log loss or RMSE, which a run from an earlier release may have no curve of.
-    metric = cost_metric(target.task) if cost_metric(target.task) in result.curves else result.metric
+    metric = result.cost_metric if result.cost_metric in result.curves else result.metric
     if metric in result.curves:
         curves.append(learning_curve(result.curves[metric], metric, caveat))
-    matrix = None if target.task == "regression" else confusion(target.task, found.Y, found.decisions)
-    errors = residual_charts(target.labels, found) if matrix is None else confusion_map(matrix)
-    return replace(
+    report = replace(
         report,
         title=title_of(target, result.config),
         subtitle=task_in_words(target),
         metric=result.metric,
-        classes=() if matrix is None else target.classes or target.labels,
         warnings=[*result.leaks, *result.warnings, *alarms],
         cards={"validation": result.val},
         train=result.train,
-        meaning=meaning(target, result.val),
-        by_output=by_output(target, found),
-        confusion=matrix,
+        meaning=meaning(target, result.val, result.metric),
         members=members_table(result),
-        charts={"errors": list(errors), "training": curves},
+        charts={"training": curves},
         procedure=procedure_of(result),
         data_notes=[*result.notes, *remarks],
     )
+    return with_errors(report, target, result.val.predictions)
 
 
 def _with_predictor(report: Report, result: Result, predictor: Predictor, dataset: Dataset | None) -> Report:
-    target, costs = predictor.target, result.config.costs
-    unseen = result.search.out_of_fold if result.search else result.val.predictions
-    chosen = None if target.task == "multiclass" else predictor.thresholds
-    thresholds = {} if chosen is None else dict(zip(target.labels, chosen, strict=True))
-    effects = predictor.explanation.effects if predictor.explanation else []
-    charts = {"effects": [effect_chart(each, effects, report.classes) for each in effects]}
-    if report.classes:
-        charts["decisions"] = list(decision_charts(unseen, thresholds, costs))
-    if dataset:
-        charts["model"] = [*whole_model(predictor, dataset), *cost_surface(result, predictor, dataset)]
-    return replace(
-        report,
+    costs, refitted = result.config.costs, result.search and not result.search.problem
+    held_out = result.search.out_of_fold if result.search else result.val.predictions
+    rows = f"On the {len(held_out.Y):,} validation rows."
+    if refitted:
+        rows = (
+            f"On {len(held_out.Y):,} rows that were held out in the final training, each predicted by a fit "
+            "that had not learned from it."
+        )
+    report = replace(
+        with_model(report, predictor, held_out, costs),
         model=model_card(result, predictor),
-        explanation=predictor.explanation,
-        coefficients=coefficients_table(predictor),
-        thresholds=thresholds,
-        unseen_rows=len(unseen.Y),
-        savings=savings_of(costs, unseen),
-        mistakes=worst_mistakes(predictor, dataset, result.val.predictions) if dataset else None,
-        charts={**report.charts, **charts},
+        scored_on=rows,
+        savings=savings_of(costs, held_out, "held-out row" if refitted else "validation row"),
     )
+    if not dataset:
+        return report
+    drawn = [*whole_model(predictor, dataset), *cost_surface(result, predictor, dataset)]
+    wanted = (result.search.config if result.search else result.config).get("evaluation.by", ())
+    by = {
+        name: scores_by(_column(dataset, name).iloc[held_out.rows], held_out, result.metric)
+        for name in wanted
+    }
+    # In time, early rows are predicted from less history than the model has, so their errors mislead.
+    frame = dataset.frame.drop(columns=[dataset.layout.time] if dataset.layout.time else [])
+    return replace(
+        with_groups(report, result.target, held_out, frame, by),
+        series=_against_rules(result, dataset),
+        mistakes=worst_mistakes(predictor, dataset, result.val.predictions),
+        charts={**report.charts, "model": drawn},
+    )
+
+
+def _column(dataset: Dataset, wanted: str) -> ColumnValues:
+    name = find_name(wanted, dataset.layout.columns, "--by (evaluation.by)")
+    return (
+        dataset.frame[name] if name in dataset.frame or dataset.set_aside is None else dataset.set_aside[name]
+    )
+
+
+def _against_rules(result: Result, dataset: Dataset) -> Finding | None:
+    if not (history := History.of(dataset)):
+        return None
+    if result.search:
+        found, end = result.search.test.predictions, history.times[dataset.rows(TRAIN)].max()
+        return against_rules(history, found, result.metric, "test", np.full(len(found.Y), end))
+    found = result.val.predictions
+    known_until = None if found.horizons is None else history.times[found.rows] - found.horizons
+    return against_rules(history, found, result.metric, "validation", known_until)

@@ -16,7 +16,7 @@ _MISTAKES = 10
 _SHOWN_COLUMNS, _LONGEST_CELL = 5, 120
 _HOW_TO_READ = (
     "“Row” is the row's number as a spreadsheet shows it, where a header is row 1. In a Parquet file or a "
-    "DataFrame, the first row of data is 1. A sure mistake is often a wrong entry in the table."
+    "DataFrame, the first row of data is 1. A sure mistake may be a wrong entry in the table."
 )
 
 
@@ -24,6 +24,8 @@ def worst_mistakes(predictor: Predictor, dataset: Dataset, predictions: Predicti
     """The rows that were missed by most, with their values in the columns that matter most."""
     target, decisions = predictor.target, predictions.decisions
     misses = np.abs(predictions.Y - predictions.outputs)
+    if target.task == "regression":  # Several targets have units of their own.
+        misses = misses / np.maximum(misses.mean(axis=0), np.finfo(float).tiny)
     wrong = np.flatnonzero((decisions != predictions.Y).any(axis=1))
     worst = wrong[np.argsort(-misses[wrong].sum(axis=1), kind="stable")][:_MISTAKES]
     if not len(worst):

@@ -1,11 +1,14 @@
 """What a predictor is made of: its kind, a blend's members, and a linear model's coefficients."""
 
+from collections import Counter
+from collections.abc import Mapping
+
 from thetalab.base.wording import counted
 from thetalab.data.columns.values import value_text
 from thetalab.explain.coefficients import FIGURES, coefficient_notes, coefficients, score_name
 from thetalab.predictor import Predictor
 from thetalab.report.content.parts import ModelCard, TextTable
-from thetalab.report.content.procedure import threshold_rule
+from thetalab.report.content.procedure import decision_rule, threshold_rule
 from thetalab.report.content.words import config_in_words, kind_in_words, model_in_words
 from thetalab.selection import blend_shares
 from thetalab.training import Result
@@ -14,14 +17,51 @@ _MOST_FEATURES, _MOST_OUTPUTS = 20, 6
 
 
 def model_card(result: Result, predictor: Predictor) -> ModelCard:
-    folds = len({member.fold for member in predictor.members})
-    averaged = f", and averages {folds} fits that each left out other rows" if folds > 1 else ""
     return ModelCard(
         config_in_words(result.model_name, result.config),
         [(kind_in_words(name), share) for name, share in blend_shares(result).items()],
-        [f"It reads {counted(len(predictor.columns), 'column')}{averaged}."],
+        [_what_it_reads(predictor)],
         threshold_rule(result, predictor.thresholds),
+        _terms(predictor, result.config.get("training.monotone") or {}),
     )
+
+
+def saved_model_card(predictor: Predictor) -> ModelCard:
+    """From what its file holds."""
+    shares: Counter[str] = Counter()
+    for member in predictor.members:
+        shares.update({kind_in_words(member.name): member.weight})
+    is_blend = len(shares) > 1
+    why = "where mistakes are expected to cost least" * ("costs" in predictor.summary)
+    return ModelCard(
+        "blend" if is_blend else next(iter(shares)),
+        shares.most_common() if is_blend else [],
+        [_what_it_reads(predictor)],
+        decision_rule(predictor.target, predictor.thresholds, why),
+        {"Constraints": "None."} | _terms(predictor, predictor.summary.get("monotone") or {}),
+    )
+
+
+def _what_it_reads(predictor: Predictor) -> str:
+    folds = len({member.fold for member in predictor.members})
+    averaged = f", and averages fits to {folds} overlapping parts of the rows" if folds > 1 else ""
+    return f"It reads {counted(len(predictor.columns), 'column')}{averaged}."
+
+
+def _terms(predictor: Predictor, monotone: Mapping[str, str]) -> dict[str, str]:
+    target, terms = predictor.target, {}
+    if monotone:
+        what = "the prediction" if target.task == "regression" else "each label's probability"
+        what = f"the probability of {target.labels[0]!r}" if target.task == "binary" else what
+        ways = [
+            f"never {moves} as {' or '.join(map(repr, names))} rises"
+            for way, moves in (("up", "falls"), ("down", "rises"))
+            if (names := [name for name in monotone if monotone[name] == way])
+        ]
+        terms["Constraints"] = f"With the other columns unchanged, {what} {', and '.join(ways)}."
+    if exposure := target.exposure:
+        terms["Exposure"] = f"Predictions are totals, in proportion to {exposure.column!r}."
+    return terms
 
 
 def members_table(result: Result) -> TextTable | None:

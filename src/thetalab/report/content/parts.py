@@ -6,6 +6,7 @@ from typing import Literal
 
 from thetalab.base.arrays import Ints
 from thetalab.diagnostics.diagnosis import Diagnosis
+from thetalab.evaluation.groups import GroupScores
 from thetalab.evaluation.options import Metric
 from thetalab.evaluation.scorecard import Scorecard
 from thetalab.predictor import Explanation
@@ -22,6 +23,15 @@ class TextTable:
     rows: Sequence[Sequence[str]]
     note: str = ""
     """How to read it."""
+    shown: int = 20
+    """How many rows of a long table are in sight before the reader unfolds the rest."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    caution: str
+    """For the first screen. It is empty if there is nothing to beware of."""
+    table: TextTable
 
 
 @dataclass(frozen=True)
@@ -34,6 +44,8 @@ class ModelCard:
     notes: Sequence[str] = ()
     rule: str = ""
     """How it goes from probabilities to decisions."""
+    terms: Mapping[str, str] = field(default_factory=dict)
+    """What holds for every prediction, under a heading: constraints, and exposure."""
 
 
 @dataclass(frozen=True)
@@ -62,8 +74,8 @@ class ValidationCurve:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Report:
-    """In the order of the page. A part that is left out leaves no trace on it."""
+class Assessment:
+    """A model, and how it does on some rows. A part that is left out leaves no trace on the page."""
 
     title: str
     subtitle: str = ""
@@ -76,31 +88,51 @@ class Report:
     """Only what changes the conclusion. Anything else is a note."""
     model: ModelCard | None = None
     cards: Mapping[str, Scorecard] = field(default_factory=dict)
-    """By part of the rows: "test" if they were scored, and then "validation"."""
+    """By part of the rows: "test" if they were scored and then "validation", or else "new"."""
     train: Mapping[str, float] = field(default_factory=dict)
     meaning: str = ""
     """What the first of the `cards` shows, in a plain sentence."""
     savings: str = ""
-    next_steps: Steps = ()
-    verdict: Diagnosis
-    advice: Steps = ()
+    series: Finding | None = None
+    """The model beside the rules that forecast a series without one."""
     explanation: Explanation | None = None
     coefficients: TextTable | None = None
+    scored_on: str = ""
+    """A sentence on the rows behind the groups, the decisions and the gains."""
+    by: Mapping[str, Sequence[GroupScores]] = field(default_factory=dict)
+    by_tables: Sequence[TextTable] = ()
+    weak_groups: Finding | None = None
     thresholds: Mapping[str, float] = field(default_factory=dict)
-    """By label, as tuned on the `unseen_rows`."""
-    unseen_rows: int = 0
+    """By label."""
+    gains: TextTable | None = None
     by_output: TextTable | None = None
-    """The validation scores of each class or label, or of each of several targets."""
+    """The scores of each class, label or target. These three are of the last of the `cards`."""
+    weak_labels: str = ""
     confusion: Ints | None = None
     """As `evaluation.decisions.confusion` returns it."""
     mistakes: TextTable | None = None
-    standings: Standings | None = None
-    members: TextTable | None = None
-    """Of a blend."""
     charts: Mapping[str, Sequence[Chart]] = field(default_factory=dict)
     """By the section of the page."""
     validation_curves: Sequence[ValidationCurve] = ()
-    procedure: Sequence[str] = ()
     data_notes: Sequence[str] = ()
+
+    @property
+    def cautions(self) -> list[str]:
+        """Where the model is weaker than its score suggests."""
+        findings = (each.caution for each in (self.series, self.weak_groups) if each)
+        return list(filter(None, [self.weak_labels, *findings]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report(Assessment):
+    """Of a run, and so with how its model was chosen and trained."""
+
+    next_steps: Steps = ()
+    verdict: Diagnosis
+    advice: Steps = ()
+    standings: Standings | None = None
+    members: TextTable | None = None
+    """Of a blend."""
+    procedure: Sequence[str] = ()
     reproduction: Steps = ()
     settings: Mapping[str, str] = field(default_factory=dict)

@@ -47,6 +47,7 @@ _PHRASES: dict[str, str | dict[object, str]] = {
     "model.sigma_factor": "kernel width × {}",
     "model.sigma": "kernel width {}",
     "model.loss": "{} loss",
+    "training.balance": {True: "", False: "not balanced"},
     "model.class_weight": {"balanced": "rare classes weighted up"},
     "model.fit_intercept": {True: "", False: "no intercept"},
     "model.early_stopping": {True: "", False: "no early stopping"},
@@ -134,7 +135,9 @@ def title_of(target: Target, config: ConfigRecord) -> str:
 def task_in_words(target: Target) -> str:
     match target.task:
         case "regression":
-            return "regression"
+            return (
+                f"regression of totals over {target.exposure.column!r}" if target.exposure else "regression"
+            )
         case "binary":
             return f"binary classification, with {target.labels[0]!r} as the positive class"
         case "multiclass":

@@ -1,1 +1,1 @@
-"""The charts of a report, as plain values. Only `canvas`, which draws them, imports Matplotlib."""
+"""The charts of a report as plain values, and `canvas`, which draws them."""

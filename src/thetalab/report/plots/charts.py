@@ -1,8 +1,8 @@
 """What a chart shows, with its title and a caption on how to read it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import cycle
+from itertools import chain, count, cycle
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -26,7 +26,7 @@ COLOURS = {
 }
 MOST_POINTS, _FEWEST_OF_A_CLASS = 800, 20
 
-Style = Literal["line", "dashed", "marked", "squares", "dots", "cloud", "ring", "bars"]
+Style = Literal["line", "steps", "dashed", "marked", "squares", "dots", "cloud", "ring", "bars"]
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Series:
     x: ArrayLike
     y: ArrayLike
     colour: str
-    """A name in `COLOURS`."""
+    """A name in `COLOURS`, or a colour as CSS writes it."""
     style: Style = "line"
     name: str = ""
     """For the legend, which leaves out a series without one."""
@@ -61,15 +61,33 @@ class Bar(NamedTuple):
     whisker: tuple[float, float] | None = None
     """The ends of its interval, as such shares."""
     faint: bool = False
+    colour: str = ""
+    """As a series has. Without one it is the page's own."""
 
 
 class Surface(NamedTuple):
     """`values[i, j]` belongs to the point (`x[j]`, `y[i]`), as `np.meshgrid(x, y)` lays them out."""
 
-    style: Literal["classes", "shares", "contours", "bowl"]
+    style: Literal["classes", "contours", "bowl"]
     x: Floats
     y: Floats
     values: Floats | Ints
+    colours: Sequence[str] = ()
+    """Of the classes, whose places the values then are."""
+
+
+class Grid(NamedTuple):
+    """A heat map with names. A cell is orange above 0 and blue below, and the largest in size is darkest."""
+
+    rows: Sequence[str]
+    columns: Sequence[str]
+    values: Floats
+    row_title: str
+    column_title: str
+    texts: Sequence[Sequence[str]] = ()
+    """What each cell says, if not its value."""
+    legend: Sequence[tuple[float, str]] = ()
+    """Values, and what their shades stand for. Without any, the scale runs evenly between the extremes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,20 +99,37 @@ class Chart:
     series: Sequence[Series] = ()
     surface: Surface | None = None
     bars: Sequence[Bar] = ()
-    """The page sets these as text, in place of an image."""
+    grid: Grid | None = None
+    """The page sets these two as text, in place of an image."""
 
 
-def with_rows(chart: Chart, x: Floats, y: Floats, classes: Mapping[str, Mask] | None = None) -> Chart:
+def ink_of(colour: str) -> str:
+    return COLOURS.get(colour, colour)
+
+
+def class_colours(classes: Sequence[str], leading: Iterable[str] = ()) -> dict[str, str]:
+    """One for each. Where there are more classes than named colours, the `leading` ones have those."""
+    order = classes if len(classes) <= len(COLOURS) else dict.fromkeys([*leading, *classes])
+    # Steps of the golden angle keep the hues apart, however many are taken.
+    more = (f"hsl({137.5 * at % 360:.0f},65%,{30 + 14 * (at % 3)}%)" for at in count())
+    return dict(zip(order, chain(COLOURS, more), strict=False))
+
+
+def with_rows(
+    chart: Chart,
+    x: Floats,
+    y: Floats,
+    classes: Mapping[str, Mask] | None = None,
+    colours: Iterable[str] = COLOURS,
+) -> Chart:
     """With rows as points, by class. A sample keeps those furthest out, and some of even the rarest class."""
     classes, points = classes or {"": np.ones(len(x), bool)}, []
     extremes = np.array([x.argmin(), x.argmax(), y.argmin(), y.argmax()])
-    for (name, own), colour, marker in zip(classes.items(), cycle(COLOURS), cycle("o^sDvPX")):
+    for (name, own), colour, marker in zip(classes.items(), colours, cycle("o^sDv")):
         rows, most = np.flatnonzero(own), max(round(MOST_POINTS * own.mean()), _FEWEST_OF_A_CLASS)
         shown = np.union1d(rows[sample(len(rows), most)], extremes[own[extremes]])
         style: Style = "dots" if len(rows) < 200 else "cloud"
-        points.append(
-            Series(x[shown], y[shown], colour, style, name * (len(classes) <= len(COLOURS)), marker)
-        )
+        points.append(Series(x[shown], y[shown], colour, style, name, marker))
     note = f" A sample of the {len(x):,} rows is drawn." * (len(x) > MOST_POINTS)
     return replace(chart, caption=chart.caption + note, series=[*points, *chart.series])
 
@@ -110,14 +145,15 @@ def padded(values: Floats, least_span: float = 0) -> tuple[float, float]:
     return low - margin, high + margin
 
 
-def spread(count: int, most: int) -> Ints:
+def spread(points: int, most: int) -> Ints:
     """Evenly spaced places along a curve."""
-    return np.arange(0, count, -(-count // most))
+    return np.arange(0, points, -(-points // most))
 
 
-def tick_label(value: float, _position: object = None) -> str:
-    """Short enough for the fixed margins, and never maths text."""
-    sign, size = "−" if value < 0 else "", abs(value)
-    if 1e4 <= size < 1e6:
-        return f"{sign}{size / 1e3:g}k"
-    return f"{sign}{size / 1e6:g}M" if 1e6 <= size < 1e9 else f"{sign}{size:g}"
+def tick_label(value: float, digits: int = 6) -> str:
+    """Short, so that it takes little of a picture's room."""
+    sign, size = "−" if value < 0 else "", abs(float(f"{value:.{digits}g}"))
+    for suffix, unit, least in (("M", 1e6, 1e6), ("k", 1e3, 1e4)):
+        if least <= size < 1e9:
+            return f"{sign}{size / unit:.12g}{suffix}"
+    return sign + (f"{size:.12g}" if size < 1e9 else np.format_float_scientific(size, trim="-"))

@@ -1,5 +1,6 @@
 """Charts of how a model does on rows that it did not learn from: thresholds, calibration and residuals."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -8,18 +9,18 @@ from thetalab.base.arrays import Floats, Ints
 from thetalab.base.wording import number
 from thetalab.evaluation.predictions import Predictions
 from thetalab.postprocess import ThresholdCurve, threshold_curve
-from thetalab.report.plots.charts import MOST_POINTS, Chart, Scale, Series, Surface, spread, with_rows
+from thetalab.report.plots.charts import MOST_POINTS, Chart, Grid, Scale, Series, spread, with_rows
 
 # A task may have hundreds of labels or targets.
 MOST_OF_A_KIND = 5
-_LARGEST_MATRIX = 30
+_LARGEST_MATRIX, _LARGEST_MAP = 5, 40
 _TOP_SHARE = 0.2
 _MOST_BINS, _FEWEST_IN_A_BIN = 10, 25
 _SHARES = 0, 1.02
 
 
 def decision_charts(
-    found: Predictions, thresholds: Mapping[str, float], costs: tuple[float, float] | None
+    found: Predictions, thresholds: Mapping[str, float], costs: Sequence[float] | None
 ) -> Iterator[Chart]:
     """`thresholds` are by label, and `costs` those of a false alarm and of a miss."""
     for at, (label, chosen) in enumerate(list(thresholds.items())[:MOST_OF_A_KIND]):
@@ -81,11 +82,13 @@ def _gains(label: str, curve: ThresholdCurve) -> Chart:
 def calibration(found: Predictions) -> Chart:
     """For bins of like probabilities, how often they came true. Labels are pooled."""
     said, seen = found.outputs, found.Y
-    caption = "On the dashed line, of the rows that are given 30%, three in ten come true."
+    caption = "Where the model follows the dashed line, a probability of 30% comes true 3 times in 10."
     if found.task == "multiclass":
         likeliest = said.argmax(axis=1, keepdims=True)
         said, seen = np.take_along_axis(said, likeliest, 1), np.take_along_axis(seen, likeliest, 1)
         caption += " This is for each row's likeliest class."
+    elif found.task == "multilabel":
+        caption += " The labels are pooled."
     weights = np.ones(said.size) if found.weights is None else np.repeat(found.weights, said.shape[1])
     x, y = _bin_means(said.ravel(), seen.ravel(), weights)
     limits = 0, min(1.03, 1.15 * max(x.max(), y.max()) or 1)
@@ -106,14 +109,25 @@ def residual_charts(targets: Sequence[str], found: Predictions) -> Iterator[Char
             yield with_rows(Chart("Actual against predicted", caption, *scales, [line]), said, actual)
 
 
-def confusion_map(matrix: Ints) -> Iterator[Chart]:
-    """Only for more classes than a table of counts has room for."""
-    if matrix.ndim == 2 and len(matrix) > _LARGEST_MATRIX:
-        edges = np.arange(len(matrix) + 1) - 0.5
-        shares = Surface("shares", edges, edges, matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1))
-        scales = Scale("predicted class"), Scale("actual class", limits=(edges[-1], edges[0]))
-        caption = "Classes are in the order of their scores above. Darker is more of the actual class."
-        yield Chart(f"All {len(matrix)} classes", caption, *scales, surface=shares)
+def confusion_map(classes: Sequence[str], matrix: Ints) -> Iterator[Chart]:
+    """Only for more classes than a table of counts has room for. Of very many, it has the most confused."""
+    if matrix.ndim != 2 or len(matrix) <= _LARGEST_MATRIX:
+        return
+    errors = matrix.sum(axis=0) + matrix.sum(axis=1) - 2 * np.diag(matrix)
+    shown = np.sort(np.argsort(-errors, kind="stable")[:_LARGEST_MAP])
+    cells, names = np.ix_(shown, shown), [classes[at] for at in shown]
+    # The root keeps rare confusions visible beside the diagonal.
+    shades = np.sqrt(matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)) * (
+        1 - 2 * np.eye(len(matrix))
+    )
+    legend = [(-math.sqrt(share), f"{share:.0%} right") for share in (1, 0.25)]
+    legend += [(math.sqrt(share), f"{share:.0%} wrong") for share in (0.02, 0.1, 0.5)]
+    texts = [[str(count or "") for count in row] for row in matrix[cells].tolist()]
+    title = f"All {len(matrix)} classes"
+    if len(shown) < len(matrix):
+        title = f"The {len(shown)} of {len(matrix):,} classes with the most mistakes"
+    caption = "A cell's shade is its share of the actual class's rows."
+    yield Chart(title, caption, grid=Grid(names, names, shades[cells], "actual", "predicted", texts, legend))
 
 
 def _bin_means(said: Floats, seen: Floats, weights: Floats) -> list[Floats]:

@@ -1,6 +1,5 @@
 """Charts of training and tuning: the cost by iteration, and learning and validation curves."""
 
-import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
@@ -8,25 +7,37 @@ from typing import Literal
 import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
-from thetalab.diagnostics.diagnosis import LearningCurve, Verdict
+from thetalab.diagnostics.diagnosis import LearningCurve
 from thetalab.evaluation.options import Metric, higher_is_better, metric_label
+from thetalab.models import Evidence
 from thetalab.report.content.parts import ValidationCurve
 from thetalab.report.content.words import setting_name
 from thetalab.report.plots.charts import Chart, Scale, Series, padded, spread, steps, tick_label
 
-_MOST_TICKS, _LETTERS_ACROSS = 7, 44
+_MOST_TICKS = 7
 # Values that span more than this factor get a logarithmic axis.
 _WIDE_RANGE = 30
 
 
-def cost_by_iteration(costs: Floats, caveat: str = "", verdict: Verdict = "fine") -> Iterator[Chart]:
+def cost_by_iteration(evidence: Evidence, caveat: str = "") -> Iterator[Chart]:
     """A solution in closed form is a single step, which is worth drawing only if it went wrong."""
-    if len(costs) >= (2 if verdict == "diverged" else 3):
-        # A diverging cost is drawn only as far as an axis can reach.
-        drawn = np.flatnonzero(np.abs(costs) < 1e100)
-        scales = Scale("iteration", "whole"), Scale("cost J", _kind(costs[drawn]))
-        caption = f"A healthy fit falls, then levels off. {caveat}"
-        yield Chart("Cost by iteration", caption, *scales, [steps(drawn, costs[drawn], "blue")])
+    costs, held_out = evidence.cost_history, evidence.held_out_history
+    if len(costs) < (2 if evidence.status == "diverged" else 3):
+        return
+    # A diverging cost is drawn only as far as an axis can reach.
+    drawn = np.flatnonzero(np.abs(costs) < 1e100)
+    series = [steps(drawn, costs[drawn], "blue")]
+    if held_out is not None and len(held_out) == len(costs):
+        judging = replace(steps(drawn, held_out[drawn], "orange"), name="rows held out to judge when to stop")
+        series = [replace(series[0], name="rows learned from"), judging]
+    reading = "A fit that has converged levels off."
+    if evidence.status == "stopped_early":
+        reading = (
+            "It can go on falling on the rows that are learned from, so other rows decided when to stop."
+        )
+    scales = Scale("iteration", "whole"), Scale("cost J", _kind(costs[drawn]))
+    caption = f"J is the loss that training lowers, and is no sum of money. {reading} {caveat}"
+    yield Chart("Training loss by iteration", caption, *scales, series)
 
 
 def learning_curve(curve: LearningCurve, metric: Metric, caveat: str) -> Chart:
@@ -43,13 +54,11 @@ def validation_curve(curve: ValidationCurve) -> Chart:
     values, train, val = np.asarray(curve.values), np.asarray(curve.train), np.asarray(curve.val)
     x, name = np.arange(len(values)), setting_name(curve.setting)
     if values.dtype.kind not in "iuf":
-        room = max(_LETTERS_ACROSS // len(values), 4)
-        names = (textwrap.fill(each.replace("_", " "), room, max_lines=2, placeholder="…") for each in values)
-        along = Scale("", ticks=dict(enumerate(names)))
+        along = Scale("", ticks={at: each.replace("_", " ") for at, each in enumerate(values)})
     elif len(values) <= _MOST_TICKS or values[0] <= 0:
         # Few values, evenly spaced, read best. That also gives λ = 0 a place beside 0.001 and 10.
         ticks = spread(len(values), _MOST_TICKS).tolist()
-        along = Scale(name, ticks={at: tick_label(float(f"{values[at]:.3g}")) for at in ticks})
+        along = Scale(name, ticks={at: tick_label(values[at], 3) for at in ticks})
     else:
         x, along = values, Scale(name, _kind(values))
     series = _both(x, train, val)
