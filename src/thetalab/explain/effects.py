@@ -54,6 +54,8 @@ class _Share(NamedTuple):
 
 def measure_effects(predictor: Predictor, dataset: Dataset, leading: Sequence[Importance]) -> list[Effect]:
     """Of the first of these columns. A group of correlated columns moves as one, and has one effect."""
+    per = f" per unit of {exposure.column}" if (exposure := dataset.target.exposure) else ""
+    predictor, dataset = predictor.per_exposure, dataset.per_exposure
     frame, learned = dataset.frame[predictor.columns], dataset.rows(TRAIN, VAL)
     sample = draw(learned, _MOST_ROWS, dataset.weights_of(learned))
     parts = fold_parts(predictor)[: len(sample)]
@@ -86,7 +88,7 @@ def measure_effects(predictor: Predictor, dataset: Dataset, leading: Sequence[Im
         values = frame[name].iloc[learned].nunique() if is_categorical(frame[name]) else 0
         among = f", among its {len(near):,} commonest values" if values > len(near) else ""
         shown = {dataset.target.labels[at]: curves[:, at] for at in order}
-        effects.append(_effect(frame[name].iloc[near[kept, 0]], moved_with[name], shown, dataset, among))
+        effects.append(_effect(frame[name].iloc[near[kept, 0]], moved_with[name], shown, dataset, among, per))
     return effects
 
 
@@ -153,13 +155,13 @@ def _curves(
 
 
 def _effect(
-    cells: ColumnValues, others: list[str], curves: dict[str, Floats], dataset: Dataset, among: str
+    cells: ColumnValues, others: list[str], curves: dict[str, Floats], dataset: Dataset, among: str, per: str
 ) -> Effect:
     """`cells` holds the points. The sentence is about the first curve."""
     name, target = str(cells.name), dataset.target
     by_label = {label: curve.tolist() for label, curve in curves.items()}
     (label, curve), storage = next(iter(curves.items())), dataset.formats[name].storage
-    subject, heights = f"the prediction of {label}", list(map(value_text, curve))
+    subject, heights = f"the prediction of {label}{per}", list(map(value_text, curve))
     if target.task != "regression":
         subject, heights = f"the probability of {output_name(target, label)}", [f"{p:.1%}" for p in curve]
     subject = f"with {quoted(others, 3)} moving along, {subject}" if others else subject

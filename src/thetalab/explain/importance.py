@@ -8,6 +8,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Ints, Mask
 from thetalab.data.dataset import Dataset
+from thetalab.evaluation.options import Deviance
 from thetalab.evaluation.tallies import losses
 from thetalab.explain.correlations import correlated_columns, correlated_groups
 from thetalab.explain.hybrid_rows import Mixer, batches, nanoseconds_per_row, sample_of
@@ -35,17 +36,20 @@ def measure_importance(columns: list[str], dataset: Dataset, unseen: Unseen) -> 
         min(math.ceil(count / len(unseen)), _MOST_PASSES * max(len(rows) for _, rows in unseen))
         for count in (for_all, max(for_all, min(for_leaders, _MOST_CELLS / len(columns))))
     )
+    deviance = unseen[0][0].deviance
+    # A row keeps its own exposure, which is no feature.
+    unseen = [(predictor.per_exposure, rows) for predictor, rows in unseen]
     # A fold's models may read a column that the final model does not.
     read = list(dict.fromkeys([*columns, *(name for predictor, _ in unseen for name in predictor.columns)]))
     drawn = [(predictor, draw(rows, many)) for predictor, rows in unseen]
     folds = [(Mixer(predictor, sample_of(dataset.frame[read], rows)), rows) for predictor, rows in drawn]
-    rows, _, (unswapped,) = _swapped(dataset, folds, np.zeros((1, len(read)), bool), None)
+    rows, _, (unswapped,) = _swapped(dataset, folds, np.zeros((1, len(read)), bool), None, deviance)
     own_losses = np.zeros(len(dataset.Y))
     own_losses[rows] = unswapped
 
     def measured(patterns: Mask, swaps: int) -> Floats:
         """For each pattern the mean rise in loss, its 95% margin, and the mean size of a row's change."""
-        takers, donors, swapped = _swapped(dataset, folds, patterns, swaps)
+        takers, donors, swapped = _swapped(dataset, folds, patterns, swaps, deviance)
         rises = swapped - own_losses[takers]
         return np.column_stack([*_mean_rises(dataset, takers, donors, rises), np.abs(rises).mean(axis=1)])
 
@@ -67,13 +71,17 @@ def measure_importance(columns: list[str], dataset: Dataset, unseen: Unseen) -> 
     shuffled = np.maximum(loss + found[:, :1], np.finfo(float).tiny)
     margins = np.minimum(found[:, 1:2], 10 * shuffled) / shuffled * [0, -1, 1]
     rises = found[:, :1] + shuffled * np.expm1(margins)
-    if dataset.target.task == "regression":
+    if dataset.target.task == "regression" and not deviance:
         rises = np.sqrt(np.maximum(loss + rises, 0)) - np.sqrt(loss)
     return _ranked(correlated, groups, rises), len(rows)
 
 
 def _swapped(
-    dataset: Dataset, folds: list[tuple[Mixer, Ints]], patterns: Mask, swaps: int | None
+    dataset: Dataset,
+    folds: list[tuple[Mixer, Ints]],
+    patterns: Mask,
+    swaps: int | None,
+    deviance: Deviance | None,
 ) -> tuple[Ints, Ints, Floats]:
     """The rows that take each pattern's columns, their donors, and the losses, shaped (patterns, rows).
 
@@ -86,8 +94,11 @@ def _swapped(
         other, parts = (own + 1 + passes % max(1, len(rows) - 1)) % len(rows), []
         for some in batches(patterns, max(len(own) * dataset.Y.shape[1], patterns.shape[1])):
             Y = np.tile(dataset.Y[rows[own]], (len(some), 1))
-            outputs = mixer.outputs(own, other, some).reshape(Y.shape)
-            parts.append(losses(task, Y, outputs).mean(axis=1).reshape(len(some), -1))
+            outputs = mixer.outputs(own, other, some)
+            outputs = outputs if dataset.exposure is None else outputs * dataset.exposure[rows[own]]
+            parts.append(
+                losses(task, Y, outputs.reshape(Y.shape), deviance).mean(axis=1).reshape(len(some), -1)
+            )
         found.append((rows[own], rows[other], np.vstack(parts)))
     takers, donors, swapped = map(np.hstack, zip(*found, strict=True))
     return takers, donors, swapped

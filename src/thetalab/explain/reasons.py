@@ -30,6 +30,9 @@ _SMALLEST_PROBABILITY = 1e-300
 
 def reason_columns(predictor: Predictor, frame: pd.DataFrame) -> dict[str, Floats]:
     """`baseline` and `contribution_<column>`. With several targets, each name ends in its target."""
+    if exposure := predictor.target.exposure:  # The reasons for the rate, times the row's exposure.
+        rates, own = reason_columns(predictor.per_exposure, frame), exposure.of(frame)[:, 0]
+        return {name: own * values for name, values in rates.items()}
     names = ["baseline", *(f"contribution_{column}" for column in predictor.columns)]
     targets = predictor.target.columns
     endings = [f"_{target}" for target in targets] if len(targets) > 1 else [""]

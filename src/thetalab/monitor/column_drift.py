@@ -87,15 +87,16 @@ def _have_moved(shifts: list[tuple[Shift, float, float]], level: float) -> bool:
 
 def _likely_factors(rows: NewRows, name: str, before: ColumnProfile, after: ColumnProfile) -> list[float]:
     """How many times their former size the values may be, to within chance. The roundest comes first."""
-    old = np.abs([cell for cell in before.reference or () if cell is not None])
+    cells = np.array(before.reference or [], float)
     drawn = as_numbers(rows.frame[name])[draw(np.arange(len(rows.frame)), len(rows.frame), rows.weights)]
-    if not old.any() or np.isnan(drawn).all():
+    # No unit changes a 0, and percentiles are safe from a lone outlier.
+    old, new = (sizes[sizes > 0] for sizes in (np.abs(cells), np.abs(drawn)))
+    if not len(old) or not len(new):
         return []
-    # Percentiles are safe from a lone outlier.
-    ratio = np.abs(np.nanpercentile(drawn, np.arange(100) + 0.5, method="nearest")).mean() / old.mean()
-    if not ratio or (size := max(ratio, 1 / ratio)) < _LEAST_FACTOR:
+    ratio = np.percentile(new, np.arange(100) + 0.5, method="nearest").mean() / old.mean()
+    if (size := max(ratio, 1 / ratio)) < _LEAST_FACTOR:
         return []
-    evidence = sum(each.design_effect / each.filled for each in (before, after))
+    evidence = sum(each.design_effect / each.rows for each in (before, after)) * len(cells) / len(old)
     margin = 0.02 + 3 * old.std() / old.mean() * math.sqrt(evidence)
     rounded = [10.0 ** round(math.log10(size)), *(float(f"{size:.{digits}g}") for digits in (1, 2, 3))]
     likely = [each for each in rounded if each >= _LEAST_FACTOR and abs(math.log(each / size)) < margin]

@@ -112,14 +112,12 @@ def _harm_sentence(harm: Harm) -> str:
     if harm.task == "regression":
         effect = f"moves a typical prediction by {about}{value_text(harm.change)}"
     source = "On the real targets" if harm.measured else "By the model's own estimate"
-    text = (
-        f"If the change in {quoted(harm.columns, _MOST_NAMED)} is {fault}, it {effect}. {source}, "
-        f"{metric_label(harm.metric)} is {number(harm.score)} instead of {number(harm.score_undone)}."
-    )
+    text = f"If the change in {quoted(harm.columns, _MOST_NAMED)} is {fault}, it {effect}. {source}, "
     if not (harm.money and harm.money_undone):
-        return text
+        scores = f"{number(harm.score)} instead of {number(harm.score_undone)}"
+        return f"{text}{metric_label(harm.metric)} is {scores}."
     now, undone = (value_text(harm.rows * each.model) for each in (harm.money, harm.money_undone))
-    text += f" The mistakes on {counted(harm.rows, 'row')} cost {now} instead of {undone}"
+    text += f"the mistakes on {counted(harm.rows, 'row')} cost {now} instead of {undone}"
     lost, saving = harm.money.model - harm.money_undone.model, harm.money_undone.saving
     if lost <= 0 or saving <= 0:
         return f"{text}."
@@ -142,8 +140,9 @@ def _money_sentence(check: MoneyCheck, rows: int) -> str:
     def against(money: Money) -> str:
         side = "less" if money.saving >= 0 else "more"
         other = "everyone" if money.everyone < money.no_one else "no one"
-        saving = f"{value_text(rows * abs(money.saving))} {side} than flagging {other}"
-        return f"{value_text(rows * money.model)}, which is {saving}"
+        saving = round(rows * abs(money.saving), 6)
+        compared = f"{value_text(saving)} {side} than" if saving else "as much as"
+        return f"{value_text(rows * money.model)}, which is {compared} flagging {other}"
 
     text = f"Its mistakes on these rows cost {against(check.now)}."
     if check.promised:

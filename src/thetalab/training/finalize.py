@@ -10,7 +10,6 @@ import pandas as pd
 from thetalab.base.arrays import Ints
 from thetalab.base.threads import threads_for
 from thetalab.data.dataset import Dataset
-from thetalab.evaluation.options import cost_metric
 from thetalab.evaluation.predictions import Predictions
 from thetalab.explain.coefficients import standard_errors
 from thetalab.explain.effects import measure_effects
@@ -95,9 +94,9 @@ def _with_predictions(profile: Profile, dataset: Dataset, predictions: Predictio
 
 
 def _explanation(predictor: Predictor, dataset: Dataset, unseen: Unseen, trained_on: Ints) -> Explanation:
-    importance, rows = measure_importance(predictor.columns, dataset, unseen)
+    importance, rows = measure_importance(predictor.per_exposure.columns, dataset, unseen)
     errors, texts = standard_errors(predictor, dataset, trained_on), text_columns(predictor)
-    found = Explanation(cost_metric(dataset.target.task), rows, importance, [], [], errors)
+    found = Explanation(predictor.cost_metric, rows, importance, [], [], errors)
     leading = [each for each in found.ranked if each.matters and each.column not in texts]
     telling = [each.column for each in importance if each.matters and each.column in texts]
     words = [own for column in telling for own in pushing_words(predictor, column)]
