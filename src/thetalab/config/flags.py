@@ -9,7 +9,7 @@ from thetalab.base.project import Project
 from thetalab.config.record import Overrides
 from thetalab.data.options import ReadOptions
 
-_OF_DATA = ("target", "task", "positive", "weight", *(each.name for each in fields(ReadOptions)))
+_OF_DATA = ("target", "task", "positive", "weight", "exposure", *(each.name for each in fields(ReadOptions)))
 _OF_EVALUATION = ("metric", "threshold", "min_precision", "min_recall", "cost_fp", "cost_fn", "by")
 
 KEYS = {

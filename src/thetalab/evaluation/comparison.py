@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 
 from thetalab.base.arrays import Floats, Mask
 from thetalab.base.errors import UserError
 from thetalab.evaluation.confidence_intervals import MOST_BLOCKS, RESAMPLES
-from thetalab.evaluation.options import Metric, higher_is_better, is_bounded, metric_label
+from thetalab.evaluation.options import Metric, RegressionMetric, higher_is_better, is_bounded, metric_label
 from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.tallies import reads_decisions
 from thetalab.resampling import assign_folds, units_of
@@ -60,7 +61,8 @@ def compare(metric: Metric, runs: Sequence[Predictions]) -> Comparison:
     best = int(np.nanargmax(scores if higher_is_better(metric) else -scores))
     standard_error = float(resampled[best].std())
     judged = [run.decisions if reads_decisions(metric) else run.outputs for run in runs]
-    differences = np.array([len(np.unique(blocks[(run != judged[best]).any(axis=1)])) for run in judged])
+    differing = (blocks[(run != judged[best]).any(axis=1)] for run in judged)
+    differences = np.array([np.count_nonzero(np.bincount(each)) for each in differing])
     testable = differences >= _FEWEST_DIFFERENCES
     testable &= np.abs(scores - scores[best]) > _NEGLIGIBLE_GAP * standard_error
     evened, evened_resamples = _evened(metric, scores), _evened(metric, resampled)
@@ -92,11 +94,11 @@ def _widest_tie(metric: Metric, best: Predictions, resampled: Floats) -> float:
     A few wild errors prove nothing to a test, however large they are. So no run is given more benefit of the
     doubt than it would need if its errors were well behaved, and unrelated to the best's.
     """
-    if best.task == "regression":
+    if metric in get_args(RegressionMetric):
         sizes = np.bincount(units_of(len(best.Y), best.groups), best.weights)
         # With normal errors on n rows, the logarithm of the ratio of two RMSEs has a variance of 1/n.
         noise = np.linalg.norm(sizes) / sizes.sum()
-    else:  # A log loss may rightly rest on a few rows, as when a class is rare.
+    else:  # A log loss or a deviance may rightly rest on a few rows, as with a rare class or few claims.
         noise = np.sqrt(2) * resampled.std()
     return float(np.clip(_WIDEST_CHANCE * noise, *np.log(_FAR_WORSE))) * (2 if metric == "r2" else 1)
 

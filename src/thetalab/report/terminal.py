@@ -18,6 +18,7 @@ from rich.text import Text
 from thetalab.base.errors import UserError
 from thetalab.base.messages import log, printable
 from thetalab.base.wording import counted, number, quoted
+from thetalab.evaluation.balance import balance_notes
 from thetalab.evaluation.options import Metric, metric_label
 from thetalab.report.content import words
 from thetalab.report.content.scores import by_output, savings_of, score_table
@@ -90,7 +91,7 @@ def print_scores(report: Report) -> None:
 
 def print_scorecard(card: Scorecard, metric: Metric, target: Target, costs: Sequence[float] | None) -> None:
     say(_headline("new rows'", card, metric))
-    _say_under([savings_of(costs, card.predictions)])
+    _say_under([savings_of(costs, card.predictions), *balance_notes(card.predictions, target.columns)])
     say()
     print_table(list(map(_heading, card.scores)), [list(map(number, card.scores.values()))])
     if target.task != "regression":

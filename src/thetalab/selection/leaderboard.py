@@ -10,7 +10,7 @@ from thetalab.config.overrides import spell
 from thetalab.config.record import Overrides
 from thetalab.diagnostics.diagnosis import Diagnosis
 from thetalab.evaluation.comparison import compare, recommend
-from thetalab.evaluation.options import Metric, check_metric
+from thetalab.evaluation.options import Metric, check_metric, default_metric
 from thetalab.models import find_family
 from thetalab.selection.review import review_all
 from thetalab.training import Result
@@ -125,7 +125,9 @@ def rank(
     """`results` share their validation rows. `run_ids` are by identity, and `chosen` is one."""
     if not (by or metric or results[0].config.get("evaluation.metric")) and results[0].config.costs:
         by = "log_loss"  # Their thresholds do not aim at F1, and the best probabilities cost least.
-    metric = metric or results[0].metric
+    # Runs of different losses each have a deviance of their own, and share only the task's metrics.
+    is_shared = all(results[0].metric in result.val.scores for result in results)
+    metric = metric or (results[0].metric if is_shared else default_metric(results[0].target.task))
     check_metric(metric, results[0].target.task)
     comparison = compare(by or metric, [result.val.predictions for result in results])
     complexities, gaps = [result.complexity for result in results], comparison.gaps

@@ -18,7 +18,6 @@ from thetalab.diagnostics.bias_variance import (
 from thetalab.diagnostics.cost_history import diagnose_training
 from thetalab.diagnostics.diagnosis import Diagnosis, TriedRun
 from thetalab.diagnostics.learning_curves import describe_doubling, last_doubling, more_rows_help
-from thetalab.evaluation.options import cost_metric
 from thetalab.models import find_family
 from thetalab.selection.paths import in_order_of_strength
 from thetalab.training import Failure, Outcome, Result
@@ -42,9 +41,11 @@ def review_all(results: Sequence[Result]) -> list[Diagnosis]:
     alone = [_figures(result) for result in results]
     best_first = sorted(range(len(results)), key=lambda at: alone[at].val_cost)
 
+    terms = [(result.leaks, result.cost_metric) for result in results]
+
     def with_best_other(at: int) -> Figures:
-        # A run that sees a leak which another does not sets it no fair mark.
-        fair = (other for other in best_first if other != at and results[other].leaks == results[at].leaks)
+        # A run that sees a leak which another does not, or has another loss, sets it no fair mark.
+        fair = (other for other in best_first if other != at and terms[other] == terms[at])
         if (other := next(fair, None)) is None:
             return alone[at]
         references = [*alone[at].references, _best_other(results[other], alone[other])]
@@ -59,12 +60,12 @@ def review_all(results: Sequence[Result]) -> list[Diagnosis]:
 def _figures(result: Result) -> Figures:
     predictions, train_cost = (
         result.val.predictions,
-        result.train.get(cost_metric(result.target.task), np.nan),
+        result.train.get(result.cost_metric, np.nan),
     )
     if result.before_costs:
         outputs, train_cost = result.before_costs
         predictions = replace(predictions, outputs=outputs)
-    constant, references = predictions.Y.mean(axis=0), []
+    constant, references = predictions.mean_rate, []
     if quick := result.quick_fit:
         order = np.argsort(predictions.rows)
         positions = order[np.searchsorted(predictions.rows, quick.rows, sorter=order)]
@@ -100,7 +101,7 @@ def _completed(result: Result, figures: Figures, found: Diagnosis) -> Diagnosis:
         if trouble.verdict != "not_converged" or not _past_mending(figures, found):
             return trouble
         found = replace(found, reasons=(*found.reasons, trouble.reasons[0]))
-    doubling = last_doubling(result.curves.get(cost_metric(result.target.task)))
+    doubling = last_doubling(result.curves.get(result.cost_metric))
     curve = [describe_doubling(doubling, figures.cost_name)] if doubling else []
     thin = is_thin(figures.predictions)
     helps = more_rows_help(found.verdict, figures, doubling)

@@ -1,11 +1,12 @@
 """Whether a change that might be advised has been tried on the same rows already, and lost."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from thetalab.config.commands import params_of
 from thetalab.config.record import ConfigRecord
 from thetalab.diagnostics.diagnosis import TriedRun
-from thetalab.evaluation.options import cost_metric, merit
+from thetalab.evaluation.options import merit
 from thetalab.models import resolve_model
 from thetalab.training import Result
 
@@ -49,8 +50,9 @@ def _between(value: str | None, start: str | None, end: str) -> bool:
 
 def _comes_first(run: TriedRun, result: Result, tried: Sequence[TriedRun]) -> bool:
     """By cost among all the runs, and not behind `result` in the headline score either."""
-    cost, metric = cost_metric(result.target.task), result.metric
-    least = min(result.val_error, *(each.scores[cost] for each in tried))
+    cost, metric = result.cost_metric, result.metric
+    least = min(result.val_error, *(each.scores.get(cost, math.inf) for each in tried))
     return (
-        run.scores[cost] <= least and merit(metric, run.scores.get(metric, result.score) - result.score) >= 0
+        run.scores.get(cost, math.inf) <= least
+        and merit(metric, run.scores.get(metric, result.score) - result.score) >= 0
     )

@@ -9,7 +9,6 @@ import numpy as np
 from thetalab.base.errors import UserError
 from thetalab.config.schema import Config
 from thetalab.diagnostics.diagnosis import LearningCurve
-from thetalab.evaluation.options import cost_metric
 from thetalab.resampling import TRAIN, VAL, Split
 from thetalab.training.cross_fit import CrossFit, OnStep, cross_fit
 from thetalab.training.postprocess import postprocess
@@ -30,9 +29,8 @@ def with_curves(
     if not results or not configs[0].evaluation.curve_points:
         return list(trials)
     dataset, first, done = bench.dataset, configs[0], list(trials)
-    names = list(
-        dict.fromkeys(["cost", next(iter(results.values())).metric, cost_metric(dataset.target.task)])
-    )
+    any_result = next(iter(results.values()))
+    names = list(dict.fromkeys(["cost", any_result.metric, any_result.cost_metric]))
     folds, drawn = bench.scheme(first).folds, [configs[at] for at in results]
     if first.members or first.is_bagged:
         # These are dear to train, so one fold of the heaviest member stands for the whole.

@@ -21,7 +21,13 @@ from thetalab.tracking.workspace import Workspace
 from thetalab.training import Result
 
 # A blend that read other columns, or under other constraints, does not show what the kind of model costs.
-_SAME_PROBLEM = ("features.keep", "features.drop", "features.engineered", "training.monotone")
+_SAME_PROBLEM = (
+    "data.exposure",
+    "features.keep",
+    "features.drop",
+    "features.engineered",
+    "training.monotone",
+)
 
 
 def choice_notes(

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from thetalab.base.errors import UserError
-from thetalab.evaluation.options import Metric, cost_metric
+from thetalab.evaluation.options import Metric
 from thetalab.selection import Leaderboard, rank
 from thetalab.tracking.runs.history import (
     comparable_runs,
@@ -92,7 +92,7 @@ def _rank(
     """After a `fit`, the runs are in its order, and its final model, whose run's id is `chosen`, stands."""
     run_ids = {result.config.identity: run_id for run_id, result in results.items()}
     if (final := results.get(chosen)) and by is None:
-        by = final.config.get("evaluation.metric") or cost_metric(final.target.task)
+        by = final.config.get("evaluation.metric") or final.cost_metric
     return rank(
         list(results.values()), run_ids, metric, by=by, chosen=final.config.identity if final else None
     )

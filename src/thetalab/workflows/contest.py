@@ -17,7 +17,7 @@ from thetalab.base.wording import counted, number
 from thetalab.data.dataset import Dataset
 from thetalab.data.target import Target
 from thetalab.evaluation.confidence_intervals import Difference, paired_cost, paired_difference
-from thetalab.evaluation.options import cost_metric, higher_is_better
+from thetalab.evaluation.options import higher_is_better
 from thetalab.evaluation.predictions import Predictions
 from thetalab.predictor import Predictor
 from thetalab.training import Result, predict_rows, predictions_for
@@ -147,7 +147,7 @@ def hold_contest(
             predictions_for(dataset, rows, each.outputs[among], each.decisions[among])
             for each in (own, theirs)
         ]
-        loss = paired_difference(cost_metric(ours.task), *pair)
+        loss = paired_difference(ours.cost_metric, *pair)
         headline = paired_cost(costs, *pair) if costs else paired_difference(metric, *pair)
         return [Finding(counted(len(rows), kind), headline if np.isfinite(headline.score) else loss, loss)]
 

@@ -47,7 +47,7 @@ def _options(table: Any, keywords: dict[str, Any]) -> FitOptions:
     if unknown := [name for name in keywords if name not in known]:
         raise UserError(f"fit has no keyword {unknown[0]!r}. {did_you_mean(unknown[0], known, most=40)}")
     # A frame's columns and classes may be numbers, and are named by their text.
-    named = {"target", "drop", "weight", "group", "time_column", "positive", "missing", "by"}
+    named = {"target", "drop", "weight", "exposure", "group", "time_column", "positive", "missing", "by"}
     for name in keywords.keys() & named:
         value = keywords[name]
         keywords[name] = list(map(str, value)) if isinstance(value, list | tuple | range) else str(value)

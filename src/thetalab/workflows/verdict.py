@@ -8,7 +8,6 @@ from thetalab.data.dataset import Dataset
 from thetalab.data.options import SplitOptions
 from thetalab.diagnostics.diagnosis import Diagnosis, TriedRun
 from thetalab.diagnostics.split_checks import check_split
-from thetalab.evaluation.options import cost_metric
 from thetalab.features.options import FeatureOptions
 from thetalab.report.content.assembly import trial_report, with_notes
 from thetalab.report.content.parts import Report
@@ -44,7 +43,7 @@ def with_cautions(workspace: Workspace, report: Report, result: Result, dataset:
 
 
 def _review_in_store(workspace: Workspace, result: Result) -> Diagnosis:
-    cost = f"val_{cost_metric(result.target.task)}"
+    cost = f"val_{result.cost_metric}"
     others = [
         run
         for run in workspace.tracker.runs_if_reachable(comparable_tags(result))

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from thetalab.base.errors import UserError
 from thetalab.base.hashing import digest, file_digest
 from thetalab.base.messages import log
-from thetalab.evaluation.options import Metric, cost_metric, default_metric, merit
+from thetalab.evaluation.options import Metric, as_deviance, cost_metric, default_metric, merit
 from thetalab.predictor import MODEL_FILE, Predictor, load_predictor
 from thetalab.resampling import sample
 from thetalab.tracking import tags
@@ -118,7 +118,7 @@ def shortlist(runs: Sequence[StoredRun], metric: Metric | None, chosen: str) -> 
     task = runs[0].tags[tags.TASK]
     headline = next((key[4:-4] for key in runs[0].metrics if key.endswith("_low")), default_metric(task))  # type: ignore[arg-type]
     smooth = chosen or runs[0].params.get("evaluation.cost_fp", "None") != "None"
-    by: Metric = metric or (cost_metric(task) if smooth else headline)  # type: ignore[arg-type, assignment]
+    by: Metric = metric or (cost_metric(task, as_deviance(headline)) if smooth else headline)  # type: ignore[arg-type, assignment]
 
     def merit_of(run: StoredRun, name: str = f"val_{by}") -> float:
         return merit(by, run.metrics[name]) if name in run.metrics else -math.inf
