@@ -34,11 +34,16 @@ class QuickFit(NamedTuple):
     """Whether its training rows show a pattern beyond doubt."""
 
 
+def quick_features(own: FeatureOptions) -> FeatureOptions:
+    """What the quick model takes from a run's features. Runs that agree in this share one quick fit."""
+    return FeatureOptions(keep=own.keep, drop=own.drop, engineered=own.engineered, text=own.text)
+
+
 def quick_fit(
     dataset: Dataset, own: FeatureOptions, cuts: Sequence[tuple[Ints, Ints]], deviance: Deviance | None = None
 ) -> QuickFit | None:
     """The quick model on the run's columns and rows, unless the columns cannot be encoded."""
-    features = FeatureOptions(keep=own.keep, drop=own.drop, engineered=own.engineered, text=own.text)
+    features = quick_features(own)
     task, rows, outputs, train_costs = dataset.target.task, [], [], []
     rates = dataset.per_exposure
 

@@ -11,7 +11,7 @@ from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.data.identity.trained_rows import TrainedRows
 from thetalab.diagnostics.leaks import find_leaks
-from thetalab.diagnostics.reference import quick_fit
+from thetalab.diagnostics.reference import quick_features, quick_fit
 from thetalab.diagnostics.repeats import repeat_warnings
 from thetalab.evaluation.costs import row_costs
 from thetalab.evaluation.options import Metric, deviance_of, metric_label
@@ -59,7 +59,7 @@ def evaluate(config: Config, fits: Sequence[CrossFit], bench: Workbench) -> Tria
         val=val,
         thresholds=[] if predictor.thresholds is None else predictor.thresholds.tolist(),
         quick_fit=bench.once(
-            ("quick fit", config.digest_of("features"), config.evaluation.folds, predictor.deviance),
+            ("quick fit", repr(quick_features(config.features)), config.evaluation.folds, predictor.deviance),
             lambda: quick_fit(dataset, config.features, scheme.folds, predictor.deviance),
         ),
         before_costs=_before_costs(config, dataset, leader),
