@@ -129,4 +129,4 @@ def _as_before(column: ColumnValues, drift: ColumnDrift, random: np.random.Gener
             random.random(len(numbers)) * after.missing / after.rows > before.missing / before.rows
         )
         numbers[lost] = random.choice(known, lost.sum())
-    return pd.Series(as_dates(numbers) if before.kind == "date" else numbers, column.index)
+    return pd.Series(as_dates(numbers) if column.dtype.kind == "M" else numbers, column.index)
