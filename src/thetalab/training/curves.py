@@ -20,6 +20,9 @@ from thetalab.training.workbench import Workbench
 CurvePoint = tuple[int, dict[str, float], dict[str, float]]
 """A number of training rows, the scores on those rows, and the scores on the held-out ones."""
 
+# Every point is scored on the same rows, so this many show the curve's slope. Predicting more takes long.
+_MOST_HELD_OUT = 50_000
+
 
 def with_curves(
     configs: Sequence[Config], trials: Sequence[Trial], bench: Workbench, on_step: OnStep | None = None
@@ -32,10 +35,11 @@ def with_curves(
     any_result = next(iter(results.values()))
     names = list(dict.fromkeys(["cost", any_result.metric, any_result.cost_metric]))
     folds, drawn = bench.scheme(first).folds, [configs[at] for at in results]
-    if first.members or first.is_bagged:
+    if first.members or first.is_bagged or sum(len(fold.held_out) for fold in folds) > _MOST_HELD_OUT:
         # These are dear to train, so one fold of the heaviest member stands for the whole.
         drawn = [_heaviest(configs[at], result) for at, result in results.items()]
-        folds = folds[-1:] if first.is_bagged else [Split(dataset.rows(TRAIN), dataset.rows(VAL))]
+        train, held_out = folds[-1] if first.is_bagged else (dataset.rows(TRAIN), dataset.rows(VAL))
+        folds = [Split(train, held_out[dataset.splitter.take(held_out).sample(_MOST_HELD_OUT)])]
         last = [
             _point(config, bench, _last_fit(config, trials[at], bench, folds[0]), Scheme(folds), names)
             for config, at in zip(drawn, results, strict=True)
