@@ -5,6 +5,7 @@
     gradient     ∂J/∂θⱼ = (1/m) Σ (hθ(x) − y) xⱼ + the penalty's
 
 θ has a column for each output. Its first row is the intercept θ₀, so X needs no column of ones.
+Under a monotone constraint, each of that column's weights may take only one sign.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,6 +16,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Task
 from thetalab.base.codec import stored
+from thetalab.base.errors import UserError
 from thetalab.models.families import CLASSIFYING, EVERY_TASK, Family
 from thetalab.models.specs import OptimizerSpec, PenaltySpec, WithClassWeight, WithLoss, WithOptionalIntercept
 from thetalab.models.support.evidence import Fit
@@ -27,6 +29,7 @@ from thetalab.objectives import (
     Matrix,
     Objective,
     Penalty,
+    SignedPenalty,
     ZScoredCoordinates,
     check_gradient,
     find_loss,
@@ -107,6 +110,10 @@ class AutoSpec(LogisticSpec):
 
 
 def fit_linear(request: FitRequest[LinearSpec], penalties: Sequence[PenaltySpec]) -> Iterator[Fit]:
+    if request.monotone is not None and request.task == "multiclass":
+        raise UserError("Among several classes there is no one probability for training.monotone to hold.")
+    if request.monotone is not None and not request.optimizer.takes_signs:
+        request = _with_signed_optimizer(request)
     start = _first_guess(request, penalties[0])
     for penalty in penalties:
         fit, theta = _fit_from(start, request, penalty)
@@ -120,7 +127,7 @@ def fit_linear(request: FitRequest[LinearSpec], penalties: Sequence[PenaltySpec]
 def _fit_from(start: Floats, request: FitRequest[LinearSpec], penalty: PenaltySpec) -> tuple[Fit, Floats]:
     spec, settings, path = request.spec, request.settings(), []
     output = Output.for_task(request.task, independent=spec.name == "one_vs_all", loss=spec.loss)
-    objective = LinearObjective(request.examples, find_loss(output.loss), penalty.build())
+    objective = LinearObjective(request.examples, find_loss(output.loss), _signed(request, penalty.build()))
     figures = {}
     if spec.check_gradient:
         figures["gradient_check_error"] = check_gradient(objective, np.zeros_like(start), spec.seed)
@@ -130,12 +137,40 @@ def _fit_from(start: Floats, request: FitRequest[LinearSpec], penalty: PenaltySp
         if output.loss == "squared" and objective.shape == (2, 1):
             path.append(theta)
 
-    solution = minimise(request.optimizer, objective, start, settings, watch)
-    Theta = solution.point.reshape(objective.shape)
+    solution = minimise(request.optimizer, objective, _allowed(objective, start), settings, watch)
+    theta = _allowed(objective, solution.point)  # Rounding can leave a weight a hair past 0.
+    Theta = theta.reshape(objective.shape)
     if not penalty.smooth:
         figures["nonzero_weights"] = int(np.count_nonzero(Theta[1:]))
     evidence = replace(request.evidence([solution], figures), path=np.array(path) if path else None)
-    return Fit(LinearModel(Theta[1:], Theta[0], output), evidence), solution.point
+    return Fit(LinearModel(Theta[1:], Theta[0], output), evidence), theta
+
+
+def _signed(request: FitRequest[LinearSpec], penalty: Penalty) -> Penalty:
+    if request.monotone is None:
+        return penalty
+    signs = np.repeat(request.monotone, request.examples.Y.shape[1])
+    return SignedPenalty(penalty.ridge, free=penalty, signs=signs)
+
+
+def _allowed(objective: Objective, theta: Floats) -> Floats:
+    if not isinstance(objective.penalty, SignedPenalty):
+        return theta
+    return np.append(
+        theta[: objective.penalised.start], objective.penalty.allowed(theta[objective.penalised])
+    )
+
+
+def _with_signed_optimizer(request: FitRequest[LinearSpec]) -> FitRequest[LinearSpec]:
+    """In place of the one that `optimizer=auto` takes for a fit without constraints."""
+    examples, named = request.examples, request.optimizer_spec
+    if named.name != _fastest_optimizer(request.task, request.spec, examples):
+        raise UserError(
+            f"optimizer={named.name} cannot honour training.monotone. Use optimizer=auto without a learning "
+            "rate, optimizer=newton or optimizer=proximal."
+        )
+    too_wide = examples.sparse or examples.X.shape[1] > _LARGEST_SIGNED_NEWTON
+    return replace(request, optimizer_spec=replace(named, name="proximal" if too_wide else "newton"))
 
 
 _PILOT_ROWS_PER_FEATURE, _FEWEST_PILOT_ROWS = 100, 2000
@@ -154,12 +189,14 @@ def _first_guess(request: FitRequest[LinearSpec], penalty: PenaltySpec) -> Float
     some = request.examples.take(sample(m, rows, request.spec.seed))
     if ((some.variance > 0) & (some.variance < request.examples.variance / 4)).any():
         return zeros  # It missed some column's far values, on which its weights could be wildly wrong.
-    pilot = replace(request, examples=some, optimizer_spec=_PILOT, on_step=lambda done, most: None)
+    pilot = replace(
+        request, examples=some, optimizer_spec=_PILOT, monotone=None, on_step=lambda done, most: None
+    )
     return _fit_from(zeros, pilot, penalty if penalty.smooth else PenaltySpec())[1]
 
 
 # Each of these solvers factorizes a square matrix, at a cost that grows as the cube of its side.
-_LARGEST_NORMAL_EQUATION, _LARGEST_NEWTON = 4000, 300
+_LARGEST_NORMAL_EQUATION, _LARGEST_NEWTON, _LARGEST_SIGNED_NEWTON = 4000, 300, 1000
 
 
 def _fastest_optimizer(task: Task, spec: LinearSpec, examples: Examples) -> str:
@@ -179,6 +216,7 @@ _family = partial(
     offers=("gradient", "hessian"),
     shares_work=True,
     takes_sparse=True,
+    takes_monotone=True,
     linear=True,
 )
 FAMILIES = (

@@ -19,4 +19,4 @@ from thetalab.objectives.losses.softmax import softmax
 from thetalab.objectives.matrices import Matrix, as_csr, dense, is_sparse, squared
 from thetalab.objectives.objective import Objective
 from thetalab.objectives.parts import find_part, part_names
-from thetalab.objectives.penalty import PENALTIES, Penalty, find_penalty
+from thetalab.objectives.penalty import PENALTIES, Penalty, SignedPenalty, find_penalty

@@ -7,7 +7,9 @@ so it is reached only through `prox`.
 from dataclasses import dataclass
 from types import ModuleType
 
-from thetalab.base.arrays import Floats
+import numpy as np
+
+from thetalab.base.arrays import Floats, Ints
 from thetalab.objectives.parts import find_part
 
 PENALTIES = "thetalab.objectives.penalties"
@@ -23,6 +25,24 @@ class Penalty:
     def prox(self, weights: Floats, steps: Floats) -> Floats:
         """The proximal map: the v that minimises rough_cost(v) + Σ (v − w)² / (2 · step)."""
         return weights
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignedPenalty(Penalty):
+    """Another penalty, which also forbids some weights one sign. Only its `prox` keeps them to that."""
+
+    free: Penalty
+    signs: Ints
+    """For each weight: 1 if it may not be negative, −1 if it may not be positive, and otherwise 0."""
+
+    def rough_cost(self, weights: Floats) -> float:
+        return self.free.rough_cost(weights)
+
+    def prox(self, weights: Floats, steps: Floats) -> Floats:
+        return self.allowed(self.free.prox(weights, steps))
+
+    def allowed(self, weights: Floats) -> Floats:
+        return np.where(self.signs * weights < 0, 0, weights)
 
 
 def find_penalty(name: str) -> ModuleType:

@@ -1,21 +1,23 @@
 """Newton's method: θ ← θ − H⁻¹ ∇J, with a line search.
 
 The gradient is always exact, so the optimum is too. The Hessian H only steers, so on a long table it
-comes from a sample of the rows, in float32, for as long as that steers well.
+comes from a sample of the rows, in float32, for as long as that steers well. Where weights must keep
+their signs, a step goes to the lowest point of Newton's quadratic that has those signs.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 
 from thetalab.base.arrays import Floats
 from thetalab.base.memory import require_memory
-from thetalab.objectives import Objective
+from thetalab.objectives import Objective, SignedPenalty
 from thetalab.optimizers.curvature import Curvature, exceeds
 from thetalab.optimizers.distance import gradient_norm, least_cost
 from thetalab.optimizers.line_search import backtrack, position_at
 from thetalab.optimizers.optimizer import Iterate, Optimizer, Settings
+from thetalab.optimizers.signed_step import signed_step
 from thetalab.resampling import sample
 
 _ROWS_PER_FEATURE, _FEWEST_ROWS = 200, 4000
@@ -63,8 +65,16 @@ class _Steering:
             self.sharpen()
             self.renew(theta)
 
-    def direction(self, gradient: Floats) -> Floats:
-        return -self.curvature.apply_by_block(partial(np.linalg.solve, self.H), len(self.H), gradient)
+    def direction(self, theta: Floats, gradient: Floats) -> Floats:
+        solve: Callable[[Floats], Floats] = partial(np.linalg.solve, self.H)
+        if isinstance(penalty := self.objective.penalty, SignedPenalty):
+            units = self.curvature.coordinates.units
+            signs = np.append(np.zeros(len(theta) - len(penalty.signs)), penalty.signs) * (units > 0)
+            by_output = (
+                each.reshape(self.curvature.shape).T for each in (theta / (units + (units == 0)), signs)
+            )
+            solve = partial(signed_step, self.H, *by_output)
+        return -self.curvature.apply_by_block(solve, len(self.H), gradient)
 
 
 def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[Iterate[Floats]]:
@@ -72,7 +82,7 @@ def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[I
     steering.renew(start)
     promised, stuck = np.inf, False
     while True:
-        direction = steering.direction(here.gradient)
+        direction = steering.direction(here.theta, here.gradient)
         # The Newton decrement: what J would lose if it were quadratic. No change of units alters it.
         before, promised = promised, -0.5 * float(here.gradient @ direction)
         negligible = settings.tol * max(here.cost, least_cost(objective))
@@ -91,5 +101,10 @@ def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[I
 
 
 OPTIMIZER = Optimizer(
-    steps, "hessian", Settings(max_iter=100, tol=1e-7), near_enough=_NEAR_ENOUGH, warm_starts=True
+    steps,
+    "hessian",
+    Settings(max_iter=100, tol=1e-7),
+    near_enough=_NEAR_ENOUGH,
+    takes_signs=True,
+    warm_starts=True,
 )

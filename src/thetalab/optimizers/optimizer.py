@@ -47,6 +47,8 @@ class Optimizer:
     """The distance from the optimum that counts as converged."""
     uses_prox: bool = False
     """Whether it handles a penalty with corners, such as L1."""
+    takes_signs: bool = False
+    """Whether it keeps each weight to the sign that a `SignedPenalty` allows."""
     takes_sparse: bool = False
     stochastic: bool = False
     warm_starts: bool = False

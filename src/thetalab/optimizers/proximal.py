@@ -42,5 +42,11 @@ def steps(objective: Objective, start: Floats, settings: Settings) -> Iterator[I
 
 
 OPTIMIZER = Optimizer(
-    steps, "gradient", Settings(max_iter=5000, tol=1e-6), uses_prox=True, warm_starts=True, takes_sparse=True
+    steps,
+    "gradient",
+    Settings(max_iter=5000, tol=1e-6),
+    uses_prox=True,
+    takes_signs=True,
+    warm_starts=True,
+    takes_sparse=True,
 )
