@@ -23,7 +23,9 @@ def proximal_step(
 def gradient_norm(objective: Objective, theta: Floats, gradient: Floats) -> float:
     """The largest entry of the gradient, free of the units of features and targets."""
     _, move = proximal_step(objective, theta, gradient, rate=1.0)
-    return float(np.abs(move).max()) / objective.examples.target_scale
+    # With a log link, the slopes grow as the targets to the power 2 − p.
+    power = 2 - objective.loss.power if objective.loss.log_link else 1
+    return float(np.abs(move).max() / objective.examples.target_scale**power)
 
 
 def least_cost(objective: Objective) -> float:
