@@ -19,6 +19,7 @@ from thetalab.base.errors import UserError
 from thetalab.base.messages import log, printable
 from thetalab.base.wording import counted, number, quoted
 from thetalab.evaluation.balance import balance_notes
+from thetalab.evaluation.groups import with_gini
 from thetalab.evaluation.options import Metric, metric_label
 from thetalab.report.content import words
 from thetalab.report.content.scores import by_output, savings_of, score_table
@@ -27,7 +28,7 @@ from thetalab.report.content.standings import STANDINGS_SHOWN, standings_of
 if TYPE_CHECKING:
     from thetalab.data.target import Target
     from thetalab.evaluation.scorecard import Scorecard
-    from thetalab.report.content.parts import Report
+    from thetalab.report.content.parts import Report, TextTable
     from thetalab.selection import Leaderboard
     from thetalab.training import Trial
 
@@ -49,6 +50,12 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], wrapping: 
     with console.capture() as captured:
         console.print(table)
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def print_tables(tables: Iterable[TextTable]) -> None:
+    for table in tables:
+        say(f"\n{table.note}" if table.note else "")
+        print_table(table.header, table.rows)
 
 
 def print_warnings(warnings: Iterable[str]) -> None:
@@ -93,7 +100,8 @@ def print_scorecard(card: Scorecard, metric: Metric, target: Target, costs: Sequ
     say(_headline("new rows'", card, metric))
     _say_under([savings_of(costs, card.predictions), *balance_notes(card.predictions, target.columns)])
     say()
-    print_table(list(map(_heading, card.scores)), [list(map(number, card.scores.values()))])
+    scores = with_gini(target.task, card.scores)
+    print_table(list(map(_heading, scores)), [list(map(number, scores.values()))])
     if target.task != "regression":
         table = by_output(target, card.predictions)
         say()
@@ -135,6 +143,8 @@ def print_published(trial: Trial, report: Report, path: Path, run_id: str | None
     said = (*outcome.notes, *outcome.leaks, *outcome.warnings)
     print_notes(note for note in report.data_notes if note not in said)
     print_warnings(warning for warning in report.warnings if warning not in said)
+    print_tables(report.by_tables)
+    _say_under(report.cautions)
     _print_drivers(report)
     _print_verdict(report)
     _print_next_steps(report)
@@ -149,15 +159,17 @@ def print_search(board: Leaderboard, report: Report, path: Path, test_note: str 
     print_leaderboard(board, _STANDINGS_AFTER_FIT if board.chosen else STANDINGS_SHOWN)
     for offer in standings.alternatives:
         say(offer)
+    print_tables(report.by_tables)
     _print_verdict(report)
     print_warnings(report.warnings)
 
     say(f"\n{board.pick_name.capitalize()}: {model.name}")
     _say_under([", ".join(f"{share:.0%} {kind}" for kind, share in model.shares), *model.notes])
-    _say_under([model.rule and f"Threshold: {model.rule}"])
+    _say_under([model.rule and f"Threshold: {model.rule}", *map(": ".join, model.terms.items())])
     first, *others = (_headline(part, card, report.metric) for part, card in report.cards.items())
     say(f"\n{first}")
     _say_under([report.meaning, test_note, *others, _roc_auc(report.cards, report.metric), report.savings])
+    _say_under(report.cautions)
     _print_drivers(report)
     _print_next_steps(report)
     say(f"\nReport: {shown(path)}")

@@ -21,6 +21,7 @@ from thetalab.config.record import Overrides
 from thetalab.config.sections import SEARCH
 from thetalab.data.files.typed_tables import table_digest
 from thetalab.diagnostics.split_checks import check_split
+from thetalab.evaluation.groups import by_to_json
 from thetalab.predictor import MODEL_FILE, save_predictor
 from thetalab.report.content.choice import why_not_first
 from thetalab.report.files import REPORT_FILE
@@ -136,4 +137,5 @@ def _summary(found: SearchReport, composer: Composer) -> State:
         "notes": [*report.data_notes, *report.procedure, *report.model.notes],
         "leaderboard": found.board.to_json(),
         "failures": dict(found.failures),
+        **by_to_json(report.by),
     }
