@@ -1,8 +1,9 @@
 """Runs on the same rows in order of merit, with the ties marked and one of them picked."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Literal
 
 from thetalab.base.arrays import State
@@ -29,7 +30,12 @@ class Standing:
     """Those that differ among the runs."""
     tied: bool
     """Whether these rows cannot tell it from the best."""
-    diagnosis: Diagnosis
+    diagnose: Callable[[], Diagnosis] = field(compare=False, repr=False)
+
+    @property
+    def diagnosis(self) -> Diagnosis:
+        """It is worked out when first asked for, since a search ranks its trials before it needs any."""
+        return self.diagnose()
 
     @property
     def is_linear(self) -> bool:
@@ -132,11 +138,15 @@ def rank(
     comparison = compare(by or metric, [result.val.predictions for result in results])
     complexities, gaps = [result.complexity for result in results], comparison.gaps
     order = sorted(range(len(results)), key=lambda at: (gaps[at], complexities[at]))
-    settings, diagnoses = _differing_settings(results), review_all(results)
+    settings, diagnoses = _differing_settings(results), cache(partial(review_all, list(results)))
+
+    def diagnose(at: int) -> Diagnosis:
+        return diagnoses()[at]
+
     standings = {}
     for place, at in enumerate(order, start=1):
         run_id, tied = run_ids.get(results[at].config.identity), bool(comparison.tied[at])
-        standings[at] = Standing(results[at], run_id, place, settings[at], tied, diagnoses[at])
+        standings[at] = Standing(results[at], run_id, place, settings[at], tied, partial(diagnose, at))
     picked = next((each for each in standings.values() if each.result.config.identity == chosen), None)
     simplest = standings[recommend(comparison, complexities)]
     return Leaderboard(metric, by or metric, list(standings.values()), simplest, picked)

@@ -31,6 +31,7 @@ class SweepLog:
     name: str
     varied: Sequence[str]
     _logged: set[str] = field(default_factory=set)
+    _verdicts: dict[str, str] = field(default_factory=dict)
     _datasets: dict[str, Dataset] = field(default_factory=dict)
 
     @classmethod
@@ -78,7 +79,10 @@ class SweepLog:
             child, dataset = self.child(outcome), self._datasets[outcome.config.hashes["data"]]
             record = trial_record(self.workspace, outcome, dataset, child.key, child.name)
             record = replace(record, parent=(self.key, self.name), tags=record.tags | {tags.SWEEP: self.key})
-            self.workspace.tracker.log(with_verdict(record, review(outcome)) if outcome.evidence else record)
+            if outcome.evidence:
+                record = with_verdict(record, diagnosis := review(outcome))
+                self._verdicts[outcome.config.identity] = diagnosis.verdict
+            self.workspace.tracker.log(record)
 
     def run_ids(self) -> dict[str, str]:
         return {identity: run.run_id for identity, run in self._children().items()}
@@ -86,7 +90,8 @@ class SweepLog:
     def revise_verdicts(self, board: Leaderboard) -> None:
         """Each trial was logged with the verdict on it alone, before the best run was known."""
         for standing in board.standings:
-            if standing.diagnosis.verdict != review(standing.result).verdict:
+            alone = self._verdicts.get(standing.result.config.identity) or review(standing.result).verdict
+            if standing.diagnosis.verdict != alone:
                 self.workspace.tracker.log(with_verdict(self.child(standing.result), standing.diagnosis))
 
     def finish(self, board: Leaderboard, report: Report, pages: Sequence[Path], final: str = "") -> None:

@@ -94,6 +94,7 @@ def _import_ahead() -> None:
     for name in hidden:
         del sys.modules[name]
     gc.freeze()
+    gc.set_threshold(100_000)  # Logging, too, makes objects by the thousand.
     gc.enable()
 
 
