@@ -14,13 +14,14 @@ from sklearn.metrics import root_mean_squared_error
 import thetalab
 from thetalab.base.errors import UserError
 from thetalab.data.options import ReadOptions
-from thetalab.monitor import score_table
+from thetalab.monitor.evaluation import evaluate_table
 
 FAULTS = ROOT / "tests/faults"
 
 
 def evaluate(model, table, metric="rmse"):
-    return score_table(model.predictor, table, ReadOptions(), metric)
+    found = evaluate_table(model.predictor, table, ReadOptions(), metric)
+    return found.card, found.notes
 
 
 def shops(random, count=40, size=25):

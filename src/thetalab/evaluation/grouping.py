@@ -58,7 +58,8 @@ def _categories(column: ColumnValues) -> tuple[list[Group], Ints]:
 def _numbers(column: ColumnValues) -> tuple[list[Group], Ints]:
     values, dated = as_numbers(column), column.dtype.kind == "M"
     text, known = _moment_text if dated else _number_text, values[~np.isnan(values)]
-    if len(unique := pd.unique(known)) <= _MOST_VALUES:
+    # The first rows mostly settle that there are many, which saves a pass over all.
+    if len(pd.unique(known[:100])) <= _MOST_VALUES and len(unique := pd.unique(known)) <= _MOST_VALUES:
         distinct: list[float] = sorted(unique.tolist())
         groups = [
             Group(text(each) if dated else _plain(each), text(each), f"is {text(each)}") for each in distinct

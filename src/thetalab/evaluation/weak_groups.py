@@ -56,12 +56,13 @@ def weak_groups(frame: pd.DataFrame, found: Predictions) -> tuple[list[WeakGroup
     loss, rows = row_losses(found), len(found.Y)
     weights = np.ones(rows) if found.weights is None else found.weights
     blocks = assign_folds(rows, found.groups, MOST_BLOCKS)
+    spread = float(np.average(np.square(loss - np.average(loss, weights=weights)), weights=weights))
     # Errors that are all but 0 differ only by their rounding.
     rounding = 1e-9 * np.abs(found.Y).max()
     tested = [
         each
         for name, column in frame.items()
-        for each in _against_the_rest(str(name), grouping_of(column), loss, weights, blocks)
+        for each in _against_the_rest(str(name), grouping_of(column), loss, spread, weights, blocks)
     ]
     weak = [
         each
@@ -73,18 +74,20 @@ def weak_groups(frame: pd.DataFrame, found: Predictions) -> tuple[list[WeakGroup
 
 
 def _against_the_rest(
-    column: str, grouping: Grouping, loss: Floats, weights: Floats, blocks: Ints
+    column: str, grouping: Grouping, loss: Floats, spread: float, weights: Floats, blocks: Ints
 ) -> Iterator[WeakGroup]:
-    """Each group that is large enough to test, and leaves enough other rows."""
+    """Each group that is large enough to test, and leaves enough others. `spread` is the variance of `loss`."""
     from scipy.special import stdtr
 
     codes, shape = grouping.codes, (blocks.max() + 1, len(grouping.groups))
     rows = np.bincount(codes)
     large = np.flatnonzero(np.minimum(rows, len(codes) - rows) >= _FEWEST_ROWS)
 
+    cells = blocks * shape[1] + codes
+
     def sums(values: Floats) -> Floats:
         """(2, blocks, groups): inside each group, and outside it."""
-        inside = np.bincount(blocks * shape[1] + codes, values, shape[0] * shape[1]).reshape(shape)
+        inside = np.bincount(cells, values, shape[0] * shape[1]).reshape(shape)
         return np.stack([inside[:, large], inside.sum(axis=1, keepdims=True) - inside[:, large]])
 
     mass, total = sums(weights), sums(weights * loss)
@@ -94,7 +97,6 @@ def _against_the_rest(
     freedom = np.maximum(units - 1, 1)
     own_variance = np.square(np.subtract(*(total - means * mass) / whole)).sum(axis=0) * units / freedom
     # Losses are skewed: a few rows that happen to hold no large one understate their own spread.
-    spread = np.average(np.square(loss - np.average(loss, weights=weights)), weights=weights)
     pooled_variance = spread * (sums(np.square(weights)) / np.square(whole)).sum(axis=(0, 1))
     errors = np.sqrt(np.maximum(np.maximum(own_variance, pooled_variance), np.finfo(float).tiny))
     inside, outside = means[:, 0]

@@ -1,6 +1,5 @@
 """A report as one HTML page that needs no script, no network and no other file."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping
@@ -15,7 +14,7 @@ from thetalab.report import tables
 from thetalab.report.content.parts import Assessment
 from thetalab.report.content.scores import against_baseline
 from thetalab.report.plots.canvas import images
-from thetalab.report.plots.charts import Chart, ink_of, tick_label
+from thetalab.report.plots.charts import Chart, ink_of
 from thetalab.report.plots.errors import MOST_OF_A_KIND
 from thetalab.report.plots.training import validation_curve
 
@@ -72,7 +71,6 @@ def template(name: str) -> Template:
         metric_label=metric_label,
         thousands="{:,}".format,
         percent="{:.1%}".format,
-        two_digits=lambda value: tick_label(value, 2) if math.isfinite(value) else "",
         sentence_case=lambda text: text[:1].upper() + text[1:],
     )
     return environment.get_template(name)

@@ -9,12 +9,13 @@ from thetalab.evaluation.options import metric_label
 from thetalab.predictor import Importance, Words
 from thetalab.report.content.parts import Assessment, TextTable
 from thetalab.report.content.scores import score_table
-from thetalab.report.plots.charts import Bar, Grid
+from thetalab.report.plots.charts import Bar, Grid, tick_label
+from thetalab.report.plots.lettering import width_of
 
 _MOST_CONFUSIONS = 10
 _LABELS = {"gini": "Gini"}
 # The widths, in digits, below which a table that needs them is set as a card for each row.
-WIDTHS = (30, 34, 38, 44, 52, 62, 74, 88, 104, 120, 999)
+WIDTHS = (32, 36, 40, 44, 50, 60, 72, 86, 102, 120, 999)
 _LONGEST_WORD, _PROSE = 14, 24
 
 
@@ -86,12 +87,15 @@ def width_needed(table: TextTable) -> int:
     for place, numeric in enumerate(numeric_columns(table)):
         cells = [row[place] for row in table.rows]
         words = [word for text in (table.header[place], *([] if numeric else cells)) for word in text.split()]
-        widths = [1.1 * min(len(word), _LONGEST_WORD) for word in words]
+        widths = [min(width_of(word) / width_of("0") * 1.13, _LONGEST_WORD) for word in words]
         if numeric:
-            widths += [max(len(value), 0.75 * len(aside)) for value, aside in map(with_aside, cells)]
+            widths += [
+                max(width_of(value), 0.82 * width_of(aside)) / width_of("0")
+                for value, aside in map(with_aside, cells)
+            ]
         elif max(map(len, cells), default=0) > _PROSE:
             widths.append(_LONGEST_WORD)
-        total += max(widths, default=0) + 1.2
+        total += max(widths, default=0) + 1.1
     return next((each for each in WIDTHS if each >= total), WIDTHS[-1])
 
 
@@ -107,6 +111,16 @@ def shade(grid: Grid) -> Callable[[float], str]:
     return lambda value: (
         f"{'#d55e00' if value > 0 else '#0072b2'}{round(190 * np.nan_to_num(abs(value)) / most):02x}"
     )
+
+
+def grid_texts(grid: Grid) -> Sequence[Sequence[str]]:
+    return grid.texts or [
+        [tick_label(each, 2) if np.isfinite(each) else "" for each in row] for row in grid.values
+    ]
+
+
+def longest_text(grid: Grid) -> int:
+    return max(len(text) for row in grid_texts(grid) for text in row) or 1
 
 
 def grid_legend(grid: Grid) -> Sequence[tuple[float, str]]:

@@ -77,7 +77,7 @@ def weakest_groups(frame: pd.DataFrame, target: Target, found: Predictions) -> F
         f"Of {among}, {len(weak):,} {'has' if len(weak) == 1 else 'have'} a higher {loss} than the other "
         "rows, by more than chance gives among so many. Such a group may be harder for any model, and its "
         "column need not be one that drives the predictions. The other rows' figures are in brackets. "
-        f"{_errors_explained(target, found)}"
+        f"{_errors_explained(target, found) if errors else ''}"
     )
     header = ["Where", "Rows", loss[0].upper() + loss[1:], *(_RATES[name] for name in errors)]
     places = " and ".join(
@@ -86,7 +86,7 @@ def weakest_groups(frame: pd.DataFrame, target: Target, found: Predictions) -> F
         for each in listed[:_NAMED]
     )
     return Finding(
-        f"It does clearly worse {places}.", TextTable(header, list(map(row, listed)), note, _SHOWN)
+        f"Its errors are clearly larger {places}.", TextTable(header, list(map(row, listed)), note, _SHOWN)
     )
 
 
@@ -108,10 +108,11 @@ def gains_table(target: Target, found: Predictions) -> TextTable | None:
     note = (
         f"Take the likeliest {example.share:.0%} ({counted(example.rows, 'row')}), and you reach "
         f"{example.found:,.0f} of the {example.positives:,.0f} that are {target.labels[0]!r}. The lift is "
-        "how many times as many that is as rows drawn at random would hold."
+        "how many times as many that is as rows drawn at random would hold, and the cut-off is the lowest "
+        "probability taken."
     )
     note += " Rows count by their weights, scaled to average 1." * (found.weights is not None)
-    return TextTable(["Taken", "Rows", "Reached", "Share reached", "Lift", "From probability"], rows, note)
+    return TextTable(["Taken", "Rows", "Reached", "Share", "Lift", "Cut-off"], rows, note)
 
 
 def _varied(weak: Sequence[WeakGroup]) -> list[WeakGroup]:
@@ -132,7 +133,9 @@ def _errors_explained(target: Target, found: Predictions) -> str:
         )
     if target.task == "multilabel":
         return "“Wrongly flagged” is a share of the labels that do not apply, and “missed” of those that do."
-    is_one_number = target.task == "regression" and len(target.labels) == 1 and not found.deviance
+    if target.task == "multiclass":
+        return "F1 is a mean over the classes, so those that are rare in a group can pull it down."
+    is_one_number = len(target.labels) == 1 and not found.deviance
     return "A mean error above 0 says that the predictions are too high." * is_one_number
 
 

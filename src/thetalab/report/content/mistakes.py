@@ -50,14 +50,16 @@ def worst_mistakes(predictor: Predictor, dataset: Dataset, predictions: Predicti
     columns = [each.column for each in explanation.importance] if explanation else predictor.columns
     shown += [(name, map(_cut, frame[name])) for name in columns[:_SHOWN_COLUMNS]]
     cells = [[_cell(value) for value in values] for _, values in shown]
-    return TextTable([title for title, _ in shown], list(zip(*cells, strict=True)), _HOW_TO_READ)
+    return TextTable(
+        [title for title, _ in shown], list(zip(*cells, strict=True)), _HOW_TO_READ, _MISTAKES // 2
+    )
 
 
 def _cell(value: object) -> str:
     if value is pd.NaT or value != value:
         return ""
     if isinstance(value, float):
-        return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
+        return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:z.4g}"
     return str(value).removesuffix(" 00:00:00")
 
 

@@ -28,7 +28,7 @@ _GLOSSARY = {
 }
 _OF_A_MODEL = ("model", "features", "scaling", "regularization", "optimizer", "training")
 _ALWAYS_SAID = ("regularization.strength", "model.hidden", "features.degree")
-_NEVER_SAID = ("model", "model.members", "model.check_gradient", "training.bagging")
+_NEVER_SAID = ("model", "model.members", "model.check_gradient", "training.bagging", "training.monotone")
 
 # A setting has a phrase for any value, or one for each value. An empty phrase goes without saying.
 _PHRASES: dict[str, str | dict[object, str]] = {
