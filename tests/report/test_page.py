@@ -164,7 +164,8 @@ def test_the_variation_that_lies_between_series_is_not_credited_to_the_model(gro
     report = report_of(
         configure("split=time split.column=day" + " split.group=shop" * grouped, path, ["sales"])
     )
-    assert ("of the variation" in report.meaning) != grouped
+    assert "of the variation" not in report.meaning
+    assert "the average value of each 'shop'" in report.meaning
 
 
 def test_long_names_and_control_characters_do_not_break_a_plot():

@@ -42,6 +42,4 @@ def run(args: argparse.Namespace) -> None:
     terminal.print_scorecard(found.card, found.metric, target, predictor.summary.get("costs"))
     predictions = found.card.predictions
     tables = [gains_table(target, predictions), *group_tables(found.by, target, predictions, found.metric)]
-    for table in filter(None, tables):
-        terminal.say(f"\n{table.note}" if table.note else "")
-        terminal.print_table(table.header, table.rows)
+    terminal.print_tables(filter(None, tables))

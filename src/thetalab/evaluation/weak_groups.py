@@ -76,7 +76,7 @@ def weak_groups(frame: pd.DataFrame, found: Predictions) -> tuple[list[WeakGroup
 def _against_the_rest(
     column: str, grouping: Grouping, loss: Floats, spread: float, weights: Floats, blocks: Ints
 ) -> Iterator[WeakGroup]:
-    """Each group that is large enough to test, and leaves enough others. `spread` is the variance of `loss`."""
+    """Each group with enough rows in it and outside it. `spread` is the variance of `loss`."""
     from scipy.special import stdtr
 
     codes, shape = grouping.codes, (blocks.max() + 1, len(grouping.groups))
