@@ -35,8 +35,11 @@ class Calibration:
             return cls(slopes[:1], offsets[None])
         return cls(slopes, np.column_stack([np.zeros_like(offsets), offsets]))
 
+    def offsets_by_output(self, task: Task) -> Floats:
+        return _by_output(task, self.offsets)
+
     def apply(self, task: Task, outputs: Floats) -> Floats:
-        Z = Calibrator(self.slopes[None], _by_output(task, self.offsets)).scores(_scores(task, outputs))
+        Z = Calibrator(self.slopes[None], self.offsets_by_output(task)).scores(_scores(task, outputs))
         return find_loss(Output.for_task(task).loss).predict(Z)
 
 

@@ -11,6 +11,8 @@ from thetalab.base.arrays import Floats, Ints, Mask
 # A value that lies midway between two of training's, as 13 does between 12 and 14, is common. This share of
 # their distance keeps it off the threshold, where rounding would choose its side.
 _OFF_MIDDLE = 1e-7
+# Values as near as 0.3 and 0.1 + 0.2 differ only by rounding.
+_ROUNDING = 1e-12
 
 
 class Axis(NamedTuple):
@@ -42,12 +44,11 @@ class Axis(NamedTuple):
 def find_axes(
     X: Floats, weights: Floats, sources: Sequence[tuple[str, ...]] | None, signs: Ints, bins: int
 ) -> Iterator[Axis]:
-    """One for each category and each number. Features that are made from several columns are left out."""
+    """One for each category and each number. Features that share their source columns share their flags."""
     by_column: dict[object, list[int]] = defaultdict(list)
     low, high = X.min(axis=0), X.max(axis=0)
     for feature in np.flatnonzero(low < high).tolist():
-        if sources is None or len(sources[feature]) == 1:
-            by_column[feature if sources is None else sources[feature]].append(feature)
+        by_column[feature if sources is None else sources[feature]].append(feature)
     for features in map(np.array, by_column.values()):
         own = np.asfortranarray(X[:, features])
         is_set = own == high[features]
@@ -96,6 +97,7 @@ def _thresholds(column: Floats, weights: Floats, bins: int) -> Floats:
     if len(values) > bins:  # A wide empty stretch gets a threshold too, so that outliers stand apart.
         wide = np.flatnonzero(np.diff(values) > np.ptp(values) * 4 / bins) + 1
         above = np.union1d(above, wide)
+    above = above[values[above] - values[above - 1] > _ROUNDING * np.ptp(values)]
     thresholds: Floats = values[above - 1] + (0.5 + _OFF_MIDDLE) * (values[above] - values[above - 1])
     return thresholds
 

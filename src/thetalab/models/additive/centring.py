@@ -7,69 +7,50 @@ import numpy as np
 from thetalab.base.arrays import Floats, Ints
 from thetalab.models.additive.axes import totals
 from thetalab.models.additive.regions import Side
-from thetalab.models.additive.tables import AdditiveModel, Curve, Pair
+from thetalab.models.additive.tables import AdditiveModel, Pair
 
 
 def centred(
     model: AdditiveModel, sides: Sequence[Side], weights: Floats, negligible: Floats
 ) -> AdditiveModel:
-    """The weakest pairs go, as long as together they vary by less than is `negligible` for each output.
+    """It reuses the model's arrays. The weakest pairs go, while together their variance is `negligible`.
 
     `sides` are the training rows' on each axis, and their `weights` add up to 1.
     """
-    entries, curves = [side.entries for side in sides], [curve.scores.copy() for curve in model.curves]
-    intercept, pairs = model.intercept.copy(), []
-    filled = [_with_unseen(pair, model.curves) for pair in model.pairs]
-    sizes = np.array([_own_variance(pair, model.curves, entries, weights) for pair in filled])
-    sizes = (sizes.reshape(-1, len(intercept)) / negligible).max(axis=1)
-    order = np.argsort(sizes)
+    entries, shares = [side.entries for side in sides], [curve.shares for curve in model.curves]
+    sizes = np.array(
+        [(_own_variance(pair, shares, entries, weights) / negligible).max() for pair in model.pairs]
+    )
+    order, intercept, kept = np.argsort(sizes), model.intercept.copy(), []
     for at, is_kept in zip(order, np.cumsum(sizes[order]) > 1, strict=True):
-        pair, scores = filled[at], filled[at].scores.copy()
-        for end, (curve, groups) in enumerate(zip(pair.curves, pair.groups, strict=True)):
-            # Each table of a constrained column is monotone by itself, which its margin's loss would undo.
+        pair = model.pairs[at]
+        ends = [(pair.scores.swapaxes(0, end), pair.groups[end], pair.curves[end]) for end in range(2)]
+        # A category that no training row had counts as the average one.
+        for end, (scores, groups, curve) in enumerate(ends):
+            scores[totals(groups, shares[curve]) == 0] = pair.margin(1 - end, shares)
+        for end, (scores, groups, curve) in enumerate(ends):
+            # Each table of a constrained column is monotone by itself, and would not be without its margin.
             if not (is_kept and sides[curve].sign):
-                margin = _margin(scores, pair, model.curves, end)
-                curves[curve] += margin[groups]
-                scores -= np.expand_dims(margin, 1 - end)
-        mean = weights @ scores[pair.places(entries)]
+                margin = pair.margin(end, shares)
+                model.curves[curve].scores[:] += margin[groups]
+                scores -= margin[:, None]
+        mean = weights @ pair.scores[pair.places(entries)]
         intercept += mean
-        scores -= mean
-        for end, (curve, groups) in enumerate(zip(pair.curves, pair.groups, strict=True)):
-            _make_monotone(
-                scores.swapaxes(0, end)[: groups[sides[curve].stretches - 1] + 1], sides[curve].sign
-            )
-        pairs += [pair._replace(scores=scores)] * bool(is_kept)
-    for curve, scores, side in zip(model.curves, curves, sides, strict=True):
-        mean = curve.shares @ scores
-        intercept += mean
-        scores -= mean
-        scores[curve.shares == 0] = 0
+        pair.scores[:] -= mean
+        for scores, groups, curve in ends:
+            _make_monotone(scores[: groups[sides[curve].stretches - 1] + 1], sides[curve].sign)
+        kept += [pair] * bool(is_kept)
+    for (_, scores, own), side in zip(model.curves, sides, strict=True):
+        intercept += own @ scores
+        scores -= own @ scores
+        scores[own == 0] = 0
         _make_monotone(scores[: side.stretches], side.sign)
-    own = [curve._replace(scores=scores) for curve, scores in zip(model.curves, curves, strict=True)]
-    return AdditiveModel(intercept, own, pairs[::-1], model.output)
+    return AdditiveModel(intercept, model.curves, kept[::-1], model.output)
 
 
-def _shares(pair: Pair, curves: Sequence[Curve], end: int) -> Floats:
-    return totals(pair.groups[end], curves[pair.curves[end]].shares)
-
-
-def _margin(scores: Floats, pair: Pair, curves: Sequence[Curve], end: int) -> Floats:
-    """For each entry of one side, the average over the other side."""
-    return np.tensordot(_shares(pair, curves, 1 - end), scores, (0, 1 - end))
-
-
-def _with_unseen(pair: Pair, curves: Sequence[Curve]) -> Pair:
-    """A category that no training row had counts as the average one."""
-    scores = pair.scores.copy()
-    for end in range(2):
-        scores.swapaxes(0, end)[_shares(pair, curves, end) == 0] = _margin(scores, pair, curves, 1 - end)
-    return pair._replace(scores=scores)
-
-
-def _own_variance(pair: Pair, curves: Sequence[Curve], entries: list[Ints], weights: Floats) -> Floats:
+def _own_variance(pair: Pair, shares: list[Floats], entries: list[Ints], weights: Floats) -> Floats:
     """Over the training rows, of what is left without its two margins."""
-    first, second = (_margin(pair.scores, pair, curves, end) for end in range(2))
-    own = (pair.scores - first[:, None] - second)[pair.places(entries)]
+    own = (pair.scores - pair.margin(0, shares)[:, None] - pair.margin(1, shares))[pair.places(entries)]
     variance: Floats = weights @ np.square(own - weights @ own)
     return variance
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Ints, State
 from thetalab.base.codec import stored, stored_as
-from thetalab.models.additive.axes import Axis
+from thetalab.models.additive.axes import Axis, totals
 from thetalab.models.support.model import Model, Output
 
 
@@ -26,11 +26,16 @@ class Pair(NamedTuple):
     groups: tuple[Ints, Ints]
     """For each entry of those axes, its row or its column here. A pair is coarser than a curve."""
     scores: Floats
-    """(rows, columns, k)"""
+    """(rows, columns, k), averaging 0 over the training rows."""
 
     def places(self, entries: list[Ints]) -> tuple[Ints, Ints]:
         """Each example's row and column, from its entries on every axis."""
         return self.groups[0][entries[self.curves[0]]], self.groups[1][entries[self.curves[1]]]
+
+    def margin(self, end: int, shares: list[Floats]) -> Floats:
+        """Each row's (0) or column's (1) average over the other side, by every axis's shares."""
+        other = totals(self.groups[1 - end], shares[self.curves[1 - end]])
+        return np.tensordot(other, self.scores, (0, 1 - end))
 
 
 @dataclass(frozen=True)
@@ -51,19 +56,22 @@ class AdditiveModel(Model):
             Z += pair.scores[pair.places(entries)]
         return Z
 
-    def contributions(self, X: Floats, references: Floats) -> tuple[Ints, Floats]:
-        """Each curve's feature, and its exact Shapley values (curves, m, k) against the reference rows."""
-        entries, usual = self.entries(X), self.entries(references)
+    def contributions(self, X: Floats, references: "Floats | None" = None) -> tuple[Ints, Floats]:
+        """Each curve's feature, and its Shapley values (curves, m, k) among these rows or training's."""
+        entries, shares = self.entries(X), [curve.shares for curve in self.curves]
+        means = np.zeros((len(self.pairs), len(self.intercept)))
+        if references is not None:
+            usual, each = self.entries(references), np.full(len(references), 1 / len(references))
+            shares = [totals(own, each, len(old)) for own, old in zip(usual, shares, strict=True)]
+            means = np.array([each @ pair.scores[pair.places(usual)] for pair in self.pairs])
         values = np.zeros((len(self.curves), len(X), len(self.intercept)))
         for at, curve in enumerate(self.curves):
-            values[at] = curve.scores[entries[at]] - curve.scores[usual[at]].mean(axis=0)
-        for pair in self.pairs:
-            (rows, columns), (usual_rows, usual_columns) = pair.places(entries), pair.places(usual)
-            both = pair.scores[rows, columns] - pair.scores[usual_rows, usual_columns].mean(axis=0)
-            first = pair.scores[:, usual_columns].mean(axis=1)[rows]
-            second = pair.scores[usual_rows].mean(axis=0)[columns]
-            values[pair.curves[0]] += (both + first - second) / 2
-            values[pair.curves[1]] += (both + second - first) / 2
+            values[at] = curve.scores[entries[at]] - shares[at] @ curve.scores
+        for pair, mean in zip(self.pairs, means, strict=True):
+            rows, columns = pair.places(entries)
+            lead = pair.margin(0, shares)[rows] - pair.margin(1, shares)[columns]
+            values[pair.curves[0]] += (pair.scores[rows, columns] - mean + lead) / 2
+            values[pair.curves[1]] += (pair.scores[rows, columns] - mean - lead) / 2
         return np.array([curve.axis.feature for curve in self.curves], int), values
 
 

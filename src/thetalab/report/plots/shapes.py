@@ -1,0 +1,110 @@
+"""An additive model's tables, drawn. All share a scale, so that a weak one looks weak."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from thetalab.base.arrays import Floats, Ints
+from thetalab.base.wording import percent, quoted
+from thetalab.data.columns.values import cell_text
+from thetalab.explain.shape_sides import Side
+from thetalab.explain.shapes import Shape, Shapes
+from thetalab.report.plots.charts import Chart, Grid, Scale, Series, padded
+
+_MOST_CATEGORIES, _MOST_OUTPUTS = 14, 6
+# A few far rows would squeeze the middle nine tenths into less than this share of the width.
+_LEAST_MIDDLE = 0.25
+
+
+def curve_charts(shapes: Shapes, colours: Mapping[str, str]) -> Iterator[Chart]:
+    """Classes and labels have `colours`, and share a chart. Numbers have units of their own, and do not."""
+    count = len(shapes.outputs)
+    for outputs in np.arange(count).reshape((1, count) if colours else (count, 1)):
+        limits = padded(np.hstack([0, *(shape.scores[:, outputs].ravel() for shape in shapes.curves)]))
+        for shape in shapes.curves:
+            shown = outputs[np.sort(np.argsort(-np.ptp(shape.scores[:, outputs], axis=0))[:_MOST_OUTPUTS])]
+            note = f" These are the {len(shown)} that it moves most, of {len(outputs)}." * (
+                len(shown) < len(outputs)
+            )
+            if shape.sides[0].kind == "category":
+                yield _category_chart(shapes, shape, shown, max(map(abs, limits)), note)
+            else:
+                yield _number_chart(
+                    shapes, shape, shown, Scale(_unit(shapes, shown), limits=limits), colours, note
+                )
+
+
+def pair_charts(shapes: Shapes) -> Iterator[Chart]:
+    """Each for the output that it moves most."""
+    for shape in shapes.pairs:
+        (rows, columns), output = shape.sides, int(np.ptp(shape.scores, axis=(0, 1)).argmax())
+        grid = Grid(rows.labels, columns.labels, shape.scores[..., output], rows.name, columns.name)
+        yield Chart(
+            shape.name,
+            f"What the pair {_unit(shapes, np.array([output]))}, beside its two columns' own.",
+            grid=grid,
+        )
+
+
+def _unit(shapes: Shapes, outputs: Ints) -> str:
+    name = shapes.outputs[outputs[0]]
+    if len(outputs) > 1:
+        return "adds to the log-odds" if shapes.link.name == "logit" else "adds to the score"
+    what = {"identity": "", "log": "the log of ", "logit": "log-odds of ", "softmax": "the score of "}
+    return f"adds to {what[shapes.link.name]}{name}"
+
+
+def _category_chart(shapes: Shapes, shape: Shape, outputs: Ints, most: float, note: str) -> Chart:
+    (side,), scores = shape.sides, shape.scores[:, outputs]
+    seen = np.arange(len(scores)) if shape.shares is None else np.flatnonzero(shape.shares)
+    order = seen[np.argsort(-scores[seen, 0], kind="stable")]
+    if len(order) > _MOST_CATEGORIES:
+        note += f" The highest and the lowest are shown, of {len(order):,} entries."
+        order = np.r_[order[: _MOST_CATEGORIES // 2], order[-_MOST_CATEGORIES // 2 :]]
+    names = [shapes.outputs[at] for at in outputs] if len(outputs) > 1 else [""]
+    legend = [(-most, "lowers it"), (most, "raises it")]
+    grid = Grid([side.labels[at] for at in order], names, scores[order], "", "", legend=legend)
+    return Chart(shape.name, f"What each value {_unit(shapes, outputs)}.{note}", grid=grid)
+
+
+def _number_chart(
+    shapes: Shapes, shape: Shape, outputs: Ints, height: Scale, colours: Mapping[str, str], note: str
+) -> Chart:
+    (side,), scores, names = shape.sides, shape.scores[:, outputs], [shapes.outputs[at] for at in outputs]
+    assert shape.shares is not None
+    x, along, spacing = _along(side, shape.shares)
+    heights = np.vstack([scores[: len(x) - 1], scores[len(x) - 2]])
+    series = [
+        Series(x, own, colours.get(name, "blue"), "steps", name * (len(names) > 1))
+        for name, own in zip(names, heights.T, strict=True)
+    ]
+    missing = ""
+    if shape.shares[-1]:
+        adds = ", ".join(
+            f"{value:+.3g}" + f" for {quoted([name])}" * (len(names) > 1)
+            for name, value in zip(names, scores[-1], strict=True)
+        )
+        missing = f"A missing value adds {adds.replace('-', '−')} ({percent(shape.shares[-1])} of the rows)."
+    return Chart(shape.name, f"{missing}{spacing}{note}".strip(), along, height, series)
+
+
+def _along(side: Side, shares: Floats) -> tuple[Floats, Scale, str]:
+    """Where each stretch starts and the last one ends, the scale, and a note if that is not even."""
+    edges = np.array(side.edges)
+    if not len(edges):
+        return np.array([0.0, 1.0]), Scale(side.name, ticks={0.5: side.labels[0]}), ""
+    below = np.cumsum(shares[: len(edges)]) / shares[: len(edges) + 1].sum()
+    low, high = np.interp([0.05, 0.95], below, edges)
+    kind = side.kind if side.kind in ("date", "time") else "number"
+    if len(edges) == 1:
+        return np.arange(3.0), Scale(side.name, ticks={0.5: side.labels[0], 1.5: side.labels[1]}), ""
+    if high - low < _LEAST_MIDDLE * np.ptp(edges):
+        marked = np.unique(np.linspace(0, len(edges) - 1, 4).round().astype(int))
+        ticks = {at + 1.0: cell_text(kind, edges[at]) for at in marked}
+        note = " Each step is drawn equally wide, since a few values lie far out."
+        return np.arange(len(edges) + 2.0), Scale(side.name, ticks=ticks), note
+    margin = np.ptp(edges) / min(len(edges) - 1, 20)
+    ticks = (
+        {} if kind == "number" else {at: cell_text(kind, at) for at in np.linspace(edges[0], edges[-1], 3)}
+    )
+    return np.r_[edges[0] - margin, edges, edges[-1] + margin], Scale(side.name, ticks=ticks), ""
