@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats, State
+from thetalab.base.arrays import Floats, Ints, State
 from thetalab.base.wording import quoted
 from thetalab.explain.shape_sides import Side, Sides
 from thetalab.models import BoundedModel, unbounded
@@ -131,11 +131,10 @@ def additive_shapes(predictor: Predictor) -> Shapes | None:
     for axes in by_table.values():
         side, entries = sides.side(axes)
         scores = np.sum([model.curves[at].scores[own] for at, own in zip(axes, entries, strict=True)], axis=0)
-        curve, firsts = model.curves[axes[0]], np.unique(entries[0], return_index=True)[1]
-        shares = np.where(np.isin(np.arange(len(scores)), firsts), curve.shares[entries[0]], 0)
+        curve = model.curves[axes[0]]
         # A category that counts by its effect had another entry in each fold of the training rows.
         is_known = side.kind != "category" or curve.axis.stretches == len(axes) == 1
-        curves.append(Shape((side,), slopes * scores, shares if is_known else None))
+        curves.append(Shape((side,), slopes * scores, _shares(side, curve, entries[0]) if is_known else None))
     for pair in model.pairs:
         (first, rows), (second, columns) = (
             sides.side([at], own) for at, own in zip(pair.curves, pair.groups, strict=True)
@@ -206,6 +205,14 @@ def _additive(predictor: Predictor) -> _Additive | None:
         exposure.column if exposure else None,
     )
     return _Additive(model, slopes, link)
+
+
+def _shares(side: Side, curve: Curve, entries: Ints) -> Floats:
+    """Where levels have one entry, as a missing value and the median may, its rows count for the first."""
+    levels = np.delete(np.arange(len(entries)), [-2] * (side.kind == "category"))
+    shares, firsts = np.zeros(len(entries)), levels[np.unique(entries[levels], return_index=True)[1]]
+    shares[firsts] = curve.shares[entries[firsts]]
+    return shares
 
 
 def _variance(curve: Curve) -> float:

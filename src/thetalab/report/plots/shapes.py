@@ -1,4 +1,4 @@
-"""An additive model's tables, drawn. All share a scale, so that a weak one looks weak."""
+"""An additive model's tables, drawn. The curves share a scale, so that a weak one looks weak."""
 
 from collections.abc import Iterator, Mapping
 
@@ -11,7 +11,7 @@ from thetalab.explain.shape_sides import Side
 from thetalab.explain.shapes import Shape, Shapes
 from thetalab.report.plots.charts import Chart, Grid, Scale, Series, padded
 
-_MOST_CATEGORIES, _MOST_OUTPUTS = 14, 6
+_MOST_CATEGORIES, _MOST_OUTPUTS = 12, 6
 # A few far rows would squeeze the middle nine tenths into less than this share of the width.
 _LEAST_MIDDLE = 0.25
 
@@ -27,7 +27,7 @@ def curve_charts(shapes: Shapes, colours: Mapping[str, str]) -> Iterator[Chart]:
                 len(shown) < len(outputs)
             )
             if shape.sides[0].kind == "category":
-                yield _category_chart(shapes, shape, shown, max(map(abs, limits)), note)
+                yield _category_chart(shapes, shape, shown, limits, note)
             else:
                 yield _number_chart(
                     shapes, shape, shown, Scale(_unit(shapes, shown), limits=limits), colours, note
@@ -35,15 +35,37 @@ def curve_charts(shapes: Shapes, colours: Mapping[str, str]) -> Iterator[Chart]:
 
 
 def pair_charts(shapes: Shapes) -> Iterator[Chart]:
-    """Each for the output that it moves most."""
+    """Each for the output that it moves most, and with its longer side across the page."""
     for shape in shapes.pairs:
-        (rows, columns), output = shape.sides, int(np.ptp(shape.scores, axis=(0, 1)).argmax())
-        grid = Grid(rows.labels, columns.labels, shape.scores[..., output], rows.name, columns.name)
+        (rows, columns), output = shape.sides, np.ptp(shape.scores, axis=(0, 1)).argmax(keepdims=True)
+        values = shape.scores[..., output[0]]
+        most = float(np.abs(values).max())
+        if len(rows.labels) > len(columns.labels):
+            rows, columns, values = columns, rows, values.T
+        caption = f"What the pair {_unit(shapes, output)}, beside its two columns' own entries."
         yield Chart(
             shape.name,
-            f"What the pair {_unit(shapes, np.array([output]))}, beside its two columns' own.",
-            grid=grid,
+            caption,
+            grid=_grid(rows.labels, _short(columns), values, most, rows.name, columns.name),
         )
+
+
+def _short(side: Side) -> list[str]:
+    """Labels that fit on one line at the head of a column."""
+    groups = [f"{own[0][:12]}… +{len(own) - 1:,}" if own[1:] else own[0] for own in side.categories]
+    return groups + side.labels[len(groups) :]
+
+
+def _grid(rows: list[str], columns: list[str], values: Floats, most: float, *titles: str) -> Grid:
+    """Every cell is rounded at the third digit of `most`, which is the darkest shade."""
+    decimals = 2 - int(np.floor(np.log10(most or 1)))
+
+    def text(value: float) -> str:
+        return f"{round(value, decimals):z,.{max(decimals, 0)}f}".replace("-", "−")
+
+    legend = [(value, text(value)) for value in np.linspace(-most, most, 5).tolist()]
+    texts = [list(map(text, row)) for row in values.tolist()]
+    return Grid(rows, columns, values, titles[0], titles[1], texts, legend)
 
 
 def _unit(shapes: Shapes, outputs: Ints) -> str:
@@ -54,17 +76,21 @@ def _unit(shapes: Shapes, outputs: Ints) -> str:
     return f"adds to {what[shapes.link.name]}{name}"
 
 
-def _category_chart(shapes: Shapes, shape: Shape, outputs: Ints, most: float, note: str) -> Chart:
+def _category_chart(
+    shapes: Shapes, shape: Shape, outputs: Ints, limits: tuple[float, float], note: str
+) -> Chart:
     (side,), scores = shape.sides, shape.scores[:, outputs]
     seen = np.arange(len(scores)) if shape.shares is None else np.flatnonzero(shape.shares)
-    order = seen[np.argsort(-scores[seen, 0], kind="stable")]
-    if len(order) > _MOST_CATEGORIES:
-        note += f" The highest and the lowest are shown, of {len(order):,} entries."
-        order = np.r_[order[: _MOST_CATEGORIES // 2], order[-_MOST_CATEGORIES // 2 :]]
-    names = [shapes.outputs[at] for at in outputs] if len(outputs) > 1 else [""]
-    legend = [(-most, "lowers it"), (most, "raises it")]
-    grid = Grid([side.labels[at] for at in order], names, scores[order], "", "", legend=legend)
-    return Chart(shape.name, f"What each value {_unit(shapes, outputs)}.{note}", grid=grid)
+    largest = seen[np.argsort(-np.abs(scores[seen]).max(axis=1), kind="stable")[:_MOST_CATEGORIES]]
+    order = largest[np.argsort(-scores[largest, 0], kind="stable")]
+    note += f" The {len(order)} largest of {len(seen):,} entries are shown." * (len(order) < len(seen))
+    labels, names = [side.labels[at] for at in order], [shapes.outputs[at] for at in outputs]
+    if len(outputs) > 1:
+        grid = _grid(labels, names, scores[order], max(map(abs, limits)), side.name, "score")
+        return Chart(shape.name, f"What each value {_unit(shapes, outputs)}.{note}", grid=grid)
+    places, along = -np.arange(len(order), dtype=float), Scale(_unit(shapes, outputs), limits=limits)
+    height = Scale("", limits=(0.4 - len(order), 0.6), ticks=dict(zip(places.tolist(), labels, strict=True)))
+    return Chart(shape.name, note.strip(), along, height, [Series(scores[order, 0], places, "blue", "bars")])
 
 
 def _number_chart(
