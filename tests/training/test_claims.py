@@ -112,6 +112,22 @@ def test_totals_balance_and_are_in_proportion_to_an_exposure_of_any_unit(loss, w
     np.testing.assert_allclose(again, predicted, rtol=1e-3)
 
 
+@pytest.mark.parametrize("loss", POWERS)
+def test_tiny_rates_converge_to_the_same_fit_and_cost(loss):
+    table, words = policies(loss), f"{EXPOSED} regularization=none"
+    usual, tiny = (result_of(table.assign(years=unit * table.years), words) for unit in (1, 1e4))
+    np.testing.assert_allclose(tiny.val.predictions.outputs, usual.val.predictions.outputs, rtol=1e-4)
+    assert tiny.evidence.cost_history[-1] == pytest.approx(usual.train["cost"], rel=1e-3)
+
+
+def test_a_split_by_time_gives_ranges_and_a_baseline_of_totals():
+    table, fresh = (policies("poisson", 600, seed).assign(day=600 * seed + np.arange(600)) for seed in (0, 1))
+    model = finished_model(table, f"{EXPOSED} split=time split.column=day")
+    ranges, card = model.predict(fresh, interval=0.9), model.scores["validation"]
+    assert ((ranges.low <= fresh.y) & (fresh.y <= ranges.high)).mean() > 0.88
+    assert card["score"] < card["baseline"] < 1.5 * card["score"]
+
+
 def test_a_penalty_means_the_same_in_any_unit_of_exposure():
     table, words = policies("tweedie"), f"{EXPOSED} regularization.strength=5000"
     in_days = table.assign(years=365 * table.years)

@@ -132,7 +132,7 @@ def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, 
     set_aside: dict[str, Kind] = {column: "categorical"} if column and split.name != "time" else {}
     if weight:
         set_aside[weight] = "numeric"
-    features = [name for name in cells.names if name not in (*layout.targets, *set_aside) or name == exposed]
+    features = [name for name in cells.names if name not in (*layout.targets, *set_aside)]
     if not set(features) - {exposed}:
         raise UserError(f"{cells.source} has no column to predict from. See {option('separator')}.")
     if exposed:
@@ -230,7 +230,7 @@ def _open(data: DataOptions, root: Path, table: MemoryTable) -> tuple[Cells, Lay
 
 
 def _structure_columns(data: DataOptions, split: SplitOptions, layout: Layout) -> list[str | None]:
-    """Those of split.column, split.group, the weights and the exposure. Only the last two may be one."""
+    """Those of split.column, split.group, the weights and the exposure. No column may have two roles."""
     if split.name == "given" and bool(split.column) == bool(split.val_path or split.test_path):
         raise UserError("split=given needs either split.column, or split.val_path and split.test_path.")
     if split.name in ("group", "time") and not split.column:
@@ -241,7 +241,7 @@ def _structure_columns(data: DataOptions, split: SplitOptions, layout: Layout) -
     found = [find_name(name, layout.columns, role) if name else None for role, name in wanted.items()]
     roles = dict.fromkeys(layout.targets, "the target")
     for role, name in zip(wanted, found, strict=True):
-        if name and roles.setdefault(name, role) not in (role, option("weight")):
+        if name and roles.setdefault(name, role) != role:
             raise UserError(f"{name!r} cannot be both {roles[name]} and {role}.")
     return found
 

@@ -89,6 +89,10 @@ class Figures:
     def cost_name(self) -> str:
         return metric_label(self.predictions.cost_metric)
 
+    @property
+    def constant_name(self) -> str:
+        return "the average" if self.predictions.exposure is None else "the average rate"
+
     def is_signal(self, gain: Excess) -> bool:
         """A few validation rows need not prove again what the training rows show, only agree with it."""
         return gain.amount > (0 if self.pattern_in_training else _SURE * gain.standard_error)
@@ -194,7 +198,7 @@ def _lead(figures: Figures, reference: Reference) -> Lead:
 
 
 def _without_signal(figures: Figures) -> Diagnosis:
-    nothing = "Nothing that was tried does clearly better than always predicting the average."
+    nothing = f"Nothing that was tried does clearly better than always predicting {figures.constant_name}."
     if figures.val_cost > _FAR_WORSE * max(figures.constant_cost, figures.train_cost):
         return diagnosis_of("high_variance", "On unseen rows it does far worse than a constant.", nothing)
     return diagnosis_of("no_signal", nothing, "Look for columns that say more about the target.")

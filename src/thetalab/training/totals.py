@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from thetalab.base.arrays import Floats
+from thetalab.base.arrays import Floats, Ints
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.features.matrices import Part
-from thetalab.models import BoundedModel, Model
+from thetalab.models import BoundedModel, Evidence, Model
 from thetalab.objectives import find_loss
 
 # A Poisson regression balances by itself, but for what its optimizer leaves.
@@ -24,12 +24,22 @@ def fitting_weights(config: Config, dataset: Dataset, rows: Part) -> Floats | No
     loss = config.log_link_loss(dataset.target)
     if dataset.exposure is None or loss is None or not len(rows.rows):
         return rows.weights
-    own = dataset.weights_of(rows.rows)
-    weights: Floats = dataset.exposure[rows.rows, 0] ** (2 - find_loss(loss).power) * (
-        1 if own is None else own
-    )
+    weights = _offset_weights(loss, dataset, rows.rows)
     # Either way the exposure's unit leaves λ its meaning: other families bring the rates to a unit size.
     return weights if config.family("regression").linear else weights / weights.mean()
+
+
+def in_totals(evidence: Evidence, config: Config, dataset: Dataset, rows: Ints) -> Evidence:
+    """With the costs of the totals in these rows. A fit gives those of rates, at weights that average 1."""
+    if dataset.exposure is None or (loss := config.log_link_loss(dataset.target)) is None:
+        return evidence
+    return replace(evidence, cost_history=evidence.cost_history * _offset_weights(loss, dataset, rows).mean())
+
+
+def _offset_weights(loss: str, dataset: Dataset, rows: Ints) -> Floats:
+    assert dataset.exposure is not None
+    own, weights = dataset.weights_of(rows), dataset.exposure[rows, 0] ** (2 - find_loss(loss).power)
+    return np.asarray(weights if own is None else own * weights)
 
 
 def balanced(model: Model, config: Config, dataset: Dataset, rows: Part) -> Model:

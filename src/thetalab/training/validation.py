@@ -24,6 +24,7 @@ from thetalab.training.finalize import profile_of
 from thetalab.training.postprocess import Postprocessed, postprocess
 from thetalab.training.result import BeforeCosts, BlendMember, Failure, Result, Trial
 from thetalab.training.scoring import predict_rows, scorecard
+from thetalab.training.totals import in_totals
 from thetalab.training.workbench import Workbench
 
 
@@ -43,6 +44,9 @@ def evaluate(config: Config, fits: Sequence[CrossFit], bench: Workbench) -> Tria
     if config.split.name in ("given", "time"):
         warnings[:0] = repeat_warnings(dataset, scheme.folds, predictor.columns, val, metric)
     seconds = [each.seconds for each in fits if each.seconds is not None]
+    last_rows, evidence = scheme.folds[-1].train if scheme.whole is None else scheme.whole, leader.evidence
+    if not evidence.stochastic:  # The costs of the others are in a unit of their own anyway.
+        evidence = in_totals(evidence, config, dataset, last_rows)
     result = Result(
         config=config.record,
         model_name=config.model.name if config.members else leader.members[0].name,
@@ -54,7 +58,7 @@ def evaluate(config: Config, fits: Sequence[CrossFit], bench: Workbench) -> Tria
         features=leader.members[-1].preprocessor.width,
         complexity=_complexity(config, leader, done.blend.shares, dataset),
         members=_blend_members(config, fits, done),
-        evidence=leader.evidence,
+        evidence=evidence,
         train=train_scores(fits, done, dataset, predictions.metrics),
         val=val,
         thresholds=[] if predictor.thresholds is None else predictor.thresholds.tolist(),
