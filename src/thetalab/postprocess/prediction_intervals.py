@@ -16,6 +16,7 @@ from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
 from thetalab.base.errors import UserError
 from thetalab.base.messages import log
+from thetalab.base.positions import union
 from thetalab.base.wording import counted
 from thetalab.data.columns.roles import series_among
 from thetalab.data.columns.values import design_effect
@@ -120,7 +121,7 @@ class PredictionIntervals:
         cls, dataset: Dataset, columns: list[str], unseen: Predictions, rows: Ints, predict: Predict
     ) -> Self:
         """From the out-of-fold predictions of a model that reads these columns, and learned from `rows`."""
-        counts = are_counts(dataset.Y[np.union1d(rows, unseen.rows)])
+        counts = are_counts(dataset.Y[union(rows, unseen.rows)])
         latest = unseen = unseen.take(dataset.splitter.take(unseen.rows).sample(_MOST_ROWS))
         horizon = None
         if dataset.times is not None and unseen.horizons is not None:

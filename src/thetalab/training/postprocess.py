@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
+from thetalab.base.positions import union
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.evaluation.decisions import decide
@@ -64,7 +65,7 @@ def postprocess(config: Config, dataset: Dataset, fits: Sequence[CrossFit], sche
     exposure, deviance = dataset.exposure_of(rows), config.deviance(dataset.target)
     if deviance:
         require_scorable(deviance, dataset.Y)
-    raw, known = [fit.held_out.values for fit in fits], np.union1d(scheme.learned_rows, rows)
+    raw, known = [fit.held_out.values for fit in fits], union(scheme.learned_rows, rows)
     class_weights = _class_weights(config, dataset, known)
     calibrated = task != "regression" and bool(
         rule.calibrate or config.members or rule.costs or class_weights is not None
