@@ -11,7 +11,7 @@ from trials import overrides_from
 import thetalab
 from thetalab.base.errors import UserError
 from thetalab.data.options import ReadOptions
-from thetalab.evaluation.balance import balances
+from thetalab.evaluation.balance import balances, lift
 from thetalab.evaluation.predictions import Predictions
 from thetalab.monitor import score_table
 from thetalab.postprocess.blend_weights import blend_weights
@@ -217,6 +217,13 @@ def test_the_balances_interval_holds_the_truth():
         )
         held.append(low < 1 < high)
     assert 0.92 < np.mean(held) < 0.99
+
+
+def test_lift_gives_the_rates_in_bands_of_equal_exposure():
+    exposure, rates = np.array([[1.0], [3], [2], [2]]), np.array([[5.0], [9], [1], [2]])
+    Y, outputs = np.array([[0.0], [40], [4], [0]]), exposure * rates
+    found = Predictions("regression", np.arange(4), Y, outputs, outputs, exposure=exposure)
+    np.testing.assert_allclose(lift(found, 0, bands=2), [[1.5, 8], [1, 10]])
 
 
 def test_reasons_and_ranges_are_of_totals(premium):

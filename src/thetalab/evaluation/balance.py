@@ -1,7 +1,7 @@
 """Whether predictions add up to what the targets do."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -52,6 +52,19 @@ def balance_notes(predictions: Predictions, targets: tuple[str, ...], which: str
         for balance, target in zip(balances(predictions), targets, strict=False)
         if are_claims or abs(balance.ratio - 1) >= 0.01
     ]
+
+
+def lift(predictions: Predictions, at: int, bands: int = 10) -> tuple[Floats, Floats]:
+    """One target's predicted and actual rates, in bands of equal exposure by the predicted rate."""
+    actual, weights = predictions.rates
+    predicted = replace(predictions, Y=predictions.outputs).rates[0][:, at]
+    weights = np.ones(len(actual)) if weights is None else weights
+    edges = np.quantile(predicted, np.arange(1, bands) / bands, weights=weights, method="inverted_cdf")
+    places = np.unique(np.searchsorted(edges, predicted), return_inverse=True)[1]
+    sizes = np.bincount(places, weights)
+    return np.bincount(places, weights * predicted) / sizes, np.bincount(
+        places, weights * actual[:, at]
+    ) / sizes
 
 
 def _balance(predicted: Floats, actual: Floats, units: Ints) -> Balance:
