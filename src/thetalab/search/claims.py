@@ -17,7 +17,7 @@ def with_loss(settings: Overrides, family: Family, search: Config, dataset: Data
     if loss is None:
         return settings
     if not issubclass(family.spec, WithLoss) or settings.get("training.log_target"):
-        return None
+        return None if find_loss(loss).log_link else settings
     name, _, power = loss.partition(":")
     return settings | {"model.loss": name} | ({"model.power": float(power)} if power else {})
 
