@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from finished import BAGGED, COMPOSER, finished_model, model_and_dataset
+from finished import BAGGED, COMPOSER, finished_model, model_and_dataset, normal_table
 from sklearn.metrics import mean_tweedie_deviance
 from trials import overrides_from
 
@@ -140,6 +140,15 @@ def test_a_log_target_balances_without_an_exposure():
     model, dataset = model_and_dataset(table, "training.log_target=true")
     rows = table.iloc[dataset.rows(TRAIN)]
     assert model.predict(rows).prediction.sum() == pytest.approx(rows.y.sum(), rel=1e-6)
+
+
+def test_a_log_target_is_not_balanced_on_rows_that_its_model_has_memorised():
+    random = np.random.default_rng(0)
+    table, fresh = (normal_table(random, rows, 3) for rows in (3000, 5000))
+    model = finished_model(
+        table.assign(y=random.lognormal(table.x0 / 2)), "model=forest training.log_target=true"
+    )
+    assert model.predict(fresh).prediction.mean() == pytest.approx(np.exp(1 / 8 + 1 / 2), rel=0.15)
 
 
 def test_a_blend_balances_on_fresh_rows():

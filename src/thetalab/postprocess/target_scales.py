@@ -45,6 +45,11 @@ class LogScale:
     def back(self, logs: Floats) -> Floats:
         return self.corrected(self.uncorrected(logs))
 
+    def error(self, Y: Floats, values: Floats) -> float:
+        """The mean squared error of these uncorrected predictions, in logarithms."""
+        predicted = np.log(np.maximum(values + self.shift, np.finfo(float).tiny))
+        return float(np.square(self.forward(Y) - predicted).mean())
+
     def matched_to(self, Y: Floats, values: Floats, weights: Floats) -> Self:
         """With the factor that suits these uncorrected predictions."""
         return replace(self, factor=weights @ (Y + self.shift) / (weights @ (values + self.shift)))

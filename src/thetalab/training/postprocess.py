@@ -21,6 +21,8 @@ from thetalab.training.schemes import Scheme
 
 # A few weights and offsets are settled long before they have seen this many predictions.
 _MOST_CELLS = 200_000
+# With less than this share of its held-out error on its training rows, they cannot correct a model.
+_MEMORISED = 0.5
 
 
 @dataclass(frozen=True)
@@ -121,8 +123,10 @@ def _matched_scale(
     # The total of one small holdout is mostly luck, which every prediction would inherit.
     is_small = len(scheme.folds) == 1 and len(fit.held_out.rows) < len(fit.seen.rows)
     if isinstance(scale, LogScale) and is_small and dataset.times is None:
-        rows, values = fit.seen.rows, fit.seen.values
-        counts = np.ones(len(rows)) if dataset.weights is None else dataset.weights[rows]
+        seen, unseen = (scale.error(rates.Y[each.rows], each.values) for each in (fit.seen, fit.held_out))
+        if seen >= _MEMORISED * unseen:
+            rows, values = fit.seen.rows, fit.seen.values
+            counts = np.ones(len(rows)) if dataset.weights is None else dataset.weights[rows]
     counts = counts if dataset.exposure is None else counts * dataset.exposure[rows, 0]
     return scale.matched_to(rates.Y[rows], values, counts)
 
