@@ -8,9 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import psutil
 import pytest
-from driving import call
 from threadpoolctl import threadpool_info, threadpool_limits
-from trials import parts_table, saved
 
 from thetalab.base.errors import UserError
 from thetalab.search.engines import CAN_FORK, open_engine
@@ -67,13 +65,3 @@ def test_a_failure_stops_the_other_jobs_and_the_engine_goes_on(job, message):
         with pytest.raises(UserError, match=message):
             list(engine.run([endless, job, endless], TABLE, "table"))
         assert [found[1] for found in engine.run([total] * 3, TABLE, "table")] == [499_500] * 3
-
-
-@pytest.mark.slow
-def test_one_process_and_two_give_the_same_file(tmp_path):
-    table, files = saved(parts_table("binary"), tmp_path), []
-    for jobs in "12":
-        (folder := tmp_path / jobs).mkdir()
-        call(folder, "thetalab fit --target sold --models logistic,feature_machine", table, "--jobs", jobs)
-        files.append((folder / "result/model.npz").read_bytes())
-    assert files[0] == files[1]

@@ -13,7 +13,10 @@ from trials import configure, parts_table, run_trial, saved
 from thetalab.report import terminal
 from thetalab.report.content.choice import cost_against_blend, readable_alternatives, why_not_first
 from thetalab.selection import preferred, rank
+from thetalab.tracking.workspace import open_workspace
 from thetalab.training.result import BlendMember
+from thetalab.workflows.fit import fit_table
+from thetalab.workflows.fit_options import FitOptions
 
 ROWS = 400
 NOISE = np.random.default_rng(0).standard_normal((9, ROWS, 1))
@@ -106,3 +109,26 @@ def test_the_reason_is_in_the_terminal_the_page_and_the_summary(tmp_path):
     assert reason in (tmp_path / "result/report.html").read_text()
     assert reason in call(tmp_path, "thetalab compare").stdout
     assert f"ROC AUC: {summary['test']['scores']['roc_auc']:.3f} on the test rows" in printed
+
+
+@pytest.mark.slow
+def test_an_additive_model_alone_is_priced_against_an_earlier_blend_of_its_columns(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = parts_table("regression", 150)
+    saved(table.assign(price=table.price + (table.length - 50) * (table.weight.fillna(5) - 5)), tmp_path)
+
+    def fitted(models, **flags):
+        flags |= {"data": "table.csv", "target": ["price"]}
+        cheap = {"evaluation.curve_points": 0, "evaluation.folds": 2, "regularization.strength": 1}
+        return fit_table(FitOptions(flags=flags, models=models, set=cheap, jobs=1), workspace)
+
+    with open_workspace() as workspace:
+        wide = fitted(["linear", "feature_machine"])
+        alone, narrower = fitted(["additive"]), fitted(["additive"], drop=["made"])
+    blend = next(each.result for each in wide.board.standings if each.result.members)
+    extra = alone.result.score / blend.score - 1
+    priced = f"{abs(extra):.1%} {'more' if extra > 0 else 'less'} RMSE than the blend of an earlier search"
+    assert priced in " ".join(alone.report.model.notes)
+    (hint,) = (note for note in narrower.report.model.notes if "against a blend is not known" in note)
+    assert "thetalab fit table.csv --target price --drop made" in hint
+    assert "--models" not in hint
