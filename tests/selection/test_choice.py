@@ -74,6 +74,12 @@ def test_a_flag_that_passes_over_the_best_is_named(choose, model):
     assert f"--choose {choose}" in why_not_first(board, search)
 
 
+def test_a_choice_that_fell_behind_when_it_was_refitted_whole_says_so():
+    runs = [run_of("boosted_trees", 1, 1), run_of("additive", 1.01, 2)]
+    board = rank(runs, {}, chosen=runs[1].config.identity)
+    assert "then fitted as one model" in why_not_first(board, configure("model=search").record)
+
+
 def test_a_blend_is_called_no_better_than_a_simple_model_only_if_it_is_not():
     def said(linear):
         return " ".join(readable_alternatives(chosen_of([run_of("blend", 1, 1), linear])[0]))

@@ -124,6 +124,6 @@ def _describe_costs(result: Result, figures: Figures) -> str:
     unseen = f"unseen ones (by {folds}-fold cross-validation)" if folds else f"{rows} that it had not seen"
     return (
         f"The {figures.cost_name}, where less is better, is {number(figures.train_cost)} on the rows "
-        f"that the model learned from and {number(figures.val_cost)} on {unseen}. Always predicting the "
-        f"average would score {number(figures.constant_cost)}."
+        f"that the model learned from and {number(figures.val_cost)} on {unseen}. Always predicting "
+        f"{figures.constant_name} would score {number(figures.constant_cost)}."
     )

@@ -28,8 +28,12 @@ def why_not_first(board: Leaderboard, search: ConfigRecord) -> str:
     if board.pick is board.best:
         return ""
     standing, rule = preferred(board, search)
-    # A leaderboard of the store may hold runs that the search never saw.
-    reason = _REASONS[rule] if standing is board.pick else "its search chose among its own trials only"
+    if standing is board.pick:
+        reason = _REASONS[rule]
+    elif board.pick.is_readable and len(set(search.get("model.models") or ())) != 1:
+        reason = "it was chosen as an average of folds, and then fitted as one model so that it can be read"
+    else:  # A leaderboard of the store may hold runs that the search never saw.
+        reason = "its search chose among its own trials only"
     scores = _against(board.ranked_by, board.pick.result, board.best.result)
     return f"Number {board.pick.rank} is chosen over number 1 ({scores}) because {reason}."
 
