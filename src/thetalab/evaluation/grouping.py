@@ -25,6 +25,8 @@ class Group(NamedTuple):
     """What follows the column's name in a sentence, such as `is under 25`."""
     ends: tuple[float | None, float | None] | None = None
     """A band of numbers starts at the first, and stops short of the second."""
+    pooled: bool = False
+    """Whether it only holds what is left of a column with very many categories."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def _categories(column: ColumnValues) -> tuple[list[Group], Ints]:
     places[order] = np.arange(len(order))
     rarer = counted(int(np.count_nonzero(counts)) - len(order), "rarer value")
     groups = [Group(name, name, f"is {quoted([name])}") for name in map(str, names[order].tolist())]
-    return [*groups, Group(f"({rarer})", f"({rarer})", f"is one of {rarer}")], places[codes]
+    return [*groups, Group(f"({rarer})", f"({rarer})", f"is one of {rarer}", pooled=True)], places[codes]
 
 
 def _numbers(column: ColumnValues) -> tuple[list[Group], Ints]:

@@ -81,7 +81,8 @@ def _against_the_rest(
 
     codes, shape = grouping.codes, (blocks.max() + 1, len(grouping.groups))
     rows = np.bincount(codes)
-    large = np.flatnonzero(np.minimum(rows, len(codes) - rows) >= _FEWEST_ROWS)
+    pooled = np.array([each.pooled for each in grouping.groups])
+    large = np.flatnonzero((np.minimum(rows, len(codes) - rows) >= _FEWEST_ROWS) & ~pooled)
 
     cells = blocks * shape[1] + codes
 

@@ -14,9 +14,8 @@ from thetalab.report.plots.lettering import width_of
 
 _MOST_CONFUSIONS = 10
 _LABELS = {"gini": "Gini"}
-# The widths, in digits, below which a table that needs them is set as a card for each row.
-WIDTHS = (32, 36, 40, 44, 50, 60, 72, 86, 102, 120, 999)
-_LONGEST_WORD, _PROSE = 14, 24
+# A longer name may break: a heading at its underscores, and a cell anywhere.
+LONG_TEXT, _LEAST_FOR_LONG_TEXT = 14, 12
 
 
 def by_metric(report: Assessment) -> TextTable:
@@ -30,7 +29,7 @@ def by_metric(report: Assessment) -> TextTable:
     rows = [[_LABELS.get(name) or metric_label(name), *cells[name]] for name in cells if name not in left_out]
     positive = "".join(report.classes[-1:])
     notes = {
-        "binary": f"F1, precision and recall are those of “{positive}”. Gini is twice the ROC AUC, less 1.",
+        "binary": f"F1, precision and recall are those of “{positive}”. Gini is 2\xa0×\xa0AUC\xa0−\xa01.",
         "multiclass": "F1, precision and recall are means over the classes.",
         "multilabel": "F1, precision and recall pool the labels. Accuracy asks for all of a row's labels.",
         "regression": "R² compares the model with one constant for all rows.",
@@ -82,21 +81,22 @@ def numeric_columns(table: TextTable) -> list[bool]:
 
 
 def width_needed(table: TextTable) -> int:
-    """The first of `WIDTHS` in which no number or short word has to break."""
+    """In digits, if no number or short word is to break."""
     total = 0.0
     for place, numeric in enumerate(numeric_columns(table)):
-        cells = [row[place] for row in table.rows]
-        words = [word for text in (table.header[place], *([] if numeric else cells)) for word in text.split()]
-        widths = [min(width_of(word) / width_of("0") * 1.13, _LONGEST_WORD) for word in words]
-        if numeric:
-            widths += [
-                max(width_of(value), 0.82 * width_of(aside)) / width_of("0")
-                for value, aside in map(with_aside, cells)
-            ]
-        elif max(map(len, cells), default=0) > _PROSE:
-            widths.append(_LONGEST_WORD)
-        total += max(widths, default=0) + 1.1
-    return next((each for each in WIDTHS if each >= total), WIDTHS[-1])
+        heading, cells = table.header[place], [row[place] for row in table.rows]
+        heading = heading.replace("_", "_ ") if len(heading) > LONG_TEXT else heading
+        widths = [1.13 * width_of(word) for word in heading.split()]  # It is bold.
+        for cell in cells:
+            if numeric:
+                value, aside = with_aside(cell)
+                widths += [width_of(value), 0.82 * width_of(aside)]
+            else:
+                widths += map(
+                    width_of, ["0" * _LEAST_FOR_LONG_TEXT] if len(cell) > LONG_TEXT else cell.split()
+                )
+        total += max(widths, default=0) / width_of("0") + 1.2
+    return round(total)
 
 
 def with_aside(cell: str) -> tuple[str, str]:

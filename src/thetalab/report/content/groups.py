@@ -100,7 +100,7 @@ def gains_table(target: Target, found: Predictions) -> TextTable | None:
             f"{each.found:,.0f}",
             percent(each.found / each.positives),
             f"{each.lift:.2f}",
-            number(each.lowest_probability),
+            f"{each.lowest_probability:.3f}",
         ]
         for each in steps
     ]

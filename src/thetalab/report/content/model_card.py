@@ -97,4 +97,4 @@ def coefficients_table(predictor: Predictor) -> TextTable | None:
         [each.label, *("–" if figure is None else value_text(figure + 0.0) for figure in figures)]
         for each, *figures in zip(shown[:: len(outputs)], *columns.values(), strict=True)
     ]
-    return TextTable(["Feature", *columns], rows, " ".join(notes))
+    return TextTable(["Feature", *columns], rows, " ".join(notes), 1 + _MOST_FEATURES // 2)
