@@ -112,7 +112,7 @@ def gains_table(target: Target, found: Predictions) -> TextTable | None:
         "probability taken."
     )
     note += " Rows count by their weights, scaled to average 1." * (found.weights is not None)
-    return TextTable(["Taken", "Rows", "Reached", "Share", "Lift", "Cut-off"], rows, note)
+    return TextTable(["Taken", "Rows", "Found", "Share", "Lift", "Cut-off"], rows, note)
 
 
 def _varied(weak: Sequence[WeakGroup]) -> list[WeakGroup]:

@@ -12,7 +12,7 @@ from thetalab.base.arrays import Floats
 from thetalab.report.plots.charts import Chart, Scale, tick_label
 from thetalab.report.plots.lettering import width_of
 
-_MOST_STEPS, _ROOM_FOR_LABELS = 5, 260
+_MOST_STEPS = 5
 # A line that leaves the picture is cut off there, and need not be followed further than this.
 _FAR = 1e5
 
@@ -53,10 +53,11 @@ def axis_of(chart: Chart, name: Literal["x", "y"]) -> Axis:
     low, high = low - pad, high + pad
     if scale.ticks:
         return Axis((low, high), logarithmic, scale.ticks)
+    room = 190 if chart.y.ticks else 260  # Names take more of the picture's width than numbers do.
     for steps in range(_MOST_STEPS, 0, -1):  # Long labels side by side need more room.
         places = _powers(low, high, steps) if logarithmic else _round_numbers(low, high, steps, scale.kind)
         labels = _labels(places, scale.kind)
-        if name == "y" or sum(map(width_of, labels)) <= _ROOM_FOR_LABELS - 10 * len(labels):
+        if name == "y" or sum(map(width_of, labels)) <= room - 10 * len(labels):
             break
     return Axis((low, high), logarithmic, dict(zip(places, labels, strict=True)))
 
