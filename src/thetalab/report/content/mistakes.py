@@ -46,8 +46,12 @@ def worst_mistakes(predictor: Predictor, dataset: Dataset, predictions: Predicti
     if target.task in ("binary", "multiclass"):
         truth = probability_of_truth(target.task, predictions.Y[worst], predictions.outputs[worst])
         shown.append(("probability of the truth", truth[:, 0]))
+    if exposure := target.exposure:
+        shown.append((exposure.column, frame[exposure.column]))
     explanation = predictor.explanation
-    columns = [each.column for each in explanation.importance] if explanation else predictor.columns
+    columns = (
+        [each.column for each in explanation.importance] if explanation else predictor.per_exposure.columns
+    )
     shown += [(name, map(_cut, frame[name])) for name in columns[:_SHOWN_COLUMNS]]
     cells = [[_cell(value) for value in values] for _, values in shown]
     return TextTable(

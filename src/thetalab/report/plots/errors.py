@@ -7,6 +7,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.wording import number
+from thetalab.evaluation.balance import lift
 from thetalab.evaluation.predictions import Predictions
 from thetalab.postprocess import ThresholdCurve, threshold_curve
 from thetalab.report.plots.charts import MOST_POINTS, Chart, Grid, Scale, Series, spread, with_rows
@@ -97,7 +98,24 @@ def calibration(found: Predictions) -> Chart:
     return Chart("Calibration", caption, *scales, series)
 
 
+def _lift_charts(targets: Sequence[str], found: Predictions) -> Iterator[Chart]:
+    """A row's claims are mostly chance, so its own residual shows nothing."""
+    per, share = ("", "rows") if found.exposure is None else (" per unit of exposure", "exposure")
+    caption = f"Each point is about a tenth of the {share}. Sound predictions lie near the line."
+    for at, target in enumerate(targets[:MOST_OF_A_KIND]):
+        said, actual = lift(found, at)
+        series = [
+            Series(said[[0, -1]], said[[0, -1]], "ink", "dashed"),
+            Series(said, actual, "blue", "marked"),
+        ]
+        scales = Scale(f"predicted {target}{per}"), Scale(f"actual {target}{per}")
+        yield Chart(f"Lift of {target}", caption, *scales, series)
+
+
 def residual_charts(targets: Sequence[str], found: Predictions) -> Iterator[Chart]:
+    if found.deviance:
+        yield from _lift_charts(targets, found)
+        return
     for target, actual, said in zip(targets[:MOST_OF_A_KIND], found.Y.T, found.outputs.T, strict=False):
         ends, along = [said.min(), said.max()], Scale(f"predicted {target}")
         caption = "A bend is a pattern that the model misses. A funnel means that errors grow with the value."

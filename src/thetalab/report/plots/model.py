@@ -1,6 +1,7 @@
 """Charts of what a model has learned: each column's effect, and the whole of a model of one or two."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -40,7 +41,9 @@ def colours_of(target: Target, effects: Sequence[Effect]) -> dict[str, str]:
 
 def effect_charts(target: Target, effects: Sequence[Effect]) -> list[Chart]:
     colours = {} if target.task == "regression" else colours_of(target, effects)
-    return [effect_chart(each, effects, colours) for each in effects]
+    charts = [effect_chart(each, effects, colours) for each in effects]
+    per_unit = f" per unit of {target.exposure.column}" if target.exposure else ""
+    return [replace(each, y=replace(each.y, label=each.y.label + per_unit)) for each in charts]
 
 
 def effect_chart(effect: Effect, every_effect: Sequence[Effect], colours: Mapping[str, str]) -> Chart:
