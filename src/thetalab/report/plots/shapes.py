@@ -53,7 +53,8 @@ def pair_charts(shapes: Shapes) -> Iterator[Chart]:
 def _short(side: Side) -> list[str]:
     """Labels that fit on one line at the head of a column."""
     groups = [f"{own[0][:12]}… +{len(own) - 1:,}" if own[1:] else own[0] for own in side.categories]
-    return groups + side.labels[len(groups) :]
+    ends = [f"up to {label.rpartition(' to ')[2]}" for label in side.labels[: len(side.edges)]]
+    return [*groups, *ends, *side.labels[len(groups) + len(ends) :]]
 
 
 def _grid(rows: list[str], columns: list[str], values: Floats, most: float, *titles: str) -> Grid:
