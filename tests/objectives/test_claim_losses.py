@@ -46,3 +46,9 @@ def test_a_linear_model_reaches_scikit_learns_optimum(name, optimizer, typical):
     theirs = TweedieRegressor(power=POWERS[name], alpha=2 / 300, solver="newton-cholesky", tol=1e-8).fit(X, y)
     np.testing.assert_allclose(ours.predict(X), theirs.predict(X), rtol=2e-3)
     assert ours.evidence_.status == "converged"
+
+
+def test_tiny_poisson_rates_reach_the_same_optimum():
+    X, y = amounts(1.5)
+    usual, tiny = (LinearRegression(0, loss="poisson").fit(X, unit * y).predict(X) for unit in (1, 1e-9))
+    np.testing.assert_allclose(1e9 * tiny, usual, rtol=1e-4)

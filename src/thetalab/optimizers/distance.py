@@ -30,5 +30,6 @@ def gradient_norm(objective: Objective, theta: Floats, gradient: Floats) -> floa
 
 def least_cost(objective: Objective) -> float:
     """What a gain is compared with where J itself tends to 0."""
-    # A count's loss does not grow with the square of its size.
-    return 1e-4 * (1 if objective.loss.log_link else objective.examples.target_scale**2)
+    scale: float = objective.examples.target_scale
+    # A count's loss does not grow with the square of its size, but that of a tiny rate shrinks with it.
+    return 1e-4 * (min(1, scale ** (2 - objective.loss.power)) if objective.loss.log_link else scale**2)
