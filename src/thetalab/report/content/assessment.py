@@ -10,13 +10,16 @@ from thetalab.data.target import Target
 from thetalab.evaluation.decisions import confusion
 from thetalab.evaluation.groups import GroupScores
 from thetalab.evaluation.predictions import Predictions
+from thetalab.explain.shapes import additive_shapes
 from thetalab.predictor import Predictor
 from thetalab.report.content.groups import gains_table, group_tables, weakest_groups
 from thetalab.report.content.model_card import coefficients_table
 from thetalab.report.content.parts import Assessment
 from thetalab.report.content.scores import by_output, weak_labels
+from thetalab.report.content.shape_tables import shape_tables
 from thetalab.report.plots.errors import confusion_map, decision_charts, residual_charts
-from thetalab.report.plots.model import effect_charts
+from thetalab.report.plots.model import colours_of, effect_charts
+from thetalab.report.plots.shapes import curve_charts, pair_charts
 
 Page = TypeVar("Page", bound=Assessment)
 
@@ -41,9 +44,12 @@ def with_model(report: Page, predictor: Predictor, found: Predictions, costs: Se
     target = predictor.target
     chosen = None if target.task == "multiclass" else predictor.thresholds
     thresholds = {} if chosen is None else dict(zip(target.labels, chosen, strict=True))
-    charts = {
-        "effects": effect_charts(target, predictor.explanation.effects if predictor.explanation else [])
-    }
+    effects = predictor.explanation.effects if predictor.explanation else []
+    charts = {"effects": effect_charts(target, effects)}
+    if shapes := additive_shapes(predictor):
+        colours = {} if target.task == "regression" else colours_of(target, effects)
+        charts |= {"curves": list(curve_charts(shapes, colours)), "pairs": list(pair_charts(shapes))}
+        report = replace(report, recipe=shapes.recipe(), shapes=list(shape_tables(shapes)))
     if target.task != "regression":
         charts["decisions"] = list(decision_charts(found, thresholds, costs))
     return replace(

@@ -97,6 +97,9 @@ class Assessment:
     """The model beside the rules that forecast a series without one."""
     explanation: Explanation | None = None
     coefficients: TextTable | None = None
+    recipe: str = ""
+    shapes: Sequence[TextTable] = ()
+    """An additive model's tables, which its `recipe` says how to add up."""
     scored_on: str = ""
     """A sentence on the rows behind the groups, the decisions and the gains."""
     by: Mapping[str, Sequence[GroupScores]] = field(default_factory=dict)

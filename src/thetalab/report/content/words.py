@@ -20,7 +20,9 @@ _MODELS = {
 }
 _GLOSSARY = {
     "blend": "a weighted average of several models' predictions",
+    "additive": "a sum of one curve or table for each column, and a few for pairs",
     "boosted_trees": "many small decision trees, each of which corrects those before it",
+    "forest": "the average of many deep decision trees, each grown with some chance",
     "feature_machine": "predicts from similar rows, and learns which columns make rows similar",
     "tabular_network": "a neural network that is built for tables",
     "svm_gaussian": "draws a curved boundary between the classes",
