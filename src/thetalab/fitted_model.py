@@ -4,6 +4,7 @@ import html
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, overload
@@ -19,12 +20,13 @@ from thetalab.data.matching import read_like
 from thetalab.data.options import ReadOptions
 from thetalab.data.plain_rows import name_index
 from thetalab.data.reading import Table
-from thetalab.evaluation.options import metric_label
+from thetalab.evaluation.options import Metric, metric_label
 from thetalab.features.shared_frame import shared
 from thetalab.predictor import Predictor, save_predictor
 
 if TYPE_CHECKING:
     from thetalab.explain.findings import Findings
+    from thetalab.explain.reasons import Effort, Reasons
 
 Rows: TypeAlias = Any
 """A pandas, Polars or Arrow table, or the path of a file."""
@@ -72,24 +74,62 @@ class FittedModel:
 
     @overload
     def explain(
-        self, rows: Rows, *, keep: Sequence[Hashable] = (), options: ReadOptions | None = None
+        self,
+        rows: Rows,
+        *,
+        top: int | None = None,
+        effort: "Effort" = "standard",
+        keep: Sequence[Hashable] = (),
+        options: ReadOptions | None = None,
     ) -> pd.DataFrame: ...
 
     def explain(
-        self, rows: Rows = None, *, keep: Sequence[Hashable] = (), options: ReadOptions | None = None
+        self,
+        rows: Rows = None,
+        *,
+        top: int | None = None,
+        effort: "Effort" = "standard",
+        keep: Sequence[Hashable] = (),
+        options: ReadOptions | None = None,
     ) -> "Findings | pd.DataFrame":
         """A dict of the model's `importance`, `effects`, `words` and `coefficients`, or the reasons for rows.
 
         A row's `baseline` and `contribution_<column>` add up to its prediction, or for classes to the
-        log-odds of the positive or the predicted one.
+        log-odds of the positive or the predicted one. `top=4` adds `reason_1` to `reason_4`, which name the
+        columns that push most towards the predicted class, or for a number are largest in size. With
+        `effort="thorough"`, a row gets as much sampling as it needs.
         """
         from thetalab.explain.findings import model_findings
-        from thetalab.explain.reasons import reason_columns
 
+        if rows is None and top is not None:
+            raise UserError("top names the reasons for rows: explain(rows, top=4).")
         if rows is None:
             return model_findings(self.predictor)
         table = self._read(rows, options, keep)
-        return _beside(table.kept, reason_columns(self.predictor, table.frame), rows)
+        return _beside(table.kept, self._reasons.columns(table.frame, top, effort), rows)
+
+    @cached_property
+    def _reasons(self) -> "Reasons":
+        from thetalab.explain.reasons import Reasons
+
+        return Reasons(self.predictor)
+
+    def evaluate(
+        self,
+        rows: Rows,
+        *,
+        by: Hashable | Sequence[Hashable] = (),
+        metric: Metric | None = None,
+        options: ReadOptions | None = None,
+    ) -> State:
+        """The scores of labelled rows, and of each group of `by`, as `evaluate --json` gives them."""
+        from thetalab.monitor.evaluation import evaluate_table
+
+        names = [str(each) for each in (by if isinstance(by, list | tuple | pd.Index) else [by])]
+        found = evaluate_table(self.predictor, table_source(rows), options or _STOCK_OPTIONS, metric, names)
+        for note in found.notes:
+            log.warning(note)
+        return found.to_json()
 
     def drift(self, rows: Rows, *, options: ReadOptions | None = None) -> "Findings":
         """A dict of the columns that have `drifted` since training, and whether there is any `alarm`."""

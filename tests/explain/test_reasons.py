@@ -10,7 +10,7 @@ from scipy.special import logit
 from trials import TARGETS, parts_table
 
 import thetalab
-from thetalab.explain.reasons import reference_rows
+from thetalab.explain.references import reference_rows
 from thetalab.resampling import TRAIN
 
 

@@ -110,6 +110,17 @@ def test_the_interval_param_adds_a_range(home, ask):
     assert ask({"dataframe_records": records(), "params": {"interval": 80}})[0] == 400
 
 
+def test_the_top_param_adds_the_reasons(home, ask):
+    model = thetalab.load(home / "model.npz")
+    expected = pd.concat([model.predict(home / "rows.csv"), model.explain(home / "rows.csv", top=2)], axis=1)
+    _, answer = ask({"dataframe_records": records(), "params": {"top": 2}})
+    pd.testing.assert_frame_equal(pd.DataFrame(answer["predictions"]), expected)
+    assert "fence" in expected.loc[0, ["reason_1", "reason_2"]].tolist()
+    status, answer = ask({"dataframe_records": records(), "params": {"top": 9}})
+    assert status == 400
+    assert "4 columns" in answer["message"]
+
+
 def test_a_bad_value_is_named_and_a_far_one_is_logged(home, ask):
     bad = ROWS.replace("\n4,", "\nlarge,")
     for body in (bad, {"dataframe_records": records(bad)}):
@@ -145,6 +156,7 @@ def test_loading_leaves_the_host_alone_and_needs_only_the_requirements(home):
         model = mlflow.pyfunc.load_model("logged")
         for rows in (model.input_example, open("rows.csv")):
             model.predict(rows)
+        assert "reason_1" in model.predict(model.input_example, {"top": 1})
         assert state() == before
         assert "thetalab" not in sys.modules
         print(json.dumps([name for name in imported - sys.stdlib_module_names if "thetalab_" not in name]))

@@ -12,7 +12,8 @@ from thetalab.base.wording import quoted
 from thetalab.data.columns.values import ColumnValues, as_numbers, cell_text, is_categorical, value_text
 from thetalab.data.dataset import Dataset
 from thetalab.explain.coefficients import output_name
-from thetalab.explain.hybrid_rows import Mixer, fold_parts, nanoseconds_per_row, sample_of
+from thetalab.explain.hybrid_rows import Mixer, even_order, fold_parts, sample_of
+from thetalab.explain.work import nanoseconds_per_row
 from thetalab.predictor import Effect, Importance, Predictor
 from thetalab.resampling import TRAIN, VAL, draw
 
@@ -36,17 +37,14 @@ class _Share(NamedTuple):
 
     @classmethod
     def of(cls, part: Predictor, cells: pd.DataFrame, count: int) -> "_Share":
-        mixer, rows = Mixer(part, sample_of(cells, np.arange(len(cells)))), np.arange(count)
-        (outputs,) = mixer.outputs(rows, rows, np.zeros((1, cells.shape[1]), bool))
+        mixer = Mixer(part, sample_of(cells, np.arange(len(cells))))
+        outputs = mixer.unmixed(np.arange(count))
         return cls(mixer, np.lexsort([outputs.max(axis=1), outputs.argmax(axis=1)]))
 
     def outputs(self, turns: slice, donors: Ints, pattern: Mask) -> Floats:
-        """(points, rows, outputs), where `donors` has a row for each point.
-
-        Steps of the golden ratio spread any run of turns evenly over low and high predictions.
-        """
+        """(points, rows, outputs), where `donors` has a row for each point."""
         count = len(self.by_prediction)
-        places = np.sort((np.arange(count) * (math.sqrt(5) - 1) / 2 % 1).argsort().argsort()[turns])
+        places = np.sort(even_order(count)[turns])
         rows, given = self.by_prediction[places], donors[:, np.arange(count)[turns] % donors.shape[1]]
         outputs = self.mixer.outputs(np.tile(rows, len(donors)), count + given.ravel(), pattern[None])
         return outputs.reshape(len(donors), len(rows), -1)

@@ -11,7 +11,8 @@ from thetalab.data.dataset import Dataset
 from thetalab.evaluation.options import Deviance
 from thetalab.evaluation.tallies import losses
 from thetalab.explain.correlations import correlated_columns, correlated_groups
-from thetalab.explain.hybrid_rows import Mixer, batches, nanoseconds_per_row, sample_of
+from thetalab.explain.hybrid_rows import Mixer, batches, sample_of
+from thetalab.explain.work import nanoseconds_per_row
 from thetalab.predictor import Importance, Predictor
 from thetalab.resampling import draw
 

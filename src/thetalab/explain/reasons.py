@@ -1,91 +1,172 @@
 """Why a row got its prediction: a baseline, and what each column adds to it.
 
-The contributions are Shapley values. A walk starts at a made-up reference row and takes over the row's cells
-one by one, and each column is credited with the change at its step. Many walks, in different orders and from
-different reference rows, are averaged. A linear model needs none: it adds weight × (feature − its centre).
+The contributions are Shapley values against made-up reference rows. The parts of the model that allow it are
+solved exactly, and the rest are sampled until the answer is settled.
 """
 
-from collections.abc import Sequence
-from typing import Any
+import math
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import cached_property
+from numbers import Integral
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from thetalab.base.arrays import Floats, Ints
-from thetalab.base.messages import progress
-from thetalab.data.columns.values import as_dates, is_categorical
-from thetalab.data.matching import read_like
-from thetalab.data.options import ReadOptions
+from thetalab.base.arrays import Floats
+from thetalab.base.errors import UserError
+from thetalab.base.messages import log, progress
+from thetalab.base.wording import counted
 from thetalab.explain.coefficients import is_plain_regression, linear_parts
-from thetalab.explain.hybrid_rows import Mixer, column_scores, fold_parts, nanoseconds_per_row, sample_of
-from thetalab.predictor import REFERENCE_ROWS, Predictor
+from thetalab.explain.exact_reasons import Exact
+from thetalab.explain.hybrid_rows import column_scores, sample_of
+from thetalab.explain.parts import taken_apart
+from thetalab.explain.references import explained_scores, followed_by, reference_rows
+from thetalab.explain.settling import adding_up, pushes_of, settled
+from thetalab.explain.shapes import additive_reasons
+from thetalab.explain.walks import Rows, Turns
+from thetalab.objectives import row_blocks
+from thetalab.predictor import Predictor
 
-_NANOSECONDS_A_ROW, _FEWEST_WALKS, _MOST_WALKS = 6.5e6, 4, 160
-# With this many, every reference row starts a walk and its reverse.
-_ENOUGH_WALKS = 2 * REFERENCE_ROWS
-_QUICK_SHARE, _OVERTIME = 0.25, 1.25
-_CELLS_AT_ONCE, _MOST_ROWS_AT_ONCE = 1_000_000, 1000
-_SMALLEST_PROBABILITY = 1e-300
+Effort = Literal["standard", "thorough"]
 
-
-def reason_columns(predictor: Predictor, frame: pd.DataFrame) -> dict[str, Floats]:
-    """`baseline` and `contribution_<column>`. With several targets, each name ends in its target."""
-    if exposure := predictor.target.exposure:  # The reasons for the rate, times the row's exposure.
-        rates, own = reason_columns(predictor.per_exposure, frame), exposure.of(frame)[:, 0]
-        return {name: own * values for name, values in rates.items()}
-    names = ["baseline", *(f"contribution_{column}" for column in predictor.columns)]
-    targets = predictor.target.columns
-    endings = [f"_{target}" for target in targets] if len(targets) > 1 else [""]
-    step = int(np.clip(_CELLS_AT_ONCE // (len(names) * len(predictor.target.labels)), 1, _MOST_ROWS_AT_ONCE))
-    frame, reference = frame[predictor.columns], reference_rows(predictor)
-    blocks: list[Floats] = [np.empty((len(names), 0, len(endings)))]
-    with progress("Finding reasons") as advance:
-        for start in range(0, len(frame), step):
-            rows = np.arange(start, min(start + step, len(frame)))
-            blocks.append(_reasons(predictor, _followed_by(sample_of(frame, rows), reference), len(rows)))
-            advance(start + step, len(frame))
-    reasons = np.concatenate(blocks, axis=1)
-    return {
-        name + ending: reasons[term, :, at]
-        for at, ending in enumerate(endings)
-        for term, name in enumerate(names)
-    }
+# The work on a row of up to 20 columns is limited to this. It grows with the cube of their number.
+_NANOSECONDS, _COLUMNS, _MOST_NANOSECONDS = 2.2e7, 20, 1e9
+# The typical row's work is done only once.
+_TYPICAL_NANOSECONDS = 4e9
+# A greater error than this share of the length of a row's contributions is remarked on.
+_LARGE_ERROR = 0.1
+_CELLS_AT_ONCE, _MOST_ROWS_AT_ONCE, _SAMPLED_CELLS_AT_ONCE, _THREADS = 1_000_000, 1000, 5000, 2
 
 
-def reference_rows(predictor: Predictor) -> pd.DataFrame:
-    """A model without a profile has one such row, of medians and commonest categories."""
-    if predictor.profile is None:
-        return read_like(predictor.example_row(), predictor.formats, predictor.layout, ReadOptions()).frame
-    columns: dict[str, Any] = {}
-    for name, known in predictor.profile.columns.items():
-        cells, storage = known.reference or [None] * REFERENCE_ROWS, predictor.formats[name].storage
-        values = pd.Categorical(pd.array(cells, "str")) if storage == "text" else np.array(cells, float)
-        columns[name] = as_dates(np.asarray(values)) if storage == "date" else values
-    return pd.DataFrame(columns)
+class _Found(NamedTuple):
+    reasons: Floats
+    """(rows, 1 + columns, targets), with the baseline first."""
+    pushes: Floats
+    errors: Floats
+    """For each row, the standard error of its contributions as a share of their length."""
 
 
-def _followed_by(frame: pd.DataFrame, more: pd.DataFrame) -> pd.DataFrame:
-    joined = pd.concat([frame, more], ignore_index=True)
-    return joined.astype({name: "category" for name in frame if is_categorical(frame[name])})
+class Reasons:
+    """It keeps the work that is the same for all rows."""
+
+    def __init__(self, predictor: Predictor) -> None:
+        # The exposure is no reason. Those for the rate are multiplied by it.
+        self._exposure, self._predictor = predictor.target.exposure, predictor.per_exposure
+        self._references = reference_rows(self._predictor)
+
+    def columns(self, frame: pd.DataFrame, top: int | None, effort: Effort) -> dict[str, Any]:
+        """`baseline`, `contribution_<column>` and `reason_<n>`. Of several targets, each ends in its own."""
+        names, targets = self._predictor.columns, self._predictor.target.columns
+        if top is not None and not (isinstance(top, Integral) and 1 <= top <= len(names)):
+            raise UserError(
+                f"Ask for a top of 1 to the model's {counted(len(names), 'column')}, not {top!r}."
+            )
+        if effort not in ("standard", "thorough"):
+            raise UserError(f"The effort for reasons is 'standard' or 'thorough', not {effort!r}.")
+        reasons, pushes, errors = self._in_blocks(frame[names], effort)
+        if effort == "standard" and (is_large := errors > _LARGE_ERROR).any():
+            log.warning(
+                f"For {counted(int(is_large.sum()), 'row')}, the contributions are typically "
+                f"{np.median(errors[is_large]):.0%} off, since the work on a row is limited. "
+                "With --effort thorough (effort='thorough') the sampling goes on until they are settled."
+            )
+        if self._exposure:
+            reasons *= self._exposure.of(frame)[:, :, None]
+        order = np.argsort(-pushes, axis=1, kind="stable")[:, : top or 0]
+        # A column that pushes the other way, or not at all, is no reason.
+        named = np.array([*names, None], object)[
+            np.where(np.take_along_axis(pushes, order, 1) > 0, order, -1)
+        ]
+        terms = ["baseline", *(f"contribution_{name}" for name in names)]
+        found: dict[str, Any] = {}
+        for at, ending in enumerate([f"_{name}" for name in targets] if len(targets) > 1 else [""]):
+            found |= {term + ending: own for term, own in zip(terms, reasons[:, :, at].T, strict=True)}
+            found |= {
+                f"reason_{n}{ending}": pd.array(own, "str") for n, own in enumerate(named[:, :, at].T, 1)
+            }
+        return found
+
+    def _in_blocks(self, frame: pd.DataFrame, effort: Effort) -> _Found:
+        (count, width), target = frame.shape, self._predictor.target
+        targets = len(target.columns)
+        budget = min(_NANOSECONDS * max(width / _COLUMNS, 1) ** 3, _MOST_NANOSECONDS)
+        budget = math.inf if effort == "thorough" else budget
+        most = min(_CELLS_AT_ONCE // ((1 + width) * len(target.labels)), _MOST_ROWS_AT_ONCE)
+        if self._parts[1]:
+            most = min(most, _SAMPLED_CELLS_AT_ONCE // ((1 + width) * targets), math.ceil(count / _THREADS))
+        blocks = [np.arange(*some.indices(count)) for some in row_blocks(count, 1, most)]
+        found = _Found(*map(np.empty, [(count, 1 + width, targets), (count, width, targets), (count,)]))
+        with progress("Finding reasons") as advance, ExitStack() as stack:
+            run: Callable[..., Iterator[_Found]] = map
+            if any(self._parts) and len(blocks) > 1:
+                from threadpoolctl import threadpool_limits
+
+                # NumPy lets go of the interpreter for most of this work, so threads keep the cores busy.
+                stack.enter_context(threadpool_limits(1))
+                stack.callback((pool := ThreadPoolExecutor(_THREADS)).shutdown, cancel_futures=True)
+                run = pool.map
+            done = run(lambda rows: self._of(sample_of(frame, rows), budget), blocks)
+            for rows, own in zip(blocks, done, strict=True):
+                found.reasons[rows], found.pushes[rows], found.errors[rows] = own
+                advance(int(rows[-1]) + 1, count)
+        return found
+
+    def _of(self, frame: pd.DataFrame, budget: float) -> _Found:
+        predictor, task, count = self._predictor, self._predictor.target.task, len(frame)
+        outputs = predictor.outputs(frame)
+        decisions, chosen = predictor.decide(outputs), np.tile(np.arange(outputs.shape[1]), (count, 1))
+        sides = None if task == "regression" else 2 * decisions[:, None] - 1
+        if task == "multiclass":
+            chosen, sides = decisions.argmax(axis=1, keepdims=True), np.ones((count, 1, 1))
+        scores, errors = np.take_along_axis(explained_scores(task, outputs), chosen, 1), np.zeros(count)
+        if (reasons := self._own_terms(frame)) is not None:
+            baseline, found = reasons[:, 0], reasons[:, 1:]
+            # Only a floor comes between such terms and the prediction. Extreme odds would lose their digits.
+            scores = scores if predictor.bounds else reasons.sum(axis=1)
+        else:
+            (exact, sampled), baseline = self._parts, self._baseline[chosen]
+            rows = Rows(frame, self._references)
+            found = np.zeros((count, frame.shape[1], chosen.shape[1]))
+            for weight, each in exact:
+                found += weight * each.contributions(rows.frame, count)
+            if sampled:
+                budget = max(budget - sum(each.nanoseconds for _, each in exact), budget / 2)
+                found, doubts = settled(sampled, found, rows, chosen, sides, budget)
+                errors = np.sqrt(doubts.sum(axis=1) / (np.square(found).sum(axis=1) + 1e-300)).max(axis=1)
+        found = adding_up(found, scores - baseline, np.abs(found))
+        return _Found(np.concatenate([baseline[:, None], found], axis=1), pushes_of(found, sides), errors)
+
+    def _own_terms(self, frame: pd.DataFrame) -> Floats | None:
+        """The baseline and the contributions of a model whose coefficients or tables show them."""
+        reasons = additive_reasons(self._predictor, frame)
+        return _linear_reasons(self._predictor, frame, self._references) if reasons is None else reasons
+
+    @cached_property
+    def _baseline(self) -> Floats:
+        outputs = self._predictor.outputs(self._references)
+        return np.asarray(explained_scores(self._predictor.target.task, outputs).mean(axis=0))
+
+    @cached_property
+    def _parts(self) -> tuple[list[tuple[float, Exact]], list[tuple[float, Turns]]]:
+        """With their weights, the models that are solved exactly, and the sets of folds that are sampled."""
+        if self._references.empty or self._own_terms(self._references[:1]) is not None:
+            return [], []
+        exact, sampled = taken_apart(self._predictor, self._references)
+        return exact, [
+            (weight, Turns(parts, self._references, seed, _TYPICAL_NANOSECONDS / len(sampled)))
+            for seed, (weight, parts) in enumerate(sampled)
+        ]
 
 
-def _reasons(predictor: Predictor, frame: pd.DataFrame, count: int) -> Floats:
-    """(1 + columns, rows, targets), with the baseline first. The reference rows follow the `count` rows."""
-    if (exact := _linear_reasons(predictor, frame, count)) is not None:
-        return exact
-    outputs = predictor.outputs(frame)
-    classes = predictor.decide(outputs[:count]).argmax(axis=1) * (predictor.target.task == "multiclass")
-    of_references = np.repeat(outputs[count:, None], count, axis=1)
-    baseline = _scores(predictor, of_references, classes).mean(axis=0)
-    contributions = _shapley_values(predictor, frame, classes)
-    return _adding_up(baseline, contributions, _scores(predictor, outputs[None, :count], classes)[0])
-
-
-def _linear_reasons(predictor: Predictor, frame: pd.DataFrame, count: int) -> Floats | None:
-    """None unless what is to be explained is a sum of terms that each come from one column."""
+def _linear_reasons(predictor: Predictor, rows: pd.DataFrame, references: pd.DataFrame) -> Floats | None:
+    """Each weight × (feature − its centre), if the score is a sum of terms that each come from one column."""
     parts, task = linear_parts(predictor), predictor.target.task
     if not parts or task == "multiclass" or (task == "regression" and not is_plain_regression(parts[0][0])):
         return None
+    frame, count = followed_by(rows, references), len(rows)
     reasons = np.zeros((1 + frame.shape[1], count, len(predictor.target.labels)))
     for member, model in parts:
         if (terms := column_scores(member, model.weights, frame)) is None:
@@ -94,86 +175,4 @@ def _linear_reasons(predictor: Predictor, frame: pd.DataFrame, count: int) -> Fl
         centre = (not member.preprocessor.centre.any()) * terms[:, count:].mean(axis=1, keepdims=True)
         reasons[0] += member.weight * (model.intercept + centre.sum(axis=0))
         reasons[1:] += member.weight * (terms[:, :count] - centre)
-    if predictor.bounds:
-        return _adding_up(reasons[0], reasons[1:], predictor.bounds.apply(reasons.sum(axis=0), frame[:count]))
-    return reasons
-
-
-def _shapley_values(predictor: Predictor, frame: pd.DataFrame, classes: Ints) -> Floats:
-    """With as many walks as the model's speed allows."""
-    width = frame.shape[1]
-    if (walks := _affordable_walks(predictor, width)) >= _ENOUGH_WALKS:
-        return _walked([predictor], walks, frame, classes)
-    parts = fold_parts(predictor)  # Each walk asks only one fold's models.
-    walks, quick = _affordable_walks(parts[0], width), _quick_members(predictor)
-    # A walk from every reference row is worth a little more time, since leaving some out errs most.
-    if walks < _ENOUGH_WALKS and (rounds := int(_OVERTIME * walks) // REFERENCE_ROWS):
-        return _walked(parts, rounds * REFERENCE_ROWS, frame, classes)
-    if walks >= 2 * _ENOUGH_WALKS or quick is None:
-        return _walked(parts, walks, frame, classes)
-    # The quick members predict much as the blend does. Many walks of theirs show how a few have erred.
-    few, quick_parts = walks // 2, fold_parts(quick)
-    many = max(_affordable_walks(quick_parts[0], width) // 2, min(4 * walks, _ENOUGH_WALKS))
-    error = _walked(quick_parts, few, frame, classes) - _walked(quick_parts, many, frame, classes)
-    return _walked(parts, few, frame, classes) - error
-
-
-def _quick_members(predictor: Predictor) -> Predictor | None:
-    """The blend without its slow families, if it has any others."""
-    names = dict.fromkeys(member.name for member in predictor.members)
-    families = {
-        name: predictor.only([each for each in predictor.members if each.name == name]) for name in names
-    }
-    most = _QUICK_SHARE * nanoseconds_per_row(predictor)
-    quick = {name for name, family in families.items() if nanoseconds_per_row(family) < most}
-    return predictor.only([each for each in predictor.members if each.name in quick]) if quick else None
-
-
-def _walked(parts: Sequence[Predictor], walks: int, frame: pd.DataFrame, classes: Ints) -> Floats:
-    """The parts take turns. Every row takes the same walks, so its reasons do not depend on other rows."""
-    predictor, count, width = parts[0], len(classes), frame.shape[1]
-    references = len(frame) - count
-    # A walk and its reverse from one start are exact together wherever columns act at most in pairs.
-    walks = int(np.clip(walks, _FEWEST_WALKS, _MOST_WALKS))
-    walks -= walks % (2 * references if walks > 2 * references else 2)
-    walks = references if references < walks < 2 * references else walks
-    starts = count + (2 * np.arange(walks) + 1) * references // (2 * walks)
-
-    # The reference rows' own contributions should average 0. They take the same walks, once for each class,
-    # and what they do average is the error that comes from the choice of starts.
-    distinct, class_of_row = np.unique(classes, return_inverse=True)
-    rows = np.r_[np.arange(count), np.tile(count + np.arange(references), len(distinct))]
-    classes = np.r_[classes, np.repeat(distinct, references)]
-    mixers, random = [Mixer(part, frame) for part in parts[:walks]], np.random.default_rng(0)
-    total, steps = np.zeros((width, len(rows), len(predictor.target.columns))), np.arange(width)
-    for walk, start in enumerate(starts):
-        steps = width - 1 - steps if walk % 2 else random.permutation(width)
-        not_yet_own = steps >= np.arange(width + 1)[:, None]
-        outputs = mixers[walk % len(mixers)].outputs(rows, np.full(len(rows), start), not_yet_own)
-        total += np.diff(_scores(predictor, outputs, classes), axis=0)[steps]
-    errors = total[:, count:].reshape(width, len(distinct), references, -1).mean(axis=2)
-    return np.asarray((total[:, :count] - errors[:, class_of_row]) / walks)
-
-
-def _affordable_walks(predictor: Predictor, width: int) -> int:
-    return int(_NANOSECONDS_A_ROW / nanoseconds_per_row(predictor) / (width + 1))
-
-
-def _scores(predictor: Predictor, outputs: Floats, classes: Ints) -> Floats:
-    """What is explained, from outputs shaped (any, rows, outputs): the values, or log-odds."""
-    if predictor.target.task == "regression":
-        return outputs
-    if predictor.target.task == "multiclass":
-        is_chosen = classes[:, None] == np.arange(outputs.shape[2])
-        chance, rest = ((outputs * mask).sum(axis=2, keepdims=True) for mask in (is_chosen, ~is_chosen))
-    else:
-        chance, rest = outputs, np.maximum(1 - outputs, np.finfo(float).epsneg)
-    return np.asarray(np.log(chance + _SMALLEST_PROBABILITY) - np.log(rest + _SMALLEST_PROBABILITY))
-
-
-def _adding_up(baseline: Floats, contributions: Floats, scores: Floats) -> Floats:
-    """Share out what a floor or the use of single folds has left over, by the size of the contributions."""
-    sizes = np.abs(contributions)
-    sizes += ~sizes.any(axis=0)
-    left_over = scores - baseline - contributions.sum(axis=0)
-    return np.concatenate([baseline[None], contributions + left_over * sizes / sizes.sum(axis=0)])
+    return reasons.swapaxes(0, 1)

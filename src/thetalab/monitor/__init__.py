@@ -11,4 +11,3 @@ from thetalab.monitor.findings import (
     drift_headline,
     drift_table,
 )
-from thetalab.monitor.new_rows import score_table

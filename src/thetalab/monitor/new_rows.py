@@ -138,9 +138,3 @@ class NewTable:
             own = type_cells(pick_columns(self.cells, [name]), self.options, {name: kind} if kind else {})
             frame = own.frame.loc[frame.index]
         return frame[name] if frame[name].notna().any() else None
-
-
-def score_table(
-    predictor: Predictor, path: Path, options: ReadOptions, metric: Metric
-) -> tuple[Scorecard, list[str]]:
-    return NewTable.open(predictor, path, options).rows(labelled=True).scorecard(predictor, metric)

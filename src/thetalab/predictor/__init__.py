@@ -4,4 +4,4 @@ from thetalab.predictor.explanation import Effect, Explanation, Importance, Word
 from thetalab.predictor.member import Member
 from thetalab.predictor.model_file import MODEL_FILE, load_predictor, save_predictor
 from thetalab.predictor.predictor import Predictor
-from thetalab.predictor.profile import REFERENCE_ROWS, ColumnProfile, Profile, ProfileKind
+from thetalab.predictor.profile import ColumnProfile, Profile, ProfileKind

@@ -23,7 +23,7 @@ from thetalab.resampling import Splitter, draw, sample
 ProfileKind = Literal["number", "date", "time", "counter", "category", "text"]
 """A counter is a number that tells the time, such as the week by which the table was split."""
 
-REFERENCE_ROWS = 10
+_MOST_REFERENCE_ROWS, _RARE = 100, "(a rare value)"
 _BINS, _MOST_NAMES = 20, 100
 # A category or a word of fewer rows than this says nothing of drift, and might point to a person.
 _LEAST_ROWS = 3
@@ -53,20 +53,27 @@ class ColumnProfile:
 
     @classmethod
     def of(
-        cls, column: ColumnValues, kind: ProfileKind, Y: Floats, units: Ints | None, weights: Floats | None
+        cls,
+        column: ColumnValues,
+        kind: ProfileKind,
+        Y: Floats | None,
+        units: Ints | None,
+        weights: Floats | None,
     ) -> Self:
-        """`Y`, `units` and `weights` are those of the column's rows."""
+        """`Y`, `units` and `weights` are those of the column's rows. Without Y it has no reference."""
         rows, weights = _counted_rows(column, kind), np.ones(len(column)) if weights is None else weights
+        drawn = draw(rows, len(rows), weights[rows])
+        reference = None if kind == "text" or Y is None else _reference(column, Y, drawn)
         bins: list[Any]
         if is_categorical(column):
             bins, rows = _named_bins(column, kind, rows, units)
-        drawn, units = draw(rows, len(rows), weights[rows]), None if units is None else units[rows]
-        if not is_categorical(column):
+        else:
             bins = _number_bins(as_numbers(column)[drawn])
         if kind == "text":
-            places, reference = np.array([len(own & set(bins)) for own in _words(column.iloc[rows])]), None
+            places = np.array([len(own & set(bins)) for own in _words(column.iloc[rows])])
         else:
-            places, reference = _bin_of_each(column, bins)[rows], _reference(column, bins, Y, drawn)
+            places = _bin_of_each(column, bins)[rows]
+        units = None if units is None else units[rows]
         effect = design_effect(places.astype(float), units)
         empty = cls(kind, bins, design_effect=effect, unit_size=_unit_size(units), reference=reference)
         return empty._counting(column, rows, weights)
@@ -109,7 +116,7 @@ class Profile:
     predictions: list[ColumnProfile] = field(default_factory=list)
     """Of each output on unseen rows. It is empty until the model is finished."""
     prediction_times: dict[str, list[Any]] = field(default_factory=dict)
-    """For each column that tells the time, ten moments that stand for the rows of `predictions`."""
+    """For each column that tells the time, some moments that stand for the rows of `predictions`."""
     unweighted: "Profile | None" = None
     """For a finished model with row weights, the same with every row counted once."""
     outcomes: list[float] = field(default_factory=list)
@@ -196,17 +203,35 @@ def _words(texts: ColumnValues) -> list[set[str]]:
     return [{word for word in words or () if word[:1].isalpha()} for words in split.to_pylist()]
 
 
-def _reference(column: ColumnValues, bins: list[Any], Y: Floats, rows: Ints) -> list[Any]:
-    """A value for each tenth of the column, in the order that ten rows from all over the target have.
+def _reference(column: ColumnValues, Y: Floats, rows: Ints) -> list[Any]:
+    """A value for each equal slice of the column, in the order that rows from all over the target have.
 
-    So the made-up rows have about the table's means and correlations, while none is a real row. A number is
-    the mean of its tenth's percentiles, which a lone outlier does not move.
+    So the made-up rows have about the table's distributions and correlations, while no value that only one
+    or two rows hold is given away. A number is the mean of its slice, which a lone outlier does not move.
     """
-    percentiles = ((np.arange(100) + 0.5) * len(rows) / 100).astype(int).reshape(REFERENCE_ROWS, -1)
-    keys = positions_among(column, bins).astype(float) if is_categorical(column) else as_numbers(column)
-    by_target = rows[np.argsort(Y[rows] @ np.arange(1, Y.shape[1] + 1), kind="stable")]
-    ranks = np.argsort(np.argsort(keys[by_target[percentiles[:, 5]]], kind="stable"))
-    tenths = rows[np.argsort(keys[rows], kind="stable")[percentiles[ranks]]]
+    count = int(np.clip(len(rows) // _LEAST_ROWS, 1, _MOST_REFERENCE_ROWS))
+    places = ((np.arange(9 * count) + 0.5) * len(rows) / (9 * count)).astype(int).reshape(count, -1)
+    inner = places.clip(1, len(rows) - 2) if len(rows) > 2 else places
+    target = Y[rows] @ np.arange(1, Y.shape[1] + 1)
     if is_categorical(column):
-        return [None if pd.isna(cell) else str(cell) for cell in column.iloc[tenths[:, 5]]]
-    return [None if np.isnan(own[5]) else float(own[~np.isnan(own)].mean()) for own in keys[tenths]]
+        # Categories with like targets stand in for each other best.
+        codes = column.cat.codes.to_numpy()[rows].astype(int) + 1
+        means = np.bincount(codes, target) / np.maximum(np.bincount(codes), 1)
+        keys = means.argsort(kind="stable").argsort()[codes].astype(float)
+    else:
+        keys = as_numbers(column)[rows]
+    ranks = keys[target.argsort(kind="stable")[places[:, 4]]].argsort(kind="stable").argsort()
+    slices = keys.argsort(kind="stable")[inner[ranks]]
+    # A heavy row is drawn many times, but is still one row.
+    values, holders = np.unique(keys[np.unique(rows, return_index=True)[1]], return_counts=True)
+    recurs = np.isin(keys[slices], values[holders >= _LEAST_ROWS])
+    if is_categorical(column):
+        cells = zip(column.iloc[rows[slices[:, 4]]], recurs[:, 4], strict=True)
+        return [None if pd.isna(cell) else str(cell) if is_common else _RARE for cell, is_common in cells]
+    numbers = np.where(np.isnan(keys[slices]), keys[slices[:, 4:5]], keys[slices])
+    means = numbers.mean(axis=1)
+    nearest = np.arange(count), np.abs(numbers - means[:, None]).argmin(axis=1)
+    return [
+        None if np.isnan(each) else each
+        for each in np.where(recurs[nearest], numbers[nearest], means).tolist()
+    ]

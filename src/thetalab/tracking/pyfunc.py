@@ -15,7 +15,7 @@ from mlflow.types import Schema
 
 from thetalab import load
 from thetalab.base.errors import UserError
-from thetalab.tracking.models.model_interface import INTERVAL, NO_INTERVAL
+from thetalab.tracking.models.model_interface import INTERVAL, TOP
 
 _input_schemas: list[Schema] = []
 
@@ -25,17 +25,22 @@ class ServedModel:
         self._model = load(model_file)
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        """Predict for a frame, or for CSV as a path or a stream of text."""
+        """Predict for a frame, or for CSV as a path or a stream of text. The param `top` adds the reasons."""
         if isinstance(model_input, TextIOBase):
             with TemporaryDirectory() as folder:
                 request = Path(folder, "request.csv")
                 request.write_text(model_input.read(), encoding="utf-8", newline="")
                 return self.predict(request, params)
-        interval = (params or {}).get(INTERVAL, NO_INTERVAL)
+        interval, top = ((params or {}).get(name) or None for name in (INTERVAL, TOP))
         try:
-            return self._model.predict(
-                model_input, **({} if interval == NO_INTERVAL else {INTERVAL: interval})
-            )
+            predictions = self._model.predict(model_input, interval=interval)
+            if top is None:
+                return predictions
+            # JSON has null for a reason that is absent, and no NaN.
+            reasons = self._model.explain(model_input, top=top)
+            for name in reasons.select_dtypes(exclude="number"):
+                reasons[name] = reasons[name].astype(object).where(reasons[name].notna(), None)
+            return pd.concat([predictions, reasons], axis=1)
         except UserError as error:
             # The server passes on the message of no other kind of error.
             raise MlflowException.invalid_parameter_value(str(error)) from None

@@ -88,7 +88,7 @@ def _with_predictions(profile: Profile, dataset: Dataset, predictions: Predictio
         for name, each in profile.columns.items()
         if each.kind in ("date", "counter")
     }
-    outputs = [of(pd.Series(each), "number") for each in predictions.outputs.T]
+    outputs = [of(pd.Series(each), "number", Y=None) for each in predictions.outputs.T]
     outcomes = Profile.outcomes_of(replace(predictions, weights=weights))
     return replace(profile, predictions=outputs, prediction_times=times, outcomes=outcomes)
 

@@ -14,10 +14,10 @@ from typing import Any
 import yaml
 
 from thetalab.tracking.models.bundle import bundled_name, write_bundle
-from thetalab.tracking.models.model_interface import INTERVAL, NO_INTERVAL, ModelInterface
+from thetalab.tracking.models.model_interface import PARAMS, ModelInterface
 from thetalab.tracking.store.artifacts import MODEL_FILE
 
-REQUIREMENTS = ("mlflow", "numpy", "pandas", "psutil", "pyarrow", "pydantic", "scipy")
+REQUIREMENTS = ("mlflow", "numpy", "pandas", "psutil", "pyarrow", "pydantic", "scipy", "threadpoolctl")
 """The packages that predicting imports."""
 
 
@@ -46,7 +46,10 @@ def _signature(interface: ModelInterface) -> dict[str, str]:
     # A typed input would refuse whole numbers or empty cells. The model reads them as in training.
     inputs = [{"name": name, "type": "any", "required": True} for name in interface["example"]]
     outputs = [{"name": name, "type": kind, "required": True} for name, kind in interface["outputs"].items()]
-    params = [{"name": INTERVAL, "type": "double", "default": NO_INTERVAL, "shape": None}]
+    params = [
+        {"name": name, "type": kind, "default": default, "shape": None}
+        for name, (kind, default) in PARAMS.items()
+    ]
     return {"inputs": json.dumps(inputs), "outputs": json.dumps(outputs), "params": json.dumps(params)}
 
 

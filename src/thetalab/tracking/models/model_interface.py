@@ -6,9 +6,9 @@ from typing import Any, TypedDict
 
 from thetalab.base.hashing import file_digest
 
-INTERVAL = "interval"
-NO_INTERVAL = 0.0
-"""MLflow gives every param a default, which cannot be None."""
+INTERVAL, TOP = "interval", "top"
+PARAMS = {INTERVAL: ("double", 0.0), TOP: ("long", 0)}
+"""Each with its type and default. MLflow allows no None, so 0 stands for not asking."""
 
 _TYPES_BY_NUMPY_KIND = {"f": "double", "i": "long", "u": "long", "b": "boolean"}
 
