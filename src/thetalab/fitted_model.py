@@ -131,6 +131,14 @@ class FittedModel:
             log.warning(note)
         return found.to_json()
 
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """An additive model's `intercept`, and the table of each column and pair. A row's entries add up."""
+        from thetalab.explain.shapes import additive_shapes
+
+        if not (shapes := additive_shapes(self.predictor)):
+            raise UserError('Only one additive model is a sum of tables. Fit it with models=["additive"].')
+        return shapes.frames()
+
     def drift(self, rows: Rows, *, options: ReadOptions | None = None) -> "Findings":
         """A dict of the columns that have `drifted` since training, and whether there is any `alarm`."""
         from thetalab.monitor import drift_findings, table_drift

@@ -28,6 +28,8 @@ def test_explain_and_ranges_from_the_shell(folder):
     assert json.loads(call(folder, "thetalab explain model.npz --json").stdout) == model.explain()
     call(folder, "thetalab explain model.npz new.csv -o reasons.csv --keep note")
     reasons = pd.read_csv(folder / "reasons.csv")
+    named = pd.read_csv(io.StringIO(call(folder, "thetalab explain model.npz new.csv --top 4").stdout))
+    assert f"'{MARKUP}" in named.filter(like="reason_").iloc[0].tolist()
     answers = pd.read_csv(
         io.StringIO(call(folder, "thetalab predict model.npz new.csv --interval 0.9").stdout)
     )

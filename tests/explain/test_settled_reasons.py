@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from finished import BAGGED, finished_model, normal_table
+from finished import BAGGED, finished_model, messages, normal_table
 from scipy.special import logit
 from trials import TARGETS, parts_table
 
@@ -103,6 +103,14 @@ def test_a_sampled_blend_is_settled_and_its_order_is_right(task):
     assert np.linalg.norm(found - exact) < 0.06 * np.linalg.norm(exact)
     assert (np.abs(found).argmax(axis=1) == np.abs(exact).argmax(axis=1)).sum() >= 7
     np.testing.assert_allclose(contributions(model, rows[7:8], effort="thorough"), found[7:8], atol=1e-7)
+
+
+def test_a_text_of_sparse_features_is_sampled_like_any_column():
+    table = messages(np.random.default_rng(0), 200)
+    model = finished_model(table.assign(y=table.y.mask(table.hour > 18, "late")), "features.sparse=true")
+    rows = table[:4].drop(columns="y")
+    assert model.predictor.members[0].preprocessor.is_sparse
+    np.testing.assert_allclose(contributions(model, rows), shapley_values(model, rows), atol=1e-6)
 
 
 def test_the_reference_rows_stand_for_the_training_table():

@@ -153,3 +153,11 @@ def test_a_reason_is_the_columns_entry_and_half_of_each_of_its_pairs(model):
 def test_an_average_of_folds_has_no_tables():
     table, z = applicants(200, 0)
     assert additive_shapes(additive_model(table[["age"]].assign(y=z > 1), BAGGED).predictor) is None
+
+
+def test_python_gives_the_tables_and_the_reasons_that_they_hold(model):
+    tables, row = model.tables(), fresh_rows().iloc[[200]].assign(zone="z1", age=22)
+    assert [term["name"] for term in model.explain()["tables"]["terms"]] == [
+        name.removesuffix(" (2)") for name in list(tables)[1:]
+    ]
+    assert model.explain(row).baseline.iloc[0] == pytest.approx(tables["intercept"].y[0])

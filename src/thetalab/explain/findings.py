@@ -11,6 +11,7 @@ from thetalab.base.wording import number, quoted
 from thetalab.data.target import Target
 from thetalab.evaluation.options import metric_label
 from thetalab.explain.coefficients import FIGURES, coefficient_notes, coefficients, output_name, score_name
+from thetalab.explain.shapes import additive_shapes
 from thetalab.predictor import Explanation, Predictor
 
 _MOST_LINES, _LONGEST_CELL = 30, 60
@@ -48,6 +49,10 @@ def model_findings(predictor: Predictor) -> Findings:
         table = table_text(["Feature", "For", *FIGURES.values()], rows)
         paragraphs.append(f"Coefficients: {score} = intercept + Σ coefficient × feature\n{table}")
         paragraphs += map(_wrapped, coefficient_notes(predictor))
+    if shapes := additive_shapes(predictor):
+        values["tables"] = shapes.plain()
+        names = quoted((each.name for each in (*shapes.curves, *shapes.pairs)), _MOST_LINES)
+        paragraphs.append(_wrapped(f"Tables, which --json gives in full: {names}. {shapes.recipe()}"))
     return Findings(values | {"score": score, "coefficients": known}, paragraphs)
 
 

@@ -22,7 +22,7 @@ from thetalab.models import TreesModel
 from thetalab.objectives import row_blocks
 
 # A leaf's table grows fourfold with each column on its path. Past these, sampling is far quicker.
-_MOST_COLUMNS, _MOST_WORK = 8, 3e9
+_MOST_COLUMNS, _MOST_WORK, _MOST_LOOKUPS = 8, 2e9, 500_000
 _NANOSECONDS_A_LOOKUP = 3
 
 
@@ -44,7 +44,7 @@ class TreePaths(NamedTuple):
 
     @classmethod
     def of(cls, model: TreesModel, owners: Ints) -> Self | None:
-        """`owners` has each feature's column. None if the paths hold too many columns."""
+        """`owners` has each feature's column. None if the paths are too many, or hold too many columns."""
         nodes, questions, left = model.nodes
         paths, levels, work = np.full((len(nodes), _MOST_COLUMNS + 1), -1, np.int32), [], 0
         while len(nodes):
@@ -59,7 +59,7 @@ class TreePaths(NamedTuple):
             bits = (1 << places).astype(np.uint8)
             levels.append(_Level(ended.clip(0), values * model.factor, is_leaf, asked, bits))
             nodes, paths = (left[nodes[~is_leaf], None] + np.arange(2)).ravel(), paths.repeat(2, axis=0)
-        return cls(model, levels)
+        return cls(model, levels) if sum(each.columns.size for each in levels) <= _MOST_LOOKUPS else None
 
     @property
     def nanoseconds(self) -> float:

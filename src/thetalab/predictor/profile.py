@@ -27,7 +27,7 @@ _MOST_REFERENCE_ROWS, _RARE = 100, "(a rare value)"
 _BINS, _MOST_NAMES = 20, 100
 # A category or a word of fewer rows than this says nothing of drift, and might point to a person.
 _LEAST_ROWS = 3
-_MOST_ROWS, _MOST_TEXTS = 50_000, 5000
+_MOST_ROWS, _MOST_TEXTS, _MOST_FOR_REFERENCES = 50_000, 5000, 15_000
 
 
 @stored
@@ -63,7 +63,9 @@ class ColumnProfile:
         """`Y`, `units` and `weights` are those of the column's rows. Without Y it has no reference."""
         rows, weights = _counted_rows(column, kind), np.ones(len(column)) if weights is None else weights
         drawn = draw(rows, len(rows), weights[rows])
-        reference = None if kind == "text" or Y is None else _reference(column, Y, drawn)
+        reference = (
+            None if kind == "text" or Y is None else _reference(column, Y, drawn[:_MOST_FOR_REFERENCES])
+        )
         bins: list[Any]
         if is_categorical(column):
             bins, rows = _named_bins(column, kind, rows, units)
@@ -206,8 +208,8 @@ def _words(texts: ColumnValues) -> list[set[str]]:
 def _reference(column: ColumnValues, Y: Floats, rows: Ints) -> list[Any]:
     """A value for each equal slice of the column, in the order that rows from all over the target have.
 
-    So the made-up rows have about the table's distributions and correlations, while no value that only one
-    or two rows hold is given away. A number is the mean of its slice, which a lone outlier does not move.
+    So the made-up rows have about the table's distributions and correlations, but hold no rare category. A
+    number is its slice's mean, which a lone outlier does not move, or else the common value nearest to that.
     """
     count = int(np.clip(len(rows) // _LEAST_ROWS, 1, _MOST_REFERENCE_ROWS))
     places = ((np.arange(9 * count) + 0.5) * len(rows) / (9 * count)).astype(int).reshape(count, -1)
