@@ -13,7 +13,7 @@ from thetalab.base.errors import UserError
 from thetalab.data.options import ReadOptions
 from thetalab.evaluation.balance import balances, lift
 from thetalab.evaluation.predictions import Predictions
-from thetalab.monitor import score_table
+from thetalab.monitor.evaluation import evaluate_table
 from thetalab.postprocess.blend_weights import blend_weights
 from thetalab.resampling import TRAIN
 from thetalab.training import Workbench, ingest, run_trials
@@ -202,7 +202,8 @@ def test_new_rows_are_scored_by_the_models_own_loss_against_one_rate(premium, tm
     fresh.to_csv(path := tmp_path / "new.csv", index=False)
     premium.save(tmp_path / "model.npz")
     predictor, fresh = thetalab.load(tmp_path).predictor, fresh[fresh.years > 0]
-    card, notes = score_table(predictor, path, ReadOptions(), predictor.default_metric)
+    found = evaluate_table(predictor, path, ReadOptions())
+    card, notes = found.card, found.notes
     predicted, at_one_rate = (
         premium.predict(fresh).prediction,
         fresh.years * fresh.y.sum() / fresh.years.sum(),

@@ -35,7 +35,7 @@ Effort = Literal["standard", "thorough"]
 # The work on a row of up to 20 columns is limited to this. It grows with the cube of their number.
 _NANOSECONDS, _COLUMNS, _MOST_NANOSECONDS = 2.2e7, 20, 1e9
 # The typical row's work is done only once.
-_TYPICAL_NANOSECONDS = 4e9
+_TYPICAL_NANOSECONDS = 8e9
 # A greater error than this share of the length of a row's contributions is remarked on.
 _LARGE_ERROR = 0.1
 _CELLS_AT_ONCE, _MOST_ROWS_AT_ONCE, _SAMPLED_CELLS_AT_ONCE, _THREADS = 1_000_000, 1000, 5000, 2
