@@ -21,7 +21,7 @@ Unseen = Sequence[tuple[Predictor, Ints]]
 
 # Half of the work goes to all columns, and half to those that move the predictions most, which vary most.
 # A longer table took longer to fit, and has more to tell, so it gets more.
-_NANOSECONDS_A_ROW, _FEWEST_ROWS, _MOST_ROWS, _LEADERS = 5e4, 4000, 20_000, 8
+_NANOSECONDS_A_ROW, _FEWEST_ROWS, _MOST_ROWS, _LEADERS = 1e5, 2500, 10_000, 8
 _FEWEST_SWAPS, _FEWEST_FOR_LEADERS, _MOST_SWAPS, _MOST_CELLS = 30, 300, 5000, 500_000
 # After this many passes over the same rows, it is their number that limits what can be known.
 _MOST_PASSES = 4
