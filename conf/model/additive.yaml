@@ -1,7 +1,7 @@
 # A glass box: a curve or table for each column and a few for pairs, which add up to the prediction.
 name: additive
 rounds: 400
-learning_rate: 0.15
+learning_rate: 0.1
 bins: 128
 pairs: null
 loss: null

@@ -56,9 +56,9 @@ def test_regions_sum_their_own_rows_and_give_them_their_values():
     x, c = number.entries, category.entries
     halves = [(x >= at) & (x < 4) for at in (1, 2, 3)] + [x == 4] + [x < at for at in (1, 2, 3)]
     flags = [c == at for at in (1, 2, 3)]
-    members = np.array([x >= 0, *halves, *flags, *(a & b for a in halves for b in flags)])
+    members = np.array([x >= 0, *halves, *flags, *(a & b for a in halves for b in flags), x * (x < 4) / 3])
     by_row, values = rng.normal(size=(60, 2)), rng.normal(size=(len(members), 2))
-    np.testing.assert_allclose(regions.sums(by_row), members @ by_row, atol=1e-5)
+    np.testing.assert_allclose(regions.sums(by_row, 2), [members @ by_row, members**2 @ by_row], atol=1e-5)
     np.testing.assert_allclose(regions.scores(values), members.T @ values, atol=1e-5)
 
 

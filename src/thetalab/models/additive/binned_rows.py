@@ -27,20 +27,20 @@ Pairs = Sequence[tuple[int, int]]
 _MOST_CELLS, _MOST_RANKING_ROWS = 20_000_000, 20_000
 _MOST_PAIRED_AXES, _PAIR_BINS = 40, (8, 32)
 # Pairs are left out that together could not change the loss by this share.
-_NEGLIGIBLE = 0.002
+_NEGLIGIBLE = 0.001
 
 
 class BinnedRows:
     """The rows to learn from, and after them any that the request holds out."""
 
-    def __init__(self, request: FitRequest[Any], ridge: float) -> None:
+    def __init__(self, request: FitRequest[Any], strength: float) -> None:
         n = request.examples.X.shape[1]
         most = _MOST_CELLS // (len(set(request.sources or range(n))) + _MOST_PAIRED_AXES)
         if len(rows := request.splitter.sample(most, request.spec.seed)) < len(request.examples):
             request = replace(
                 request, examples=request.examples.take(rows), splitter=request.splitter.take(rows)
             )
-        self.request, self.ridge, examples = request, ridge, request.examples
+        self.request, self.strength, examples = request, strength, request.examples
         self.output = Output.for_task(request.task, loss=request.spec.loss)
         self.loss = find_loss(self.output.loss)
         self.targets = ScaledTargets.of(request.task, examples, self.loss)
@@ -71,7 +71,9 @@ class BinnedRows:
         sides = [(self._in_pairs(first)[0], self._in_pairs(second)[0]) for first, second in pairs]
         regions = Regions(len(self.Y), self.sides, sides) if pairs else self._curves_alone
         start, rate = self.targets.constant_scores, self.request.spec.learning_rate
-        return boost(regions, self.loss, self.Y, weights[:, None].astype(np.float32), start, rate, self.ridge)
+        return boost(
+            regions, self.loss, self.Y, weights[:, None].astype(np.float32), start, rate, self.strength
+        )
 
     def ranked_pairs(self, curves: Round, weights: Floats) -> Pairs:
         """Of the axes whose curves vary most, by what the curves leave over in the rows that have weight."""
@@ -84,7 +86,7 @@ class BinnedRows:
         leading = np.argsort(np.negative(spreads), kind="stable")[:_MOST_PAIRED_AXES].tolist()
         Z, Y, counts = curves.Z[rows], self.Y[rows], weights[rows, None].astype(np.float32)
         g, h = counts * self.loss.evaluate(Z, Y)[1], counts * self.loss.curvature(Z, Y)
-        ranked = ranked_pairs([sides[at] for at in leading], g, h, self.ridge)
+        ranked = ranked_pairs([sides[at] for at in leading], g, h, self.strength)
         return [(leading[first], leading[second]) for first, second in ranked]
 
     def model(self, pairs: Pairs, last: Round) -> AdditiveModel:

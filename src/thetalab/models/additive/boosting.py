@@ -19,8 +19,10 @@ from thetalab.models.additive.regions import Regions
 from thetalab.objectives import Loss
 
 _ROUNDS_PER_CURVATURE = 5
+# λ = 1 weighs as much as this many average rows.
+_ROWS_PER_LAMBDA = 4
 # Momentum builds up slowly, since a noisy table is done within a few rounds.
-_MOST_MOMENTUM, _MOMENTUM_ROUNDS = 0.8, 20
+_MOST_MOMENTUM, _MOMENTUM_ROUNDS = 0.9, 20
 # Newton's step overshoots where a count is far above its prediction, or a probability is near 0.
 _LARGEST_STEP = 2
 
@@ -37,7 +39,7 @@ class Round(NamedTuple):
 
 
 def boost(
-    regions: Regions, loss: Loss, Y: Floats, weights: Floats, start: Floats, rate: float, ridge: float
+    regions: Regions, loss: Loss, Y: Floats, weights: Floats, start: Floats, rate: float, strength: float
 ) -> Iterator[Round]:
     """The start, and then round after round. Y is (m, k) and the weights (m, 1), in float32."""
     signs, is_constrained = regions.signs, regions.signs.any()
@@ -49,10 +51,11 @@ def boost(
         yield Round(regions, values, Z)
         g, h = weights * loss.evaluate(Z_ahead, Y)[1], weights * loss.curvature(Z_ahead, Y)
         if done % _ROUNDS_PER_CURVATURE == 0:
-            H = regions.sums(h)
+            H, squares = regions.sums(h, powers=2)
+            ridge = strength * _ROWS_PER_LAMBDA * H[0] / (weights.sum() or 1) + 1e-6
             shares = H / (H[0] + 1e-20)
-            inverse = 1 / (np.maximum(H * (1 - shares), 0) + ridge)
-        G = regions.sums(g)
+            inverse = 1 / (np.maximum(squares - H * shares, 0) + ridge)
+        (G,) = regions.sums(g)
         shift = -rate * G[0] / (h.sum(axis=0) + ridge)
         G -= shares * G[0]
         move = -regions.priors * np.square(G * inverse) * G

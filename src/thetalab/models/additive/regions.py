@@ -2,7 +2,7 @@
 
 All tables lie end to end in one array of cells, so that a few calls serve them all. A region is a rectangle
 in its table, and its sum comes from the running sums at its four corners. For that, each side of a table
-starts with an empty entry.
+starts with an empty entry. A number's trend is the mean of its upper sides, and holds each row in part.
 """
 
 from collections.abc import Sequence
@@ -13,10 +13,8 @@ import numpy as np
 from thetalab.base.arrays import Floats, Ints
 from thetalab.objectives import Matrix
 
-# Before any rows are seen, a pair is this much less likely to matter than a column.
-_PAIR_PRIOR = 0.3
-# Each of a column's n flags counts for n to minus this power.
-_FLAG_PRIOR_DECAY = 0.25
+# How much these count before any rows are seen, where all the thresholds of a number count for 1.
+_PAIR_PRIOR, _TREND_PRIOR = 0.5, 0.6
 
 
 class Side(NamedTuple):
@@ -58,20 +56,27 @@ class Regions:
             found.append(_of_pair(first, second, start))
             turned.append(start - self._pairs_start + np.arange(np.prod(shape)).reshape(shape).T.ravel())
         corners, signs, priors = map(np.concatenate, zip(*found, strict=True))
+        trending = [
+            (side, first)
+            for side, first in zip(curves, np.cumsum([len(each.signs) for each in found]), strict=False)
+            if side.stretches > 2
+        ]
+        signs = np.append(signs, [side.sign for side, _ in trending])
+        priors = np.append(priors, [_TREND_PRIOR] * len(trending))
         self.signs, self.priors = signs[:, None], priors[:, None].astype(np.float32)
         self._turned = np.concatenate(turned)
         self._membership = _sparse(cells.T, np.ones(len(cells), np.float32), self._starts[-1])
-        self._corners = _sparse(corners, np.array([1.0, -1, -1, 1]), self._starts[-1])
-        self._transposed = self._membership.T, self._corners.T
+        rectangles = _sparse(corners, np.array([1.0, -1, -1, 1]), self._starts[-1])
+        self._by_power = [_with_trends(rectangles, trending, power) for power in (1, 2)]
+        self._transposed = self._membership.T, self._by_power[0].T
 
-    def sums(self, by_row: Floats) -> Floats:
-        """(regions, k): the sum over each region's rows."""
+    def sums(self, by_row: Floats, powers: int = 1) -> list[Floats]:
+        """(regions, k): the sums over the rows, times how far each is in the region, and then its square."""
         cells = (self._transposed[0] @ by_row).astype(np.float64)
         curves, pairs = cells[: self._pairs_start], cells[self._pairs_start :]
         np.cumsum(curves, axis=0, out=curves)
         np.cumsum(pairs.cumsum(axis=0).take(self._turned, axis=0), axis=0, out=pairs)
-        sums: Floats = (self._corners @ cells).astype(np.float32)
-        return sums
+        return [(matrix @ cells).astype(np.float32) for matrix in self._by_power[:powers]]
 
     def scores(self, values: Floats) -> Floats:
         """(m, k): for each row, the sum of the values of the regions that hold it."""
@@ -104,9 +109,7 @@ def _spans(side: Side, *, both_ends: bool) -> tuple[Ints, Floats]:
         np.broadcast_arrays(0, cuts, -side.sign),
     )
     spans = np.hstack([upper, np.broadcast_arrays(flags, flags + 1, 0), lower][: 2 + both_ends])
-    return spans, np.where(
-        spans[0] < side.stretches, 1 / max(len(cuts), 1), max(len(flags), 1) ** -_FLAG_PRIOR_DECAY
-    )
+    return spans, np.where(spans[0] < side.stretches, 1 / max(len(cuts), 1), max(len(flags), 1) ** -0.5)
 
 
 def _of_curve(side: Side, start: int) -> _Rectangles:
@@ -122,6 +125,21 @@ def _of_pair(first: Side, second: Side, start: int) -> _Rectangles:
     corners = np.stack([start + column * (first.size + 1) + row for row, column in ends], axis=2)
     allowed, priors = down * across >= 0, _PAIR_PRIOR * np.outer(row_priors, column_priors)
     return _Rectangles(corners[allowed], np.sign(down + across)[allowed], priors[allowed])
+
+
+def _with_trends(rectangles: Matrix, trending: Sequence[tuple[Side, int]], power: int) -> Matrix:
+    """With a row for each side, whose upper spans start at that rectangle. It rises from 0 to 1."""
+    from scipy.sparse import csr_array, vstack
+
+    steps = [np.diff(np.linspace(0, 1, side.stretches) ** power) for side, _ in trending]
+    places = [first + np.arange(side.stretches - 1) for side, first in trending]
+    parts = (
+        np.concatenate([[], *steps]),
+        np.concatenate([np.arange(0), *places]),
+        np.cumsum([0, *map(len, steps)]),
+    )
+    trends = csr_array(parts, shape=(len(trending), rectangles.shape[0])) @ rectangles
+    return vstack([rectangles, trends], format="csr")
 
 
 def _sparse(places: Ints, values: Floats, width: int) -> Matrix:

@@ -25,7 +25,7 @@ from thetalab.models.support.values import positive, whole
 from thetalab.optimizers import FitStatus
 
 # A fifth of the rows is held out in turn, until enough have been. In time, only the latest are.
-_PIECES, _ENOUGH_HELD_OUT = 5, 1200
+_PIECES, _ENOUGH_HELD_OUT = 5, 4000
 _PATIENCE, _MORE_PATIENCE, _LEAST_GAIN = 10, 1.2, 1e-4
 _ROWS_PER_PAIR, _USUAL_PAIRS = 500, (24, 60)
 
@@ -35,7 +35,7 @@ class AdditiveSpec(WithLoss):
     name: str = "additive"
     rounds: int = whole(400)
     """The most rounds. Held-out rows choose how many are taken."""
-    learning_rate: float = positive(0.15, most=1)
+    learning_rate: float = positive(0.1, most=1)
     bins: int = whole(128, least=2, most=1024)
     """About the most steps in a number's curve."""
     pairs: int | None = whole(None, least=0)
@@ -116,8 +116,7 @@ def _boost(folds: Sequence[_Fold], pairs: Sequence[Pairs], judges: Judges) -> li
     runs = [fold.rows.boost(own, fold.weights) for fold, own in zip(folds, pairs, strict=True)]
     shares = [np.array([each / (each.sum() or 1) for each in fold[1:]], np.float32) for fold in folds]
     stops: dict[int, _Stop] = {}
-    status: FitStatus = "out_of_iterations"
-    history = []
+    going, history = set(range(len(folds))), []
     for done, rounds in enumerate(islice(zip(*runs, strict=True), most + 1)):
         request.on_step(done, most)
         losses = (loss.evaluate(own.Z, fold.rows.Y)[0] for fold, own in zip(folds, rounds, strict=True))
@@ -126,13 +125,18 @@ def _boost(folds: Sequence[_Fold], pairs: Sequence[Pairs], judges: Judges) -> li
         )
         costs[:, 1] = judges(costs[:, 1])
         history.append(costs)
-        for at, cost in enumerate(costs[:, 1]):
-            if not done or cost < (1 - _LEAST_GAIN) * stops[at].cost:
-                stops[at] = _Stop(cost, done, rounds[at])
-        if done > _MORE_PATIENCE * max(stop.rounds for stop in stops.values()) + _PATIENCE:
-            status = "stopped_early"
+        # A fold that has stopped stays so, or its own held-out rows would decide how long it may look on.
+        for at in sorted(going):
+            if not done or costs[at, 1] < (1 - _LEAST_GAIN) * stops[at].cost:
+                stops[at] = _Stop(costs[at, 1], done, rounds[at])
+            elif done > _MORE_PATIENCE * stops[at].rounds + _PATIENCE:
+                going.remove(at)
+        if not going:
             break
-    return [_Boosted(pairs[at], stops[at], own, status) for at, own in enumerate(np.stack(history, axis=2))]
+    return [
+        _Boosted(pairs[at], stops[at], own, "out_of_iterations" if at in going else "stopped_early")
+        for at, own in enumerate(np.stack(history, axis=2))
+    ]
 
 
 def _fit(rows: BinnedRows, boosted: _Boosted) -> Fit:
