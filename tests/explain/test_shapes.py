@@ -150,6 +150,13 @@ def test_a_reason_is_the_columns_entry_and_half_of_each_of_its_pairs(model):
     np.testing.assert_allclose(reasons.sum(axis=1), model.predict(fresh).prediction, atol=1e-9)
 
 
+def test_a_time_of_day_has_a_table_by_the_hour():
+    hours = np.arange(240) % 3 + 9
+    table = pd.DataFrame({"called": [f"{hour:02}:00:00" for hour in hours], "y": 1.0 * (hours == 10)})
+    scores = additive_model(table.assign(y=table.y + np.sin(np.arange(240)) / 99)).tables()["called: hour"].y
+    assert scores["9.5 to 10.5"] - scores["up to 9.5"] == pytest.approx(1, abs=0.05)
+
+
 def test_an_average_of_folds_has_no_tables():
     table, z = applicants(200, 0)
     assert additive_shapes(additive_model(table[["age"]].assign(y=z > 1), BAGGED).predictor) is None

@@ -21,7 +21,7 @@ from thetalab.objectives import row_blocks
 MISSING, OTHER = "(missing)", "(any other)"
 _MOST_NAMED = 4
 
-Kind = Literal["number", "date", "time", "category", "feature"]
+Kind = Literal["number", "date", "category", "feature"]
 
 
 @dataclass(frozen=True)
@@ -68,10 +68,10 @@ class Sides:
 
     def _kind(self, axis: Axis) -> Kind:
         feature = self._features[axis.feature]
-        storage = self._preprocessor.formats[feature.columns[0]].storage
-        if storage != "text" and feature.name == feature.columns[0] + ": date" * (storage == "date"):
-            return storage
-        return "feature"
+        column = feature.columns[0]
+        return (
+            "number" if feature.name == column else "date" if feature.name == f"{column}: date" else "feature"
+        )
 
 
 def _categories_by_feature(preprocessor: Preprocessor) -> dict[str, Categories]:
@@ -115,7 +115,7 @@ def _probed_entries(
             columns[column] = pd.Categorical(pd.array([*own, *[unseen] * rest, None], "str"))
         else:  # Numbers that act as codes are whole, so no code has a half.
             values = np.array([*map(float, own), *[0.5 if own else np.nan] * rest, np.nan])
-            columns[column] = as_dates(values) if format.storage == "date" else values
+            columns[column] = values if format.storage == "number" else as_dates(values)
     frame, blocks = pd.DataFrame(columns), []
     for some in row_blocks(rows, preprocessor.width):
         X = np.asarray(preprocessor.transform(frame.iloc[some]))
@@ -159,17 +159,15 @@ def _inverse(rising: Callable[[Floats], Floats], targets: Floats) -> Floats:
 def _stretch_labels(kind: Kind, edges: Floats, cuts: Ints, spread: float) -> list[str]:
     spacings = np.diff(edges, prepend=-np.inf, append=np.inf)
     slack = 1e-6 * np.minimum(np.minimum(spacings[:-1], spacings[1:]), 200 * spread)
-    texts = [edge_text(kind, edges[at], slack[at]) for at in cuts]
+    texts = [_edge_text(kind, edges[at], slack[at]) for at in cuts]
     if not texts:
         return ["any value"]
     return [f"up to {texts[0]}", *(f"{low} to {high}" for low, high in pairwise(texts)), f"over {texts[-1]}"]
 
 
-def edge_text(kind: Kind, edge: float, slack: float) -> str:
+def _edge_text(kind: Kind, edge: float, slack: float) -> str:
     """The shortest spelling of a number that is within `slack` of the edge."""
     if kind == "date":
         return date_text(np.floor(edge))
-    if kind == "time":
-        return str(as_dates(np.floor(np.array(edge) * 86_400) / 86_400).astype("datetime64[s]"))[-8:]
     rounded = (float(f"{edge:.{digits}g}") if digits else 0.0 for digits in range(18))
     return f"{next(each for each in rounded if abs(each - edge) <= slack):.15g}".replace("-", "−")

@@ -122,7 +122,7 @@ def _along(side: Side, shares: Floats) -> tuple[Floats, Scale, str]:
         return np.array([0.0, 1.0]), Scale(side.name, ticks={0.5: side.labels[0]}), ""
     below = np.cumsum(shares[: len(edges)]) / shares[: len(edges) + 1].sum()
     low, high = np.interp([0.05, 0.95], below, edges)
-    kind = side.kind if side.kind in ("date", "time") else "number"
+    kind = "date" if side.kind == "date" else "number"
     if len(edges) == 1:
         return np.arange(3.0), Scale(side.name, ticks={0.5: side.labels[0], 1.5: side.labels[1]}), ""
     if high - low < _LEAST_MIDDLE * np.ptp(edges):
