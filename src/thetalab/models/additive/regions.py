@@ -14,7 +14,7 @@ from thetalab.base.arrays import Floats, Ints
 from thetalab.objectives import Matrix
 
 # How much these count before any rows are seen, where all the thresholds of a number count for 1.
-_PAIR_PRIOR, _TREND_PRIOR = 0.5, 0.6
+_PAIR_PRIOR, _TREND_PRIOR = 0.5, 0.3
 
 
 class Side(NamedTuple):

@@ -27,7 +27,7 @@ from thetalab.optimizers import FitStatus
 # A fifth of the rows is held out in turn, until enough have been. In time, only the latest are.
 _PIECES, _ENOUGH_HELD_OUT = 5, 4000
 _PATIENCE, _MORE_PATIENCE, _LEAST_GAIN = 10, 1.2, 1e-4
-_ROWS_PER_PAIR, _USUAL_PAIRS = 500, (24, 60)
+_ROWS_PER_PAIR, _USUAL_PAIRS = 500, (40, 60)
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class AdditiveSpec(WithLoss):
     bins: int = whole(128, least=2, most=1024)
     """About the most steps in a number's curve."""
     pairs: int | None = whole(None, least=0)
-    """The most pairs. None is 24, and more on a long table."""
+    """The most pairs. None is 40, and more on a long table."""
 
 
 class _Fold(NamedTuple):
@@ -148,7 +148,7 @@ def _fit(rows: BinnedRows, boosted: _Boosted) -> Fit:
 
 def _remedies(spec: AdditiveSpec, features: int, z_scored: bool) -> Iterator[Remedy]:
     if spec.pairs == 0:
-        yield Remedy("high_bias", "Add tables for pairs of columns.", {"model.pairs": 24})
+        yield Remedy("high_bias", "Add tables for pairs of columns.", {"model.pairs": 40})
     else:
         yield Remedy("high_variance", "Leave out the tables for pairs of columns.", {"model.pairs": 0})
 
