@@ -36,7 +36,7 @@ def applicants(rows, seed):
     worth = np.random.default_rng(7).normal(size=150)
     score = np.sin(table.age / 8) + np.log(table.income / 2e4) + worth[zone] + worth[shop] + (job == 4)
     score += (
-        2 * (table.balance > 0) * (job < 2) + (table.joined.dt.day_of_week > 4) + table.joined.dt.month / 6
+        4 * (table.balance > 0) * (job < 2) + (table.joined.dt.day_of_week > 4) + table.joined.dt.month / 6
     )
     table.loc[random.random(rows) < 0.1, "age"] = np.nan
     table.loc[random.random(rows) < 0.05, "income"] = -9999
