@@ -3,7 +3,7 @@ name: boosted_trees
 rounds: null
 learning_rate: 0.06
 depth: 6
-leaves: 1024
+leaves: null
 row_share: 0.5
 column_share: 0.6
 holdout: 0.15

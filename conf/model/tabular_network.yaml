@@ -2,6 +2,9 @@
 name: tabular_network
 hidden: [128, 128]
 waves: 8
+frequency: 1.0
+soap: false
+duration: 1.0
 learning_rate: 0.015
 weight_decay: 0.05
 sparsity: 0.001

@@ -1,6 +1,7 @@
 """How many threads BLAS may use."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -26,6 +27,15 @@ def load_scipy() -> None:
     """SciPy has a BLAS of its own, and a limit on threads reaches only what is loaded when it is set."""
     for name in ("scipy.linalg", "scipy.special"):
         import_module(name)
+
+
+@contextmanager
+def threads_from_blas() -> Iterator[int]:
+    """Keep BLAS to one thread, and give the number that it had, for the caller to use itself."""
+    blas = _controller().select(user_api="blas")
+    count = max((each["num_threads"] for each in blas.info()), default=1)
+    with blas.limit(limits=1):
+        yield count
 
 
 @cache

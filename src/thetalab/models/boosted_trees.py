@@ -45,12 +45,14 @@ class BoostedTreesSpec(WithLoss):
     learning_rate: float = positive(0.06, most=1)
     """The share of each Newton step that is taken, times the cube root of the number of outputs."""
     depth: int = whole(6, most=_DEEPEST)
-    leaves: int = whole(1024, least=2)
-    """The most leaves. With fewer than the depth allows, those that gain most are split first."""
+    leaves: int | None = whole(None, least=2)
+    """The most leaves. With fewer than the depth allows, those that gain most are split first.
+    None is all that a depth of up to 10 allows, and beyond that grows with the root of the rows."""
     bins: int = one_of(32, known=(16, 32, 64, 128, 256))
     """How many places to split a column one tree considers."""
     row_share: float = positive(0.5, most=1)
-    max_rows: int = whole(4000)
+    max_rows: int | None = whole(None)
+    """None is 4,000, or more in a long table."""
     column_share: float = positive(0.6, most=1)
     max_columns: int = whole(16)
     holdout: float = not_negative(0.15, most=0.5)
@@ -92,13 +94,14 @@ def _booster(
     pieces = Splitter(request.splitter.strata[rows]).pieces(count, spec.seed)
     parts = [rows[pieces == piece] for piece in range(count)]
     columns = min(max(math.ceil(spec.column_share * n), _FEWEST_COLUMNS), spec.max_columns)
+    usual_leaves = 1 << spec.depth if spec.depth <= 10 else min(max(math.isqrt(len(rows)) // 3, 16), 255)
     grower = TreeGrower(
         spec.depth,
-        min(spec.leaves, 1 << spec.depth),
+        min(spec.leaves or usual_leaves, 1 << spec.depth),
         spec.bins,
         _ROWS_PER_LAMBDA * strength,
         spec.row_share,
-        spec.max_rows,
+        spec.max_rows or max(4000, len(parts[0]) // 6),
         ColumnSampler(n, columns, rng),
         request.monotone,
         rng,

@@ -12,6 +12,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from thetalab.base.memory import require_memory
 from thetalab.models.families import EVERY_TASK, Family, Remedy
 from thetalab.models.specs import ModelSpec, PenaltySpec
 from thetalab.models.support.calibration import Calibrator, calibrate, doubted
+from thetalab.models.support.cells import Cells
 from thetalab.models.support.evidence import Fit
 from thetalab.models.support.model import Model, Output
 from thetalab.models.support.request import FitRequest
@@ -81,6 +83,8 @@ class FeatureMachineModel(Model):
     intercept: Floats
     calibrator: Calibrator | None
     output: Output
+    cells: Cells | None = None
+    """With these, a row is predicted from the landmarks of its own cell alone."""
 
     @cached_property
     def _columns(self) -> Floats:
@@ -88,9 +92,14 @@ class FeatureMachineModel(Model):
 
     def scores(self, X: Floats) -> Floats:
         Z = np.empty((len(X), len(self.intercept)))
-        for rows in row_blocks(len(X), len(self.landmarks), 2**18):
-            K = laplace_kernel((X[rows] - self.centre) @ self.transform, self._columns)
-            Z[rows] = K @ self.coefficients * self.factor + self.intercept
+        points, cells = (X - self.centre) @ self.transform, self.cells
+        homes = cells.home(points) if cells else np.zeros(len(X), int)
+        ends = [0, *(cells.ends if cells else [len(self.landmarks)])]
+        for cell in np.flatnonzero(np.bincount(homes)):
+            own, at_home = slice(ends[cell], ends[cell + 1]), np.flatnonzero(homes == cell)
+            for rows in row_blocks(len(at_home), own.stop - own.start, 2**17):
+                K = laplace_kernel(points[at_home[rows]], self._columns[:, own])
+                Z[at_home[rows]] = K @ self.coefficients[own] * self.factor + self.intercept
         return Z if self.calibrator is None else self.calibrator.scores(*calibration_terms(Z))
 
 
@@ -138,8 +147,10 @@ class FeatureMachineSpec(ModelSpec):
     name: str = "feature_machine"
     rounds: int = whole(4, least=0)
     """How often the distance is learned anew. The round that does best on held-out rows is kept."""
-    max_rows: int = whole(4000)
+    max_rows: int = whole(25_000)
     """The most rows that the model is made of. A longer table is sampled."""
+    cell_rows: int = whole(2500, least=10)
+    """The most rows of one kernel. More are cut into overlapping cells, each with its own."""
     max_rows_per_round: int = whole(1500)
     directions: int = whole(64)
     """The most directions in which distance is measured."""
@@ -161,9 +172,9 @@ def fit_feature_machine(
     sample = request.examples.take(chosen := np.concatenate([train, held_out]))
     (m, n), held = sample.X.shape, slice(len(train), None)
     require_memory(
-        4 * 4 * m * m + 4 * 8 * n * n,
+        4 * 4 * min(m, spec.cell_rows) ** 2 + 4 * 8 * n * n,
         f"A feature machine on {m:,} rows of {n:,} features",
-        "Lower model.max_rows, or use model=boosted_trees.",
+        "Lower model.cell_rows, or use model=boosted_trees.",
     )
     # Centred, and in units that suit float32.
     X, mean = sample.X - sample.mean, sample.target_centre
@@ -176,7 +187,8 @@ def fit_feature_machine(
 
     for penalty in penalties:
         transform, ridge, costs = _learn_distance(request, learning, scaled.take(held), penalty.strength)
-        coefficients, estimates = solve(_kernel(scaled.X @ transform), scaled, ridge, len(held_out))
+        solved = _solve_in_cells(scaled, transform, ridge, len(held_out), spec.cell_rows)
+        estimates = solved.estimates
         if len(held_out) and request.in_time:
             # The held-out rows are the latest, and may show that a column matters which never did before.
             rows = scaled.take(splitter.take(chosen).sample(spec.max_rows_per_round, spec.seed))
@@ -184,15 +196,40 @@ def fit_feature_machine(
             for number in range(np.argmin(costs)):
                 coefficients, _ = solve(_kernel(rows.X @ transform), rows, ridge)
                 transform = _next_transform(spec, rows, transform, coefficients, number)
-            coefficients, _ = solve(_kernel(scaled.X @ transform), scaled, ridge)
+            solved = _solve_in_cells(scaled, transform, ridge, 0, spec.cell_rows)
         calibrator = None
         if request.task != "regression":
             loss, weights = find_loss(output.loss), m * sample.shares[held, None]
             terms = np.array(calibration_terms(estimates + mean))
             calibrator = calibrate(loss, terms, doubted(loss, sample.Y[held]), weights, _PULL)
-        T, landmarks = transform.astype(np.float64) / x_unit, scaled.X @ transform
-        model = FeatureMachineModel(sample.mean, T, landmarks, coefficients, y_unit, mean, calibrator, output)
+        T, (landmarks, coefficients, cells, _) = transform.astype(np.float64) / x_unit, solved
+        model = FeatureMachineModel(
+            sample.mean, T, landmarks, coefficients, y_unit, mean, calibrator, output, cells
+        )
         yield Fit(model, request.own_evidence("completed", costs, ridge=ridge, landmarks=m))
+
+
+class _Solved(NamedTuple):
+    landmarks: Floats
+    coefficients: Floats
+    cells: Cells | None
+    estimates: Floats
+    """Of the held-out rows, which come last, from the other rows alone."""
+
+
+def _solve_in_cells(rows: Examples, transform: Floats, ridge: float, held_out: int, most: int) -> _Solved:
+    points, first_held = rows.X @ transform, len(rows) - held_out
+    cells, members = Cells.of(points, most)
+    homes, coefficients, estimates = cells.home(points), [], np.zeros_like(rows.Y)
+    for cell, own in enumerate(members):
+        held = own[own >= first_held]
+        found, own_estimates = solve(_kernel(points[own]), rows.take(own), ridge, len(held))
+        coefficients.append(found)
+        estimates[held[homes[held] == cell]] = own_estimates[homes[held] == cell]
+    landmarks = points[np.concatenate(members)]
+    return _Solved(
+        landmarks, np.vstack(coefficients), cells if len(members) > 1 else None, estimates[first_held:]
+    )
 
 
 def _learn_distance(

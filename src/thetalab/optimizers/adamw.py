@@ -1,11 +1,13 @@
 """Adam with decoupled weight decay, a warm-up and a cosine schedule, for a planned number of steps."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from thetalab.base.arrays import Floats
 from thetalab.optimizers.adam import Adam
+from thetalab.optimizers.soap import Axes
 
 _WARM_UP = 0.05
 # The average looks back over a quarter of the steps so far, and over 100 steps at most.
@@ -13,17 +15,35 @@ _AVERAGE_EVERY, _SHARE_AVERAGED, _MOST_AVERAGED = 4, 0.25, 100
 
 
 class AdamW:
-    """`rates` and `decays` hold each parameter's peak learning rate and its weight decay."""
+    """`rates` and `decays` hold each parameter's peak learning rate and its weight decay.
 
-    def __init__(self, theta: Floats, rates: Floats, decays: Floats, steps: int) -> None:
+    `matrices` gives the views, into an array like θ, of the stacks of matrices that SOAP is to move.
+    """
+
+    def __init__(
+        self,
+        theta: Floats,
+        rates: Floats,
+        decays: Floats,
+        steps: int,
+        matrices: Callable[[Floats], list[Floats]] = lambda flat: [],
+    ) -> None:
         self.theta, self.rates, self.decays, self.steps = theta, rates, decays, steps
         self.adam = Adam(theta, beta_2=0.95)
+        self.gradient = np.zeros_like(theta)
+        """Where the next step's gradient is to be written."""
+        views = map(matrices, (self.gradient, self.adam.sum, self.adam.sum_of_squares))
+        self.axes = [Axes(*each) for each in zip(*views, strict=True)]
         self.average = theta.copy()
         """A moving average of θ, in which the noise of the batches cancels."""
 
-    def step(self, gradient: Floats) -> None:
+    def step(self) -> None:
         """Move θ in place. The gradient is overwritten."""
-        move, t = self.adam.move(gradient, 1), self.adam.updates
+        for axes in self.axes:
+            axes.turn_in(self.adam.updates)
+        move, t = self.adam.move(self.gradient, 1), self.adam.updates
+        for axes in self.axes:
+            axes.turn_back()
         move += self.decays * self.theta
         move *= self.rates
         move *= min(t / (_WARM_UP * self.steps), (1 + math.cos(math.pi * (t - 1) / self.steps)) / 2)

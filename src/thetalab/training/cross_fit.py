@@ -1,6 +1,7 @@
 """Cross-fitting: a config's model is fitted to each fold's rows, and predicts those held out."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from time import perf_counter
@@ -10,7 +11,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Ints, Task
 from thetalab.base.codec import stored
-from thetalab.base.threads import threads_for
+from thetalab.base.threads import threads_for, threads_from_blas
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.evaluation.predictions import task_cost
@@ -115,7 +116,7 @@ class FoldJob:
             replace(_fold_rows(first, bench.dataset, fold, scale), seed_offset=1000 * number * self.averaged)
             for number, fold, scale in zip(self.splits, folds, scales, strict=True)
         ]
-        with threads_for(rows[0].X):
+        with threads_for(rows[0].X) if len(rows) == 1 else nullcontext():
             fits = self._fit(learned, first.model_for(bench.dataset.target), rows)
         seconds = (perf_counter() - start) / len(folds) / len(self.configs)
         name, done = resolve_model(first.model.name, learned), {}
@@ -134,10 +135,11 @@ class FoldJob:
         first, penalties = self.configs[0], [config.regularization for config in self.configs]
         common: dict[str, Any] = {"log_target": first.training.log_target, "on_step": self.on_step}
         if len(folds) > 1:
-            by_penalty = [
-                fit_folds(task, folds, model, first.optimizer, each, threads=1, **common)
-                for each in penalties
-            ]
+            with threads_from_blas() as threads:
+                by_penalty = [
+                    fit_folds(task, folds, model, first.optimizer, each, threads=threads, **common)
+                    for each in penalties
+                ]
             return list(zip(*by_penalty, strict=True))
         (rows,) = folds
         model = replace(model, seed=model.seed + rows.seed_offset)

@@ -20,7 +20,7 @@ import numpy as np
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
 from thetalab.models.support.model import Model, Output
-from thetalab.objectives import Examples, Loss, row_blocks
+from thetalab.objectives import Loss, row_blocks
 
 # The hypothesis
 
@@ -55,26 +55,28 @@ class Architecture:
         return sum(map(math.prod, self._shapes))
 
     def unpack(self, theta: Floats) -> Weights:
-        """Views into the flat vector θ, so that one operation updates every weight."""
-        parts = np.split(theta, list(accumulate(map(math.prod, self._shapes[:-1]))))
-        scales, frequencies, phases, *layers = map(np.ndarray.reshape, parts, self._shapes)
+        """Views into the flat θ, so that one operation updates every weight. A stack has a θ in each row."""
+        parts = np.split(theta, list(accumulate(map(math.prod, self._shapes[:-1]))), axis=-1)
+        scales, frequencies, phases, *layers = (
+            part.reshape(*theta.shape[:-1], *shape) for part, shape in zip(parts, self._shapes, strict=True)
+        )
         return Weights(scales, frequencies, phases, list(zip(layers[::2], layers[1::2], strict=True)))
 
 
-def embed(weights: Weights, quantities: Ints, X: Floats) -> tuple[Floats, Floats]:
-    """[x, sin(ωx + φ)], and the angles ωx + φ."""
-    angles = X.take(quantities, axis=1)[:, None] * weights.frequencies
-    angles += weights.phases
-    if not angles.size:
-        return X, angles
-    return np.concatenate([X, np.sin(angles).reshape(len(X), -1)], axis=1), angles
+def embed(weights: Weights, X: Floats, quantities: Floats) -> tuple[Floats, Floats, Floats]:
+    """[x, sin(ωx + φ)], the angles ωx + φ, and the x of each angle."""
+    *stack, waves, count = weights.phases.shape
+    repeated = quantities.take(np.tile(np.arange(count), waves), axis=-1)
+    angles = repeated * weights.frequencies.reshape(*stack, 1, waves * count)
+    angles += weights.phases.reshape(*stack, 1, waves * count)
+    return np.concatenate([X, np.sin(angles)], axis=-1) if angles.size else X, angles, repeated
 
 
-def forward(weights: Weights, quantities: Ints, X: Floats) -> Floats:
-    A = embed(weights, quantities, X)[0] * weights.scales
+def forward(weights: Weights, X: Floats, quantities: Floats) -> Floats:
+    A = embed(weights, X, quantities)[0] * weights.scales[..., None, :]
     for depth, (Theta, bias) in enumerate(weights.layers, start=1):
         A = A @ Theta
-        A += bias
+        A += bias[..., None, :]
         if depth < len(weights.layers):
             A += A * np.tanh(A)
     return A
@@ -97,59 +99,80 @@ class TabularNetworkModel(Model):
     def scores(self, X: Floats) -> Floats:
         Z = np.empty((len(X), len(self.offset)))
         for rows in row_blocks(len(X), len(self._weights.scales) + max(self.architecture.units), 2**16):
-            Z[rows] = forward(self._weights, self.architecture.quantities, X[rows])
+            Z[rows] = forward(self._weights, X[rows], X[rows].take(self.architecture.quantities, axis=1))
         return Z * self.factor + self.offset
 
 
 # The cost and its gradient
 
 
+class Batch(NamedTuple):
+    """Some rows for each network of a stack: every array is (networks, rows, ·)."""
+
+    X: Floats
+    quantities: Floats
+    Y: Floats
+    row_weights: Floats
+
+
 @dataclass(frozen=True)
 class Backpropagation:
+    """For a stack of networks of one shape, each with rows of its own, in batched products."""
+
     weights: Weights
     slopes: Weights
     """Where the gradient is written."""
-    quantities: Ints
     loss: Loss
     sparsity: float
     dropout_mask: Callable[[int, int], Floats]
 
-    def run(self, batch: Examples) -> float:
-        """J on these rows."""
-        weights, slopes = self.weights, self.slopes
-        embedded, angles = embed(weights, self.quantities, batch.X)
-        inputs: list[Floats] = [embedded * weights.scales]
-        unit_slopes = []
-        for Theta, bias in weights.layers[:-1]:
+    def run(self, batch: Batch) -> Floats:
+        """Each network's J on its rows."""
+        weights, slopes, (count, rows, outputs) = self.weights, self.slopes, batch.Y.shape
+        embedded, angles, repeated = embed(weights, batch.X, batch.quantities)
+        inputs, unit_slopes = [embedded], []
+        # Scaling the first layer's weights is the same as scaling its inputs, and they are fewer.
+        Thetas = [Theta for Theta, _ in weights.layers]
+        Thetas[0] = Thetas[0] * weights.scales[..., None]
+        for Theta, (_, bias) in zip(Thetas[:-1], weights.layers, strict=False):
             A, slope = self._activate(inputs[-1] @ Theta, bias)
             inputs.append(A)
             unit_slopes.append(slope)
-        Theta, bias = weights.layers[-1]
-        cost, delta = self.loss.mean(inputs[-1] @ Theta + bias, batch.Y, batch.row_weights)
+        Z = inputs[-1] @ Thetas[-1] + weights.layers[-1][1][:, None]
+        losses, delta = self.loss.evaluate(Z.reshape(-1, outputs), batch.Y.reshape(-1, outputs))
+        shares = batch.row_weights / rows
+        costs, delta = (
+            (losses.reshape(count, rows, -1) * shares).sum(axis=(1, 2)),
+            delta.reshape(Z.shape) * shares,
+        )
 
-        ones = np.ones(len(delta), delta.dtype)  # A product with them is the quickest sum down the rows.
+        ones = np.ones(rows, delta.dtype)  # A product with them is the quickest sum down the rows.
         for depth in reversed(range(len(inputs))):
-            np.dot(inputs[depth].T, delta, out=slopes.layers[depth][0])
-            np.dot(ones, delta, out=slopes.layers[depth][1])
-            delta = np.dot(delta, weights.layers[depth][0].T)
+            np.matmul(inputs[depth].mT, delta, out=slopes.layers[depth][0])
+            np.matmul(ones, delta, out=slopes.layers[depth][1])
             if depth:
+                # NumPy multiplies by a single row far more slowly than it broadcasts it.
+                delta = delta * Thetas[depth].mT if delta.shape[2] == 1 else delta @ Thetas[depth].mT
                 delta *= unit_slopes[depth - 1]
-        slopes.scales[:] = ones @ (delta * embedded) + self.sparsity * np.sign(weights.scales)
+        first_slopes = slopes.layers[0][0]
+        slopes.scales[:] = np.einsum("nij,nij->ni", first_slopes, weights.layers[0][0])
+        slopes.scales[:] += self.sparsity * np.sign(weights.scales)
+        first_slopes *= weights.scales[..., None]
         if angles.size:
-            first = batch.X.shape[1]
-            by_angle = (delta[:, first:] * weights.scales[first:]).reshape(angles.shape) * np.cos(angles)
-            np.dot(ones, by_angle.reshape(len(ones), -1), out=slopes.phases.ravel())
-            by_angle *= batch.X.take(self.quantities, axis=1)[:, None]
-            np.dot(ones, by_angle.reshape(len(ones), -1), out=slopes.frequencies.ravel())
-        return cost + self.sparsity * float(np.abs(weights.scales).sum())
+            by_angle = delta @ Thetas[0][:, batch.X.shape[2] :].mT
+            by_angle *= np.cos(angles, out=angles)
+            slopes.phases[:] = (ones @ by_angle).reshape(slopes.phases.shape)
+            by_angle *= repeated
+            slopes.frequencies[:] = (ones @ by_angle).reshape(slopes.phases.shape)
+        return np.asarray(costs + self.sparsity * np.abs(weights.scales).sum(axis=1))
 
     def _activate(self, Z: Floats, bias: Floats) -> tuple[Floats, Floats]:
         """g(z) and g′(z) = 1 + tanh z + g(z) (1 − tanh z), both after dropout. Z is overwritten."""
-        Z += bias
+        Z += bias[:, None]
         gate = np.tanh(Z)
         slope = 1 - gate
         gate += 1
-        gate *= self.dropout_mask(*Z.shape)
+        gate *= self.dropout_mask(*Z.shape[1:])
         Z *= gate
         slope *= Z
         slope += gate
