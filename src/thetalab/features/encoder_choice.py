@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints, Task
@@ -16,8 +15,6 @@ from thetalab.features.calendar import DateEncoder
 from thetalab.features.categories import Categories, CategoryEncoder
 from thetalab.features.encoding import Encoding
 from thetalab.features.formulas import resolve_formulas
-from thetalab.features.generated.missing_ends import MissingEnds
-from thetalab.features.generated.search import FeatureSearch
 from thetalab.features.numbers import NumberEncoder
 from thetalab.features.numeric_codes import act_as_codes, may_be_codes
 from thetalab.features.options import FeatureOptions
@@ -83,31 +80,11 @@ class EncoderChoice:
             mend = "Change a column's kind with --kind COL=KIND (data.kinds), or drop fewer."
             raise UserError(" ".join(["No column is left to learn from.", *self.notes, mend]))
         used = [name for name in kinds if kinds[name] not in useless or name in read]
-        columns = [*used, *formulas]
-        generated = self._generated(
-            Encoding(columns, self.encoders), of_kind("categorical"), of_kind("numeric")
-        )
-        return Encoding(columns, [*self.encoders, *generated])
+        return Encoding([*used, *formulas], self.encoders)
 
     @cached_property
     def supervision(self) -> Supervision:
         return self._plain.supervision(self.frame, self.targets, self._codes)
-
-    def _generated(self, so_far: Encoding, categories: list[str], numeric: list[str]) -> list[Encoder]:
-        options, generated = self.options, []
-        numbers = next((each for each in self.encoders if isinstance(each, NumberEncoder)), None)
-        if numbers and options.missing_ends:
-            names = [numbers.names[at] for at in np.intersect1d(numbers.flagged, numbers.varying)]
-            if names := [name for name in names if name in numeric]:
-                generated.append(MissingEnds.fit(self.frame, names))
-        if not (options.arithmetic or options.encodings):
-            return [*generated]
-        search = FeatureSearch(self.frame, self.supervision, so_far)
-        return [
-            *generated,
-            *(search.arithmetic(numbers, options.arithmetic) if numbers and options.arithmetic else []),
-            *(search.encodings(categories, numeric, options.encodings) if options.encodings else []),
-        ]
 
     def _clipping(self, numbers: Floats) -> Clipping:
         if self.options.wild_cells == "keep":

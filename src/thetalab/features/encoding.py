@@ -11,7 +11,7 @@ import pandas as pd
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
 from thetalab.base.memory import require_memory
-from thetalab.features.blocks import Encoder, Feature
+from thetalab.features.blocks import Block, Encoder, Feature
 from thetalab.features.supervision import Supervision, Targets
 from thetalab.features.target_encoding import TargetEncoder
 
@@ -39,6 +39,10 @@ class Encoding:
         return any(encoder.SUPERVISED for encoder in self.encoders)
 
     @property
+    def dense_width(self) -> int:
+        return len(self.quantities.features) + len(self.flags.features)
+
+    @property
     def sparse_width(self) -> int:
         return sum(encoder.sparse_width for encoder in self.encoders)
 
@@ -50,9 +54,12 @@ class Encoding:
             each.encode_out_of_fold(frame, supervision) if supervision else each.encode(frame)
             for each in self.encoders
         ]
+        return self.join(blocks, len(frame))
+
+    def join(self, blocks: Sequence[Block], rows: int) -> tuple[Floats, Floats, list["csr_array"]]:
         return (
-            self.quantities.join([block.quantities for block in blocks], len(frame)),
-            self.flags.join([block.flags for block in blocks], len(frame)),
+            self.quantities.join([block.quantities for block in blocks], rows),
+            self.flags.join([block.flags for block in blocks], rows),
             [block.sparse for block in blocks if block.sparse is not None],
         )
 

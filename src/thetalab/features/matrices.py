@@ -10,8 +10,11 @@ from thetalab.base.codec import stored
 from thetalab.data.dataset import Dataset
 from thetalab.features.options import FeatureOptions, ScalingOptions
 from thetalab.features.outliers import held_out_cells
+from thetalab.features.plain_encoding import PlainEncoding
 from thetalab.features.preprocessor import Preprocessor
+from thetalab.features.supervision import Targets
 from thetalab.objectives import Matrix
+from thetalab.resampling import Split
 
 
 @stored
@@ -39,19 +42,37 @@ class Fold:
     val: Part
 
     @classmethod
+    def fit(
+        cls,
+        dataset: Dataset,
+        split: Split,
+        plain: PlainEncoding,
+        features: FeatureOptions,
+        scaling: ScalingOptions,
+    ) -> Self:
+        """`plain` is of the split's training rows."""
+        preprocessor, matrix = Preprocessor.of(plain, features, scaling)
+        return cls._with(dataset.per_exposure, preprocessor, split, matrix())
+
+    @classmethod
     def of(cls, dataset: Dataset, preprocessor: Preprocessor, train: Ints, val: Ints) -> Self:
+        """The same as `fit` gives, from its preprocessor."""
         dataset = dataset.per_exposure
-        X_train = preprocessor.transform_training(
+        X = preprocessor.transform_training(
             dataset.frame.iloc[train],
             dataset.Y[train],
             dataset.splitter.take(train),
             dataset.weights_of(train),
         )
-        both = dataset.frame.iloc[np.concatenate([train, val])]
-        X_val = preprocessor.transform(held_out_cells(both, preprocessor.typo_columns, len(train)))
+        return cls._with(dataset, preprocessor, Split(train, val), X)
+
+    @classmethod
+    def _with(cls, dataset: Dataset, preprocessor: Preprocessor, split: Split, X_train: Matrix) -> Self:
+        both = dataset.frame.iloc[np.concatenate(split)]
+        X_val = preprocessor.transform(held_out_cells(both, preprocessor.typo_columns, len(split.train)))
         parts = (
             Part(rows, X, dataset.Y[rows], dataset.weights_of(rows))
-            for rows, X in ((train, X_train), (val, X_val))
+            for rows, X in zip(split, (X_train, X_val), strict=True)
         )
         return cls(preprocessor, *parts)
 
@@ -60,16 +81,13 @@ def fit_preprocessor(
     dataset: Dataset, rows: Ints, features: FeatureOptions, scaling: ScalingOptions, *, sparse: bool
 ) -> Preprocessor:
     """Learn the preprocessing from these rows alone. `sparse` says whether a sparse matrix will do."""
+    return Preprocessor.of(plain_encoding(dataset, rows, features, sparse=sparse), features, scaling)[0]
+
+
+def plain_encoding(dataset: Dataset, rows: Ints, features: FeatureOptions, *, sparse: bool) -> PlainEncoding:
     dataset = dataset.per_exposure
-    return Preprocessor.fit(
-        dataset.frame.iloc[rows],
-        dataset.formats,
-        features,
-        scaling,
-        task=dataset.target.task,
-        Y=dataset.Y[rows],
-        splitter=dataset.splitter.take(rows),
-        weights=dataset.weights_of(rows),
-        sparse=sparse,
-        other_columns=dataset.layout.columns,
+    targets = Targets(dataset.Y[rows], dataset.splitter.take(rows), dataset.weights_of(rows))
+    task, columns = dataset.target.task, dataset.layout.columns
+    return PlainEncoding.fit(
+        dataset.frame.iloc[rows], dataset.formats, features, task, targets, sparse, columns
     )

@@ -37,10 +37,8 @@ class FeatureOptions:
     text: Literal["auto", "always", "never"] = "auto"
     sparse: bool = True
     wild_cells: Literal["gap", "keep"] = "gap"
-    arithmetic: int = 0
-    """The most sums, differences, products and ratios of two numbers that are added."""
-    encodings: int = 0
-    """The most target encodings and counts of recurring values, alone or combined, that are added."""
+    generated: int = 0
+    """The most features that a search adds: arithmetic on two numbers, and target encodings."""
     missing_ends: bool = False
     """Whether a number with missing values also comes with those as its lowest, and as its highest."""
     degree: int = 2
@@ -55,7 +53,7 @@ class FeatureOptions:
 
     def __post_init__(self) -> None:
         lowest = {"min_count": 1, "max_categories": 1, "effects_above": 2, "degree": 1, "knots": 2}
-        lowest |= {"arithmetic": 0, "encodings": 0}
+        lowest |= {"generated": 0}
         for key, least in lowest.items():
             if (value := getattr(self, key)) is not None and value < least:
                 raise UserError(f"features.{key} must be at least {least}, not {value}.")

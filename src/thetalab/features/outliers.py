@@ -175,8 +175,10 @@ class Clipping:
         features = numbers[:, self.sources]
         if features.size:
             features = np.nan_to_num(np.clip((features - starts) / (ends - starts), 0, 1))
-        is_clipped = ((numbers < low) | (numbers > high)).any()
-        return soft_clip(numbers, low, high, room) if is_clipped else numbers, features
+        if len(far := np.flatnonzero(((numbers < low) | (numbers > high)).any(axis=0))):
+            numbers = numbers.copy(order="K")
+            numbers[:, far] = soft_clip(numbers[:, far], low[far], high[far], room[far])
+        return numbers, features
 
     def features(self, names: Sequence[str]) -> list[Feature]:
         """One value alone on its side, as a code is, has a feature that is 1 for it and 0 for the others."""

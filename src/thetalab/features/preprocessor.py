@@ -5,9 +5,9 @@ The matrix holds the expanded quantities, then the flags, then any sparse featur
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
@@ -17,16 +17,14 @@ from thetalab.base.arrays import Floats, Task
 from thetalab.base.codec import stored, stored_in
 from thetalab.base.errors import UserError
 from thetalab.data.columns.formats import ColumnFormat
-from thetalab.data.columns.kinds import kind_of
-from thetalab.data.names import find_name
 from thetalab.features.blocks import Feature
-from thetalab.features.encoder_choice import EncoderChoice
 from thetalab.features.encoding import Encoding
 from thetalab.features.expansion import Expansion, fit_expansion
 from thetalab.features.formulas import source_columns
 from thetalab.features.numbers import NumberEncoder
 from thetalab.features.options import FeatureOptions, Formula, ScalingOptions
 from thetalab.features.outliers import without_typos
+from thetalab.features.plain_encoding import PlainEncoding
 from thetalab.features.scaling import Scaler
 from thetalab.features.supervision import Supervision, Targets
 from thetalab.resampling import Splitter
@@ -74,18 +72,20 @@ class Preprocessor:
 
         `other_columns` are those of the table that are no features, which `features.drop` may name too.
         """
-        kept = {find_name(name, formats, "features.keep") for name in features.keep} or set(formats)
-        droppable = dict.fromkeys([*formats, *other_columns])
-        kept -= {find_name(name, droppable, "--drop (features.drop)") for name in features.drop}
-        kinds = {name: kind_of(name, frame[name], formats[name]) for name in formats if name in kept}
-        inputs = {*kinds, *(name for formula in features.engineered.values() for name in formula.of)}
-        typo_columns = [name for name in formats if name in inputs and formats[name].storage != "text"]
-        typo_columns *= features.wild_cells != "keep"
-        frame, typo_notes = without_typos(frame, typo_columns, Y)
-        targets = Targets(Y, splitter, weights)
-        choice = EncoderChoice(frame, formats, features, task, targets, sparse and features.sparse)
-        encoding = choice.fit(kinds)
-        quantities, flags, _ = encoding.encode(frame, choice.supervision if encoding.is_supervised else None)
+        plain = PlainEncoding.fit(
+            frame, formats, features, task, Targets(Y, splitter, weights), sparse, other_columns
+        )
+        return cls.of(plain, features, scaling)[0]
+
+    @classmethod
+    def of(
+        cls, plain: PlainEncoding, features: FeatureOptions, scaling: ScalingOptions
+    ) -> tuple[Self, Callable[[], Floats | csr_array]]:
+        """The function gives the training rows' matrix, as `transform_training` would."""
+        frame, formats, kinds = plain.choice.frame, plain.choice.formats, plain.kinds
+        encoding, blocks = plain.extended(features)
+        encoded = encoding.join(blocks, len(frame))
+        quantities, flags, _ = encoded
         expansion = fit_expansion(quantities, features)
         encoding.require_room(len(frame), expansion.width)
         with np.errstate(all="ignore"):
@@ -98,11 +98,16 @@ class Preprocessor:
             for name, format in formats.items()
             if name in needed
         }
-        return cls(used, encoding, expansion, scaler, choice.notes + typo_notes, typo_columns)
+        fitted = cls(used, encoding, expansion, scaler, plain.notes, plain.typo_columns)
+        return fitted, partial(fitted._matrix, *encoded)
 
     def transform(self, frame: pd.DataFrame, supervision: Supervision | None = None) -> Floats | csr_array:
         """The matrix of new rows."""
-        quantities, flags, sparse_blocks = self.encoding.encode(frame, supervision)
+        return self._matrix(*self.encoding.encode(frame, supervision))
+
+    def _matrix(
+        self, quantities: Floats, flags: Floats, sparse_blocks: list[csr_array]
+    ) -> Floats | csr_array:
         dense = _expanded(self.expansion, quantities, flags, self.scaler)
         if not self.is_sparse:
             return dense

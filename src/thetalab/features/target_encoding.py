@@ -119,10 +119,12 @@ def _backfit(ranks: Ints, sizes: list[int], residuals: Floats, weights: Floats) 
 
 
 def _shrunk_means(ranks: Ints, size: int, residuals: Floats, weights: Floats) -> Floats:
-    counts, sums = np.bincount(ranks, weights, size), np.bincount(ranks, weights * residuals, size)
+    counts, sums = np.array(
+        [np.bincount(ranks, each, size) for each in (weights, weights * residuals)], float
+    )
     if not 1 < np.count_nonzero(counts) < len(ranks):
         return np.zeros(size)
-    return np.asarray(sums / (counts + prior_rows(counts, sums, weights @ residuals**2, len(ranks))))
+    return np.asarray(sums / (counts + prior_rows(counts, sums, float(weights @ residuals**2), len(ranks))))
 
 
 def prior_rows(counts: Floats, sums: Floats, squares: float, rows: int) -> float:

@@ -5,16 +5,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from thetalab.base.arrays import Ints
 from thetalab.base.hashing import digest
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
-from thetalab.features.matrices import Fold, fit_preprocessor
+from thetalab.features.matrices import Fold, plain_encoding
+from thetalab.features.plain_encoding import PlainEncoding, plain_options
 from thetalab.resampling import Split
 from thetalab.training.schemes import Scheme, trial_scheme
 
 T = TypeVar("T")
 
-_KEPT_BYTES = 100e6
+_KEPT_BYTES, _KEPT_CELLS = 100e6, 8e6
 
 
 def dataset_key(config: Config) -> str:
@@ -29,6 +31,7 @@ class Workbench:
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
         self._folds: dict[str, Fold] = {}
+        self._plain: dict[str, PlainEncoding] = {}
         self._known: dict[Hashable, Any] = {}
 
     def run(self, jobs: Sequence[Callable[["Workbench"], T]]) -> Iterator[T]:
@@ -51,11 +54,21 @@ class Workbench:
         if key not in self._folds:
             while sum(map(_size, self._folds.values())) > _KEPT_BYTES:
                 del self._folds[next(iter(self._folds))]
-            preprocessor = fit_preprocessor(
-                self.dataset, split.train, config.features, config.scaling, sparse=self._takes_sparse(config)
-            )
-            self._folds[key] = Fold.of(self.dataset, preprocessor, *split)
+            plain = self._plain_encoding(config, split.train)
+            self._folds[key] = Fold.fit(self.dataset, split, plain, config.features, config.scaling)
         return self._folds[key]
+
+    def _plain_encoding(self, config: Config, rows: Ints) -> PlainEncoding:
+        sparse = self._takes_sparse(config) and config.features.sparse
+        key = digest(repr(plain_options(config.features)), sparse, np.ascontiguousarray(rows))
+        plain = self._plain.get(key) or plain_encoding(self.dataset, rows, config.features, sparse=sparse)
+        self._plain[key] = plain
+        while (
+            sum(len(each.choice.frame) * each.encoding.dense_width for each in self._plain.values())
+            > _KEPT_CELLS
+        ):
+            del self._plain[next(iter(self._plain))]
+        return plain
 
     def adopt(self, config: Config, fold: Fold) -> None:
         """Take over the matrices of the pipeline's `split` stage, if the model can use them."""

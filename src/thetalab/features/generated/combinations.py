@@ -3,8 +3,9 @@
 With n rows whose centred targets sum to S, a combination's effect is S / (n + k). Empirical Bayes sets k.
 """
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -18,8 +19,7 @@ from thetalab.features.categories import UNSEEN, Categories
 from thetalab.features.supervision import Supervision, mixed
 from thetalab.features.target_encoding import prior_rows
 
-_FOLDS = 10
-MOST_OUTPUTS = 3
+_PIECES, _MOST_OUTPUTS, _MOST_PRIOR_ROWS = 16, 3, 20
 
 
 @stored
@@ -59,48 +59,81 @@ class Tally:
 
     Y: Floats
     weights: Floats
-    folds: Ints
+    pieces: Ints
+    """The order in which the rows are met: whole groups at a time, or from the earliest."""
+    units: Ints | None
 
     @classmethod
-    def of(cls, supervision: Supervision, Y: Floats | None = None) -> Self:
-        Y, weights = mixed(supervision.Y if Y is None else Y, MOST_OUTPUTS), supervision.weights
-        return cls(Y - np.average(Y, 0, weights), weights, supervision.splitter.pieces(_FOLDS))
+    def of(cls, supervision: Supervision) -> "Tally":
+        splitter = supervision.splitter
+        return cls(supervision.Y, supervision.weights, splitter.pieces(_PIECES), splitter.units).of_targets(
+            supervision.Y
+        )
+
+    def of_targets(self, Y: Floats) -> "Tally":
+        Y = mixed(Y, _MOST_OUTPUTS)
+        return replace(self, Y=Y - np.average(Y, 0, self.weights))
 
     def take(self, rows: Ints) -> "Tally":
-        return Tally(self.Y[rows], self.weights[rows], self.folds[rows])
+        units = None if self.units is None else self.units[rows]
+        return Tally(self.Y[rows], self.weights[rows], self.pieces[rows], units)
 
     @cached_property
     def _summands(self) -> Floats:
         return np.vstack([self.Y.T * self.weights, self.weights])
 
     @cached_property
-    def _other_folds_share(self) -> Floats:
-        shares = 1 - np.bincount(self.folds, self.weights) / self.weights.sum()
-        return np.maximum(shares, 1e-9)[self.folds]
+    def _by_piece(self) -> list[tuple[Ints, Floats]]:
+        pieces = np.split(np.argsort(self.pieces, kind="stable"), np.cumsum(np.bincount(self.pieces))[:-1])
+        return [(rows, self._summands[:, rows]) for rows in pieces]
+
+    def _totals(self, codes: Ints) -> Floats:
+        return np.array([np.bincount(codes, each) for each in self._summands], float)
 
     def table(self, codes: Ints) -> Floats:
         """(outputs + 1, codes): each code's effects, and the logarithm of its count."""
-        totals = np.array([np.bincount(codes, each) for each in self._summands])
-        return self._features(totals, totals)
+        totals = self._totals(codes)
+        return np.vstack([self._effects(totals, totals), np.log1p(totals[-1])])
 
-    def out_of_fold(self, codes: Ints) -> Floats:
-        """The same for each row, from the rows of the other folds."""
-        totals = np.array([np.bincount(codes, each) for each in self._summands])
-        cells = codes * _FOLDS + self.folds
-        others = totals.take(codes, axis=1) - [
-            np.bincount(cells, each).take(cells) for each in self._summands
-        ]
-        features = self._features(others, totals)
-        features[-1] = np.log1p(np.abs(others[-1]) / self._other_folds_share)
-        return features
+    def in_order(self, codes: Ints) -> Floats:
+        """The same for each row, with effects from the pieces before its own, and a count of the other rows.
 
-    def _features(self, sums: Floats, totals: Floats) -> Floats:
-        squares = self.weights @ self.Y**2
-        priors = [prior_rows(totals[-1], *each, len(self.Y)) for each in zip(totals, squares, strict=False)]
-        # With less than a row of doubt, one row would speak as surely as many.
-        return np.vstack(
-            [sums[:-1] / (sums[-1] + np.maximum(priors, 1)[:, None]), np.log1p(np.abs(sums[-1]))]
+        Taken from all the other pieces, the effects within a category would differ by the very targets that
+        were left out, and trees would read those back.
+        """
+        totals, earlier = self._totals(codes), np.empty_like(self._summands)
+        for running, before, at in zip(np.zeros_like(totals), earlier, range(len(totals)), strict=True):
+            for rows, summands in self._by_piece:
+                own = codes.take(rows)
+                before[rows] = running.take(own)
+                np.add.at(running, own, summands[at])
+        own_weights = self.weights
+        if self.units is not None:
+            cells = pd.factorize(codes * (self.units.max() + 1) + self.units)[0]
+            own_weights = np.bincount(cells, self.weights).astype(float)[cells]
+        counts = np.abs(totals[-1].take(codes) - own_weights)
+        return np.vstack([self._effects(earlier, totals), np.log1p(counts)])
+
+    def explained(self, codes: Ints) -> float:
+        """How well the other rows of a code predict a row's target, as a correlation would say."""
+        totals, cells = self._totals(codes), codes * _PIECES + self.pieces
+        own = np.array([np.bincount(cells, each).take(cells) for each in self._summands])
+        effects = self._effects(totals.take(codes, axis=1) - own, totals)
+        return float(
+            np.vdot(effects, self._summands[:-1])
+            / math.sqrt(np.vdot(effects * self.weights, effects) + 1e-300)
         )
+
+    @cached_property
+    def _squares(self) -> Floats:
+        return self.weights @ self.Y**2
+
+    def _effects(self, sums: Floats, totals: Floats) -> Floats:
+        priors = [
+            prior_rows(totals[-1], *each, len(self.Y)) for each in zip(totals, self._squares, strict=False)
+        ]
+        # With less than a row of doubt, one row would speak as surely as many.
+        return np.asarray(sums[:-1] / (sums[-1] + np.clip(priors, 1, _MOST_PRIOR_ROWS)[:, None]))
 
 
 @stored
@@ -158,9 +191,7 @@ class CombinationEncoder(Encoder):
 
     def encode_out_of_fold(self, frame: pd.DataFrame, supervision: Supervision) -> Block:
         tally, pairs = Tally.of(supervision), zip(self.combinations, self._keys(frame), strict=True)
-        return Block(
-            np.vstack([tally.out_of_fold(pd.factorize(keys)[0])[each.kept] for each, keys in pairs]).T
-        )
+        return Block(np.vstack([tally.in_order(pd.factorize(keys)[0])[each.kept] for each, keys in pairs]).T)
 
     def quantity_features(self) -> list[Feature]:
         features = []

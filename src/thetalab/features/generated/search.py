@@ -4,53 +4,173 @@ Each candidate is first scored alone, by how much it explains of what simple mod
 then fitted to the best beside the plain features, and those on which they gain most are kept.
 """
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, islice
 
 import numpy as np
 import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints
+from thetalab.base.positions import union
 from thetalab.features.blocks import Encoder
 from thetalab.features.categories import Categories
-from thetalab.features.encoding import Encoding
-from thetalab.features.generated.arithmetic import SIGNS, Arithmetic
+from thetalab.features.generated.arithmetic import Arithmetic
 from thetalab.features.generated.combinations import CombinationEncoder, Tally, Values, keys_of
-from thetalab.features.numbers import NumberEncoder
+from thetalab.features.numbers import numbers_in
 from thetalab.features.supervision import Supervision
 from thetalab.models import split_gains
 from thetalab.objectives import row_blocks
+from thetalab.resampling import sample
 
 # Rows for the trees and for arithmetic. Combinations need more, since their values must recur.
-_ROWS, _ROWS_OF_COMBINATIONS = 4000, 80_000
-# Candidates times rows, which sets how many of the columns are paired.
-_CELLS = 8_000_000
-_MOST_COMBINED, _EXTENDED = 16, 4
-_SHORTLIST = 2
+_ROWS, _ROWS_OF_COMBINATIONS = 3000, 80_000
+# The most columns that are paired in each way, and the pairs that get a third column.
+_MOST_OPERANDS, _MOST_COMBINED, _EXTENDED = 36, 16, 4
+# The trees are shown this many candidates of each kind, beside this many plain features.
+_SHORTLIST, _MOST_PLAIN, _ROUNDS = 64, 80, 36
 _QUANTILES = np.arange(1, 8) / 8
+
+Columns = tuple[int, ...]
+Recurring = tuple[list[Categories | Values], list[Ints]]
 
 
 @dataclass
 class FeatureSearch:
     frame: pd.DataFrame
     supervision: Supervision
-    so_far: Encoding
+    numbers: list[str]
+    categories: list[str]
+    plain_features: Callable[[Ints], Floats]
+    """Gives the features that some of the rows have so far."""
+    sources: list[str]
+    """The column of each of those."""
+
+    def best(self, count: int) -> list[Encoder]:
+        """Encoders of at most `count` features."""
+        arithmetic, (columns, ranks), combined, gains = self._shortlist
+        kept = _largest(gains, min(count, int(np.count_nonzero(gains))))
+        worked_out = len(gains) - len(combined)
+        encoders: list[Encoder] = []
+        if arithmetic and len(own := kept[kept < worked_out]):
+            encoders.append(arithmetic.only(own))
+        by_columns: dict[Columns, list[int]] = {}
+        for at in (kept[kept >= worked_out] - worked_out).tolist():
+            by_columns.setdefault(combined[at][0], []).append(combined[at][1])
+        if by_columns:
+            encoders.append(CombinationEncoder.fit(columns, ranks, by_columns, self._tally))
+        return encoders
+
+    @cached_property
+    def _shortlist(self) -> tuple[Arithmetic | None, Recurring, list[tuple[Columns, int]], Floats]:
+        """The candidates of both kinds, and the trees' gain on each."""
+        arithmetic, recurring = (
+            self._arithmetic(self.numbers, _SHORTLIST),
+            self._recurring(self.numbers, self.categories),
+        )
+        combined, candidates = self._combinations(*recurring, _SHORTLIST)
+        if arithmetic:
+            candidates = np.vstack(
+                [arithmetic.apply(arithmetic.operands(self._some), arithmetic.terms), candidates]
+            )
+        if not len(candidates):
+            return None, recurring, [], np.empty(0)
+        plain = self._plain
+        if len(plain) > _MOST_PLAIN:
+            plain = plain[_largest(self._plain_gains, _MOST_PLAIN)]
+        return (
+            arithmetic,
+            recurring,
+            combined,
+            self._gains(np.vstack([candidates, plain]), _ROUNDS)[: len(candidates)],
+        )
+
+    def _arithmetic(self, numbers: list[str], count: int) -> Arithmetic | None:
+        values = np.sort(numbers_in(self._some, numbers), axis=0)
+        amounts = [
+            name
+            for name, steps in zip(numbers, (np.diff(values, axis=0) > 0).sum(axis=0), strict=True)
+            if steps > 1
+        ]
+        if len(amounts) < 2:
+            return None
+        every = Arithmetic.of_all_pairs(self.frame, self._leading(amounts, _MOST_OPERANDS))
+        operands, residuals = every.operands(self._some), self._residuals.take(self._rows)
+        scores = [
+            _explained_in_steps(every.apply(operands, every.terms[some]).astype(np.float32), residuals)
+            for some in row_blocks(len(every.terms), len(self._rows), 2**16)
+        ]
+        return every.only(_largest(np.concatenate(scores), count))
+
+    def _recurring(self, numbers: list[str], categories: list[str]) -> Recurring:
+        """The columns in which most rows' values recur, and each row's place among each one's values."""
+        counted: dict[str, tuple[Categories | Values, Ints]] = {
+            name: (Values.count if name in numbers else Categories.count)(name, self.frame[name])
+            for name in self._leading([*categories, *numbers], 4 * _MOST_COMBINED)
+        }
+        recur = [
+            name
+            for name, (_, counts) in counted.items()
+            if len(counts) > 1 and 2 * counts[counts > 2].sum() > len(self.frame)
+        ]
+        columns = [counted[name][0] for name in self._leading(recur, _MOST_COMBINED)]
+        return columns, [each.ranks(self.frame) for each in columns]
+
+    def _combinations(
+        self, columns: Sequence[Categories | Values], ranks: Sequence[Ints], count: int
+    ) -> tuple[list[tuple[Columns, int]], Floats]:
+        """About `count` candidates, as their columns and their place in a tally, and their values."""
+        rows = union(self._rows, self.supervision.splitter.sample(_ROWS_OF_COMBINATIONS))
+        ranks, sizes = [each[rows] for each in ranks], [len(each.names) for each in columns]
+        residuals, tally, places = self._residuals.take(rows), self._tally.take(rows), range(len(columns))
+
+        def codes(own: Columns) -> Ints:
+            return pd.factorize(keys_of(own, ranks, sizes))[0]
+
+        def best_first(candidates: Iterable[Columns]) -> dict[Columns, float]:
+            scores = {each: residuals.explained(codes(each)) for each in candidates}
+            return dict(sorted(scores.items(), key=lambda each: -each[1]))
+
+        pairs, width = best_first(combinations(places, 2)), tally.Y.shape[1] + 1
+        triples = {
+            tuple(sorted({*pair, at})) for pair in islice(pairs, _EXTENDED) for at in places if at not in pair
+        }
+        scores = pairs | best_first(sorted(triples))
+        shortlist: list[Columns] = [(at,) for at in places if sizes[at] > 2]
+        shortlist += sorted(scores, key=lambda each: -scores[each])[: count // width]
+        for_trees = np.searchsorted(rows, self._rows)
+        values = [tally.in_order(codes(each))[:, for_trees] for each in shortlist]
+        named = [(each, place) for each in shortlist for place in (*range(width - 1), -1)]
+        return named, np.vstack([np.empty((0, len(for_trees))), *values])
+
+    def _leading(self, names: list[str], count: int) -> list[str]:
+        """The columns on whose plain features the trees gain most."""
+        if len(names) <= count:
+            return names
+        gains = pd.Series(self._plain_gains).groupby(self.sources).sum()
+        return [names[at] for at in _largest(gains.reindex(names, fill_value=0).to_numpy(), count)]
+
+    def _gains(self, features: Floats, rounds: int) -> Floats:
+        tally = self._tally.take(self._rows)
+        return split_gains(features.T, tally.Y, tally.weights, rounds)
+
+    @cached_property
+    def _plain_gains(self) -> Floats:
+        return self._gains(self._plain, max(_ROUNDS // 2, len(self._plain) // 30))
 
     @cached_property
     def _plain(self) -> Floats:
         """(features, rows): what the trees' rows have so far."""
-        if self.so_far.is_supervised:
-            return np.hstack(
-                [each[self._rows] for each in self.so_far.encode(self.frame, self.supervision)[:2]]
-            ).T
-        return np.hstack(self.so_far.encode(self.frame.iloc[self._rows])[:2]).T
+        return self.plain_features(self._rows).T
 
     @cached_property
     def _rows(self) -> Ints:
         return self.supervision.splitter.sample(_ROWS)
+
+    @cached_property
+    def _some(self) -> pd.DataFrame:
+        return self.frame.iloc[self._rows]
 
     @cached_property
     def _tally(self) -> Tally:
@@ -58,108 +178,19 @@ class FeatureSearch:
 
     @cached_property
     def _residuals(self) -> Tally:
-        return Tally.of(self.supervision, self.supervision.residuals)
+        return self._tally.of_targets(self.supervision.residuals)
 
-    def _gains(self, candidates: Floats) -> Floats:
-        """Of the plain features and then these (features, rows), in quick trees."""
-        tally = self._tally.take(self._rows)
-        return split_gains(np.vstack([self._plain, candidates]).T, tally.Y, tally.weights)
 
-    def _best(self, candidates: Floats, count: int) -> Ints:
-        gains = self._gains(candidates)[len(self._plain) :]
-        return np.sort(np.argsort(-gains, kind="stable")[: min(count, np.count_nonzero(gains))])
-
-    def _leading(self, names: Sequence[str], count: int) -> Ints:
-        """The places of the columns on which the trees gain most."""
-        if len(names) <= count:
-            return np.arange(len(names))
-        return np.sort(
-            np.argsort([-self._column_gains.get(name, 0) for name in names], kind="stable")[:count]
-        )
-
-    @cached_property
-    def _column_gains(self) -> dict[str, float]:
-        gains = pd.Series(self._gains(np.empty((0, len(self._rows)))))
-        features = [*self.so_far.quantities.features, *self.so_far.flags.features]
-        return dict(gains.groupby([feature.columns[0] for feature in features]).sum())
-
-    def arithmetic(self, numbers: NumberEncoder, count: int) -> list[Encoder]:
-        quantities = numbers.encode(self.frame.iloc[self._rows]).quantities
-        assert quantities is not None
-        amounts = np.flatnonzero((np.diff(np.sort(quantities, axis=0), axis=0) > 0).sum(axis=0) > 1)
-        names = [numbers.names[at] for at in numbers.varying[amounts]]
-        among = amounts[self._leading(names, math.isqrt(2 * _CELLS // (len(SIGNS) * len(quantities))))]
-        if len(among) < 2:
-            return []
-        every, residuals = (
-            Arithmetic.of_all_pairs(numbers, quantities, among),
-            self._residuals.take(self._rows),
-        )
-        scores = [
-            _explained_in_steps(replace(every, terms=every.terms[some]).apply(quantities), residuals)
-            for some in row_blocks(len(every.terms), len(quantities), 2**17)
-        ]
-        shortlist = np.argsort(-np.concatenate(scores), kind="stable")[: _SHORTLIST * count]
-        short = replace(every, terms=every.terms[np.sort(shortlist)])
-        kept = self._best(short.apply(quantities), count)
-        return [replace(short, terms=short.terms[kept])] if len(kept) else []
-
-    def encodings(self, categories: Sequence[str], numbers: Sequence[str], count: int) -> list[Encoder]:
-        counted = [Categories.count(name, self.frame[name]) for name in categories]
-        recurring = [
-            values
-            for values, counts in [*counted, *(Values.count(name, self.frame[name]) for name in numbers)]
-            if len(counts) > 1 and counts[counts > 2].sum() > len(self.frame) / 2
-        ]
-        if not recurring:
-            return []
-        ranks, sizes = [each.ranks(self.frame) for each in recurring], [len(each.names) for each in recurring]
-        rows = np.union1d(self._rows, self.supervision.splitter.sample(_ROWS_OF_COMBINATIONS))
-        some, residuals, tally = (
-            [each[rows] for each in ranks],
-            self._residuals.take(rows),
-            self._tally.take(rows),
-        )
-
-        def codes(columns: tuple[int, ...]) -> Ints:
-            return pd.factorize(keys_of(columns, some, sizes))[0]
-
-        def scored(candidates: Sequence[tuple[int, ...]]) -> dict[tuple[int, ...], float]:
-            return {each: _explained_out_of_fold(codes(each), residuals) for each in candidates}
-
-        among = self._leading([each.column for each in recurring], _MOST_COMBINED).tolist()
-        singles = scored([(at,) for at, size in enumerate(sizes) if size > 2])
-        pairs = scored(list(combinations(among, 2)))
-        leaders = sorted(pairs, key=lambda each: -pairs[each])[:_EXTENDED]
-        triples = {tuple(sorted({*pair, at})) for pair in leaders for at in among if at not in pair}
-        scores = singles | pairs | scored(sorted(triples))
-        shortlist = sorted(scores, key=lambda each: -scores[each])[
-            : _SHORTLIST * count // (tally.Y.shape[1] + 1)
-        ]
-        shortlist += [each for each in singles if each not in shortlist and each[0] in among]
-        if not shortlist:
-            return []
-        places = np.searchsorted(rows, self._rows)
-        candidates = np.vstack([tally.out_of_fold(codes(each))[:, places] for each in shortlist])
-        kept: dict[tuple[int, ...], list[int]] = {}
-        width = tally.Y.shape[1] + 1
-        for at in self._best(candidates, count).tolist():
-            kept.setdefault(shortlist[at // width], []).append((at + 1) % width - 1)
-        return [CombinationEncoder.fit(recurring, ranks, kept, self._tally)] if kept else []
+def _largest(values: Floats, count: int) -> Ints:
+    """Their rising places."""
+    return np.sort(np.argsort(-values, kind="stable")[:count])
 
 
 def _explained_in_steps(features: Floats, residuals: Tally) -> Floats:
     """For each of the (features, rows), the sum of squares that the means between its quantiles explain."""
     summands = np.c_[residuals.Y * residuals.weights[:, None], residuals.weights].astype(np.float32)
-    some = np.sort(features[:, residuals.folds <= 1], axis=1)
+    some = np.sort(features[:, sample(features.shape[1], 400)], axis=1)
     knots = some[:, (_QUANTILES * some.shape[1]).astype(int)]
     above = [(features > knot[:, None]).astype(np.float32) @ summands for knot in knots.T]
     sums = -np.diff([np.broadcast_to(summands.sum(axis=0), above[0].shape), *above, 0 * above[0]], axis=0)
     return np.asarray((np.square(sums[..., :-1]).sum(axis=2) / (np.abs(sums[..., -1]) + 1)).sum(axis=0))
-
-
-def _explained_out_of_fold(codes: Ints, residuals: Tally) -> float:
-    """How well the other folds' mean residuals for each code predict a row's own, as a correlation does."""
-    effects = residuals.out_of_fold(codes)[:-1].T
-    weighted = effects * residuals.weights[:, None]
-    return float(np.vdot(weighted, residuals.Y) / math.sqrt(np.vdot(weighted, effects) + 1e-300))
