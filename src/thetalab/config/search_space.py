@@ -1,8 +1,9 @@
 """What `thetalab fit` may try, from conf/search.yaml."""
 
-from dataclasses import dataclass, field
-from typing import Literal, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self, get_args
 
+import numpy as np
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from thetalab.base.arrays import Task
@@ -11,6 +12,7 @@ from thetalab.base.project import Project
 from thetalab.config.overrides import read_yaml
 from thetalab.config.record import Overrides
 from thetalab.config.released_files import is_released_copy
+from thetalab.config.sections import EffortName
 
 Bounds = tuple[float, float]
 Measure = Literal[
@@ -58,6 +60,14 @@ class Candidate:
     finish: Overrides = field(default_factory=dict)
     tasks: tuple[Task, ...] = ()
     when: dict[Measure, Bounds] = field(default_factory=dict)
+    tier: int = 1
+    """An effort tries the tiers up to its own, and a budget goes on to the later ones."""
+    choices: dict[str, list[Any]] = field(default_factory=dict)
+    """Once a budget has gone through every tier, it tries these at random in place of the settings."""
+
+    def varied(self, rng: np.random.Generator) -> "Candidate":
+        drawn = {key: values[rng.integers(len(values))] for key, values in self.choices.items()}
+        return replace(self, settings=self.settings | drawn)
 
     def suits(self, shape: Shape) -> bool:
         return all(low <= getattr(shape, name) < high for name, (low, high) in self.when.items())
@@ -70,6 +80,11 @@ class Effort:
     survivors: list[int]
     refit_folds: int | None = None
     """Those of the final model, if it is to have more than the search."""
+    up_to: EffortName = "thorough"
+    """The line serves this effort and the lesser ones."""
+    tiers: int = 1
+    settings: Overrides = field(default_factory=dict)
+    """For every candidate, unless it has its own."""
 
 
 @dataclass(frozen=True)
@@ -102,5 +117,9 @@ class SearchSpace:
             found = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors())
             raise UserError(f"{path} is not a search space. {' '.join(found)}") from None
 
-    def effort_for(self, shape: Shape) -> Effort:
-        return next((effort for effort in self.effort if shape.rows < effort.below_rows), self.effort[-1])
+    def effort_for(self, name: EffortName, shape: Shape) -> Effort:
+        rank = get_args(EffortName).index
+        suited = (
+            each for each in self.effort if rank(name) <= rank(each.up_to) and shape.rows < each.below_rows
+        )
+        return next(suited, self.effort[-1])

@@ -47,11 +47,16 @@ class SearchSpec(WithLoss):
     budget: float | None = None
     skip: tuple[int, ...] = ()
     """The numbers of the trials to leave out, counted from 0 in the order in which they are proposed."""
-    refit: bool = True
+    further: int = 0
+    """How many candidates are tried beyond those of the effort, as a budget's spare time would."""
+    refit: bool | Literal["weighted"] = True
+    """`weighted` refits only those members of a blend that had weight in its trial."""
 
     def __post_init__(self) -> None:
         if self.budget is not None and self.budget <= 0:
             raise UserError("The budget is a number of seconds above 0.")
+        if self.further < 0:
+            raise UserError(f"model.further must be 0 or more, not {self.further}.")
 
 
 @dataclass(frozen=True)

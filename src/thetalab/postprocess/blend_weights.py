@@ -9,7 +9,7 @@ from thetalab.evaluation.options import Deviance
 from thetalab.evaluation.tallies import losses, probability_of_truth
 
 # Every weight is a multiple of one over this, so a member that adds little is left out and costs no time.
-_PICKS = 20
+_PICKS = 25
 
 
 def blend_weights(

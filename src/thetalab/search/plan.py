@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from thetalab.features.matrices import fit_preprocessor
 from thetalab.models import find_family, resolve_model
 from thetalab.resampling import TRAIN, VAL, sample
 from thetalab.search.claims import unit_of_strength, with_loss
+
+_MOST_VARIATIONS = 150
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ class Plan:
 
     @cached_property
     def effort(self) -> Effort:
-        return self.space.effort_for(self.shape)
+        return self.space.effort_for(self.spec.effort, self.shape)
 
     @cached_property
     def folds(self) -> int:
@@ -82,23 +85,46 @@ class Plan:
                 return count
         return 0
 
+    @property
+    def refit_work(self) -> float:
+        """Roughly how many times as long as its trial a candidate's refit takes, from the rows learned."""
+        refit_folds = self.effort.refit_folds or self.folds
+        return (refit_folds - 1 if refit_folds else 1.8) / (0.8 * (self.folds - 1) if self.folds else 0.6)
+
     @cached_property
     def candidates(self) -> list[Candidate]:
-        """Those that suit the table. A model that the user names is tried whatever the table's size."""
-        able = [
-            own for each in self.space.candidates if self._can_fit(each) and (own := self._with_loss(each))
-        ]
-        chosen = [candidate for candidate in able if candidate.suits(self.shape)]
-        if self.spec.models:
-            names = dict.fromkeys(self.model_of(Candidate({"model": name})) for name in self.spec.models)
-            chosen = [each for name in names for each in self._of_model(name, chosen, able)]
+        """Those of the effort's tiers that suit the table. A named model is tried whatever its size."""
+        chosen = [each for each in self._suited if each.tier <= self.effort.tiers]
+        if self._named:
+            chosen = [each for name in self._named for each in self._of_model(name, chosen)]
         if not chosen:
             raise UserError("No candidate in conf/search.yaml suits this table.")
         for candidate in chosen:
             self.configure(candidate.settings).check(self.shape.task)
+        return _distinct(chosen)
+
+    @cached_property
+    def further(self) -> list[Candidate]:
+        """What spare time is spent on: the later tiers, and then variations of the candidates in turn."""
+        rng = np.random.default_rng(self.spec.seed)
+        varied = cycle(each for each in self._suited if each.choices)
+        variations = (each.varied(rng) for each in islice(varied, _MOST_VARIATIONS))
+        return _distinct([*self.candidates, *self._suited, *variations])[len(self.candidates) :]
+
+    @cached_property
+    def _named(self) -> list[str]:
+        return list(dict.fromkeys(self.model_of(Candidate({"model": name})) for name in self.spec.models))
+
+    @cached_property
+    def _able(self) -> list[Candidate]:
+        able = (self._with_loss(each) for each in self.space.candidates if self._can_fit(each))
         return [
-            each for at, each in enumerate(chosen) if each.settings not in [x.settings for x in chosen[:at]]
+            each for each in able if each and self.model_of(each) in (self._named or [self.model_of(each)])
         ]
+
+    @cached_property
+    def _suited(self) -> list[Candidate]:
+        return [each for each in self._able if each.suits(self.shape)]
 
     @property
     def ranked_by(self) -> Metric:
@@ -148,15 +174,19 @@ class Plan:
         linear = (
             not self.blends and find_family(self.model_of(Candidate({"model": self.spec.models[0]}))).is_read
         )
-        return {
-            "data": self.config.choices["data"],
-            "model.seed": self.spec.seed,
-            "training.bagging": bool(self.folds) and self.config.split.name != "time" and not linear,
-            "evaluation.folds": self.folds,
-            "evaluation.calibrate": True,
-            "evaluation.favour_rare": task == "multiclass" and metric in ("f1", "f1_macro", "recall"),
-            # A candidate that names a loss would otherwise be judged by that loss's own deviance.
-        } | ({"evaluation.metric": metric} if task == "regression" else {})
+        return (
+            self.effort.settings
+            | {
+                "data": self.config.choices["data"],
+                "model.seed": self.spec.seed,
+                "training.bagging": bool(self.folds) and self.config.split.name != "time" and not linear,
+                "evaluation.folds": self.folds,
+                "evaluation.calibrate": True,
+                "evaluation.favour_rare": task == "multiclass" and metric in ("f1", "f1_macro", "recall"),
+                # A candidate that names a loss would otherwise be judged by that loss's own deviance.
+            }
+            | ({"evaluation.metric": metric} if task == "regression" else {})
+        )
 
     def _with_loss(self, candidate: Candidate) -> Candidate | None:
         family = find_family(self.model_of(candidate))
@@ -174,15 +204,23 @@ class Plan:
         learned = (
             "regression" if candidate.settings.get("training.ordinal") and task == "multiclass" else task
         )
-        return learned in find_family(self.model_of(candidate)).tasks and task in (candidate.tasks or [task])
+        family = find_family(self.model_of(candidate))
+        if self.config.training.monotone and not family.takes_monotone:
+            return False
+        return learned in family.tasks and task in (candidate.tasks or [task])
 
-    def _of_model(self, name: str, suited: list[Candidate], able: list[Candidate]) -> list[Candidate]:
-        if own := [each for each in suited if self.model_of(each) == name]:
+    def _of_model(self, name: str, chosen: list[Candidate]) -> list[Candidate]:
+        if own := [each for each in chosen if self.model_of(each) == name]:
             return own
-        plain = [
-            each
-            for each in able
-            if self.model_of(each) == name and not {"skew", "counts", "ordered"} & each.when.keys()
-        ]
+        plain = (each for each in self._able if not {"skew", "counts", "ordered"} & each.when.keys())
         # A model that conf/search.yaml does not know is tried over the range of λ of its first candidate.
-        return plain[-1:] or [Candidate({"model": name}, self.space.candidates[0].ranges)]
+        unknown = Candidate({"model": name}, self.space.candidates[0].ranges)
+        return [next((each for each in [*self._suited, *plain] if self.model_of(each) == name), unknown)]
+
+
+def _distinct(candidates: list[Candidate]) -> list[Candidate]:
+    return [
+        each
+        for at, each in enumerate(candidates)
+        if all(each.settings != x.settings for x in candidates[:at])
+    ]

@@ -9,7 +9,8 @@ from thetalab.base.messages import log, progress
 from thetalab.config.commands import vary
 from thetalab.config.schema import Config
 from thetalab.search.batches import Deadline, OutOfTimeError, failure_message
-from thetalab.search.choice import choose
+from thetalab.search.budget import Budget
+from thetalab.search.choice import Choice, choose
 from thetalab.search.plan import Plan
 from thetalab.search.runner import Runner
 from thetalab.selection import Leaderboard, rank
@@ -18,6 +19,7 @@ from thetalab.training import (
     FinalModel,
     FoldFits,
     FoldJob,
+    Outcome,
     Result,
     SearchOutcome,
     Trial,
@@ -38,25 +40,10 @@ class Searched:
     board: Leaderboard
 
 
-@dataclass(frozen=True)
-class Deadlines:
-    trials: Deadline
-    refit: Deadline
-
-    @classmethod
-    def of(cls, budget: float | None, started: float) -> "Deadlines":
-        """For a search that began at `started`, and has just read its table."""
-        if budget is None:
-            return cls(Deadline(), Deadline())
-        # Explaining and reporting come last, and on a long table take half as long again as reading did.
-        latest = budget - 1.5 * (time.time() - started)
-        return cls(*(Deadline(started + min(share * budget, latest)) for share in (0.45, 0.8)))
-
-
-def search(plan: Plan, runner: Runner, deadlines: Deadlines) -> Searched:
-    choice = choose(plan, runner, deadlines.trials)
+def search(plan: Plan, runner: Runner, budget: Budget) -> Searched:
+    choice = choose(plan, runner, budget)
     log.info("Scoring the choice on the test rows, and refitting it on all rows.")
-    final, problem = _refit(plan, choice.config, runner, deadlines.refit)
+    final, problem = _refit(plan, choice, runner, budget.refit)
     trial = runner.cached(choice.config)
     assert trial
     assert trial.predictor
@@ -67,7 +54,13 @@ def search(plan: Plan, runner: Runner, deadlines: Deadlines) -> Searched:
     results = [judged if each.config.identity == judged.config.identity else each for each in choice.results]
     board = rank(results, {}, by=plan.ranked_by, chosen=judged.config.identity)
     # What the budget left undone takes its place, so that this config gives this model on any machine.
-    undone = {"model.budget": None, "model.skip": choice.skipped, "model.refit": problem != OUT_OF_TIME}
+    refit = problem != OUT_OF_TIME and (bool(choice.sure_members) or "weighted")
+    undone = {
+        "model.budget": None,
+        "model.further": choice.further,
+        "model.skip": choice.skipped,
+        "model.refit": refit,
+    }
     config = vary(plan.config.record, undone, plan.composer).record
     thresholds = final.predictor.thresholds
     result = replace(
@@ -92,14 +85,15 @@ class _CurveJob:
     trial: Trial
     deadline: Deadline
 
-    def __call__(self, bench: Workbench) -> Trial:
+    def __call__(self, bench: Workbench) -> Outcome:
         with suppress(Exception):  # Out of time or of memory, the model is still good without its curve.
-            return with_curves([self.config], [self.trial], bench, self.deadline.check)[0]
-        return self.trial
+            return with_curves([self.config], [self.trial], bench, self.deadline.check)[0].outcome
+        return self.trial.outcome
 
 
-def _refit(plan: Plan, config: Config, runner: Runner, deadline: Deadline) -> tuple[FinalModel | None, str]:
+def _refit(plan: Plan, choice: Choice, runner: Runner, deadline: Deadline) -> tuple[FinalModel | None, str]:
     """The final model, or else why there is none. The choice's learning curve is drawn beside its fits."""
+    config = choice.config
     dataset, trial = plan.dataset, runner.cached(config)
     assert trial
     assert isinstance(trial.outcome, Result)
@@ -113,8 +107,8 @@ def _refit(plan: Plan, config: Config, runner: Runner, deadline: Deadline) -> tu
         with progress("Refitting on all rows") as advance:
             for count, done in enumerate(runner.engine.run(queue, dataset, dataset_key(config))):  # type: ignore[arg-type, var-annotated]
                 advance(count + 1, len(queue))
-                if isinstance(done, Trial):
-                    runner.add(replace(trial, outcome=done.outcome), again=True)
+                if isinstance(done, Result):
+                    runner.add(replace(trial, outcome=done), again=True)
                 else:
                     yield done
 
@@ -122,7 +116,7 @@ def _refit(plan: Plan, config: Config, runner: Runner, deadline: Deadline) -> tu
         if not plan.spec.refit:
             raise OutOfTimeError
         scheme = final_scheme(config, dataset, plan.effort.refit_folds)
-        return final_model(config, trial, dataset, scheme, run, deadline.check), ""
+        return final_model(config, trial, dataset, scheme, run, deadline.check, choice.sure_members), ""
     except OutOfTimeError:
         return None, OUT_OF_TIME
     except Exception as error:  # It is the largest fit of all, and the judged model is still there.

@@ -26,6 +26,7 @@ from thetalab.training.scoring import predict_rows
 
 # The final model is refused if it is surely worse than the judged one by this share of the loss.
 _TOLERANCE = 0.1
+_FAR_BEHIND = 1.5
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,21 @@ def final_model(
     scheme: Scheme,
     run: RunJobs,
     on_step: OnStep | None = None,
+    sure_members: int = 0,
 ) -> FinalModel:
-    """Raises UserError if it is clearly worse than the trial's model. A member without weight is left out."""
+    """Raises UserError if it is clearly worse than the trial's model.
+
+    A blend's first `sure_members` are refitted even if they had no weight, unless they are far behind, since
+    more rows and folds often give them some.
+    """
     judged = trial.outcome
     assert isinstance(judged, Result)
-    kept = [(each, was) for each, was in zip(config.members, judged.members, strict=True) if was.weight]
+    least = min((each.val_cost for each in judged.members), default=0)
+    kept = [
+        (each, was)
+        for at, (each, was) in enumerate(zip(config.members, judged.members, strict=True))
+        if was.weight or (at < sure_members and was.val_cost <= _FAR_BEHIND * least)
+    ]
     fits = cross_fit([[each] for each, _ in kept] or [[config]], scheme, run, on_step)
     if any(fit.evidence.status == "diverged" for fit in fits):
         raise UserError("Training diverged.")

@@ -8,6 +8,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.errors import UserError
+from thetalab.base.positions import union
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.resampling import TEST, TRAIN, VAL, Split
@@ -21,11 +22,7 @@ class Scheme:
 
     @property
     def learned_rows(self) -> Ints:
-        return (
-            np.unique(np.concatenate([fold.train for fold in self.folds]))
-            if self.whole is None
-            else self.whole
-        )
+        return union(*(fold.train for fold in self.folds)) if self.whole is None else self.whole
 
     def horizons(self, times: Floats | None) -> Floats | None:
         """How far each held-out row lies past the last row that its fold learns from."""
@@ -51,9 +48,12 @@ def final_scheme(config: Config, dataset: Dataset, folds: int | None = None) -> 
         with suppress(UserError):  # The table may have too few groups or times for more folds.
             return Scheme(dataset.folds(folds or count, config.split.seed, parts), whole)
         return Scheme(dataset.folds(count, config.split.seed, parts), whole)
-    # A table too long to cross-validate gets two fits: two that each leave out a tenth, or one and the whole.
+    is_one = dataset.times is not None or (not config.members and config.family(dataset.target.task).is_read)
+    with suppress(UserError):
+        if folds and not is_one:
+            return Scheme(dataset.folds(folds, config.split.seed, parts))
+    # Otherwise there are two fits: two that each leave out a tenth, or one and the whole.
     with suppress(UserError):
         tenths = dataset.folds(10, config.split.seed, parts)
-        linear = not config.members and config.family(dataset.target.task).is_read
-        return Scheme(tenths[-1:], everything) if linear or dataset.times is not None else Scheme(tenths[:2])
+        return Scheme(tenths[-1:], everything) if is_one else Scheme(tenths[:2])
     return Scheme([Split(dataset.rows(TRAIN), dataset.rows(VAL, TEST))], everything)

@@ -22,10 +22,11 @@ from thetalab.report.content.commands import fit_command
 from thetalab.report.content.parts import Report
 from thetalab.report.content.words import task_in_words
 from thetalab.report.files import REPORT_FILE, page_of
+from thetalab.search.budget import Budget
 from thetalab.search.engines import CAN_FORK, open_engine, processes_for
 from thetalab.search.plan import Plan
 from thetalab.search.runner import Runner
-from thetalab.search.search import Deadlines, Searched, search
+from thetalab.search.search import Searched, search
 from thetalab.selection import Leaderboard, run_name
 from thetalab.tracking.runs.sweep_log import SweepLog
 from thetalab.tracking.runs.test_uses import count_test_uses
@@ -150,9 +151,9 @@ def _search(plan: Plan, options: FitOptions, sweep: SweepLog | None) -> tuple[Se
     if sweep:
         candidates = [plan.configure(each.settings).record for each in plan.candidates]
         sweep.describe("The trials of a search.", candidates, plan.dataset)
-    deadlines, usual = Deadlines.of(plan.spec.budget, options.started), processes_for(plan.dataset)
+    budget, usual = Budget.of(plan.spec.budget, options.started), processes_for(plan.dataset)
     # Starting new workers and sending them the table takes about as long again as it took to come this far.
-    hurried = deadlines.trials.moment and 2 * time.time() - options.started > deadlines.trials.moment
+    hurried = budget.trials.moment and 2 * time.time() - options.started > budget.trials.moment
     jobs = options.jobs or (1 if hurried and not (options.own_process and CAN_FORK) else usual)
     load_scipy()
     if plan.dataset.target.task != "regression":  # Or each worker would import it, to calibrate.
@@ -164,6 +165,6 @@ def _search(plan: Plan, options: FitOptions, sweep: SweepLog | None) -> tuple[Se
             runner = Runner(MemoryCache(), engine, for_blend=True)
             if sweep:
                 runner = replace(runner, cache=RememberingCache(sweep.workspace.cache), listener=sweep.add)
-            return search(plan, runner, deadlines), runner
+            return search(plan, runner, budget), runner
     finally:
         clear_workbench()
