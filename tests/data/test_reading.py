@@ -104,7 +104,7 @@ def test_doubt_is_an_error_whose_option_settles_it(read, content, message, mend)
         ("size   count   city\n", "no rows"),
         (CLEAN.replace("9,Köln", "9,Köln,Germany"), "4 cells in row 4"),
         (CLEAN.replace("9,Köln", '9,"Köln'), "Line 4 .* not closed"),
-        (gzip.compress(CLEAN.encode())[:-12], "Cannot read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "Cannot read"),
         (b"PK\x03\x04 and no more", "Cannot read"),
         (b"PAR1 and no more", "Cannot read"),
         ((CASES / "09_duplicate_columns.csv").read_text(), "more than one column named 'length'"),
