@@ -6,18 +6,19 @@
 effort:
   - {up_to: quick, below_rows: 2000, tiers: 1, folds: 3, refit_folds: 3, survivors: [], settings: &brief {evaluation.curve_points: 3}}
   - {up_to: quick, below_rows: 15000, tiers: 1, folds: 0, refit_folds: 3, survivors: [], settings: *brief}
-  - {up_to: quick, below_rows: .inf, tiers: 1, folds: 0, survivors: [], settings: *brief}
+  - {up_to: quick, below_rows: 150000, tiers: 1, folds: 0, survivors: [], settings: *brief}
+  - {up_to: quick, below_rows: .inf, tiers: 1, folds: 0, survivors: [], settings: &lean {evaluation.curve_points: 2, features.effects_above: 20}}
   - {up_to: standard, below_rows: 1500, tiers: 4, folds: 5, survivors: [2, 1]}
   - {up_to: standard, below_rows: 2500, tiers: 4, folds: 3, refit_folds: 5, survivors: [1]}
   - {up_to: standard, below_rows: 5000, tiers: 3, folds: 3, refit_folds: 5, survivors: [1]}
   - {up_to: standard, below_rows: 60000, tiers: 3, folds: 0, refit_folds: 5, survivors: [1]}
   - {up_to: standard, below_rows: 150000, tiers: 3, folds: 0, survivors: []}
-  - {up_to: standard, below_rows: .inf, tiers: 2, folds: 0, survivors: [], settings: *brief}
+  - {up_to: standard, below_rows: .inf, tiers: 2, folds: 0, survivors: [], settings: *lean}
   - {below_rows: 1500, tiers: 5, folds: 5, refit_folds: 10, survivors: [2, 1, 1]}
   - {below_rows: 10000, tiers: 5, folds: 3, refit_folds: 8, survivors: [1]}
   - {below_rows: 60000, tiers: 5, folds: 0, refit_folds: 6, survivors: [1]}
   - {below_rows: 150000, tiers: 5, folds: 0, refit_folds: 4, survivors: [1]}
-  - {below_rows: .inf, tiers: 5, folds: 0, survivors: [1]}
+  - {below_rows: .inf, tiers: 5, folds: 0, survivors: [1], settings: *lean}
 
 # How a range is extended where the best value is at its edge.
 steps:
@@ -150,14 +151,15 @@ candidates:
     settings:
       <<: *fine_network
       model.hidden: [128, 128, 128]
-      model.duration: 1.8
+      model.duration: 1.6
       model.dropout: 0.05
       features.generated: 12
   - tier: 5
-    settings: {<<: *plain_trees, model.learning_rate: 0.035, model.rounds: 1200, model.max_columns: 24, features.generated: 70}
+    settings: {<<: *plain_trees, model.learning_rate: 0.045, model.rounds: 1200, model.max_columns: 24, features.generated: 70}
     when: *few
   - tier: 5
-    settings: {<<: *network, model.frequency: 3, model.dropout: 0.03, model.sparsity: 0.0003, model.learning_rate: 0.025, model.duration: 2.5}
+    settings: {<<: *network, model.frequency: 3, model.dropout: 0.03, model.sparsity: 0.0003, model.learning_rate: 0.025, model.duration: 2}
+    when: {features: [0, 600]}
   - tier: 5
     settings: {<<: *bent_network, features.knots: 8, features.generated: 24}
     when: *narrow

@@ -96,7 +96,7 @@ def test_a_blend_of_linear_additive_and_tree_models_is_exact():
 @pytest.mark.slow
 @pytest.mark.parametrize("task", ["regression", "binary", "multiclass"])
 def test_a_sampled_blend_is_settled_and_its_order_is_right(task):
-    generated = f"{TREES} features.arithmetic=6 training.log_target={str(task == 'regression').lower()}"
+    generated = f"{TREES} features.generated=6 training.log_target={str(task == 'regression').lower()}"
     model = blend_of(table_of(task), generated, TREES, "model=forest model.trees=10")
     rows = table_of(task, 8, seed=1).drop(columns="y")
     found, exact = contributions(model, rows, effort="thorough"), shapley_values(model, rows)

@@ -55,7 +55,7 @@ def test_polars_arrow_and_a_path_give_the_same_model(model, convert, tmp_path):
         ({"modles": ["linear"]}, "Did you mean 'models'"),
         ({"cost_fp": 20}, "Give both"),
         ({"choose": "worst"}, "best, single, simplest"),
-        ({"models": "forest"}, "no model=forest"),
+        ({"models": "jungle"}, "no model=jungle"),
     ],
 )
 def test_a_mistaken_keyword_is_named(keywords, message):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
 
-from thetalab.base.arrays import Floats
+from thetalab.base.arrays import Floats, Ints
 
 if TYPE_CHECKING:  # Only models with sparse features pay for importing SciPy.
     from scipy.sparse import csr_array
@@ -41,6 +41,11 @@ class Block:
     """Values from 0 to 1, which are at most centred."""
     sparse: csr_array | None = None
     """Mostly zeros, which stay as they are."""
+
+    def take(self, rows: Ints) -> Block:
+        """The dense features of these rows."""
+        quantities, flags = (None if each is None else each[rows] for each in (self.quantities, self.flags))
+        return Block(quantities, flags)
 
 
 class Encoder(ABC):

@@ -101,8 +101,7 @@ class PlainEncoding:
     @cached_property
     def _search(self) -> FeatureSearch:
         def plain(rows: Ints) -> Floats:
-            quantities, flags, _ = self.encoding.join(self._blocks, len(self.choice.frame))
-            return np.hstack([quantities[rows], flags[rows]])
+            return np.hstack(self.encoding.join([block.take(rows) for block in self._blocks], len(rows))[:2])
 
         features = [*self.encoding.quantities.features, *self.encoding.flags.features]
         sources = [feature.columns[0] for feature in features]

@@ -85,6 +85,7 @@ class Preprocessor:
         frame, formats, kinds = plain.choice.frame, plain.choice.formats, plain.kinds
         encoding, blocks = plain.extended(features)
         encoded = encoding.join(blocks, len(frame))
+        del blocks  # On a long table they are as large as the matrix.
         quantities, flags, _ = encoded
         expansion = fit_expansion(quantities, features)
         encoding.require_room(len(frame), expansion.width)

@@ -45,10 +45,10 @@ class LogScale:
     def back(self, logs: Floats) -> Floats:
         return self.corrected(self.uncorrected(logs))
 
-    def error(self, Y: Floats, values: Floats) -> float:
+    def error(self, Y: Floats, values: Floats, weights: Floats) -> float:
         """The mean squared error of these uncorrected predictions, in logarithms."""
         predicted = np.log(np.maximum(values + self.shift, np.finfo(float).tiny))
-        return float(np.square(self.forward(Y) - predicted).mean())
+        return float(np.average(np.square(self.forward(Y) - predicted).mean(axis=1), weights=weights))
 
     def matched_to(self, Y: Floats, values: Floats, weights: Floats) -> Self:
         """With the factor that suits these uncorrected predictions."""

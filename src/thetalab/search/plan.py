@@ -89,7 +89,7 @@ class Plan:
     def refit_work(self) -> float:
         """Roughly how many times as long as its trial a candidate's refit takes, from the rows learned."""
         refit_folds = self.effort.refit_folds or self.folds
-        return (refit_folds - 1 if refit_folds else 1.8) / (0.8 * (self.folds - 1) if self.folds else 0.6)
+        return (refit_folds - 1 if refit_folds else 1) / (0.8 * (self.folds - 1) if self.folds else 0.6)
 
     @cached_property
     def candidates(self) -> list[Candidate]:

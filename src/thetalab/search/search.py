@@ -5,9 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from thetalab.base.messages import log, progress
 from thetalab.config.commands import vary
 from thetalab.config.schema import Config
+from thetalab.data.dataset import Dataset
+from thetalab.resampling import TRAIN
 from thetalab.search.batches import Deadline, OutOfTimeError, failure_message
 from thetalab.search.budget import Budget
 from thetalab.search.choice import Choice, choose
@@ -91,24 +95,53 @@ class _CurveJob:
         return self.trial.outcome
 
 
+def _curve_job(config: Config, trial: Trial, runner: Runner, deadline: Deadline) -> _CurveJob:
+    """A blend's curve is its heaviest member's, whose own trial has the last point already."""
+    assert isinstance(trial.outcome, Result)
+    if config.members and not config.is_bagged:
+        member = config.members[trial.outcome.members.index(trial.outcome.leader)]
+        if own := runner.cached(member):
+            config, trial = member, own
+    return _CurveJob(config, replace(trial, cross_fit=None), deadline)
+
+
+def _fit_of_trial(job: FoldJob, runner: Runner, dataset: Dataset) -> FoldFits | None:
+    """What the job would give, if a trial has fitted the same config to the same rows."""
+    (config,), split = job.configs, job.splits.get(0)
+    if (
+        config.evaluation.folds
+        or job.averaged
+        or not split
+        or not np.array_equal(split.train, dataset.rows(TRAIN))
+    ):
+        return None
+    fit = getattr(runner.cached(config), "cross_fit", None)
+    is_same = fit and not fit.shared and np.array_equal(fit.held_out.rows, split.held_out)
+    return {(job.path, 0): [fit]} if fit and is_same else None
+
+
 def _refit(plan: Plan, choice: Choice, runner: Runner, deadline: Deadline) -> tuple[FinalModel | None, str]:
     """The final model, or else why there is none. The choice's learning curve is drawn beside its fits."""
     config = choice.config
     dataset, trial = plan.dataset, runner.cached(config)
     assert trial
-    assert isinstance(trial.outcome, Result)
+    judged = trial.outcome
+    assert isinstance(judged, Result)
     if deadline.moment and dataset.frame.size <= 1_000_000:  # A small table's refit is always worth its time.
         deadline = Deadline(max(deadline.moment, time.time() + 2))
-    curve = [] if trial.outcome.curves else [_CurveJob(config, replace(trial, cross_fit=None), deadline)]
+    curve = [] if judged.curves else [_curve_job(config, trial, runner, deadline)]
 
     def run(jobs: Sequence[FoldJob]) -> Iterator[FoldFits]:
-        # The curve is one long job, so it starts first, unless a budget may leave no time for both.
-        queue = [*jobs, *curve] if deadline.moment else [*curve, *jobs]
+        known = [_fit_of_trial(job, runner, dataset) for job in jobs]
+        yield from filter(None, known)
+        jobs = [job for job, fit in zip(jobs, known, strict=True) if not fit]
+        # The curve is one long job, so it starts first, unless the fits are longer or time may run out.
+        queue = [*jobs, *curve] if deadline.moment or any(known) else [*curve, *jobs]
         with progress("Refitting on all rows") as advance:
             for count, done in enumerate(runner.engine.run(queue, dataset, dataset_key(config))):  # type: ignore[arg-type, var-annotated]
                 advance(count + 1, len(queue))
                 if isinstance(done, Result):
-                    runner.add(replace(trial, outcome=done), again=True)
+                    runner.add(replace(trial, outcome=replace(judged, curves=done.curves)), again=True)
                 else:
                     yield done
 

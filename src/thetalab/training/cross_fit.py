@@ -36,6 +36,9 @@ from thetalab.training.workbench import Workbench
 
 OnStep = Callable[[int, int], None]
 
+# A longer fold has rows to spare for stopping, and is better off with a core and its memory to itself.
+_MOST_ROWS_TOGETHER = 100_000
+
 
 @stored
 class RawOutputs(NamedTuple):
@@ -159,7 +162,8 @@ def cross_fit(
     """One for each config, in order. The configs of a path differ only in λ, and share what work they can."""
     whole = [] if scheme.whole is None else [Split(scheme.whole, np.arange(0))]
     splits, averaged = dict(enumerate([*scheme.folds, *whole])), not whole and len(scheme.folds) > 1
-    together = [at for at, path in enumerate(paths) if averaged and _fits_together(path[0])]
+    is_short = len(scheme.folds[0].train) < _MOST_ROWS_TOGETHER
+    together = [at for at, path in enumerate(paths) if averaged and is_short and _fits_together(path[0])]
     # The long jobs come first, so that the short ones fill the cores at the end.
     jobs = [FoldJob(at, paths[at], splits, averaged, on_step) for at in together] + [
         FoldJob(at, path, {number: split}, averaged, on_step)

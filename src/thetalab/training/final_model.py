@@ -61,7 +61,7 @@ def final_model(
     kept = [
         (each, was)
         for at, (each, was) in enumerate(zip(config.members, judged.members, strict=True))
-        if was.weight or (at < sure_members and was.val_cost <= _FAR_BEHIND * least)
+        if was.weight or (at < sure_members and len(scheme.folds) > 1 and was.val_cost <= _FAR_BEHIND * least)
     ]
     fits = cross_fit([[each] for each, _ in kept] or [[config]], scheme, run, on_step)
     if any(fit.evidence.status == "diverged" for fit in fits):

@@ -121,12 +121,15 @@ def _matched_scale(
     if scale is None:
         return None
     # The total of one small holdout is mostly luck, which every prediction would inherit.
-    is_small = len(scheme.folds) == 1 and len(fit.held_out.rows) < len(fit.seen.rows)
+    weights = np.ones(len(dataset.Y)) if dataset.weights is None else dataset.weights
+    is_small = len(scheme.folds) == 1 and weights[fit.held_out.rows].sum() < weights[fit.seen.rows].sum()
     if isinstance(scale, LogScale) and is_small and dataset.times is None:
-        seen, unseen = (scale.error(rates.Y[each.rows], each.values) for each in (fit.seen, fit.held_out))
+        seen, unseen = (
+            scale.error(rates.Y[each.rows], each.values, weights[each.rows])
+            for each in (fit.seen, fit.held_out)
+        )
         if seen >= _MEMORISED * unseen:
-            rows, values = fit.seen.rows, fit.seen.values
-            counts = np.ones(len(rows)) if dataset.weights is None else dataset.weights[rows]
+            rows, values, counts = fit.seen.rows, fit.seen.values, weights[fit.seen.rows]
     counts = counts if dataset.exposure is None else counts * dataset.exposure[rows, 0]
     return scale.matched_to(rates.Y[rows], values, counts)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -48,12 +48,12 @@ def final_scheme(config: Config, dataset: Dataset, folds: int | None = None) -> 
         with suppress(UserError):  # The table may have too few groups or times for more folds.
             return Scheme(dataset.folds(folds or count, config.split.seed, parts), whole)
         return Scheme(dataset.folds(count, config.split.seed, parts), whole)
-    is_one = dataset.times is not None or (not config.members and config.family(dataset.target.task).is_read)
+    is_read = not config.members and config.family(dataset.target.task).is_read
     with suppress(UserError):
-        if folds and not is_one:
+        if is_read or dataset.times is not None:
+            return Scheme(dataset.folds(10, config.split.seed, parts)[-1:], everything)
+        if folds:
             return Scheme(dataset.folds(folds, config.split.seed, parts))
-    # Otherwise there are two fits: two that each leave out a tenth, or one and the whole.
-    with suppress(UserError):
-        tenths = dataset.folds(10, config.split.seed, parts)
-        return Scheme(tenths[-1:], everything) if is_one else Scheme(tenths[:2])
+        # The trial's own fit serves again, so a long table is learned only once more.
+        return replace(trial_scheme(config, dataset), whole=everything)
     return Scheme([Split(dataset.rows(TRAIN), dataset.rows(VAL, TEST))], everything)

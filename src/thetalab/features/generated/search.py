@@ -24,8 +24,8 @@ from thetalab.models import split_gains
 from thetalab.objectives import row_blocks
 from thetalab.resampling import sample
 
-# Rows for the trees and for arithmetic. Combinations need more, since their values must recur.
-_ROWS, _ROWS_OF_COMBINATIONS = 3000, 80_000
+# Rows for the trees. Combinations need more, since their values must recur.
+_FEWEST_ROWS, _MOST_ROWS, _ROWS_OF_COMBINATIONS = 3000, 24_000, 120_000
 # The most columns that are paired in each way, and the pairs that get a third column.
 _MOST_OPERANDS, _MOST_COMBINED, _EXTENDED = 36, 16, 4
 # The trees are shown this many candidates of each kind, beside this many plain features.
@@ -96,10 +96,11 @@ class FeatureSearch:
         if len(amounts) < 2:
             return None
         every = Arithmetic.of_all_pairs(self.frame, self._leading(amounts, _MOST_OPERANDS))
-        operands, residuals = every.operands(self._some), self._residuals.take(self._rows)
+        rows = self._rows[sample(len(self._rows), _FEWEST_ROWS)]
+        operands, residuals = every.operands(self.frame.iloc[rows]), self._residuals.take(rows)
         scores = [
             _explained_in_steps(every.apply(operands, every.terms[some]).astype(np.float32), residuals)
-            for some in row_blocks(len(every.terms), len(self._rows), 2**16)
+            for some in row_blocks(len(every.terms), len(rows), 2**16)
         ]
         return every.only(_largest(np.concatenate(scores), count))
 
@@ -166,7 +167,10 @@ class FeatureSearch:
 
     @cached_property
     def _rows(self) -> Ints:
-        return self.supervision.splitter.sample(_ROWS)
+        # With the seed of the tally's pieces, they would be the first rows met, which have no encodings.
+        return self.supervision.splitter.sample(
+            min(max(_FEWEST_ROWS, len(self.frame) // 8), _MOST_ROWS), seed=1
+        )
 
     @cached_property
     def _some(self) -> pd.DataFrame:

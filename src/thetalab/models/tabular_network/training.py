@@ -25,7 +25,7 @@ from thetalab.optimizers import FitStatus
 from thetalab.resampling import sample
 
 _MOST_WAVES, _FEWEST_VALUES, _MOST_OF_A_COLUMN = 256, 5, 16
-_STEPS, _UNCHECKED_STEPS, _LARGEST_BATCH = 1000, 60, 768
+_STEPS, _UNCHECKED_STEPS = 1000, 60
 _CHECKS, _CHANCE, _MOST_WATCHED = 25, 0.4, 5000
 # A plateau often ends as the learning rate falls, so only a clear and lasting rise in cost stops training.
 _PATIENCE, _OVERFITTED = 5, 1.15
@@ -49,7 +49,7 @@ class TabularNetworkSpec(WithLoss):
     """The L1 pull on the inputs' scales. λ multiplies it, and the weight decay too."""
     dropout: float = not_negative(0.1, most=0.9)
     steps: int | None = whole(None)
-    """None is 1,000 for 3,000 rows, and grows with the cube root of the rows."""
+    """None is 1,000 for 3,000 rows, and grows with the cube root of the rows up to 3,000 steps."""
     holdout: float = not_negative(0.1, most=0.5)
     """The share of rows that choose the step whose weights are kept. With 0, the last step's are."""
 
@@ -96,7 +96,7 @@ def _schedule(
     checks = np.unique(np.ceil(steps * np.linspace(0, 1, _CHECKS + 1)[1:] ** 2)).astype(int).tolist()
     return Schedule(
         checks,
-        min(32 * math.ceil((6 if spec.soap else 4) * _growth(rows)), _LARGEST_BATCH, rows),
+        min(32 * math.ceil((6 if spec.soap else 4) * _growth(rows)), rows),
         spec.learning_rate,
         strength * spec.weight_decay,
         strength * spec.sparsity,
@@ -164,7 +164,7 @@ def _architecture(request: FitRequest[TabularNetworkSpec]) -> Architecture:
 
 def _growth(rows: int) -> float:
     """Both the steps and the batches grow by this, so a longer table is gone through fewer times."""
-    return math.cbrt(rows / 3000)
+    return min(math.cbrt(rows / 3000), 3)
 
 
 def _remedies(spec: TabularNetworkSpec, features: int, z_scored: bool) -> Iterator[Remedy]:

@@ -10,8 +10,8 @@ quickest along the last axis.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import cycle
+from dataclasses import dataclass, replace
+from itertools import chain, cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ from thetalab.models.trees.binning import THRESHOLDS, as_questions, encode
 from thetalab.models.trees.growing import TreeGrower, Wave, leaves_reached
 from thetalab.models.trees.leaf_values import leaf_values
 from thetalab.models.trees.walking import Nodes, TreesModel
-from thetalab.objectives import Examples
+from thetalab.objectives import Examples, row_blocks
 
 _LARGEST_LOG_STEP = 5
 _ROUNDS_PER_PART = 32
@@ -66,7 +66,7 @@ class Booster:
         """Each new tree, with the cost before it on the rows learned from and on those held out."""
         trees: list[Tree] = []
         # Held-out rows go down every tree with a weight of 0, which keeps their scores up to date.
-        parts = (self._rows(self.targets.examples.take(rows), held_out) for rows in self.parts)
+        parts = (self._rows(rows, held_out) for rows in self.parts)
         held_out_shares = _weights(held_out) / _weights(held_out).sum()
         for part in cycle(parts):
             for tree in trees[part.trees :]:
@@ -82,7 +82,10 @@ class Booster:
 
     def with_leaves_from_all_rows(self, trees: Sequence[Tree]) -> list[Tree]:
         """The same splits, boosted again so that the leaves' values learn from the held-out rows too."""
-        rows, boosted = self._rows(self.targets.examples, self.targets.examples.take(slice(0))), []
+        rows, boosted = (
+            self._rows(np.arange(len(self.targets.examples)), self.targets.examples.take(slice(0))),
+            [],
+        )
         for waves, _ in trees:
             leaves = leaves_reached(waves, rows.codes)
             boosted.append(self._tree(waves, leaves, *self._derivatives(rows)[1:]))
@@ -95,8 +98,11 @@ class Booster:
         scale = factor, start * factor + self.targets.offset
         return TreesModel.of(*_nodes(trees, len(start)), as_questions(self.thresholds), scale, self.output)
 
-    def _rows(self, learned: Examples, held_out: Examples) -> _Rows:
-        codes = np.hstack([encode(each.X, self.thresholds) for each in (learned, held_out)])
+    def _rows(self, rows: Ints, held_out: Examples) -> _Rows:
+        X = self.targets.examples.X
+        blocks = chain((X[rows[some]] for some in row_blocks(len(rows), X.shape[1])), [held_out.X])
+        codes = np.hstack([encode(block, self.thresholds) for block in blocks])
+        learned = replace(self.targets.examples, X=X[:, :0]).take(rows)
         Y = np.vstack([learned.Y, held_out.Y]).T.astype(np.float32, order="C")
         Z = self.targets.constant_scores.astype(np.float32)[:, None].repeat(Y.shape[1], axis=1)
         return _Rows(codes, Y, np.pad(_weights(learned), (0, len(held_out))), Z)

@@ -13,6 +13,7 @@ import numpy as np
 from thetalab.base.arrays import Floats, Ints
 from thetalab.models.trees.binning import THRESHOLDS
 from thetalab.models.trees.sampling import ColumnSampler, sample_rows
+from thetalab.objectives import row_blocks
 
 
 class Wave(NamedTuple):
@@ -29,8 +30,12 @@ class Wave(NamedTuple):
         thresholds = np.full(self.new.start, THRESHOLDS, np.uint8)
         starts[self.leaves], thresholds[self.leaves] = self.columns * len(rows), self.thresholds
         moves[self.leaves] = np.arange(self.new.start, self.new.stop) - self.leaves
-        goes_right = codes.take(starts.take(position) + rows) > thresholds.take(position)
-        position += moves.take(position) * goes_right
+        for some in row_blocks(len(rows), 1, 2**14):  # So many rows stay in the processor's cache.
+            own = position[some]
+            places = starts.take(own, mode="clip")
+            places += rows[some]
+            goes_right = codes.take(places, mode="clip") > thresholds.take(own, mode="clip")
+            own += moves.take(own, mode="clip") * goes_right
 
 
 def leaves_reached(waves: Sequence[Wave], codes: Ints) -> Ints:
