@@ -14,9 +14,10 @@ effort:
   - {up_to: standard, below_rows: 60000, tiers: 3, folds: 0, refit_folds: 5, survivors: [1]}
   - {up_to: standard, below_rows: 150000, tiers: 3, folds: 0, survivors: []}
   - {up_to: standard, below_rows: .inf, tiers: 2, folds: 0, survivors: [], settings: *lean}
-  - {below_rows: 1500, tiers: 5, folds: 5, refit_folds: 10, survivors: [2, 1, 1]}
-  - {below_rows: 10000, tiers: 5, folds: 3, refit_folds: 8, survivors: [1]}
-  - {below_rows: 60000, tiers: 5, folds: 0, refit_folds: 6, survivors: [1]}
+  - {below_rows: 1500, tiers: 5, folds: 4, refit_folds: 8, survivors: [2, 1]}
+  - {below_rows: 5000, tiers: 5, folds: 3, refit_folds: 7, survivors: [1]}
+  - {below_rows: 15000, tiers: 5, folds: 0, refit_folds: 7, survivors: [1]}
+  - {below_rows: 60000, tiers: 5, folds: 0, refit_folds: 5, survivors: [1]}
   - {below_rows: 150000, tiers: 5, folds: 0, refit_folds: 4, survivors: [1]}
   - {below_rows: .inf, tiers: 5, folds: 0, survivors: [1], settings: *lean}
 

@@ -80,7 +80,7 @@ def test_a_clone_pulls_the_appended_rows_and_makes_the_champion_again(tmp_path):
     customers(400, seed=0).to_csv(tmp_path / "customers.csv", index=False)
     call(tmp_path, "thetalab init project --data customers.csv --target left")
     call(project, "dvc remote add --default shared", tmp_path / "remote")
-    fit = "thetalab fit data/customers.csv --target left --models logistic,boosted_trees"
+    fit = "thetalab fit data/customers.csv --target left --models logistic,boosted_trees --effort quick"
     with (project / "pipelines/evaluate.py").open("a") as script:
         script.write("import shutil; shutil.copy('artifacts/result/model.npz', 'ours.npz')\n")
     pipeline = project / "dvc.yaml"

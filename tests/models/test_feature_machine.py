@@ -51,3 +51,14 @@ def test_a_long_wide_table_gives_a_model_of_the_stated_size():
     X, Y = table("binary", m=400, n=12)
     spec = model_spec("feature_machine", max_rows=100, max_rows_per_round=80, directions=5)
     assert unbounded(fitted("binary", X, Y, spec).model).landmarks.shape == (100, 5)
+
+
+def test_cells_let_it_learn_from_many_more_rows_than_one_kernel_holds():
+    X = np.random.default_rng(0).random((4000, 2))
+    Y = np.sin(25 * X[:, :1]) * np.cos(25 * X[:, 1:])
+
+    def error(**keys):
+        spec = model_spec("feature_machine", rounds=0, max_rows_per_round=300, **keys)
+        return np.std(fitted("regression", X[:3000], Y[:3000], spec).model.predict(X[3000:]) - Y[3000:])
+
+    assert error(cell_rows=400) < 0.5 * error(max_rows=400)

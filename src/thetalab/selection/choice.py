@@ -8,8 +8,9 @@ from thetalab.evaluation.options import Metric, higher_is_better
 from thetalab.selection.leaderboard import Leaderboard, Standing
 from thetalab.training import Result
 
-# A run with this share more error than another is clearly worse to a reader, whatever a test says.
-_CLEARLY_MORE = 0.05
+# A run with this share more error than another is clearly worse to a reader, whatever a test says. Log loss
+# grows as a squared error does, and so twice as fast as RMSE.
+_CLEARLY_MORE, _CLEARLY_MORE_LOG_LOSS = 0.05, 0.1
 
 Rule = Literal["best", "single", "simplest", "blend", "plain"]
 
@@ -59,7 +60,9 @@ def extra_error(metric: Metric, result: Result, other: Result) -> float:
 
 
 def _is_near(metric: Metric, result: Result, other: Result) -> bool:
-    return extra_error(metric, result, other) < _CLEARLY_MORE
+    return extra_error(metric, result, other) < (
+        _CLEARLY_MORE_LOG_LOSS if metric == "log_loss" else _CLEARLY_MORE
+    )
 
 
 def _is_plain(config: ConfigRecord, search: ConfigRecord) -> bool:
