@@ -66,9 +66,7 @@ def folds(rows):
     train = partial(fit_folds, "binary", model=spec, optimizer=OptimizerSpec(), penalty=PenaltySpec())
     with threadpool_limits(1):
         five, one = median_seconds([lambda: train(parts, threads=2), lambda: train(parts[:1])], 3)
-    print(
-        f"| Five networks on {rows:,} rows, two cores | {five:.2f} s | One network {one:.2f} s | {five / one:.1f} |"
-    )
+    print(f"| Five networks, {rows:,} rows, two cores | {five:.2f} s | One, {one:.2f} s | {five / one:.1f} |")
 
 
 def predictions(rows):

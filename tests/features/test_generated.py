@@ -93,7 +93,8 @@ def test_one_split_sends_missing_values_the_way_of_their_targets(side):
     x = np.random.default_rng(0).normal(size=600).round(1) + 0.05
     table = pd.DataFrame({"x": np.where(np.arange(600) % 5, x, np.nan)})
     table["y"] = np.sign(table.x).fillna(side) * 10.5
-    stump = "model=boosted_trees model.rounds=1 model.depth=1 model.learning_rate=1 model.holdout=0 model.bins=256"
+    stump = "model=boosted_trees model.rounds=1 model.depth=1 model.learning_rate=1"
+    stump += " model.holdout=0 model.bins=256"
     model = finished_model(
         table, f"{stump} model.row_share=1 data.task=regression features.missing_ends=true"
     )

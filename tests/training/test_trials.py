@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from finished import BAGGED, finished_model
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -136,3 +137,12 @@ def test_dropping_the_group_column_is_harmless(tmp_path):
         for more in ("", "features.drop=[Length]")
     )
     assert plain.val.scores == dropped.val.scores
+
+
+@pytest.mark.parametrize("model", ["boosted_trees model.rounds=20", "tabular_network model.steps=40"])
+def test_a_log_target_with_one_zero_is_learned_by_the_fold_that_holds_it_out_too(model):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=200)})
+    table["y"] = np.exp(table.x) * (table.index > 0)
+    found = finished_model(table, f"model={model} training.log_target=true {BAGGED}").predict(table)
+    assert np.corrcoef(found.prediction, table.y)[0, 1] > 0.8

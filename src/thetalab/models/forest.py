@@ -14,6 +14,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
+from thetalab.base.memory import require_memory
 from thetalab.models.families import EVERY_TASK, Family, Remedy
 from thetalab.models.specs import ModelSpec, PenaltySpec
 from thetalab.models.support.evidence import Fit
@@ -74,6 +75,9 @@ def fit_forest(request: FitRequest[ForestSpec], penalties: Sequence[PenaltySpec]
     thresholds = find_thresholds(examples.X[sample(m, 100_000, spec.seed)], _THRESHOLDS)
     codes = encode(examples.X, thresholds)
     candidates = min(math.ceil(spec.column_share * n), spec.max_columns)
+    leaves = spec.trees * min(m, spec.max_rows) // spec.min_rows
+    mend = "Raise model.min_rows, or lower model.trees."
+    require_memory(2 * leaves * (16 + 8 * len(Y)), f"A forest of {leaves:,} leaves", mend)
     together = max(1, _ROWS_AT_ONCE // m)
     for penalty in penalties:
         rng, ridge = np.random.default_rng(spec.seed), _ROWS_PER_LAMBDA * penalty.strength

@@ -96,9 +96,9 @@ class _CurveJob:
 
 
 def _curve_job(config: Config, trial: Trial, runner: Runner, deadline: Deadline) -> _CurveJob:
-    """A blend's curve is its heaviest member's, whose own trial has the last point already."""
+    """A blend's curve is its heaviest member's. On a holdout, that one's trial has the last point already."""
     assert isinstance(trial.outcome, Result)
-    if config.members and not config.is_bagged:
+    if config.members and not config.evaluation.folds:
         member = config.members[trial.outcome.members.index(trial.outcome.leader)]
         if own := runner.cached(member):
             config, trial = member, own

@@ -185,9 +185,12 @@ def _fits_together(config: Config) -> bool:
 
 
 def _fold_rows(config: Config, dataset: Dataset, fold: Fold, scale: TargetScale | None) -> FoldRows:
+    targets = [fold.train.Y, fold.val.Y]
+    if isinstance(scale, LogScale):  # A table's only zero has no logarithm in the fold that holds it out.
+        targets[1] = np.where(fold.val.Y + scale.shift > 0, fold.val.Y, fold.train.Y.min(axis=0))
     train, held_out = (
-        FoldRows(part.X, scale.forward(part.Y) if scale else part.Y, fitting_weights(config, dataset, part))
-        for part in (fold.train, fold.val)
+        FoldRows(part.X, scale.forward(Y) if scale else Y, fitting_weights(config, dataset, part))
+        for part, Y in zip((fold.train, fold.val), targets, strict=True)
     )
     if config.training.monotone:
         X, signs = constrained(
