@@ -11,7 +11,7 @@ from thetalab.predictor import Member, Predictor
 _PER_FEATURE, _PER_PREPROCESSED_FEATURE, _PER_OUTPUT = 3, 20, 30
 _PER_WEIGHT, _PER_LANDMARK, _PER_TABLE = 0.08, 2.5, 25
 # Shallow trees are walked in bits, and deep ones a level at a time.
-_DEEPEST_IN_BITS, _PER_SHALLOW_TREE, _PER_LEVEL = 8, 8, 11
+_PER_SHALLOW_TREE, _PER_LEVEL = 8, 11
 
 
 def nanoseconds_per_row(predictor: Predictor) -> float:
@@ -38,11 +38,8 @@ def _of_model(model: Model) -> float:
         case AdditiveModel():
             return (_PER_TABLE + len(model.intercept)) * (len(model.curves) + len(model.pairs))
         case TreesModel():
-            level, left = model.nodes.roots, model.nodes.left
-            trees, (leaves, outputs) = len(level), model.values.shape
-            for _ in range(_DEEPEST_IN_BITS + 1):
-                level = (left[level][left[level] != level, None] + np.arange(2)).ravel()
-            each = _PER_LEVEL * float(np.log2(leaves / trees)) if len(level) else _PER_SHALLOW_TREE
+            trees, (leaves, outputs) = len(model.nodes.roots), model.values.shape
+            each = _PER_SHALLOW_TREE if model.is_shallow else _PER_LEVEL * float(np.log2(leaves / trees))
             return float(trees * (each + outputs))
     landmarks = getattr(model, "landmarks", np.empty(0)).shape[0]
     return _PER_WEIGHT * _stored_numbers(encode(model)) + _PER_LANDMARK * int(landmarks)

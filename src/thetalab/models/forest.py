@@ -78,12 +78,10 @@ def fit_forest(request: FitRequest[ForestSpec], penalties: Sequence[PenaltySpec]
     leaves = spec.trees * min(m, spec.max_rows) // spec.min_rows
     mend = "Raise model.min_rows, or lower model.trees."
     require_memory(2 * leaves * (16 + 8 * len(Y)), f"A forest of {leaves:,} leaves", mend)
-    together = max(1, _ROWS_AT_ONCE // m)
+    together, chances = max(1, _ROWS_AT_ONCE // m), _chances(codes)
     for penalty in penalties:
         rng, ridge = np.random.default_rng(spec.seed), _ROWS_PER_LAMBDA * penalty.strength
-        grower = RandomTrees(
-            codes, _THRESHOLDS, Y, weights, _chances(codes), candidates, spec.min_rows, ridge, rng
-        )
+        grower = RandomTrees(codes, _THRESHOLDS, Y, weights, chances, candidates, spec.min_rows, ridge, rng)
         grown = []
         for done in range(0, spec.trees, together):
             request.on_step(done, spec.trees)

@@ -118,9 +118,7 @@ class Plan:
     @cached_property
     def _able(self) -> list[Candidate]:
         able = (self._with_loss(each) for each in self.space.candidates if self._can_fit(each))
-        return [
-            each for each in able if each and self.model_of(each) in (self._named or [self.model_of(each)])
-        ]
+        return [each for each in able if each and (not self._named or self.model_of(each) in self._named)]
 
     @cached_property
     def _suited(self) -> list[Candidate]:
@@ -174,25 +172,26 @@ class Plan:
         linear = (
             not self.blends and find_family(self.model_of(Candidate({"model": self.spec.models[0]}))).is_read
         )
-        return (
-            self.effort.settings
-            | {
-                "data": self.config.choices["data"],
-                "model.seed": self.spec.seed,
-                "training.bagging": bool(self.folds) and self.config.split.name != "time" and not linear,
-                "evaluation.folds": self.folds,
-                "evaluation.calibrate": True,
-                "evaluation.favour_rare": task == "multiclass" and metric in ("f1", "f1_macro", "recall"),
-                # A candidate that names a loss would otherwise be judged by that loss's own deviance.
-            }
-            | ({"evaluation.metric": metric} if task == "regression" else {})
-        )
+        shared = self.effort.settings | {
+            "data": self.config.choices["data"],
+            "model.seed": self.spec.seed,
+            "training.bagging": bool(self.folds) and self.config.split.name != "time" and not linear,
+            "evaluation.folds": self.folds,
+            "evaluation.calibrate": True,
+            "evaluation.favour_rare": task == "multiclass" and metric in ("f1", "f1_macro", "recall"),
+        }
+        # A candidate that names a loss would otherwise be judged by that loss's own deviance.
+        return shared | ({"evaluation.metric": metric} if task == "regression" else {})
+
+    @cached_property
+    def _unit_of_strength(self) -> float:
+        return unit_of_strength(self.config, self.dataset)
 
     def _with_loss(self, candidate: Candidate) -> Candidate | None:
         family = find_family(self.model_of(candidate))
         if (settings := with_loss(candidate.settings, family, self.config, self.dataset)) is None:
             return None
-        unit, key = unit_of_strength(self.config, self.dataset), "regularization.strength"
+        unit, key = self._unit_of_strength, "regularization.strength"
         ranges = {
             name: [unit * each for each in own] if family.linear and name == key else own
             for name, own in candidate.ranges.items()

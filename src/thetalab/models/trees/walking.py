@@ -79,11 +79,16 @@ class TreesModel(Model):
         """For each node that is a leaf, its row of `values`."""
         return np.cumsum(self.splits == len(self.columns), dtype=np.int32) - 1
 
+    @property
+    def is_shallow(self) -> bool:
+        """Whether many rows are walked in bits, which is several times quicker."""
+        return self._complete is not None
+
     def scores(self, X: Floats) -> Floats:
         Z = np.zeros((len(X), len(self.intercept)))
         for rows in row_blocks(len(X), 1, 8192):
             # So few rows do not fill the one byte that they would be packed into.
-            in_bits = len(X[rows]) > 8 and self._complete is not None
+            in_bits = len(X[rows]) > 8 and self.is_shallow
             for values in self._walk_in_bits(X[rows]) if in_bits else self._walk(X[rows]):
                 Z[rows] += values.sum(axis=0, dtype=np.float64)
         scores: Floats = Z * self.factor + self.intercept
