@@ -7,12 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from thetalab.base.arrays import Floats, Ints, Mask
-
-# A value that lies midway between two of training's, as 13 does between 12 and 14, is common. This share of
-# their distance keeps it off the threshold, where rounding would choose its side.
-_OFF_MIDDLE = 1e-7
-# Values as near as 0.3 and 0.1 + 0.2 differ only by rounding.
-_ROUNDING = 1e-12
+from thetalab.models.trees.binning import are_apart, thresholds_below
 
 
 class Axis(NamedTuple):
@@ -97,9 +92,7 @@ def _thresholds(column: Floats, weights: Floats, bins: int) -> Floats:
     if len(values) > bins:  # A wide empty stretch gets a threshold too, so that outliers stand apart.
         wide = np.flatnonzero(np.diff(values) > np.ptp(values) * 4 / bins) + 1
         above = np.union1d(above, wide)
-    above = above[values[above] - values[above - 1] > _ROUNDING * np.ptp(values)]
-    thresholds: Floats = values[above - 1] + (0.5 + _OFF_MIDDLE) * (values[above] - values[above - 1])
-    return thresholds
+    return thresholds_below(values, above[are_apart(values)[above - 1]])
 
 
 def totals(entries: Ints, weights: Floats, size: int = 0) -> Floats:

@@ -2,14 +2,29 @@
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Ints
+from thetalab.base.arrays import Floats, Ints, Mask
 
 # A row's code in a column is how many thresholds lie below it. With a shift of up to 15 it fits a byte.
 THRESHOLDS = 240
+# A value that lies midway between two of training's, as 13 does between 12 and 14, is common. This share of
+# their distance keeps it off the threshold, where rounding would choose its side.
+_OFF_MIDDLE = 1e-7
+# Values as near as 0.3 and 0.1 + 0.2 differ only by rounding.
+_ROUNDING = 1e-12
+
+
+def are_apart(values: Floats) -> Mask:
+    """For each two neighbours among these rising values, whether a threshold may lie between them."""
+    return np.asarray(np.diff(values) > _ROUNDING * np.ptp(values))
+
+
+def thresholds_below(values: Floats, places: Ints) -> Floats:
+    """About midway from each of these places among the rising values to the one before."""
+    return np.asarray(values[places - 1] + (0.5 + _OFF_MIDDLE) * (values[places] - values[places - 1]))
 
 
 def find_thresholds(X: Floats, count: int = THRESHOLDS) -> Floats:
-    """(n, count), each midway between two neighbouring values. The last one splits nothing off.
+    """(n, count), each between two neighbouring values. The last one splits nothing off.
 
     Three quarters are spread evenly over a column's distinct values, and a quarter over its range. A wide
     empty stretch thus gets several, and every tree can split off the few rows beyond it.
@@ -19,9 +34,10 @@ def find_thresholds(X: Floats, count: int = THRESHOLDS) -> Floats:
     for found, column in zip(thresholds, X.T, strict=True):
         values = np.unique(column).astype(np.float64)
         if len(values) > 1:
-            progress = 0.75 * np.linspace(0, 1, len(values)) + 0.25 * (values - values[0]) / np.ptp(values)
-            above = np.searchsorted(progress, places)
-            found[:-1] = (values[above - 1] + values[above]) / 2
+            starts = np.flatnonzero(np.append(True, are_apart(values)))
+            apart = values[starts]
+            progress = 0.75 * np.linspace(0, 1, len(apart)) + 0.25 * (apart - apart[0]) / np.ptp(apart)
+            found[:-1] = thresholds_below(values, starts[np.searchsorted(progress, places)])
     return thresholds
 
 
