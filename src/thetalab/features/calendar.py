@@ -12,7 +12,7 @@ from thetalab.features.blocks import Block, Encoder, Feature, missing_flag
 from thetalab.features.outliers import Clipping, FitClipping
 from thetalab.features.shared_frame import read_once
 
-_DAYS_PER_YEAR = 365.2425
+DAYS_PER_YEAR = 365.2425
 
 
 @stored
@@ -33,7 +33,7 @@ class DateEncoder(Encoder):
         low, high = clipping.ranges[:, 0]
         ordinary = (parts["date"] >= low) & (parts["date"] <= high)
         # Within one year a season cannot be told from a trend, and would bend the future back.
-        whole_year = ordinary.any() and np.ptp(parts["date"][ordinary]) >= _DAYS_PER_YEAR - 7
+        whole_year = ordinary.any() and np.ptp(parts["date"][ordinary]) >= DAYS_PER_YEAR - 7
         medians = {
             name: float(np.median(part[ordinary]))
             for name, part in parts.items()
@@ -70,7 +70,7 @@ def _calendar_parts(column: pd.Series) -> dict[str, Floats]:
     hour = (days - whole_days) * 24
     return {
         "date": whole_days,
-        **_cycle("season", whole_days / _DAYS_PER_YEAR),
+        **_cycle("season", whole_days / DAYS_PER_YEAR),
         "day of month": np.floor((moments - moments.astype("datetime64[M]")) / day) + 1,
         "weekday": weekday,
         "weekend": np.floor(weekday / 5),

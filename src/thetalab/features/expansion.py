@@ -41,15 +41,15 @@ class Polynomial:
         out[:, : self.inputs] = quantities
         positions: dict[tuple[int, ...], int] = {(factor,): factor for factor in range(self.inputs)}
         for degree in range(2, self.degree + 1):
-            for term in self._terms(degree):
+            for term in self.terms(degree):
                 positions[term] = len(positions)
                 out[:, positions[term]] = out[:, positions[term[:-1]]] * quantities[:, term[-1]]
 
     def features(self, quantities: list[Feature]) -> list[Feature]:
-        terms = (term for degree in range(2, self.degree + 1) for term in self._terms(degree))
+        terms = (term for degree in range(2, self.degree + 1) for term in self.terms(degree))
         return quantities + [_product([quantities[factor] for factor in term]) for term in terms]
 
-    def _terms(self, degree: int) -> list[tuple[int, ...]]:
+    def terms(self, degree: int) -> list[tuple[int, ...]]:
         if self.interactions:
             return list(combinations_with_replacement(range(self.inputs), degree))
         return [(factor,) * degree for factor in range(self.inputs)]
@@ -71,7 +71,7 @@ class Piecewise:
         return cls([own[:1] if keep_raw and len(own) == 2 else own for own in knots], keep_raw)
 
     @cached_property
-    def _stretches(self) -> tuple[Ints, Floats, Floats]:
+    def stretches(self) -> tuple[Ints, Floats, Floats]:
         """For each stretch: its quantity, where it starts, and its length."""
         sources = np.repeat(np.arange(len(self.knots)), [len(knots) - 1 for knots in self.knots])
         starts = np.concatenate([[], *(knots[:-1] for knots in self.knots)])
@@ -79,7 +79,7 @@ class Piecewise:
 
     @property
     def width(self) -> int:
-        return self.unbounded + len(self._stretches[0])
+        return self.unbounded + len(self.stretches[0])
 
     @property
     def unbounded(self) -> int:
@@ -89,10 +89,10 @@ class Piecewise:
     @property
     def lengths(self) -> Floats:
         """Of each stretch, in its quantity's units."""
-        return self._stretches[2]
+        return self.stretches[2]
 
     def write(self, quantities: Floats, out: Floats) -> None:
-        sources, starts, lengths = self._stretches
+        sources, starts, lengths = self.stretches
         out[:, : self.unbounded] = quantities[:, : self.unbounded]
         np.clip((quantities[:, sources] - starts) / lengths, 0, 1, out=out[:, self.unbounded :])
 

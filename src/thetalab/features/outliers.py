@@ -20,7 +20,8 @@ from thetalab.data.columns.values import as_numbers
 from thetalab.features.blocks import Feature
 from thetalab.resampling import sample
 
-_NINES = 10.0 ** np.arange(2, 16) - 1
+NINES = 10.0 ** np.arange(2, 16) - 1
+FENCED_NINES = (*NINES, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99)
 _FEWEST_ROWS, _MOST_SORTED = 20, 5000
 # An outlier is this many times as far from the middle as any ordinary value, and more if those are few.
 _LEAP = 3
@@ -45,11 +46,11 @@ def ordinary_range(values: Floats) -> tuple[float, float]:
             present.min(),
             present.max(),
         )
-        if max(low - least, most - high) < (high - low) / 2 and -least not in _NINES:
+        if max(low - least, most - high) < (high - low) / 2 and -least not in NINES:
             return least, most
     distinct = np.unique(present)
     if len(present) >= _FEWEST_ROWS and len(distinct) > 2:
-        if distinct[1] >= 0 and -distinct[0] in _NINES:  # Among large amounts, -999 is not far, yet a code.
+        if distinct[1] >= 0 and -distinct[0] in NINES:  # Among large amounts, -999 is not far, yet a code.
             distinct = distinct[1:]
         distances = np.abs(distinct - distinct[(len(distinct) - 1) // 2])
         ordered = np.sort(distances)
@@ -162,7 +163,7 @@ class Clipping:
         return cls(ranges, np.array(sources, int), np.array(stretches).reshape(-1, 2).T)
 
     @cached_property
-    def _limits(self) -> tuple[Floats, Floats, Floats]:
+    def limits(self) -> tuple[Floats, Floats, Floats]:
         """Where each column's clipping starts, and its room. On a side with outliers it starts at once."""
         (low, high), (starts, ends) = self.ranges, self.stretches
         slack = np.tile(_LINEAR_LENGTHS * (high - low), (2, 1))
@@ -171,7 +172,7 @@ class Clipping:
 
     def apply(self, numbers: Floats) -> tuple[Floats, Floats]:
         """The clipped numbers, in which missing values stay so, and the outliers' features."""
-        (low, high, room), (starts, ends) = self._limits, self.stretches
+        (low, high, room), (starts, ends) = self.limits, self.stretches
         features = numbers[:, self.sources]
         if features.size:
             features = np.nan_to_num(np.clip((features - starts) / (ends - starts), 0, 1))
@@ -235,7 +236,7 @@ class Fences:
         outer_low, inner_low, inner_high, outer_high = self.limits
         far = (numbers < inner_low) | (numbers > inner_high)
         if far.any():
-            nines = np.isin(np.abs(numbers), [*_NINES, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99])
+            nines = np.isin(np.abs(numbers), FENCED_NINES)
             numbers = np.where(
                 far & (nines | (numbers < outer_low) | (numbers > outer_high)), np.nan, numbers
             )

@@ -11,7 +11,7 @@ from thetalab.features.options import ScalingOptions
 from thetalab.features.outliers import soft_clip
 
 # A softened feature is linear out to this size, and levels off within 3 more.
-_LINEAR_UP_TO = {"clip": 0.0, "soften": 2.5}
+LINEAR_UP_TO = {"clip": 0.0, "soften": 2.5}
 
 
 @stored
@@ -52,7 +52,7 @@ class Scaler:
         if self.softening == "asinh":
             np.arcsinh(soft, out=soft)
         else:
-            soft[:] = soft_clip(soft, -_LINEAR_UP_TO[self.softening], _LINEAR_UP_TO[self.softening], 3)
+            soft[:] = soft_clip(soft, -LINEAR_UP_TO[self.softening], LINEAR_UP_TO[self.softening], 3)
 
 
 def _spread(values: Floats, options: ScalingOptions) -> float:

@@ -30,7 +30,7 @@ from thetalab.models.support.values import not_negative, positive, whole
 from thetalab.objectives import Examples, find_loss, row_blocks
 
 # Added to each squared distance. It rounds off the kernel's peak, where float32 would give noise.
-_ROUNDING = 1e-5
+ROUNDING = 1e-5
 _FIRST_RIDGE, _RIDGE_STEP = 0.03, 6
 _HOLDOUT, _MOST_HELD, _MOST_GRADIENTS = 0.2, 1500, 6
 # On few rows, the calibration takes the estimates at their word.
@@ -47,7 +47,7 @@ def _as_columns(points: Floats) -> Floats:
 
 def distances(points: Floats, columns: Floats) -> Floats:
     norms = np.square(points).sum(axis=1, keepdims=True)
-    squares: Floats = np.concatenate([-2 * points, norms + _ROUNDING, np.ones_like(norms)], axis=1) @ columns
+    squares: Floats = np.concatenate([-2 * points, norms + ROUNDING, np.ones_like(norms)], axis=1) @ columns
     np.sqrt(np.abs(squares, out=squares), out=squares)
     return squares
 
@@ -114,7 +114,7 @@ def solve(K: Floats, examples: Examples, ridge: float, held_out: int = 0) -> tup
     from scipy.linalg import LinAlgError, cholesky, solve_triangular
 
     system, repeats = K.copy(), 1 if examples.repeats is None else np.maximum(examples.repeats, 1e-12)
-    np.fill_diagonal(system, math.exp(-(_ROUNDING**0.5)) + ridge / repeats)
+    np.fill_diagonal(system, math.exp(-(ROUNDING**0.5)) + ridge / repeats)
     try:
         L = cholesky(system.T, lower=True, overwrite_a=True, check_finite=False)
     except LinAlgError:  # Among rows that are nearly the same, rounding can outweigh a small ridge.
@@ -130,7 +130,7 @@ def gradient_outer_product(X: Floats, transform: Floats, coefficients: Floats) -
     points = X @ transform
     D = distances(points, _as_columns(points))
     pulls = np.exp(-D)
-    pulls /= np.maximum(D, _ROUNDING**0.5, out=D)
+    pulls /= np.maximum(D, ROUNDING**0.5, out=D)
     np.fill_diagonal(pulls, 0)
     total = np.zeros((transform.shape[1],) * 2, X.dtype)
     for a in coefficients.T[:, :, None]:

@@ -9,19 +9,19 @@ from thetalab.base.arrays import Floats
 from thetalab.objectives.loss import Loss
 
 # No count reaches e⁴⁰. Beyond it the loss goes on as a straight line, so that nothing overflows.
-_LARGEST_SCORE = 40
+LARGEST_SCORE = 40
 _LEAST_COUNT = 1e-30
 
 
 def expected_counts(Z: Floats) -> Floats:
-    counts: Floats = np.exp(np.minimum(Z, _LARGEST_SCORE))
+    counts: Floats = np.exp(np.minimum(Z, LARGEST_SCORE))
     return counts
 
 
 def continued_exp(Z: Floats) -> tuple[Floats, Floats]:
     """eᶻ, which goes on as a straight line beyond the largest score, and its derivative."""
     slopes = expected_counts(Z)
-    return slopes * (1 + np.maximum(Z - _LARGEST_SCORE, 0)), slopes
+    return slopes * (1 + np.maximum(Z - LARGEST_SCORE, 0)), slopes
 
 
 def log_counts(Y: Floats) -> Floats:
