@@ -34,7 +34,7 @@ class Problem:
     """() → the model whose objective counts as the optimum."""
     within: float = 1e-5
     also: dict[str, list[Callable]] = field(default_factory=dict)
-    """Shown beside the peer, and not part of the target."""
+    """Shown beside the peer, and left out of the ratio."""
     excess: Callable | None = None
     """For peers with an objective of their own: a fitted peer → how far it is from that optimum."""
 
@@ -190,25 +190,25 @@ def linear_svm(table, *shape):
 WIDE, DEEP, WORDS = (20_000, 784, (128,), 10), (20_000, 50, (64, 64), 20), (100_000, 50_000)
 # name: (what the table calls it, the speed-up aimed for, how to set it up, and with what)
 ROWS = {
-    "ridge": ("Ridge, 200,000 × 100", 1.5, ridge, (200_000, 100)),
-    "ridge_path": ("The same for 20 values of λ", 10, ridge_path, (200_000, 100)),
-    "logistic_correlated": ("Logistic, 200,000 × 100, correlated", 4, logistic, (200_000, 100, 2, 0.9)),
-    "logistic": ("Logistic, 200,000 × 100, uncorrelated", 1.5, logistic, (200_000, 100)),
-    "logistic_wide": ("Logistic, 20,000 × 500, correlated", 4, logistic, (20_000, 500, 2, 0.9)),
-    "softmax": ("Softmax, 50,000 × 100, 10 classes, correlated", 2, logistic, (50_000, 100, 10, 0.9)),
-    "network_wide": ("Network 784-128-10, 20,000 rows, 10 epochs", 2, network, WIDE),
-    "network_deep": ("Network 50-64-64-10, 20,000 rows, 20 epochs", 3, network, DEEP),
-    "torch_wide": ("Network 784-128-10, against PyTorch", 2.2, network_against_torch, WIDE),
-    "torch_deep": ("Network 50-64-64-10, against PyTorch", 3.5, network_against_torch, DEEP),
-    "svm": ("Gaussian SVM, 20,000 × 50, C = 1", 8, gaussian_svm, (20_000, 50, 1)),
-    "svm_c10": ("Gaussian SVM, 20,000 × 50, C = 10", 5, gaussian_svm, (20_000, 50, 10)),
-    "svm_wide": ("Gaussian SVM, 10,000 × 400", 12, gaussian_svm, (10_000, 400, 1)),
-    "svm_linear": ("Linear SVM, 50,000 × 100", 1, linear_svm, (linear_classes, 50_000, 100)),
-    "sparse_logistic": ("Sparse logistic, 100,000 × 50,000, 0/1", 1.5, sparse_logistic, (*WORDS, False)),
-    "sparse_logistic_tf_idf": ("Sparse logistic, as TF-IDF", 1.5, sparse_logistic, (*WORDS, True)),
-    "sparse_svm": ("Sparse linear SVM, 100,000 × 50,000, 0/1", 0.5, linear_svm, (words, *WORDS, False)),
-    "sparse_svm_tf_idf": ("Sparse linear SVM, as TF-IDF", 0.5, linear_svm, (words, *WORDS, True)),
-    "small_ridge": ("Ridge, 500 × 20", None, ridge, (500, 20)),
-    "small_logistic": ("Logistic, 500 × 20", None, logistic, (500, 20)),
-    "small_svm": ("Gaussian SVM, 500 × 20", None, gaussian_svm, (500, 20, 1)),
+    "ridge": ("Ridge, 200,000 × 100", ridge, (200_000, 100)),
+    "ridge_path": ("The same for 20 values of λ", ridge_path, (200_000, 100)),
+    "logistic_correlated": ("Logistic, 200,000 × 100, correlated", logistic, (200_000, 100, 2, 0.9)),
+    "logistic": ("Logistic, 200,000 × 100, uncorrelated", logistic, (200_000, 100)),
+    "logistic_wide": ("Logistic, 20,000 × 500, correlated", logistic, (20_000, 500, 2, 0.9)),
+    "softmax": ("Softmax, 50,000 × 100, 10 classes, correlated", logistic, (50_000, 100, 10, 0.9)),
+    "network_wide": ("Network 784-128-10, 20,000 rows, 10 epochs", network, WIDE),
+    "network_deep": ("Network 50-64-64-10, 20,000 rows, 20 epochs", network, DEEP),
+    "torch_wide": ("Network 784-128-10, against PyTorch", network_against_torch, WIDE),
+    "torch_deep": ("Network 50-64-64-10, against PyTorch", network_against_torch, DEEP),
+    "svm": ("Gaussian SVM, 20,000 × 50, C = 1", gaussian_svm, (20_000, 50, 1)),
+    "svm_c10": ("Gaussian SVM, 20,000 × 50, C = 10", gaussian_svm, (20_000, 50, 10)),
+    "svm_wide": ("Gaussian SVM, 10,000 × 400", gaussian_svm, (10_000, 400, 1)),
+    "svm_linear": ("Linear SVM, 50,000 × 100", linear_svm, (linear_classes, 50_000, 100)),
+    "sparse_logistic": ("Sparse logistic, 100,000 × 50,000, 0/1", sparse_logistic, (*WORDS, False)),
+    "sparse_logistic_tf_idf": ("Sparse logistic, as TF-IDF", sparse_logistic, (*WORDS, True)),
+    "sparse_svm": ("Sparse linear SVM, 100,000 × 50,000, 0/1", linear_svm, (words, *WORDS, False)),
+    "sparse_svm_tf_idf": ("Sparse linear SVM, as TF-IDF", linear_svm, (words, *WORDS, True)),
+    "small_ridge": ("Ridge, 500 × 20", ridge, (500, 20)),
+    "small_logistic": ("Logistic, 500 × 20", logistic, (500, 20)),
+    "small_svm": ("Gaussian SVM, 500 × 20", gaussian_svm, (500, 20, 1)),
 }

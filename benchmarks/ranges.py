@@ -1,7 +1,7 @@
-"""Coverage and width of 90% ranges, in simulation and on the arena's tables. Prints Markdown tables.
+"""Coverage and width of 90% ranges, in simulation and on public tables. Prints Markdown tables.
 
-`ranges:simulated`, `ranges:series` and `ranges:arena` run one of the three. `ranges:fit` takes the arena with
-a whole `fit`.
+`ranges:simulated`, `ranges:series` and `ranges:public` run one of the three. `ranges:fit` takes the public
+tables with a whole `fit`.
 """
 
 import json
@@ -16,7 +16,7 @@ import thetalab
 from benchmarks.one_model import ROOT, one_model
 
 LEVEL = 0.9
-ARENA = Path(os.environ.get("THETALAB_TEST_DATA", ROOT.parent / "shared/data")) / "arena"
+PUBLIC_TABLES = Path(os.environ.get("THETALAB_TEST_DATA", ROOT.parent / "shared/data")) / "arena"
 NOISES = {
     "the same everywhere": lambda table: np.ones(len(table)),
     "five times larger in one category": lambda table: np.where(table.kind == "c", 2.5, 0.5),
@@ -101,16 +101,17 @@ def series(repeats=40):
         )
 
 
-def arena(train=lambda table, target: one_model(table, target, {"model": "boosted_trees"})):
+def public(train=lambda table, target: one_model(table, target, {"model": "boosted_trees"})):
     """The constant width is the one that covers the same share of the held-out rows, known with hindsight."""
     print(
         "| Table | Coverage | Of the widest third | Mean width | Constant: of that third | Constant: width |"
     )
     print("|---|---|---|---|---|---|")
-    for name, facts in json.loads((ARENA / "index.json").read_text()).items():
+    for name, facts in json.loads((PUBLIC_TABLES / "index.json").read_text()).items():
         if facts["task"] != "regression":
             continue
-        table, target = pd.read_csv(ARENA / f"{name}.csv.gz").sample(frac=1, random_state=0), facts["target"]
+        table = pd.read_csv(PUBLIC_TABLES / f"{name}.csv.gz").sample(frac=1, random_state=0)
+        target = facts["target"]
         cut = len(table) * 3 // 4
         inside, ranges = covered(train(table[:cut], target), table[cut:], target)
         errors, widths = (table[cut:][target] - ranges.prediction).abs(), ranges.high - ranges.low
@@ -120,10 +121,10 @@ def arena(train=lambda table, target: one_model(table, target, {"model": "booste
 
 
 def fit():
-    arena(lambda table, target: thetalab.fit(table, target, track=False))
+    public(lambda table, target: thetalab.fit(table, target, track=False))
 
 
 def main(*names):
     logging.getLogger("thetalab").setLevel(logging.ERROR)
-    for name in names or ("simulated", "series", "arena"):
-        {"simulated": simulated, "series": series, "arena": arena, "fit": fit}[name]()
+    for name in names or ("simulated", "series", "public"):
+        {"simulated": simulated, "series": series, "public": public, "fit": fit}[name]()

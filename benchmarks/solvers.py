@@ -13,7 +13,7 @@ import sklearn
 from benchmarks.measure import median_seconds, peak_megabytes, seconds
 from benchmarks.problems import ROWS
 
-COLUMNS = ("Work", "Ours", "Peer", "Faster by", "Target", "MB, ours / peer", "Objective, ours / peer")
+COLUMNS = ("Work", "Ours", "Peer", "Faster by", "MB, ours / peer", "Objective, ours / peer")
 
 
 def fastest(peers, problem, optimum):
@@ -38,7 +38,7 @@ def duration(time):
     return f"{time:.2f} s" if time >= 0.5 else f"{time * 1000:.3g} ms"
 
 
-def measure(title, target, problem):
+def measure(title, problem):
     value, optimum = (problem.objective(fit()) for fit in (problem.ours, problem.reference))
     (name, peer, peer_value), took = fastest(problem.peers, problem, optimum)
     extras = [fastest({extra: fits}, problem, optimum)[0] for extra, fits in problem.also.items()]
@@ -53,7 +53,6 @@ def measure(title, target, problem):
         duration(ours),
         f"{name} {duration(theirs)}{beside}",
         f"{theirs / ours:.1f}×" if near_enough else "not near enough to the optimum",
-        "" if target is None else f"{target}×" + ("" if theirs / ours >= target else ", missed"),
         f"{peak_megabytes(problem.ours):.0f} / {peak_megabytes(peer):.0f}",
         f"{value:.7g} / {peer_value:.7g}",
     )
@@ -70,5 +69,5 @@ def main(*names):
         if name.startswith("torch") and not find_spec("torch"):
             print(f"{name} is left out, since PyTorch is not installed.", file=sys.stderr)
             continue
-        title, target, set_up, arguments = ROWS[name]
-        print("|", " | ".join(measure(title, target, set_up(*arguments))), "|", flush=True)
+        title, set_up, arguments = ROWS[name]
+        print("|", " | ".join(measure(title, set_up(*arguments))), "|", flush=True)
