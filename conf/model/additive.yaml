@@ -2,7 +2,7 @@
 name: additive
 rounds: 400
 learning_rate: 0.1
-bins: 128
-pairs: null
+bins: 128  # about the most steps in a curve
+pairs: null  # the most pairs of columns; null suits the table
 loss: null
 seed: 0
