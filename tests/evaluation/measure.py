@@ -1,4 +1,4 @@
-"""Prints the tables of docs/statistics.md: `PYTHONPATH=tests uv run python -m evaluation.measure`."""
+"""Prints the tables of simulations.md: `PYTHONPATH=tests uv run python -m evaluation.measure`."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""The simulations behind docs/statistics.md. The tests run them small; `measure.py` runs them large."""
+"""The simulations behind simulations.md. The tests run them small; `measure.py` runs them large."""
 
 from itertools import product
 

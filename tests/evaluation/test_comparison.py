@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
     [("f1", "binary", 2, 0.718), ("rmse", "regression", 1.5, 0.988)],
 )
 def test_fifty_equal_runs_tie_and_a_worse_one_does_not(metric, task, worse_by, stated_power):
-    """The effects and powers are those of docs/statistics.md, less two standard errors of so few repeats."""
+    """The effects and powers are those of simulations.md, less two standard errors of so few repeats."""
     repeats = 80
     false_alarms, power = false_alarms_and_power(metric, task, 114, repeats, worse_by=worse_by)
     assert false_alarms <= 0.05 + 2 * np.sqrt(0.05 * 0.95 / repeats)
