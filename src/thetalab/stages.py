@@ -81,6 +81,7 @@ def split() -> None:
 @_stage
 def train() -> None:
     """Fit the model: to the training matrix, to each fold, for each member of a blend, or by a search."""
+    from thetalab.predictor.trust import Ledger
     from thetalab.training import Workbench, steps
 
     config = _config()
@@ -92,6 +93,7 @@ def train() -> None:
         bench.adopt(config, _load(MATRICES))
     with progress("Training") as on_step:
         fits = steps.train(config, bench, on_step)
+    Ledger(Project.find()).add(member for fit in fits for member in fit.members)
     _save(FIT, [replace(fit, seconds=None, fold_members=()) for fit in fits])
     write_text(_SECONDS, json.dumps({file_digest(FIT): sum(fit.seconds or 0 for fit in fits)}))
 
@@ -99,14 +101,19 @@ def train() -> None:
 @_stage
 def evaluate() -> None:
     """Score the fit on the validation rows, and write the model file, the metrics and the plots' data."""
+    from thetalab.predictor.trust import Ledger
     from thetalab.training import Workbench, save_trial, steps, write_plot_data
 
     config, trained = _config(), _load(FIT)
     if config.is_search:  # It has judged its model already.
         trial = trained
     else:
-        bench = Workbench(_load(DATASET))
+        bench, ledger = Workbench(_load(DATASET)), Ledger(Project.find())
         with progress("Evaluating") as on_step:
+            # An estimator that `dvc pull` brought is not opened. The config gives the same one again.
+            if not ledger.vouch_for(member for fit in trained for member in fit.members):
+                trained = [replace(fit, seconds=None) for fit in steps.train(config, bench, on_step)]
+                ledger.add(member for fit in trained for member in fit.members)
             trial = steps.finished(config, steps.evaluate(config, trained, bench), bench, on_step)
     save_trial(trial, RESULT)
     write_plot_data(trial.outcome, ARTIFACTS)
@@ -131,11 +138,13 @@ def track() -> None:
         if is_search and workspace.tracker.failed:
             return
         workspace.tracker.connect()
+        from thetalab.predictor.trust import Ledger
         from thetalab.report import terminal
         from thetalab.training import Result, load_trial
         from thetalab.workflows.publish import publish_pulled, publish_trial
 
         trial = load_trial(RESULT)
+        Ledger(workspace.project).vouch_for(trial.members)
         if is_search:
             terminal.say(f"Run: {publish_pulled(workspace, trial, _load(DATASET)) or 'not logged yet'}")
             return

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from thetalab.cli.options import add_metric_option
+from thetalab.cli.options import add_metric_option, add_trust_option
 from thetalab.tracking.workspace import open_workspace
 
 
@@ -14,10 +14,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--like", metavar="RUN_ID", help="rank the runs on this one's rows (default: the last run's)"
     )
     add_metric_option(parser)
+    add_trust_option(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    with open_workspace(reading=True) as workspace:
+    with open_workspace(reading=True, trust=args.trust) as workspace:
         from thetalab.report import terminal
         from thetalab.report.content.choice import why_not_first
         from thetalab.report.content.standings import STANDINGS_SHOWN

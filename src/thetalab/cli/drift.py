@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> None:
     from thetalab.base.messages import log
     from thetalab.monitor import drift_findings, table_drift
 
-    model = open_model(args.model, finished=True)
+    model = open_model(args.model, trust=args.trust, finished=True)
     check_output(args.out, args, model)
     if args.out:
         require_page_or_nothing(args.out)

@@ -24,7 +24,7 @@ def run(args: argparse.Namespace) -> None:
     from thetalab.report import terminal
     from thetalab.report.content.groups import gains_table, group_tables
 
-    model = open_model(args.model, finished=bool(args.out))
+    model = open_model(args.model, trust=args.trust, finished=bool(args.out))
     check_output(args.out, args, model)
     if args.out:
         require_page_or_nothing(args.out)

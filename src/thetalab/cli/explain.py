@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
         raise UserError("The reasons for a table's rows are written as CSV. Leave out --json, or the table.")
     if not args.table and (args.out or args.keep or args.top is not None):
         raise UserError("-o, --keep and --top are for a table's rows: thetalab explain MODEL TABLE -o FILE.")
-    model = open_model(args.model, finished=not args.table)
+    model = open_model(args.model, trust=args.trust, finished=not args.table)
     if args.table:
         check_output(args.out, args, model)
         write_csv(

@@ -12,6 +12,7 @@ from thetalab.base.files import write_text
 from thetalab.base.hashing import digest, file_digest
 from thetalab.base.messages import log, printable
 from thetalab.base.project import Project
+from thetalab.cli.options import add_trust_option
 from thetalab.cli.table_options import add_table_options
 from thetalab.workflows.outputs import require_harmless
 
@@ -25,6 +26,7 @@ def add_model_and_table(parser: argparse.ArgumentParser, *, table_optional: bool
     parser.add_argument("model", metavar="MODEL", help="a model.npz, a run id, or models:/NAME@ALIAS")
     count = "?" if table_optional else None
     parser.add_argument("table", metavar="TABLE", type=Path, nargs=count, help="with the model's columns")
+    add_trust_option(parser)
     add_table_options(parser)
 
 
@@ -46,18 +48,20 @@ def write_csv(frame: "pd.DataFrame", out: Path | None) -> None:
         sys.stdout.buffer.write(shown.encode())
 
 
-def open_model(address: str, *, finished: bool = False) -> "FittedModel":
+def open_model(address: str, *, finished: bool = False, trust: bool = False) -> "FittedModel":
     """With `finished`, a trial that its sweep did not pick is given its explanation and its ranges now."""
     if Path(address).exists() or not re.fullmatch(r"models:/.*|[0-9a-f]{6,32}", address):
-        return thetalab.load(address)
+        return thetalab.load(address, trust=trust)
     from thetalab.tracking.workspace import open_workspace
 
     with open_workspace(reading=True) as workspace:
         from thetalab.fitted_model import FittedModel
+        from thetalab.predictor.trust import open_estimators
         from thetalab.tracking.runs.history import fetch_outcome, fetch_predictor, trial_run
         from thetalab.training import Result
 
         predictor = fetch_predictor(workspace, address)
+        open_estimators(predictor.members, trust, address)
         if finished and predictor.profile and not predictor.explanation:
             from thetalab.workflows.report import finish_stored
 

@@ -37,6 +37,11 @@ def add_metric_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--metric", choices=names, metavar="NAME", help=f"one of {', '.join(names)}")
 
 
+def add_trust_option(parser: argparse.ArgumentParser) -> None:
+    about = "open a model that holds a user's own estimator, which runs its code"
+    parser.add_argument("--trust", action="store_true", help=about)
+
+
 def add_engine_options(parser: argparse.ArgumentParser, default: str) -> None:
     add = parser.add_argument_group("where trials run").add_mutually_exclusive_group().add_argument
     add(

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    model = open_model(args.model, finished=args.interval is not None)
+    model = open_model(args.model, trust=args.trust, finished=args.interval is not None)
     check_output(args.out, args, model)
     options = read_options(args)
     write_csv(model.predict(args.table, interval=args.interval, keep=args.keep, options=options), args.out)

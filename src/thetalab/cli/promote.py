@@ -2,6 +2,7 @@
 
 import argparse
 
+from thetalab.cli.options import add_trust_option
 from thetalab.tracking.workspace import open_workspace
 
 
@@ -13,10 +14,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--force", action="store_true", help="even if it is clearly worse, or cannot be compared"
     )
+    add_trust_option(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    with open_workspace(reading=True) as workspace:
+    with open_workspace(reading=True, trust=args.trust) as workspace:
         workspace.tracker.connect()
         from thetalab.workflows.promote import promote
 

@@ -36,6 +36,7 @@ def _compose_and_run(args: argparse.Namespace, workspace: Workspace) -> None:
     from thetalab.config import hydra_app
     from thetalab.config.flags import flag_overrides
     from thetalab.config.overrides import grid, parse_sweep
+    from thetalab.config.record import LIBRARIES
 
     composer = workspace.composer
     if args.ignore_params:
@@ -60,7 +61,7 @@ def _compose_and_run(args: argparse.Namespace, workspace: Workspace) -> None:
         raise UserError(
             f"{varied[0]} has several values. Add -m to sweep over them, or write a list as [a,b]."
         )
-    configs = [composer.compose(composer.on_params(overrides)) for overrides in grid(sweep)]
+    configs = every_config = composer.compose_sweep(grid(sweep))
     for config in configs:
         config.check()
     # A search has rows, runs and a report of its own, so it is no trial of a sweep.
@@ -77,7 +78,8 @@ def _compose_and_run(args: argparse.Namespace, workspace: Workspace) -> None:
         from thetalab.workflows.sweep import run_sweep
 
         launcher = hydra_app.launcher(composer, hydras)
-        with open_engine(args.jobs or 1, args.cluster, own_process=True) as engine:
+        forks = not any(LIBRARIES in config.hashes for config in every_config)
+        with open_engine(args.jobs or 1, args.cluster, own_process=forks) as engine:
             run_sweep(workspace, configs, varied, engine, launcher)
     else:
         from thetalab.workflows.run import run_single

@@ -21,11 +21,12 @@ _FLAGS = {
 def overrides_of(config: ConfigRecord, composer: Composer) -> Overrides:
     """Every choice, and the settings that differ from those of the chosen files."""
     defaults = composer.files.chosen_by(config.choices).settings
+    unset = ... if config.is_estimator else None  # An estimator's own default need not be None.
     return config.choices | {
         f"{section}.{key}": value
         for section, settings in config.settings.items()
         for key, value in settings.items()
-        if key != "name" and value != defaults[section].get(key)
+        if key != "name" and value != defaults[section].get(key, unset if section == "model" else None)
     }
 
 
@@ -36,6 +37,8 @@ def vary(config: ConfigRecord, changes: Overrides, composer: Composer) -> Config
 
 def run_command(config: ConfigRecord, composer: Composer) -> str:
     """A `thetalab run` that gives this config, whatever params.yaml comes to hold."""
+    if config.has_python_estimator:
+        return "# No command can give an estimator from Python. Call thetalab.fit with the same arguments."
     usual = composer.files.chosen_by({}).choices
     overrides = overrides_of(config, composer)
     arguments = ["--ignore-params"] if composer.project.has_pipeline else []

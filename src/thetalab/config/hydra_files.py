@@ -18,8 +18,8 @@ from thetalab.base.arrays import State
 from thetalab.base.errors import UserError, did_you_mean
 from thetalab.base.project import Project
 from thetalab.config.overrides import CHOICES, GROUPS, spell
-from thetalab.config.record import Overrides
-from thetalab.config.sections import SECTIONS, defaults_of
+from thetalab.config.record import IN_PYTHON, TARGET, Overrides
+from thetalab.config.sections import BLEND, SEARCH, SECTIONS, defaults_of
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,8 @@ class HydraFiles:
         }
 
     def path(self, group: str, choice: str) -> Path:
-        for folder in self.folders:
+        # A choice may have come from a store, and must not reach a file outside conf/.
+        for folder in [] if Path(choice).is_absolute() or ".." in Path(choice).parts else self.folders:
             if (path := folder / group / f"{choice}.yaml").is_file():
                 return path
         raise UserError(f"There is no {group}={choice}. {did_you_mean(choice, self.options(group))}")
@@ -60,6 +61,10 @@ class HydraFiles:
     def chosen_by(self, overrides: Overrides) -> Composition:
         """The files that these overrides choose."""
         chosen = {group: str(overrides[group]) for group in CHOICES if overrides.get(group) is not None}
+        if (model := chosen.get("model", "")).startswith(IN_PYTHON):  # It has no file, and only overrides.
+            rest = self.chosen_by(overrides | {"model": None})
+            own = _filled("model", {TARGET: None}, model.removeprefix(IN_PYTHON))
+            return Composition(rest.choices | {"model": model}, rest.settings | {"model": own}, rest.hydra)
         # Hydra takes a tenth of a second for each set of choices, and a search makes a dozen. A file that
         # fills its own section and nothing else needs no composing, so it is laid over the others' result.
         sections = {group: self._section_in(group, choice) for group, choice in chosen.items()}
@@ -86,7 +91,7 @@ class HydraFiles:
                 case _:
                     section = {}
             is_section = section and group in GROUPS
-            self._sections[group, choice] = defaults_of(group, section) | section if is_section else None
+            self._sections[group, choice] = _filled(group, section, choice) if is_section else None
         return self._sections[group, choice]
 
     @cached_property
@@ -108,17 +113,24 @@ class HydraFiles:
             raise UserError(f"Cannot compose {self.folders[0]}: {error}") from None
         content: Any = OmegaConf.to_container(tree)
         hydra = content.pop("hydra")
+        choices = {group: str(hydra["runtime"]["choices"][group]) for group in GROUPS}
         for section in SECTIONS:
-            given = content.get(section) or {}
-            content[section] = defaults_of(section, given) | given
-        return Composition(
-            {group: str(hydra["runtime"]["choices"][group]) for group in GROUPS}, content, hydra
-        )
+            content[section] = _filled(section, content.get(section) or {}, choices.get(section, ""))
+        return Composition(choices, content, hydra)
 
     def sections_set_by(self, recipe: str) -> set[str]:
         content = _load(self.path("experiment", recipe))
         chosen = [key for entry in content.get("defaults", []) if isinstance(entry, dict) for key in entry]
         return {*content, *(key.rpartition("/")[2] for key in chosen)}
+
+
+def _filled(section: str, given: State, choice: str) -> State:
+    """With the defaults. A user's estimator that gives itself no name takes that of its file."""
+    if section == "model" and TARGET in given:
+        given = {"name": choice} | given
+        if given["name"] in ("", "auto", BLEND, SEARCH):
+            raise UserError(f"An estimator cannot be named {given['name']!r}. Choose another name.")
+    return defaults_of(section, given) | given
 
 
 def _load(path: Path) -> State:

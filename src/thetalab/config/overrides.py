@@ -112,6 +112,18 @@ def _unquoted(value: Any) -> Any:
     return value.text if isinstance(value, QuotedString) else value
 
 
+def literal(value: Any) -> Any:
+    """Escaped, so that OmegaConf does not take a column named `${x}` for an interpolation."""
+    match value:
+        case str():
+            return re.sub(r"(\\*)\$\{", r"\1\1\\${", value)
+        case list() | tuple():
+            return [literal(item) for item in value]
+        case dict():
+            return {key: literal(item) for key, item in value.items()}
+    return value
+
+
 def spell(value: Any) -> str:
     """A value as Hydra's grammar reads it back."""
     match value:

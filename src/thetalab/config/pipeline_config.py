@@ -7,6 +7,7 @@ from pathlib import Path
 from thetalab.base.files import write_text
 from thetalab.base.hashing import code_digest, digest, file_digest
 from thetalab.base.project import Project
+from thetalab.config.record import LIBRARIES
 
 
 def write_pipeline_config(project: Project, out: Path) -> list[Path]:
@@ -18,12 +19,13 @@ def write_pipeline_config(project: Project, out: Path) -> list[Path]:
     ]
     texts = {str(path): path.read_bytes() for path in sources}
     inputs = digest(texts, code_digest())
-    # An interpolation may read the environment or the clock.
+    # An interpolation may read the environment or the clock, and an estimator's library may have changed.
     if not any(b"${" in text for text in texts.values()):
         with suppress(OSError, ValueError, KeyError):
             last = json.loads(memo.read_bytes())
             tables = last["tables"].items()
-            if last["inputs"] == inputs and all(file_digest(Path(name)) == was for name, was in tables):
+            is_same = last["inputs"] == inputs and LIBRARIES not in json.loads(last["config"])["hashes"]
+            if is_same and all(file_digest(Path(name)) == was for name, was in tables):
                 write_text(out, last["config"])
                 return list(map(Path, last["tables"]))
 

@@ -8,6 +8,13 @@ from thetalab.base.arrays import State
 
 Overrides: TypeAlias = dict[str, Any]
 
+TARGET = "_target_"
+"""The key that marks a `model` section as a user's own estimator, and names its class."""
+IN_PYTHON, FINGERPRINT = "python:", "fingerprint"
+"""An estimator that was given in Python is chosen as `model=python:NAME`, and known by a hash."""
+LIBRARIES = "libraries"
+"""The hash, in a config that uses estimators, of their libraries' versions and their classes' source."""
+
 
 @dataclass(frozen=True)
 class ConfigRecord:
@@ -43,6 +50,21 @@ class ConfigRecord:
     def in_memory(self) -> bool:
         """Whether the table was given in Python, and so is in no file."""
         return self.get("data.name") == "file" and not self.get("data.path")
+
+    @property
+    def is_estimator(self) -> bool:
+        return TARGET in self.settings["model"]
+
+    @property
+    def estimator_class(self) -> str:
+        """The short name of its estimator's class, if it has one."""
+        return str(self.get(f"model.{TARGET}") or self.get("model.class", "")).rpartition(".")[2]
+
+    @property
+    def has_python_estimator(self) -> bool:
+        """Whether it uses one that was given in Python, so that no command can make it again."""
+        models = [self.choices, *self.get("model.members", ()), *self.get("model.estimators", ())]
+        return any(str(each.get("model")).startswith(IN_PYTHON) for each in models)
 
     @property
     def data_name(self) -> str:

@@ -12,7 +12,7 @@ from thetalab.base.arrays import State, Task
 from thetalab.base.errors import UserError
 from thetalab.base.files import write_text
 from thetalab.base.hashing import digest
-from thetalab.config.record import ConfigRecord
+from thetalab.config.record import TARGET, ConfigRecord
 from thetalab.config.sections import SEARCH, SECTIONS, Sections, defaults_of, section_type
 from thetalab.data.target import Target
 from thetalab.evaluation.options import (
@@ -24,7 +24,16 @@ from thetalab.evaluation.options import (
     deviance_of,
     loss_of,
 )
-from thetalab.models import Family, ModelSpec, check_pairing, find_family, resolve_model
+from thetalab.external.inspection import names_columns, require_kind
+from thetalab.models import (
+    ESTIMATOR,
+    EstimatorSpec,
+    Family,
+    ModelSpec,
+    check_pairing,
+    find_family,
+    resolve_model,
+)
 from thetalab.models.specs import WithLoss
 from thetalab.objectives import find_loss
 
@@ -37,6 +46,8 @@ class Config(Sections):
     """Of the `data` and of the `code`, and for a `search` of all else that its candidates are made from."""
     members: tuple["Config", ...] = field(default=(), repr=False)
     """For a blend, the whole config of each of `model.members`."""
+    given_estimator: Any = field(default=None, repr=False, compare=False)
+    """The estimator that its `model` section stands for, if that was given in Python."""
 
     @classmethod
     def validate(cls, choices: dict[str, str], settings: State, hashes: dict[str, str]) -> Self:
@@ -62,6 +73,31 @@ class Config(Sections):
     def is_bagged(self) -> bool:
         return self.training.bagging and self.evaluation.folds > 0
 
+    @property
+    def is_estimator(self) -> bool:
+        return isinstance(self.model, EstimatorSpec)
+
+    @cached_property
+    def estimator(self) -> Any:
+        """The user's own, unfitted."""
+        assert isinstance(self.model, EstimatorSpec)
+        if self.model.definition[TARGET] is not None:
+            from thetalab.config.estimators import build_estimator
+
+            return build_estimator(self.model.name, self.model.definition)
+        if self.given_estimator is None:
+            raise UserError(
+                f"The estimator {self.model.name!r} was given in Python, so only `thetalab.fit` can train "
+                "it. To train it by a command, name it in a file in conf/model/."
+            )
+        return self.given_estimator
+
+    @property
+    def takes_raw_frame(self) -> bool:
+        if not isinstance(self.model, EstimatorSpec):
+            return False
+        return names_columns(self.estimator) if self.model.raw_frame is None else self.model.raw_frame
+
     def digest_of(self, *sections: str) -> str:
         """Equal for configs that agree on the data and on these sections, and so can share that work."""
         return digest(
@@ -70,6 +106,8 @@ class Config(Sections):
 
     def family(self, task: Task) -> Family:
         """That of its model. A blend or a search has none."""
+        if self.is_estimator:
+            return ESTIMATOR
         return find_family(resolve_model(self.model.name, "regression" if self.training.ordinal else task))
 
     def metric(self, target: Target) -> Metric:
@@ -103,7 +141,15 @@ class Config(Sections):
         task = task or self.data.task
         for config in self.members or ([] if self.is_search else [self]):
             learned = "regression" if config.training.ordinal else task
-            check_pairing(config.model, config.optimizer, config.regularization, learned)
+            if not config.is_estimator:
+                check_pairing(config.model, config.optimizer, config.regularization, learned)
+            elif config.training.monotone:
+                raise UserError(
+                    f"The estimator {config.model.name!r} cannot be held to --monotone (training.monotone), "
+                    "since thetalab does not train it itself. Leave out one or the other."
+                )
+            elif learned:
+                require_kind(config.model.name, config.estimator, learned)
             if config.training.ordinal and task not in (None, "multiclass"):
                 raise UserError(f"training.ordinal is for ordered classes, and the task is {task}.")
             if config.training.log_target and task not in (None, "regression"):
@@ -151,14 +197,24 @@ def _adapter(kind: Any) -> TypeAdapter[tuple[Any]]:
 
 
 def _typed(section: str, values: State) -> Any:
+    if section == "model" and TARGET in values:
+        ours = {key: values[key] for key in defaults_of(section, values)}
+        kind: type = EstimatorSpec
+        values = ours | {"definition": {key: values[key] for key in values if key not in ours}}
+    else:
+        kind = section_type(section, values.get("name"))
     try:
-        return _adapter(section_type(section, values.get("name"))).validate_python([values])[0]
+        return _adapter(kind).validate_python([values])[0]
     except ValidationError as error:
         raise UserError(_explain(section, error)) from None
 
 
 def _plain(section: str, typed: Any) -> State:
     """The keys that its name has, and any other that a file has set."""
+    if isinstance(typed, EstimatorSpec):
+        own: State = json.loads(json.dumps(vars(typed)))
+        definition: State = own.pop("definition")
+        return own | definition
     (values,) = _adapter(typed.__class__).dump_python((typed,), mode="json")
     keys = defaults_of(section, values)
     if values.get("C") is not None:

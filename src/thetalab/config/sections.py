@@ -6,6 +6,7 @@ from typing import Any, Literal, get_type_hints
 
 from thetalab.base.arrays import State
 from thetalab.base.errors import UserError
+from thetalab.config.record import TARGET
 from thetalab.data.options import DataOptions, SplitOptions
 from thetalab.evaluation.options import Metric, ThresholdRule
 from thetalab.features.options import FeatureOptions, ScalingOptions
@@ -43,6 +44,8 @@ class SearchSpec(WithLoss):
     name: str = SEARCH
     effort: EffortName = "standard"
     models: tuple[str, ...] = ()
+    estimators: tuple[dict[str, Any], ...] = ()
+    """The overrides that make each of the user's own candidates, which are tried beside `models`."""
     choose: Literal["best", "single", "simplest"] = "best"
     budget: float | None = None
     skip: tuple[int, ...] = ()
@@ -57,6 +60,16 @@ class SearchSpec(WithLoss):
             raise UserError("The budget is a number of seconds above 0.")
         if self.further < 0:
             raise UserError(f"model.further must be 0 or more, not {self.further}.")
+        if not all("model" in each for each in self.estimators):
+            raise UserError(
+                "Each of model.estimators names a file of conf/model/, as in [{model: lightgbm}]."
+            )
+
+    @property
+    def only_model(self) -> str | None:
+        """The one model that is tried, if the user has named no other."""
+        first, *others = {*(self.models or [None]), *(each["model"] for each in self.estimators)}
+        return None if others else first
 
 
 @dataclass(frozen=True)
@@ -131,6 +144,8 @@ def section_type(section: str, name: str | None) -> type:
 
 def defaults_of(section: str, given: State) -> State:
     """The keys that go with a section's `name`, such as a network's, with their defaults."""
+    if section == "model" and TARGET in given:
+        return {"name": given.get("name"), "seed": 0, "raw_frame": None}
     defaults = _defaults(section, given.get("name"))
     if given.get("C") is not None:
         return {key: value for key, value in defaults.items() if key != "strength"}

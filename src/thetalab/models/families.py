@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from thetalab.base.arrays import Task
 from thetalab.base.errors import UserError, did_you_mean
-from thetalab.models.specs import ModelSpec, PenaltySpec
+from thetalab.models.specs import EstimatorSpec, ModelSpec, PenaltySpec
 from thetalab.models.support.evidence import Evidence, Fit
 from thetalab.models.support.request import FitRequest
 from thetalab.objectives import Examples, part_names
@@ -73,6 +73,16 @@ class Family:
         return self.flexibility, weights, self.size(spec)
 
 
+ESTIMATOR = Family(
+    spec=EstimatorSpec,
+    tasks=EVERY_TASK,
+    fit=lambda request, penalties: (),
+    flexibility=10,
+    default_optimizer=lambda task, spec, examples: "",
+)
+"""What is taken to hold of a user's own estimator. It has no name here, and `thetalab.external` fits it."""
+
+
 @cache
 def families_by_name() -> dict[str, Family]:
     files = (import_module(f"{__package__}.{name}") for name in part_names(__package__, "FAMILIES"))
@@ -89,6 +99,10 @@ def find_family(name: str) -> Family:
     if name not in families_by_name():
         raise UserError(f"There is no model {name!r}. {did_you_mean(name, families_by_name())}")
     return families_by_name()[name]
+
+
+def family_of(spec: ModelSpec) -> Family:
+    return ESTIMATOR if isinstance(spec, EstimatorSpec) else find_family(spec.name)
 
 
 def resolve_model(name: str, task: Task) -> str:

@@ -1,6 +1,6 @@
 """What to fit and how: the `model`, `optimizer` and `regularization` settings, as plain values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from inspect import signature
 from typing import Any, Literal
 
@@ -45,6 +45,16 @@ class WithLoss(ModelSpec):
 @dataclass(frozen=True)
 class WithOptionalIntercept(ModelSpec):
     fit_intercept: bool = True
+
+
+@dataclass(frozen=True)
+class EstimatorSpec(ModelSpec):
+    """A user's own estimator, under the name that the user gave it."""
+
+    raw_frame: bool | None = None
+    """Whether it takes the typed columns, and not our features. With None, only a ColumnTransformer does."""
+    definition: dict[str, Any] = field(default_factory=dict)
+    """The other keys of `model.*`: its `_target_` and its parameters."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from thetalab.base.archive import load_archive, save_archive
-from thetalab.base.codec import decode, encode
+from thetalab.base.codec import decode, encode, stored_in
 from thetalab.base.errors import UserError
 from thetalab.models import family_names
 from thetalab.predictor.predictor import Predictor
@@ -12,12 +12,16 @@ MODEL_FILE = "model.npz"
 FORMAT = "thetalab-model"
 FORMAT_VERSION = 3
 
+stored_in("thetalab.external.model", "EstimatorModel")
+stored_in("thetalab.external.frames", "FramePreprocessor")
+
 
 def save_predictor(predictor: Predictor, path: Path) -> None:
     save_archive(path, {"format": FORMAT, "version": FORMAT_VERSION, "predictor": encode(predictor)})
 
 
 def load_predictor(path: Path) -> Predictor:
+    """This runs no code of the file's. A user's estimator in it stays closed until it is trusted."""
     if not path.is_file():
         raise UserError(f"There is no model file {path}.")
     try:

@@ -59,7 +59,7 @@ def paths(configs: Sequence[Config]) -> list[list[Config]]:
     """The configs by what they can share, with those that use the same features next to each other."""
     by_features: dict[str, dict[str, list[Config]]] = {}
     for config in configs:
-        shared = not config.members and shares_work(config.model, config.optimizer)
+        shared = not (config.members or config.is_estimator) and shares_work(config.model, config.optimizer)
         rest = config.digest_of("model", "optimizer", "training", "evaluation") if shared else config.identity
         key = digest(rest, config.regularization.name, config.regularization.l1_ratio)
         by_features.setdefault(features_key(config), {}).setdefault(key, []).append(config)

@@ -94,7 +94,10 @@ def processes_for(dataset: Dataset) -> int:
 
 @contextmanager
 def open_engine(jobs: int, cluster: str | None, *, own_process: bool = False) -> Iterator[Engine]:
-    """Only thetalab's `own_process` is copied, since another program's threads may not outlive that."""
+    """Only thetalab's `own_process` is copied, since another program's threads may not outlive that.
+
+    Nor may those of a user's estimator, such as LightGBM's, so a process that fits one is not our own.
+    """
     if cluster is None and own_process and CAN_FORK and effective_n_jobs(jobs) > 1:
         with closing(Forked(effective_n_jobs(jobs))) as forked:
             yield forked

@@ -12,14 +12,14 @@ from thetalab.base.hashing import digest
 from thetalab.config.commands import overrides_of
 from thetalab.config.composition import Composer
 from thetalab.config.overrides import section_of
-from thetalab.config.record import Overrides
+from thetalab.config.record import IN_PYTHON, Overrides
 from thetalab.config.schema import Config
 from thetalab.config.search_space import Candidate, Effort, SearchSpace, Shape
 from thetalab.config.sections import BLEND, SEARCH, SearchSpec
 from thetalab.data.dataset import Dataset
 from thetalab.evaluation.options import Metric, cost_metric
 from thetalab.features.matrices import fit_preprocessor
-from thetalab.models import find_family, resolve_model
+from thetalab.models import ESTIMATOR, Family, family_names, find_family, resolve_model
 from thetalab.resampling import TRAIN, VAL, sample
 from thetalab.search.claims import unit_of_strength, with_loss
 
@@ -96,12 +96,30 @@ class Plan:
         """Those of the effort's tiers that suit the table. A named model is tried whatever its size."""
         chosen = [each for each in self._suited if each.tier <= self.effort.tiers]
         if self._named:
-            chosen = [each for name in self._named for each in self._of_model(name, chosen)]
+            own_names = {each["model"] for each in self.spec.estimators}
+            named = (name for name in self._named if name not in own_names)
+            chosen = [each for name in named for each in self._of_model(name, chosen)]
+        chosen = [*self._own_estimators(chosen), *chosen]  # First, so that a budget does not leave them out.
         if not chosen:
             raise UserError("No candidate in conf/search.yaml suits this table.")
         for candidate in chosen:
             self.configure(candidate.settings).check(self.shape.task)
         return _distinct(chosen)
+
+    @cached_property
+    def estimators(self) -> list[Config]:
+        """The configs of the candidates that are users' own estimators."""
+        found = (each.settings for each in (*self.candidates, *self._suited))
+        return [self.configure(each) for each in found if self.composer.is_estimator(each)]
+
+    def _own_estimators(self, ours: list[Candidate]) -> list[Candidate]:
+        """One that has the name of a family that is tried too is told from it as `your_NAME`."""
+        ours = [*ours, *(self._suited if self.spec.budget or self.spec.further else ())]
+        renamed = {IN_PYTHON + name: f"{IN_PYTHON}your_{name}" for name in map(self.model_of, ours)}
+        return [
+            Candidate(own | {"model": renamed.get(own["model"], own["model"])})
+            for own in self.spec.estimators
+        ]
 
     @cached_property
     def further(self) -> list[Candidate]:
@@ -133,7 +151,7 @@ class Plan:
     @cached_property
     def blends(self) -> bool:
         """A user who names one model wants that model."""
-        return len(set(self.spec.models)) != 1
+        return self.spec.only_model is None
 
     @cached_property
     def key(self) -> str:
@@ -144,12 +162,20 @@ class Plan:
         )
 
     def model_of(self, candidate: Candidate) -> str:
-        name = self.composer.files.chosen_by(candidate.settings).settings["model"]["name"]
+        """Its family's name, or for a user's estimator the choice that gives it."""
+        chosen = self.composer.files.chosen_by(candidate.settings)
+        if self.composer.is_estimator(candidate.settings):
+            return chosen.choices["model"]
+        name = chosen.settings["model"]["name"]
         if name in (BLEND, SEARCH):
             raise UserError(f"`fit` blends the models that it tries. Name those, and not the {name}.")
         return resolve_model(
             name, "regression" if candidate.settings.get("training.ordinal") else self.shape.task
         )
+
+    def family_of(self, candidate: Candidate) -> Family:
+        is_estimator = self.composer.is_estimator(candidate.settings)
+        return ESTIMATOR if is_estimator else find_family(self.model_of(candidate))
 
     def configure(self, settings: Overrides) -> Config:
         """A candidate's config. What the user has set for all candidates wins over its own settings."""
@@ -169,9 +195,7 @@ class Plan:
         task = self.shape.task
         metric = self.config.metric(self.dataset.target)
         # An average of linear models is no better than one, and only a blend needs their folds.
-        linear = (
-            not self.blends and find_family(self.model_of(Candidate({"model": self.spec.models[0]}))).is_read
-        )
+        linear = not self.blends and self.family_of(Candidate({"model": self.spec.only_model})).is_read
         shared = self.effort.settings | {
             "data": self.config.choices["data"],
             "model.seed": self.spec.seed,
@@ -188,7 +212,7 @@ class Plan:
         return unit_of_strength(self.config, self.dataset)
 
     def _with_loss(self, candidate: Candidate) -> Candidate | None:
-        family = find_family(self.model_of(candidate))
+        family = self.family_of(candidate)
         if (settings := with_loss(candidate.settings, family, self.config, self.dataset)) is None:
             return None
         unit, key = self._unit_of_strength, "regularization.strength"
@@ -203,7 +227,9 @@ class Plan:
         learned = (
             "regression" if candidate.settings.get("training.ordinal") and task == "multiclass" else task
         )
-        family = find_family(self.model_of(candidate))
+        family = self.family_of(candidate)
+        if family is ESTIMATOR and self.model_of(candidate) in family_names():
+            return False  # The user's file has taken the place of the one that this candidate was meant for.
         if self.config.training.monotone and not family.takes_monotone:
             return False
         return learned in family.tasks and task in (candidate.tasks or [task])
@@ -213,7 +239,8 @@ class Plan:
             return own
         plain = (each for each in self._able if not {"skew", "counts", "ordered"} & each.when.keys())
         # A model that conf/search.yaml does not know is tried over the range of λ of its first candidate.
-        unknown = Candidate({"model": name}, self.space.candidates[0].ranges)
+        ranges = {} if self.composer.is_estimator({"model": name}) else self.space.candidates[0].ranges
+        unknown = Candidate({"model": name}, ranges)
         return [next((each for each in [*self._suited, *plain] if self.model_of(each) == name), unknown)]
 
 

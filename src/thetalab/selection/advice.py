@@ -39,7 +39,9 @@ def remedies(outcome: Outcome, diagnosis: Diagnosis, composer: Composer) -> list
         own = Config.validate(outcome.config.choices, settings, {})
     except UserError:  # The files of conf/ that it was made from are gone.
         return []
-    for why, changes in () if own.model.name == BLEND else _candidates(own, outcome, diagnosis):
+    for why, changes in (
+        () if own.model.name == BLEND or own.is_estimator else _candidates(own, outcome, diagnosis)
+    ):
         # A change that this model or optimizer cannot take is no advice.
         with suppress(UserError):
             config = vary(outcome.config, changes, composer)

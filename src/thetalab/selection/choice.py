@@ -34,7 +34,11 @@ def preferred(board: Leaderboard, search: ConfigRecord) -> Preferred:
             return Preferred(board.simplest, "simplest")
     best, metric = board.best, board.ranked_by
     near = [each for each in board.standings if each.tied and _is_near(metric, each.result, best.result)]
-    if len(set(search.get("model.models") or ())) == 1 and best.is_linear:
+    if (
+        len(set(search.get("model.models") or ())) == 1
+        and not search.get("model.estimators")
+        and best.is_linear
+    ):
         favoured = [Preferred(each, "plain") for each in near if _is_plain(each.result.config, search)]
     elif search.get("evaluation.metric"):  # A blend's weights do not aim at the user's own metric.
         favoured = []

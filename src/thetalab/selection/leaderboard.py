@@ -12,7 +12,6 @@ from thetalab.config.record import Overrides
 from thetalab.diagnostics.diagnosis import Diagnosis
 from thetalab.evaluation.comparison import compare, recommend
 from thetalab.evaluation.options import Metric, check_metric, default_metric
-from thetalab.models import find_family
 from thetalab.selection.review import review_all
 from thetalab.training import Result
 
@@ -39,12 +38,16 @@ class Standing:
 
     @property
     def is_linear(self) -> bool:
-        return not self.result.members and find_family(self.result.model_name).linear
+        return not self.result.members and self.result.family.linear
+
+    @property
+    def is_additive(self) -> bool:
+        return self.result.model_name == ADDITIVE and not self.result.config.is_estimator
 
     @property
     def is_readable(self) -> bool:
         """Whether a person can read the whole model, from its coefficients or its curves."""
-        return self.is_linear or self.result.model_name == ADDITIVE
+        return self.is_linear or self.is_additive
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ class Leaderboard:
 
     @property
     def best_additive(self) -> Standing | None:
-        return next((each for each in self.standings if each.result.model_name == ADDITIVE), None)
+        return next((each for each in self.standings if each.is_additive), None)
 
     @property
     def pick(self) -> Standing:

@@ -13,7 +13,14 @@ from thetalab.config.record import Overrides
 from thetalab.training import Outcome, Result
 
 _LONGEST = 120
-_NOT_IN_A_NAME = ("model", "model.members", "training.bagging")
+_NOT_IN_A_NAME = (
+    "model",
+    "model.members",
+    "model.class",
+    "model.fingerprint",
+    "model.raw_frame",
+    "training.bagging",
+)
 _SHARED_IN_FIT = (
     "features.drop",
     "model.seed",
@@ -69,7 +76,12 @@ def child_name(outcome: Outcome, composer: Composer, varied: Sequence[str]) -> s
     strength = unusual.pop("regularization.strength", None)
     choices = [str(unusual.pop(key)) for key in list(unusual) if "." not in key] + ["sparse"] * (not dense)
     model, penalty = _model_label(outcome), "" if strength is None else f"λ={_short(strength)}"
-    words = [_SHORT_MODELS.get(model, model), penalty, *choices, describe(unusual)]
+    words = [
+        model if outcome.config.is_estimator else _SHORT_MODELS.get(model, model),
+        penalty,
+        *choices,
+        describe(unusual),
+    ]
     return " ".join(filter(None, words))[:_LONGEST]
 
 

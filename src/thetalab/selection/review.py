@@ -18,7 +18,6 @@ from thetalab.diagnostics.bias_variance import (
 from thetalab.diagnostics.cost_history import diagnose_training
 from thetalab.diagnostics.diagnosis import Diagnosis, TriedRun
 from thetalab.diagnostics.learning_curves import describe_doubling, last_doubling, more_rows_help
-from thetalab.models import find_family
 from thetalab.selection.paths import in_order_of_strength
 from thetalab.training import Failure, Outcome, Result
 
@@ -71,7 +70,7 @@ def _figures(result: Result) -> Figures:
         positions = order[np.searchsorted(predictions.rows, quick.rows, sorter=order)]
         constant = quick.constant
         references = [Reference("A quick flexible fit", positions, quick.row_costs, quick.train_cost)]
-    linear = not result.members and find_family(result.model_name).linear
+    linear = not result.members and result.family.linear
     memorised = result.train["cost"] < _MEMORISED * result.val.scores["cost"]
     pattern = bool(quick and quick.found_pattern)
     return Figures(predictions, train_cost, constant, linear, memorised, references, _target(result), pattern)

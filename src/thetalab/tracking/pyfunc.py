@@ -13,16 +13,21 @@ from mlflow.exceptions import MlflowException
 from mlflow.models import Model
 from mlflow.types import Schema
 
-from thetalab import load
 from thetalab.base.errors import UserError
+from thetalab.fitted_model import FittedModel
+from thetalab.predictor import load_predictor
+from thetalab.predictor.trust import open_estimators
 from thetalab.tracking.models.model_interface import INTERVAL, TOP
+
+_HOW_TO_TRUST = """load it with model_config={"trust": True}, or set SERVING_MODEL_CONFIG='{"trust": true}'"""
 
 _input_schemas: list[Schema] = []
 
 
 class ServedModel:
-    def __init__(self, model_file: Path) -> None:
-        self._model = load(model_file)
+    def __init__(self, model_file: Path, trust: bool = False) -> None:
+        self._model = FittedModel(load_predictor(model_file))
+        open_estimators(self._model.predictor.members, trust, how=_HOW_TO_TRUST)
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         """Predict for a frame, or for CSV as a path or a stream of text. The param `top` adds the reasons."""
@@ -60,7 +65,7 @@ def _as_frame(rows: Any, schema: Schema) -> pd.DataFrame:
         raise MlflowException.invalid_parameter_value(f"These inputs do not make a table: {error}") from None
 
 
-def _load_pyfunc(data_path: str) -> ServedModel:
+def _load_pyfunc(data_path: str, model_config: dict[str, Any] | None = None) -> ServedModel:
     """MLflow calls this by name."""
     folder = Path(data_path).parents[1]
     # A model of release 0.1.0 brings its source under thetalab's own name, which new processes would import.
@@ -68,7 +73,7 @@ def _load_pyfunc(data_path: str) -> ServedModel:
     if not _input_schemas:
         _take_over_reading()
     _input_schemas.append(Model.load(folder).get_input_schema())
-    return ServedModel(Path(data_path))
+    return ServedModel(Path(data_path), (model_config or {}).get("trust", False))
 
 
 def _take_over_reading() -> None:

@@ -39,6 +39,8 @@ def remember(project: Project, work: Latest) -> None:
 class Workspace:
     project: Project
     tracker: Tracker
+    trust: bool = False
+    """Whether users' estimators in the store's models may be opened."""
 
     # These two are imported late, so that the store is opening in the background meanwhile.
     @cached_property
@@ -59,11 +61,11 @@ class Workspace:
 
 
 @contextmanager
-def open_workspace(*, reading: bool = False, idle: bool = False) -> Iterator[Workspace]:
+def open_workspace(*, reading: bool = False, idle: bool = False, trust: bool = False) -> Iterator[Workspace]:
     """That of the working directory. Do the slow imports inside this block."""
     project = Project.find()
     with Tracker(project, reading=reading, idle=idle) as tracker:
-        workspace = Workspace(project, tracker)
+        workspace = Workspace(project, tracker, trust)
         yield workspace
     if "cache" in vars(workspace) and not tracker.outbox.waiting():
         workspace.cache.trim()

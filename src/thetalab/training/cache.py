@@ -15,6 +15,7 @@ from thetalab.base.hashing import file_digest
 from thetalab.base.project import Project
 from thetalab.data.dataset import Dataset
 from thetalab.predictor import MODEL_FILE, load_predictor, save_predictor
+from thetalab.predictor.trust import Ledger
 from thetalab.training.result import Failure, Trial
 from thetalab.training.result_file import RESULT_FILE, load_outcome, save_outcome
 
@@ -40,7 +41,7 @@ class MemoryCache(dict[str, Trial]):
 class DiskCache:
     def __init__(self, project: Project, restore: Callable[[str, Path], None] | None = None) -> None:
         """`restore(identity, file)` fetches a trial's file from the store."""
-        self._restore = restore
+        self._restore, self._ledger = restore, Ledger(project)
         self._results = project.state / "results"
 
     def folder(self, key: str) -> Path:
@@ -51,12 +52,14 @@ class DiskCache:
 
     def put(self, trial: Trial) -> None:
         folder = self.folder(trial.outcome.config.identity)
+        self._ledger.add(trial.members)
         if trial.cross_fit:
             save_record(folder / _CROSS_FIT_FILE, replace(trial.cross_fit, members=()))
         save_trial(trial, folder)
 
     def put_final(self, final: Trial) -> str:
         """Keep a search's final model under the hash of its file, and return that."""
+        self._ledger.add(final.members)
         self._results.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=self._results) as draft:
             save_trial(final, Path(draft))
@@ -84,6 +87,8 @@ class DiskCache:
                 if self._restore and not mark.with_suffix("").exists():
                     self._restore(identity, mark.with_suffix(""))
             trial = load_trial(folder)
+            if not self._ledger.vouch_for(trial.members):  # Its estimator is not known to be one fitted here.
+                return None
             folder.touch()
             if isinstance(trial.outcome, Failure):
                 return trial if trial.outcome.evidence else None

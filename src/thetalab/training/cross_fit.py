@@ -15,6 +15,7 @@ from thetalab.base.threads import threads_for, threads_from_blas
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.evaluation.predictions import task_cost
+from thetalab.external.fitting import fit_estimator
 from thetalab.features.matrices import Fold, Part
 from thetalab.features.monotone import column_signs, constrained
 from thetalab.models import (
@@ -22,7 +23,7 @@ from thetalab.models import (
     Fit,
     FoldRows,
     ModelSpec,
-    find_family,
+    family_of,
     fit_folds,
     fit_path,
     resolve_model,
@@ -146,6 +147,8 @@ class FoldJob:
             return list(zip(*by_penalty, strict=True))
         (rows,) = folds
         model = replace(model, seed=model.seed + rows.seed_offset)
+        if first.is_estimator:
+            return [[fit_estimator(first.estimator, model, task, rows)]]
         common |= {key: getattr(rows, key) for key in ("weights", "splitter", "sources", "monotone")}
         return [fit_path(task, rows.X, rows.Y, model, first.optimizer, penalties, **common)]
 
@@ -181,7 +184,7 @@ def cross_fit(
 
 def _fits_together(config: Config) -> bool:
     """In time, another fold's held-out rows may lie in this one's future."""
-    return bool(find_family(config.model.name).fit_folds) and config.split.name != "time"
+    return bool(family_of(config.model).fit_folds) and config.split.name != "time"
 
 
 def _fold_rows(config: Config, dataset: Dataset, fold: Fold, scale: TargetScale | None) -> FoldRows:

@@ -15,6 +15,7 @@ from thetalab.explain.coefficients import standard_errors
 from thetalab.explain.effects import measure_effects
 from thetalab.explain.importance import Unseen, measure_importance
 from thetalab.explain.words import pushing_words, text_columns
+from thetalab.external.frames import FramePreprocessor
 from thetalab.postprocess import PredictionIntervals
 from thetalab.predictor import ColumnProfile, Explanation, Predictor, Profile, ProfileKind
 from thetalab.resampling import TEST, TRAIN, VAL
@@ -62,7 +63,7 @@ def profile_of(
     predictor: Predictor, dataset: Dataset, rows: Ints, once: Once = lambda key, compute: compute()
 ) -> Profile:
     """Of the rows that it learned from. `once` lets trials on the same rows share their columns' profiles."""
-    texts, Y, weights = text_columns(predictor), dataset.Y[rows], dataset.weights_of(rows)
+    texts, Y, weights = _texts(predictor), dataset.Y[rows], dataset.weights_of(rows)
     units = dataset.splitter.take(rows).units
 
     def of_column(name: str) -> ColumnProfile:
@@ -80,6 +81,14 @@ def profile_of(
     return Profile(columns, np.sqrt(variances).tolist())
 
 
+def _texts(predictor: Predictor) -> list[str]:
+    """The columns that some member reads as free text."""
+    raw = (
+        each.preprocessor for each in predictor.members if isinstance(each.preprocessor, FramePreprocessor)
+    )
+    return [*text_columns(predictor), *(name for each in raw for name in each.texts)]
+
+
 def _with_predictions(profile: Profile, dataset: Dataset, predictions: Predictions) -> Profile:
     units, weights = dataset.splitter.take(predictions.rows).units, dataset.weights_of(predictions.rows)
     of = partial(ColumnProfile.of, Y=predictions.Y, units=units, weights=weights)
@@ -95,9 +104,9 @@ def _with_predictions(profile: Profile, dataset: Dataset, predictions: Predictio
 
 def _explanation(predictor: Predictor, dataset: Dataset, unseen: Unseen, trained_on: Ints) -> Explanation:
     importance, rows = measure_importance(predictor.per_exposure.columns, dataset, unseen)
-    errors, texts = standard_errors(predictor, dataset, trained_on), text_columns(predictor)
+    errors, texts = standard_errors(predictor, dataset, trained_on), _texts(predictor)
     found = Explanation(predictor.cost_metric, rows, importance, [], [], errors)
     leading = [each for each in found.ranked if each.matters and each.column not in texts]
-    telling = [each.column for each in importance if each.matters and each.column in texts]
+    telling = [each.column for each in importance if each.matters and each.column in text_columns(predictor)]
     words = [own for column in telling for own in pushing_words(predictor, column)]
     return replace(found, effects=measure_effects(predictor, dataset, leading), words=words)

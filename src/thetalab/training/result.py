@@ -12,8 +12,8 @@ from thetalab.diagnostics.reference import QuickFit
 from thetalab.evaluation.options import Metric
 from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.scorecard import Scorecard
-from thetalab.models import Evidence
-from thetalab.predictor import Predictor
+from thetalab.models import ESTIMATOR, Evidence, Family, find_family
+from thetalab.predictor import Member, Predictor
 from thetalab.training.cross_fit import CrossFit
 
 OUT_OF_TIME = "The budget ran out before the refit on all rows."
@@ -35,6 +35,7 @@ class BlendMember:
     weight: float
     val_cost: float
     """Of this member alone."""
+    is_estimator: bool = False
 
 
 @stored
@@ -100,6 +101,16 @@ class Result:
         return self.val.scores[self.cost_metric]
 
     @property
+    def family(self) -> Family:
+        """That of its model. A blend has none."""
+        return ESTIMATOR if self.config.is_estimator else find_family(self.model_name)
+
+    @property
+    def needs_trust(self) -> bool:
+        """Whether its model holds a user's estimator."""
+        return self.config.is_estimator or any(each.is_estimator and each.weight for each in self.members)
+
+    @property
     def leader(self) -> BlendMember:
         """The member that a blend's evidence, features and curves are of: the heaviest in its trial."""
         return max(self.search.judged_members if self.search else self.members, key=lambda each: each.weight)
@@ -107,7 +118,7 @@ class Result:
     @property
     def settings(self) -> Overrides:
         """Its config's, with the model that `model=auto` turned out to be."""
-        return self.config.flat() | {"model": self.model_name}
+        return self.config.flat() | ({} if self.config.is_estimator else {"model": self.model_name})
 
     def summary(self) -> State:
         """What a model file says of itself. It has no ids or times, so that one config gives one file."""
@@ -142,3 +153,7 @@ class Trial:
     predictor: Predictor | None = None
     cross_fit: CrossFit | None = None
     """What a blend needs of this trial to take it as a member."""
+
+    @property
+    def members(self) -> tuple[Member, ...]:
+        return self.predictor.members if self.predictor else ()

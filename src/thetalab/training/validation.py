@@ -15,7 +15,6 @@ from thetalab.diagnostics.reference import quick_features, quick_fit
 from thetalab.diagnostics.repeats import repeat_warnings
 from thetalab.evaluation.costs import row_costs
 from thetalab.evaluation.options import Metric, deviance_of, metric_label
-from thetalab.models import find_family
 from thetalab.postprocess import threshold_notes
 from thetalab.predictor import Predictor
 from thetalab.resampling import TEST, TRAIN
@@ -138,7 +137,7 @@ def _complexity(config: Config, leader: CrossFit, shares: Floats, dataset: Datas
     if config.members:  # A blend is less simple than a model of any family.
         return 100.0, float(np.count_nonzero(shares))
     member = leader.members[-1]
-    size = find_family(member.name).complexity(
+    size = config.family(dataset.target.task).complexity(
         config.model, leader.evidence, member.preprocessor.width, len(dataset.target.labels)
     )
     return *size, -config.regularization.strength_in_force
@@ -150,10 +149,14 @@ def _blend_members(config: Config, fits: Sequence[CrossFit], done: Postprocessed
     alone = map(done.out_of_fold.totals, done.blend.in_target_units([fit.held_out.values for fit in fits]))
     return [
         BlendMember(
-            fit.members[0].name, settings, float(share), replace(done.out_of_fold, outputs=outputs).cost
+            fit.members[0].name,
+            settings,
+            float(share),
+            replace(done.out_of_fold, outputs=outputs).cost,
+            own.is_estimator,
         )
-        for settings, fit, share, outputs in zip(
-            getattr(config.model, "members", ()), fits, done.blend.shares, alone, strict=True
+        for settings, own, fit, share, outputs in zip(
+            getattr(config.model, "members", ()), config.members, fits, done.blend.shares, alone, strict=True
         )
     ]
 

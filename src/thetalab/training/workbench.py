@@ -9,6 +9,7 @@ from thetalab.base.arrays import Ints
 from thetalab.base.hashing import digest
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
+from thetalab.external.frames import frame_fold
 from thetalab.features.matrices import Fold, plain_encoding
 from thetalab.features.plain_encoding import PlainEncoding, plain_options
 from thetalab.resampling import Split
@@ -50,6 +51,8 @@ class Workbench:
 
     def fold(self, config: Config, split: Split) -> Fold:
         """The matrices of these rows, with preprocessing that is learned from the training rows alone."""
+        if config.takes_raw_frame:
+            return frame_fold(self.dataset, split, config.features)
         key = self._key(config, split)
         if key not in self._folds:
             while sum(map(_size, self._folds.values())) > _KEPT_BYTES:

@@ -15,13 +15,15 @@ from thetalab.base.hashing import digest
 from thetalab.base.project import Project
 from thetalab.config.commands import overrides_of, run_command
 from thetalab.config.composition import Composer
+from thetalab.config.estimators import settings_of
 from thetalab.config.flags import flag_overrides
 from thetalab.config.overrides import parse_sweep
-from thetalab.config.record import Overrides
+from thetalab.config.record import FINGERPRINT, IN_PYTHON, Overrides
 from thetalab.config.sections import SEARCH
 from thetalab.data.files.typed_tables import table_digest
 from thetalab.diagnostics.split_checks import check_split
 from thetalab.evaluation.groups import by_to_json
+from thetalab.external.inspection import unfitted_copy
 from thetalab.predictor import MODEL_FILE, save_predictor
 from thetalab.report.content.choice import why_not_first
 from thetalab.report.files import REPORT_FILE
@@ -52,7 +54,7 @@ def plan_of(options: FitOptions, composer: Composer) -> tuple[Plan, list[str]]:
     if options.table is not None:
         composer = Composer(project, table_digest=table_digest(options.table))
     search = {f"model.{name}": getattr(options, name) for name in ("effort", "choose", "budget", "seed")}
-    search |= {"data": "file", "model": SEARCH, "model.models": list(options.models)}
+    search |= {"data": "file", "model": SEARCH} | _candidates(options, composer)
 
     def read(split: Overrides) -> Plan:
         overrides = search | flag_overrides(options.flags, project) | split | _settings(options)
@@ -68,6 +70,18 @@ def plan_of(options: FitOptions, composer: Composer) -> tuple[Plan, list[str]]:
     if found.time_column and options.split == "auto" and "split" not in _settings(options):
         return read(_split(None, found.time_column)), found.notes_if_split_by_time
     return plan, found.notes
+
+
+def _candidates(options: FitOptions, composer: Composer) -> Overrides:
+    """The models that were named, and the user's estimators, which the composer is given to keep."""
+    described = []
+    for name, given in options.estimators.items():
+        estimator = unfitted_copy(name, given)
+        described.append(settings_of(name, estimator, name in options.raw_frame))
+        composer.estimators[described[-1][f"model.{FINGERPRINT}"]] = estimator
+    own = options.estimators.keys() - composer.files.options("model")
+    models = [IN_PYTHON + name if name in own else name for name in options.models]
+    return {"model.models": models, "model.estimators": described}
 
 
 def _split(group: str | None, time_column: str | None) -> Overrides:

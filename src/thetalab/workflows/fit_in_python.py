@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from thetalab.base.errors import UserError, did_you_mean
 from thetalab.base.messages import log
-from thetalab.workflows.fit_options import SEARCH_OPTIONS, FitOptions
+from thetalab.workflows.fit_options import PYTHON_OPTIONS, SEARCH_OPTIONS, FitOptions
 
 if TYPE_CHECKING:
     from thetalab.fitted_model import FittedModel
@@ -20,7 +20,7 @@ def fit_in_python(table: Any, track: bool, keywords: dict[str, Any]) -> "FittedM
         from thetalab.fitted_model import FittedModel
         from thetalab.tracking.workspace import open_workspace
 
-        options = _options(table, keywords)
+        options = options_of(table, keywords)
         with open_workspace() if track else nullcontext() as workspace:
             from thetalab.workflows.fit import fit_table
 
@@ -33,7 +33,7 @@ def fit_in_python(table: Any, track: bool, keywords: dict[str, Any]) -> "FittedM
     return FittedModel(fitted.predictor)
 
 
-def _options(table: Any, keywords: dict[str, Any]) -> FitOptions:
+def options_of(table: Any, keywords: dict[str, Any]) -> FitOptions:
     from thetalab.config.flags import KEYS
     from thetalab.data.files.sources import table_source
 
@@ -43,9 +43,9 @@ def _options(table: Any, keywords: dict[str, Any]) -> FitOptions:
         for name, value in keywords.items()
         if value is not None
     }
-    known = [*KEYS, *SEARCH_OPTIONS]
+    known = [*KEYS, *SEARCH_OPTIONS, *PYTHON_OPTIONS]
     if unknown := [name for name in keywords if name not in known]:
-        raise UserError(f"fit has no keyword {unknown[0]!r}. {did_you_mean(unknown[0], known, most=40)}")
+        raise UserError(f"fit has no keyword {unknown[0]!r}. {did_you_mean(unknown[0], known, most=50)}")
     # A frame's columns and classes may be numbers, and are named by their text.
     named = {"target", "drop", "weight", "exposure", "group", "time_column", "positive", "missing", "by"}
     for name in keywords.keys() & named:
@@ -57,9 +57,11 @@ def _options(table: Any, keywords: dict[str, Any]) -> FitOptions:
         except (TypeError, ValueError):
             raise UserError(f"{name} is a dict by column, not {keywords[name]!r}.") from None
     flags = {name: value for name, value in keywords.items() if name in KEYS}
-    search = {name: value for name, value in keywords.items() if name in SEARCH_OPTIONS}
+    search = {name: value for name, value in keywords.items() if name not in KEYS}
     models = search.get("models", ())
     search["models"] = tuple(models.split(",") if isinstance(models, str) else models)
+    if isinstance(raw := search.get("raw_frame"), str | bool):
+        search["raw_frame"] = [raw] if isinstance(raw, str) else list(search.get("estimators", ())) * raw
     search["out"] = Path(search["out"]) if "out" in search else None
     if isinstance(table_source(table), Path):
         return FitOptions(flags=flags | {"data": table}, **search)

@@ -4,7 +4,7 @@ A search that has its config already takes from here only where it runs, and the
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -28,6 +28,10 @@ class FitOptions:
     split: SplitName = "auto"
     effort: EffortName = "standard"
     models: Sequence[str] = ()
+    estimators: Mapping[str, Any] = field(default_factory=dict)
+    """The user's own, by name, which only Python can give."""
+    raw_frame: Sequence[str] = ()
+    """The names of those among them that take the typed columns."""
     choose: Preference = "best"
     budget: float | None = None
     seed: int = 0
@@ -47,9 +51,17 @@ class FitOptions:
             raise UserError("--split random goes with neither --group nor --time-column.")
         if isinstance(self.set, str):
             object.__setattr__(self, "set", [self.set])
+        if not (
+            isinstance(self.estimators, Mapping) and all(isinstance(name, str) for name in self.estimators)
+        ):
+            raise UserError('estimators is a dict by name, as in {"forest": ExtraTreesRegressor()}.')
+        for name in self.raw_frame:
+            if name not in self.estimators:
+                raise UserError(f"raw_frame names {name!r}, which is not among the estimators.")
         if self.jobs is not None and self.jobs != -1 and self.jobs < 1:
             raise UserError("jobs is 1 or more, or -1 for one per core.")
 
 
-_NO_OPTIONS = ("flags", "table", "own_process", "started")
+PYTHON_OPTIONS = ["estimators", "raw_frame"]
+_NO_OPTIONS = ("flags", "table", "own_process", "started", *PYTHON_OPTIONS)
 SEARCH_OPTIONS = [each.name for each in fields(FitOptions) if each.name not in _NO_OPTIONS]

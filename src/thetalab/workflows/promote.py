@@ -14,6 +14,7 @@ from thetalab.data.dataset import Dataset
 from thetalab.evaluation.options import metric_label
 from thetalab.evaluation.predictions import Predictions
 from thetalab.predictor import MODEL_FILE, load_predictor
+from thetalab.predictor.trust import open_estimators
 from thetalab.report import terminal
 from thetalab.report.content.parts import Report
 from thetalab.report.files import REPORT_FILE, report_path
@@ -71,7 +72,8 @@ def promote(workspace: Workspace, run_id: str | None, name: str | None, *, force
         if (contest.challenger_is_worse or contest.obstacle) and not force:
             refusal = "The champion and params.yaml stay as they are. --force promotes it all the same."
             raise UserError("\n".join([*comparison, refusal]))
-    if adopted := workspace.project.has_pipeline and not result.config.in_memory:
+    needs_python = challenger.config.in_memory or challenger.config.has_python_estimator
+    if adopted := workspace.project.has_pipeline and not needs_python:
         adopt(workspace, challenger.config, result, challenger.model_file)
     about = {
         "thetalab.table": result.config.get("data.path") or result.config.data_name,
@@ -101,6 +103,7 @@ def _final_model(workspace: Workspace, run: StoredRun, result: Result) -> Challe
     file, path = workspace.cache.folder(key) / MODEL_FILE, report_path(workspace.project, run.name, key)
     workspace.tracker.download(run.run_id, MODEL_FILE, file)
     model = Contestant(load_predictor(file), result)
+    open_estimators(model.predictor.members, workspace.trust)
     assert model.out_of_fold
     dataset = (
         workspace.cache.table_of(key) if result.config.in_memory else dataset_of(workspace, result.config)[1]
@@ -125,6 +128,7 @@ def _tested_trial(workspace: Workspace, run: StoredRun, stored: Result) -> Chall
     bench, is_current = Workbench(dataset), config.identity == stored.config.identity
     if is_current and not stored.shared:
         trial = Trial(stored, fetch_predictor(workspace, run.run_id))
+        open_estimators(trial.members, workspace.trust)
     else:
         trial = train_unless_done(workspace, config, bench)
     trial = complete(workspace, config, trial, bench)

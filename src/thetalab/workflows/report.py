@@ -6,6 +6,7 @@ from thetalab.base.errors import UserError
 from thetalab.base.messages import log
 from thetalab.data.dataset import Dataset
 from thetalab.predictor import Predictor
+from thetalab.predictor.trust import open_estimators
 from thetalab.report.content.assembly import with_next_steps, with_notes
 from thetalab.report.files import REPORT_FILE, report_path, write_report
 from thetalab.tracking import tags
@@ -33,6 +34,7 @@ def write_stored_report(workspace: Workspace, run_id: str, path: Path | None) ->
         write_report(judge(workspace, Trial(outcome), None), path)
         return path
     predictor = fetch_predictor(workspace, run.run_id)
+    open_estimators(predictor.members, workspace.trust)
     try:
         predictor, dataset = finish_stored(workspace, outcome, predictor)
         report = judge(workspace, Trial(outcome, predictor), dataset)

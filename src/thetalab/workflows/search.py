@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from thetalab.base.archive import save_record
 from thetalab.base.files import write_text
 from thetalab.base.threads import load_scipy
+from thetalab.config.record import IN_PYTHON
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.diagnostics.split_checks import check_split
@@ -33,6 +34,7 @@ from thetalab.tracking.runs.test_uses import count_test_uses
 from thetalab.tracking.workspace import Workspace
 from thetalab.training import TABLE_FILE, MemoryCache, Result, clear_workbench, require_test_rows
 from thetalab.training.cache import RememberingCache
+from thetalab.training.rehearsal import rehearse, runs_in_workers
 from thetalab.workflows.choice_notes import choice_notes
 from thetalab.workflows.fit_options import SEARCH_OPTIONS, FitOptions
 from thetalab.workflows.publish import publish_final, seal_final
@@ -92,6 +94,8 @@ def run_search(
     dataset = plan.dataset
     require_test_rows(dataset)
     plan.config.check_target(dataset.target)
+    for config in plan.estimators:
+        rehearse(config, dataset)
     said = [*dataset.notes, *notes, f"The task is {task_in_words(dataset.target)}."]
     terminal.print_notes([*said, _intention(plan)])
     name = f"{plan.config.record.data_name} fit of {', '.join(dataset.target.columns)}"
@@ -114,11 +118,12 @@ def run_search(
             board = board.with_run_ids(run_ids | final_id)
         failures = [(run_name(each, plan.composer), each.message) for each in runner.failures]
         keywords = {name: getattr(options, name) for name in SEARCH_OPTIONS}
-        typed = fit_command(options.flags, keywords) if options.flags else None
+        has_flags = options.flags and not options.estimators  # No command can give an estimator itself.
+        typed = fit_command(options.flags, keywords) if has_flags else None
         report = final_report(plan.composer, final, board.pick.diagnosis, dataset, notes, test_note, typed)
         assert report.model
         wider = {"models": (), "out": options.out and f"{options.out}-blend"}
-        wider_fit = fit_command(options.flags, keywords | wider) if options.flags else None
+        wider_fit = fit_command(options.flags, keywords | wider) if has_flags else None
         defence = choice_notes(board, plan.config.record, workspace, wider_fit)
         report = replace(report, model=replace(report.model, notes=[*defence, *report.model.notes]))
         report = with_leaderboard(report, board, failures)
@@ -141,7 +146,10 @@ def run_search(
 
 
 def _intention(plan: Plan) -> str:
-    shape, models = plan.shape, dict.fromkeys(map(plan.model_of, plan.candidates))
+    shape, models = (
+        plan.shape,
+        dict.fromkeys(plan.model_of(each).removeprefix(IN_PYTHON) for each in plan.candidates),
+    )
     judge = f"{plan.folds}-fold cross-validation" if plan.folds else "the validation rows"
     size = f"{shape.rows:,} rows and {shape.features + shape.text:,} features"
     return f"With {size}: trying {', '.join(models)}, by {judge}."
@@ -154,14 +162,16 @@ def _search(plan: Plan, options: FitOptions, sweep: SweepLog | None) -> tuple[Se
     budget, usual = Budget.of(plan.spec.budget, options.started), processes_for(plan.dataset)
     # Starting new workers and sending them the table takes about as long again as it took to come this far.
     hurried = budget.trials.moment and 2 * time.time() - options.started > budget.trials.moment
-    jobs = options.jobs or (1 if hurried and not (options.own_process and CAN_FORK) else usual)
+    forks = options.own_process and not plan.estimators
+    jobs = options.jobs or (1 if hurried and not (forks and CAN_FORK) else usual)
+    jobs = jobs if all(map(runs_in_workers, plan.estimators)) else 1
     load_scipy()
     if plan.dataset.target.task != "regression":  # Or each worker would import it, to calibrate.
         import_module("scipy.optimize")
     # Sums round by how threads share them, so a lone process keeps to the one thread that a worker has.
     threads = threadpool_limits(1) if usual > 1 else nullcontext()
     try:
-        with threads, open_engine(jobs, options.cluster, own_process=options.own_process) as engine:
+        with threads, open_engine(jobs, options.cluster, own_process=forks) as engine:
             runner = Runner(MemoryCache(), engine, for_blend=True)
             if sweep:
                 runner = replace(runner, cache=RememberingCache(sweep.workspace.cache), listener=sweep.add)

@@ -59,7 +59,7 @@ def with_next_steps(report: Report, outcome: Outcome, run_id: str | None, model:
     """`model` is the path of the model's file, where the user has one."""
     if isinstance(outcome, Failure):
         return report
-    return replace(report, next_steps=next_steps(outcome.target, model, run_id))
+    return replace(report, next_steps=next_steps(outcome.target, model, run_id, outcome.needs_trust))
 
 
 def with_leaderboard(report: Report, board: Leaderboard, failures: Sequence[tuple[str, str]]) -> Report:

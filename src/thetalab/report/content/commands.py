@@ -14,7 +14,9 @@ _USUAL = {"split": "auto", "effort": "standard", "choose": "best", "seed": 0}
 _NO_MATTER = ("jobs", "cluster")
 
 
-def next_steps(target: Target, model: str | None, run_id: str | None) -> list[tuple[str, str]]:
+def next_steps(
+    target: Target, model: str | None, run_id: str | None, needs_trust: bool
+) -> list[tuple[str, str]]:
     """`model` is the file's path. Without one, the run's id stands for it."""
     run, ranges = run_id and short_id(run_id), target.task == "regression"
     if not (address := shlex.quote(model) if model else run):
@@ -24,7 +26,8 @@ def next_steps(target: Target, model: str | None, run_id: str | None) -> list[tu
         ("Predict new rows" + ", each with a range" * ranges, predict),
         ("Give the reasons for each row", f"thetalab explain {address} NEW.csv -o reasons.csv"),
     ]
-    return [*steps, ("Make it the champion", f"thetalab promote {run}")] if run else steps
+    steps += [("Make it the champion", f"thetalab promote {run}")] if run else []
+    return [(why, command + " --trust" * needs_trust) for why, command in steps]
 
 
 def fit_command(flags: Mapping[str, Any], search: Mapping[str, Any]) -> str:

@@ -7,6 +7,7 @@ from thetalab.base.wording import counted
 from thetalab.data.columns.values import value_text
 from thetalab.explain.coefficients import FIGURES, coefficient_notes, coefficients, score_name
 from thetalab.predictor import Predictor
+from thetalab.predictor.trust import archives_in
 from thetalab.report.content.parts import ModelCard, TextTable
 from thetalab.report.content.procedure import decision_rule, threshold_rule
 from thetalab.report.content.words import config_in_words, kind_in_words, model_in_words
@@ -45,7 +46,8 @@ def saved_model_card(predictor: Predictor) -> ModelCard:
 def _what_it_reads(predictor: Predictor) -> str:
     folds = len({member.fold for member in predictor.members})
     averaged = f", and averages fits to {folds} overlapping parts of the rows" if folds > 1 else ""
-    return f"It reads {counted(len(predictor.columns), 'column')}{averaged}."
+    own = " It holds your own estimator, so opening it needs --trust." * bool(archives_in(predictor.members))
+    return f"It reads {counted(len(predictor.columns), 'column')}{averaged}.{own}"
 
 
 def _terms(predictor: Predictor, monotone: Mapping[str, str]) -> dict[str, str]:

@@ -64,6 +64,8 @@ def decision_rule(target: Target, thresholds: Floats | None, why: str) -> str:
 
 def training_sentences(result: Result) -> list[str]:
     """How the optimizer ended, and the gradient check if one was asked for."""
+    if result.leader.is_estimator if result.members else result.config.is_estimator:
+        return []  # A user's estimator tells nothing of its training.
     evidence, figures = result.evidence, dict(result.evidence.figures)
     error = figures.pop("gradient_check_error", None)
     whose = f" of one member, {kind_in_words(result.leader.model_name)}," if result.members else ""

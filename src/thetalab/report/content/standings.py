@@ -45,7 +45,9 @@ def standings_of(board: Leaderboard, most: int | None, failures: Sequence[tuple[
         f"The {role} is number {rank} ({models[rank]}): --choose {flag} takes it."
         for rank, (flag, role) in others.items()
     ]
-    kinds = glossary({each.result.model_name for each in shown})
+    results = [each.result for each in shown]
+    own = {each.model_name: each.config.estimator_class for each in results if each.config.is_estimator}
+    kinds = glossary({each.model_name for each in results}, own)
     return Standings(table, [_marks(board, each) for each in shown], offers, failures, kinds)
 
 

@@ -1,6 +1,6 @@
 """Models and their settings in an analyst's words. `selection.naming` has MLflow's short forms."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from thetalab.config.record import ConfigRecord, Overrides
 from thetalab.config.sections import BLEND, defaults_of
@@ -30,12 +30,23 @@ _GLOSSARY = {
 }
 _OF_A_MODEL = ("model", "features", "scaling", "regularization", "optimizer", "training")
 _ALWAYS_SAID = ("regularization.strength", "model.hidden", "features.degree")
-_NEVER_SAID = ("model", "model.members", "model.check_gradient", "training.bagging", "training.monotone")
+_OF_AN_ESTIMATOR = ("model", "features", "scaling", "training")
+_NEVER_SAID = (
+    "model",
+    "model.members",
+    "model.check_gradient",
+    "model._target_",
+    "model.class",
+    "model.fingerprint",
+    "training.bagging",
+    "training.monotone",
+)
 
 # A setting has a phrase for any value, or one for each value. An empty phrase goes without saying.
 _PHRASES: dict[str, str | dict[object, str]] = {
     "features": {"plain": "", "polynomial": "polynomial features", "piecewise": "piecewise-linear features"},
     "features.sparse": {True: "a weight for each word"},
+    "features.generated": "{} generated features",
     "features.knots": "{} knots",
     "features.drop": "without {}",
     "features.keep": "only {}",
@@ -44,6 +55,7 @@ _PHRASES: dict[str, str | dict[object, str]] = {
     "features.keep_raw": {True: "raw columns kept"},
     "scaling": {"zscore": "", "none": "unscaled", "robust": "robust scaling"},
     "scaling.soften": {True: "outliers pulled in"},
+    "model.raw_frame": {True: "on the raw frame"},
     "model.hidden": "{} hidden units",
     "model.average": "average of {}",
     "model.sigma_factor": "kernel width × {}",
@@ -101,15 +113,16 @@ def models_told_apart(models: Sequence[tuple[str, Overrides]]) -> list[str]:
     return described
 
 
-def glossary(model_names: Container[str]) -> list[str]:
-    """What the less familiar of these models are."""
-    return [f"{kind_in_words(name)}: {text}" for name, text in _GLOSSARY.items() if name in model_names]
+def glossary(model_names: Container[str], estimators: Mapping[str, str]) -> list[str]:
+    """What the less familiar of these models are. `estimators` has the classes of the user's own, by name."""
+    texts = _GLOSSARY | {name: f"your own {kind}" for name, kind in estimators.items()}
+    return [f"{kind_in_words(name)}: {text}" for name, text in texts.items() if name in model_names]
 
 
 def config_in_words(model_name: str, config: ConfigRecord) -> str:
     """The model, with its main settings and any that are not the defaults."""
     settings: Overrides = {}
-    for section in () if model_name == BLEND else _OF_A_MODEL:
+    for section in () if model_name == BLEND else _OF_AN_ESTIMATOR if config.is_estimator else _OF_A_MODEL:
         given = config.settings.get(section, {})
         defaults = defaults_of(section, given)
         for name, value in given.items():

@@ -7,7 +7,7 @@ installed package. That took a quarter of the time that `thetalab run` waited fo
 import json
 import platform
 from datetime import UTC, datetime
-from importlib.metadata import version
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from typing import Any
 
@@ -25,13 +25,15 @@ def write_model_folder(folder: Path, interface: ModelInterface, identifiers: dic
     """Write all but the model file. `identifiers` are the entries of `MLmodel` that the store gives."""
     code = "code.zip"
     write_bundle(folder / code)
-    pyfunc = {
+    pyfunc: dict[str, Any] = {
         "loader_module": f"{bundled_name()}.tracking.pyfunc",
         "code": code,
         "data": MODEL_FILE,
-        "env": _write_environments(folder),
+        "env": _write_environments(folder, interface.get("libraries", [])),
         "python_version": platform.python_version(),
     }
+    if "libraries" in interface:  # Whoever loads the model can replace only the keys that are here.
+        pyfunc["config"] = {"trust": False}
     description = identifiers | {
         "flavors": {"python_function": pyfunc},
         "signature": _signature(interface),
@@ -66,8 +68,10 @@ def _write_example(folder: Path, interface: ModelInterface) -> dict[str, str]:
     }
 
 
-def _write_environments(folder: Path) -> dict[str, str]:
-    pinned, python = [f"{name}=={version(name)}" for name in REQUIREMENTS], platform.python_version()
+def _write_environments(folder: Path, libraries: list[str]) -> dict[str, str]:
+    installed = packages_distributions() if libraries else {}
+    needed = dict.fromkeys([*REQUIREMENTS, *(name for each in libraries for name in installed.get(each, ()))])
+    pinned, python = [f"{name}=={version(name)}" for name in needed], platform.python_version()
     virtualenv = {"python": python, "build_dependencies": ["pip"], "dependencies": ["-r requirements.txt"]}
     conda = {
         "name": "mlflow-env",

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from thetalab.base.hashing import file_digest
 
@@ -20,23 +20,29 @@ class ModelInterface(TypedDict):
     """A value for each column that the model needs."""
     outputs: dict[str, str]
     """MLflow's type for each column of the predictions."""
+    libraries: NotRequired[list[str]]
+    """The packages that the users' estimators in it import."""
 
 
 def interface_of(model_file: Path) -> ModelInterface:
     """A command calls this itself, since it has pandas imported already and the store's process has not."""
     import numpy as np
 
-    from thetalab.data.matching import read_like
-    from thetalab.data.options import ReadOptions
+    from thetalab.external.inspection import modules_of
     from thetalab.predictor import load_predictor
+    from thetalab.predictor.trust import archives_in
 
     predictor = load_predictor(model_file)
     example = predictor.example_row()
-    typed = read_like(example, predictor.formats, predictor.layout, ReadOptions()).frame
-    columns = predictor.prediction_columns(predictor.outputs(typed))
+    # Only the types matter, so the model is not run, and an estimator in it need not be opened.
+    columns = predictor.prediction_columns(np.full((1, len(predictor.target.labels)), np.nan))
     kinds = {name: np.asarray(values).dtype.kind for name, values in columns.items()}
-    return ModelInterface(
+    interface = ModelInterface(
         digest=file_digest(model_file),
         example=json.loads(example.to_json(orient="records", date_format="iso"))[0],
         outputs={name: _TYPES_BY_NUMPY_KIND.get(kind, "string") for name, kind in kinds.items()},
     )
+    if archives := archives_in(predictor.members):
+        modules = (module for each in archives for module in modules_of(each))
+        interface["libraries"] = sorted({"sklearn", "skops", *(each.partition(".")[0] for each in modules)})
+    return interface

@@ -13,6 +13,7 @@ from thetalab.base.hashing import digest, file_digest
 from thetalab.base.messages import log
 from thetalab.evaluation.options import Metric, as_deviance, cost_metric, default_metric, merit
 from thetalab.predictor import MODEL_FILE, Predictor, load_predictor
+from thetalab.predictor.trust import open_estimators
 from thetalab.resampling import sample
 from thetalab.tracking import tags
 from thetalab.tracking.records import RunStatus, StoredRun
@@ -78,7 +79,10 @@ def fetch_model(workspace: Workspace, address: str) -> tuple[Predictor, str]:
             if run.status != RunStatus.FINISHED:
                 raise UserError(f"The run {run.name!r} did not finish, so it has no model.")
             workspace.tracker.download(run.run_id, MODEL_FILE, file)
-        return load_predictor(file), file_digest(file)
+        predictor = load_predictor(file)
+        if workspace.trust:  # Otherwise an estimator in it is refused once it is asked to predict.
+            open_estimators(predictor.members, True)
+        return predictor, file_digest(file)
 
 
 def comparable_runs(workspace: Workspace, like: str | None) -> list[StoredRun]:

@@ -121,7 +121,9 @@ def _result_values(result: Result) -> dict[str, float]:
         f"baseline_{result.metric}": result.val.baseline,
         "features": result.features,
     }
-    values |= {f"member_weight/{at}_{each.model_name}": each.weight for at, each in enumerate(result.members)}
+    values |= {
+        f"member_weight/{at}_{slug(each.model_name)}": each.weight for at, each in enumerate(result.members)
+    }
     if result.seconds is not None:
         values["fit_seconds"] = result.seconds
     if len(result.thresholds) == 1:

@@ -1,0 +1,1 @@
+"""Users' own scikit-learn estimators, as models. Only using one imports scikit-learn and skops."""
