@@ -54,11 +54,7 @@ class FittedModel:
         columns are `prediction_<target>` and so on.
         """
         table = self._read(rows, options, keep)
-        outputs = self.predictor.outputs(table.frame)
-        columns = self.predictor.prediction_columns(outputs)
-        if interval is not None:
-            columns |= self.predictor.range_columns(outputs, table.frame, interval)
-        return _beside(table.kept, columns, rows)
+        return _beside(table.kept, self.predictor.predicted_columns(table.frame, interval), rows)
 
     def predict_proba(self, rows: Rows, *, options: ReadOptions | None = None) -> pd.DataFrame:
         """Each class's or label's probability, in a column of its name."""

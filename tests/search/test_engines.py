@@ -11,7 +11,8 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from thetalab.base.errors import UserError
-from thetalab.search.engines import CAN_FORK, open_engine
+from thetalab.base.forks import CAN_FORK
+from thetalab.search.engines import open_engine
 
 pytestmark = [
     pytest.mark.skipif(not CAN_FORK, reason="the tests of forked workers, which only Linux has"),

@@ -9,12 +9,15 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Any
 
 from thetalab.base.processes import follow_parent
+
+# macOS has `fork`, but its own libraries do not outlive it.
+CAN_FORK = sys.platform == "linux"
 
 
 class WorkerLostError(Exception):
@@ -39,8 +42,11 @@ class Forks:
 
     def run(self, jobs: Sequence[Any]) -> Iterator[Any]:
         """Each job's answer as it finishes. They are started in order."""
-        for future in as_completed([self._callers.submit(self._call, job) for job in jobs]):
+        for future in as_completed(list(map(self.submit, jobs))):
             yield future.result()
+
+    def submit(self, job: Any) -> Future[Any]:
+        return self._callers.submit(self._call, job)
 
     def end(self) -> None:
         self._callers.shutdown(wait=False, cancel_futures=True)

@@ -104,14 +104,19 @@ def _flush_or_discard_output() -> None:
 
 
 @contextmanager
-def progress(description: str) -> Iterator[Callable[[int, int], None]]:
+def progress(
+    description: str, *, only_bar: bool = False, wanted: bool = True
+) -> Iterator[Callable[[int, int | None], None]]:
     """Yield `update(done, total)`. It moves a bar on a terminal, and in a pipe writes an occasional line."""
+    if not wanted or (only_bar and not sys.stderr.isatty()):
+        yield lambda done, total: None
+        return
     if not sys.stderr.isatty():
         said = time.monotonic()
 
-        def say_now_and_then(done: int, total: int) -> None:
+        def say_now_and_then(done: int, total: int | None) -> None:
             nonlocal said
-            if time.monotonic() - said > _QUIET_SECONDS:
+            if total and time.monotonic() - said > _QUIET_SECONDS:
                 said = time.monotonic()
                 log.info("%s: %d of %d.", description, min(done, total), total)
 
@@ -122,4 +127,4 @@ def progress(description: str) -> Iterator[Callable[[int, int], None]]:
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(description, total=None)
-        yield lambda done, total: bar.update(task, completed=min(done, total), total=total)
+        yield lambda done, total: bar.update(task, completed=min(done, total or done), total=total)

@@ -4,8 +4,8 @@ import argparse
 import json
 from pathlib import Path
 
-from thetalab.cli.model_argument import add_model_and_table, check_output, open_model
-from thetalab.cli.options import add_by_option, add_metric_option
+from thetalab.cli.model_argument import add_model_and_table, check_output, open_model, workers_for
+from thetalab.cli.options import add_by_option, add_jobs_option, add_metric_option
 from thetalab.cli.table_options import read_options
 from thetalab.workflows.outputs import require_page_or_nothing
 
@@ -14,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_and_table(parser)
     add_metric_option(parser)
     add_by_option(parser)
+    add_jobs_option(parser)
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
     parser.add_argument("-o", "--out", type=Path, metavar="PAGE", help="also write a model card, in HTML")
 
@@ -29,7 +30,8 @@ def run(args: argparse.Namespace) -> None:
     if args.out:
         require_page_or_nothing(args.out)
     predictor, target = model.predictor, model.predictor.target
-    found = evaluate_table(predictor, args.table, read_options(args), args.metric, args.by or ())
+    options, workers = read_options(args), workers_for(args, model)
+    found = evaluate_table(predictor, args.table, options, args.metric, args.by or (), workers)
     terminal.print_notes(found.notes)
     if args.out:
         from thetalab.report.model_card import write_model_card
@@ -40,6 +42,6 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps(found.to_json(), indent=2))
         return
     terminal.print_scorecard(found.card, found.metric, target, predictor.summary.get("costs"))
-    predictions = found.card.predictions
+    predictions = found.card.scored
     tables = [gains_table(target, predictions), *group_tables(found.by, target, predictions, found.metric)]
     terminal.print_tables(filter(None, tables))

@@ -2,24 +2,26 @@
 
 import argparse
 import re
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import thetalab
 from thetalab.base.errors import UserError
-from thetalab.base.files import write_text
 from thetalab.base.hashing import digest, file_digest
-from thetalab.base.messages import log, printable
+from thetalab.base.messages import log
 from thetalab.base.project import Project
 from thetalab.cli.options import add_trust_option
-from thetalab.cli.table_options import add_table_options
+from thetalab.cli.table_options import add_table_options, read_options
 from thetalab.workflows.outputs import require_harmless
 
 if TYPE_CHECKING:
-    import pandas as pd
-
+    from thetalab.base.workers import Workers
     from thetalab.fitted_model import FittedModel
+    from thetalab.workflows.scoring import Scoring
 
 
 def add_model_and_table(parser: argparse.ArgumentParser, *, table_optional: bool = False) -> None:
@@ -32,20 +34,39 @@ def add_model_and_table(parser: argparse.ArgumentParser, *, table_optional: bool
 
 def add_output(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("-o", "--out", type=Path, metavar="FILE", help="a CSV file (default: standard output)")
+    add(
+        "-o",
+        "--out",
+        type=Path,
+        metavar="FILE",
+        help="CSV, or by its name .csv.gz or .parquet (default: standard output)",
+    )
     add("--keep", action="append", default=[], metavar="COL", help="copy this column; repeats")
 
 
-def write_csv(frame: "pd.DataFrame", out: Path | None) -> None:
-    from thetalab.data.files.writing import csv_text
+def workers_for(args: argparse.Namespace, model: "FittedModel") -> "Workers":
+    from thetalab.base.workers import Workers
+    from thetalab.predictor.trust import archives_in
 
-    text = csv_text(frame)
-    if out:
-        write_text(out, text)
-    else:
-        # A pipe may end in a terminal too, so it gets no escape code either.
-        shown = printable(text) if sys.stdout.isatty() else text.replace("\x1b", printable("\x1b"))
-        sys.stdout.buffer.write(shown.encode())
+    return Workers(args.jobs, may_fork=not archives_in(model.predictor.members))
+
+
+@contextmanager
+def scoring(args: argparse.Namespace, model: "FittedModel") -> Iterator["Scoring"]:
+    """A command that is told to stop takes its unfinished output with it."""
+    from thetalab.workflows.scoring import Scoring
+
+    check_output(args.out, args, model)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield Scoring(
+            model.predictor, args.table, read_options(args), args.keep, args.out, workers_for(args, model)
+        )
+    except KeyboardInterrupt:
+        log.error(
+            "Interrupted. %s", f"{args.out} is as it was." if args.out else "The output is not complete."
+        )
+        sys.exit(128 + signal.SIGINT)
 
 
 def open_model(address: str, *, finished: bool = False, trust: bool = False) -> "FittedModel":

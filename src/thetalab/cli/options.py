@@ -53,6 +53,11 @@ def add_engine_options(parser: argparse.ArgumentParser, default: str) -> None:
     add("--cluster", metavar="tcp://HOST:PORT", help="a Dask scheduler")
 
 
+def add_jobs_option(parser: argparse.ArgumentParser) -> None:
+    about = "processes that work on a long table (default: -1, one per core)"
+    parser.add_argument("--jobs", type=_job_count, default=-1, metavar="N", help=about)
+
+
 def _job_count(text: str) -> int:
     if text != "-1" and not (text.isdecimal() and int(text) > 0):
         raise argparse.ArgumentTypeError("give 1 or more, or -1 for one per core")

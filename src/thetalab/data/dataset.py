@@ -12,6 +12,7 @@ import pyarrow as pa
 from thetalab.base.arrays import Floats, Ints, Mask
 from thetalab.base.codec import stored, stored_as
 from thetalab.base.errors import UserError
+from thetalab.base.notes import counting
 from thetalab.base.wording import counted, quoted
 from thetalab.data.columns.formats import ColumnFormat, Expected, Layout
 from thetalab.data.columns.raw_column import RawColumn
@@ -198,7 +199,7 @@ def _load(cells: Cells, layout: Layout, data: DataOptions, split: SplitOptions, 
     )
 
 
-def rows_with_weight(column: ColumnValues, usable: Mask) -> tuple[Mask, list[str]]:
+def rows_with_weight(column: ColumnValues, usable: Mask, *, is_part: bool = False) -> tuple[Mask, list[str]]:
     """The usable rows whose weight is above 0, and a note that counts the others. None may be negative."""
     weights = column.to_numpy(dtype=float)
     subject = f"The column {column.name!r} for {option('weight')}"
@@ -209,10 +210,12 @@ def rows_with_weight(column: ColumnValues, usable: Mask) -> tuple[Mask, list[str
                 "Give every row a weight of 0 or more."
             )
     weighty = usable & (weights > 0)
-    if not weighty.any():
+    if not (is_part or weighty.any()):
         raise UserError(f"{subject} is 0 in every row, so there is nothing to learn from.")
     left_out = int(usable.sum() - weighty.sum())
-    return weighty, [f"Left out {counted(left_out, 'row')} of weight 0."] if left_out else []
+    return weighty, [
+        counting(("left out", 2), "Left out ", left_out, "row", " of weight 0.")
+    ] if left_out else []
 
 
 def _open(data: DataOptions, root: Path, table: MemoryTable) -> tuple[Cells, Layout]:

@@ -9,6 +9,7 @@ import pandas as pd
 from thetalab.base.arrays import Floats, Mask
 from thetalab.base.codec import stored
 from thetalab.base.errors import UserError
+from thetalab.base.notes import counting
 from thetalab.base.wording import counted
 from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.options import option
@@ -32,15 +33,18 @@ class Exposure:
             self._refuse(frame, wrong, fault, "Give every row an exposure of 0 or more.")
         return values[:, None]
 
-    def exposed_rows(self, frame: pd.DataFrame, Y: Floats) -> tuple[Mask, list[str]]:
+    def exposed_rows(
+        self, frame: pd.DataFrame, Y: Floats, *, is_part: bool = False
+    ) -> tuple[Mask, list[str]]:
         """The rows with some exposure, and a note that counts the others, whose totals must be 0."""
         exposed = self.of(frame)[:, 0] > 0
         mend = "Nothing can happen without exposure, so correct or remove such rows."
         self._refuse(frame, ~exposed & Y.any(axis=1), "0 beside a target that is not 0", mend)
-        if not exposed.any():
+        if not (is_part or exposed.any()):
             raise UserError(f"The column {self.column!r} for {option('exposure')} is 0 in every row.")
         left_out = int((~exposed).sum())
-        return exposed, [f"Left out {counted(left_out, 'row')} with no exposure."] if left_out else []
+        note = counting(("left out", 1), "Left out ", left_out, "row", " with no exposure.")
+        return exposed, [note] if left_out else []
 
     def with_loss_for(self, Y: Floats, exposures: Floats) -> Self:
         """Poisson's for counts, Tweedie's for amounts that may be 0, and gamma's for those that never are."""

@@ -11,7 +11,8 @@ import pandas as pd
 
 from thetalab.base.arrays import Mask
 from thetalab.base.errors import UserError
-from thetalab.base.wording import counted, quoted
+from thetalab.base.notes import counting
+from thetalab.base.wording import quoted
 from thetalab.data.columns import dates
 from thetalab.data.columns.categories import read_categories
 from thetalab.data.columns.codes import reason_for_codes
@@ -35,14 +36,14 @@ class Table:
     notes: list[str]
     kept: "dict[Hashable, pd.Series[Any]]" = field(default_factory=dict)
 
-    def rows_with(self, columns: Sequence[str], role: str) -> Mask:
+    def rows_with(self, columns: Sequence[str], role: str, *, is_part: bool = False) -> Mask:
         """The rows that have a value in all these columns. A note counts the others."""
         complete = self.frame[list(columns)].notna().all(axis=1).to_numpy()
-        if not complete.any():
+        if not (is_part or complete.any()):
             raise UserError(f"No row has a value for the {role} {quoted(columns)}.")
         if len(lacking := self.frame.index[~complete]):
-            note = f"Left out {counted(len(lacking), 'row')} with no value for the {role} {quoted(columns)}"
-            self.notes.append(f"{note} (the first is row {lacking[0]}).")
+            why = f" with no value for the {role} {quoted(columns)} (the first is row {lacking[0]})."
+            self.notes.append(counting(("left out", 0, role), "Left out ", len(lacking), "row", why))
         return complete
 
 
@@ -96,6 +97,15 @@ def type_cells(cells: Cells, options: ReadOptions, declared: dict[str, Kind]) ->
 
 
 def type_columns(cells: Cells, columns: list[RawColumn]) -> Table:
+    typed = read_columns(columns)
+    frame = pd.DataFrame(
+        {name: each.values for name, each in typed.items()}, pd.Index(cells.rows), copy=False
+    )
+    notes = [*cells.notes, *(note for column in columns for note in column.notes)]
+    return Table(frame, {name: each.format for name, each in typed.items()}, notes)
+
+
+def read_columns(columns: list[RawColumn]) -> dict[str, Typed]:
     """Read the columns that speak for themselves, then the others by their example."""
     typed: dict[str, Typed] = {}
     examples = []
@@ -103,14 +113,11 @@ def type_columns(cells: Cells, columns: list[RawColumn]) -> Table:
         with suppress(Undecided):
             typed[column.name] = read_column(replace(column, examples=None))
             # Typed numbers have no decimal mark. Only a frame to train on counts as the CSV written from it.
-            if not ((cells.from_file or column.known) and typed_numbers(column.content).any()):
+            if not ((column.cells.from_file or column.known) and typed_numbers(column.content).any()):
                 examples.append(typed[column.name].format)
-    values, formats = {}, {}
-    for each in columns:
-        name = each.name
-        values[name], formats[name] = typed.get(name) or read_column(replace(each, examples=examples))
-    notes = [*cells.notes, *(note for column in columns for note in column.notes)]
-    return Table(pd.DataFrame(values, pd.Index(cells.rows), copy=False), formats, notes)
+    return {
+        each.name: typed.get(each.name) or read_column(replace(each, examples=examples)) for each in columns
+    }
 
 
 def read_column(column: RawColumn) -> Typed:

@@ -7,6 +7,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.wording import counted
+from thetalab.evaluation.long_predictions import AnyPredictions
 from thetalab.evaluation.predictions import Predictions
 from thetalab.resampling import units_of
 
@@ -31,22 +32,23 @@ class Balance:
         )
 
 
-def balances(predictions: Predictions) -> list[Balance]:
+def balances(found: AnyPredictions) -> list[Balance]:
     """One for each target. Classes have none, nor have totals in which gains and losses cancel."""
-    Y, outputs = predictions.Y, predictions.outputs
-    if predictions.task != "regression" or Y.min() < 0:
+    if found.task != "regression" or found.lowest_target < 0:
         return []
+    predictions = found.pooled
+    Y, outputs = predictions.Y, predictions.outputs
     weights = 1 if predictions.weights is None else predictions.weights[:, None]
     actual, predicted, units = weights * Y, weights * outputs, units_of(len(Y), predictions.groups)
     totals = np.array([actual.sum(axis=0), predicted.sum(axis=0)])
     if not (units.any() and np.isfinite(totals).all() and (totals > 0).all()):
         return []
-    return [_balance(*own, units) for own in zip(predicted.T, actual.T, strict=True)]
+    return [_balance(*own, units, found.count) for own in zip(predicted.T, actual.T, strict=True)]
 
 
-def balance_notes(predictions: Predictions, targets: tuple[str, ...], which: str = "") -> list[str]:
+def balance_notes(predictions: AnyPredictions, targets: tuple[str, ...], which: str = "") -> list[str]:
     """For counts and claims, and for any other target whose total is missed by 1% or more."""
-    are_claims = predictions.deviance or predictions.exposure is not None
+    are_claims = predictions.deviance or predictions.pooled.exposure is not None
     return [
         balance.sentence(target, which)
         for balance, target in zip(balances(predictions), targets, strict=False)
@@ -67,7 +69,7 @@ def lift(predictions: Predictions, at: int, bands: int = 10) -> tuple[Floats, Fl
     ) / sizes
 
 
-def _balance(predicted: Floats, actual: Floats, units: Ints) -> Balance:
+def _balance(predicted: Floats, actual: Floats, units: Ints, rows: int) -> Balance:
     from scipy.special import stdtrit  # It is slow to import, and most commands do without.
 
     # To first order, this is what each group of rows adds to the ratio's logarithm.
@@ -77,4 +79,4 @@ def _balance(predicted: Floats, actual: Floats, units: Ints) -> Balance:
     freedom = min(2 * squares.sum() ** 2 / (squares @ squares), len(moves) - 1) if squares.any() else 1
     margin = math.exp(stdtrit(freedom, 0.975) * math.sqrt(squares.sum() * len(moves) / (len(moves) - 1)))
     ratio = float(predicted.sum() / actual.sum())
-    return Balance(ratio, (ratio / margin, ratio * margin), len(actual))
+    return Balance(ratio, (ratio / margin, ratio * margin), rows)

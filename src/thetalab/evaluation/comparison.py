@@ -8,10 +8,10 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Mask
 from thetalab.base.errors import UserError
-from thetalab.evaluation.confidence_intervals import MOST_BLOCKS, RESAMPLES
+from thetalab.evaluation.confidence_intervals import RESAMPLES
 from thetalab.evaluation.options import Metric, RegressionMetric, higher_is_better, is_bounded, metric_label
 from thetalab.evaluation.predictions import Predictions
-from thetalab.evaluation.tallies import reads_decisions
+from thetalab.evaluation.tallies import MOST_BLOCKS, reads_decisions
 from thetalab.resampling import assign_folds, units_of
 
 _CONFIDENCE = 0.95

@@ -11,29 +11,26 @@ from functools import lru_cache
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Ints
+from thetalab.base.arrays import Floats
+from thetalab.evaluation.long_predictions import AnyPredictions
 from thetalab.evaluation.options import Metric, higher_is_better, merit, metric_label
 from thetalab.evaluation.predictions import Predictions
-from thetalab.evaluation.tallies import Tally
-from thetalab.resampling import assign_folds, units_of
+from thetalab.evaluation.tallies import MOST_BLOCKS, Blocks
+from thetalab.resampling import assign_folds
 
 RESAMPLES = 2000
-# Independent rows can be pooled at random without changing the variance of their sum, and this many
-# blocks estimate that variance to about 6%. So the bootstrap's cost does not grow with the rows.
-MOST_BLOCKS = 500
 _TAIL = 0.025
 # Clopper–Pearson's whole row covers far more than 95%; half a row is close to its mid-p version.
 _IMAGINED_WEIGHTS = np.random.default_rng(2).standard_gamma(0.5, (RESAMPLES, 1))
 
 
-def interval(metric: Metric, predictions: Predictions) -> tuple[float, float]:
+def interval(metric: Metric, predictions: AnyPredictions) -> tuple[float, float]:
     """Where the model's score on all such rows probably lies. NaN where the metric is undefined."""
-    tallied, groups = predictions.tally(metric), predictions.groups
-    if tallied is None:
+    if (blocks := predictions.blocks(metric)) is None:
         return math.nan, math.nan
-    sums = _resampled_sums(tallied, groups)
+    tallied, sums = blocks.tally, _resampled(blocks.sums)
     plain = tallied.finish(sums)
-    imagined = _IMAGINED_WEIGHTS * (1 if groups is None else _design_effect(tallied, plain, groups))
+    imagined = _IMAGINED_WEIGHTS * _design_effect(blocks, plain)
     worse, better = (tallied.finish(sums + imagined * row) for row in (tallied.bad_row, tallied.good_row))
     lower, upper = (worse, better) if higher_is_better(metric) else (better, worse)
 
@@ -44,7 +41,7 @@ def interval(metric: Metric, predictions: Predictions) -> tuple[float, float]:
     bias = plain.mean() - estimate
     margins[0 if bias > 0 else 1] -= bias
     possible = -math.inf if metric == "r2" else 0, 1 if higher_is_better(metric) else math.inf
-    low, high = np.clip(estimate + margins * _small_sample_factor(predictions), *possible)
+    low, high = np.clip(estimate + margins * _small_sample_factor(len(blocks.sums)), *possible)
     return min(float(low), estimate), max(float(high), estimate)
 
 
@@ -75,8 +72,9 @@ def paired_difference(metric: Metric, first: Predictions, other: Predictions) ->
     ours, theirs = first.tally(metric), other.tally(metric)
     if ours is None or theirs is None:
         return Difference(metric, metric_label(metric), math.nan, math.nan, (math.nan, math.nan))
-    gaps = np.subtract(*(each.finish(_resampled_sums(each, first.groups)) for each in (ours, theirs)))
-    margins = (np.quantile(gaps, [_TAIL, 1 - _TAIL]) - gaps.mean()) * _small_sample_factor(first)
+    blocks = assign_folds(first.count, first.groups, MOST_BLOCKS)
+    gaps = np.subtract(*(each.finish(_resampled(each.block_sums(blocks))) for each in (ours, theirs)))
+    margins = (np.quantile(gaps, [_TAIL, 1 - _TAIL]) - gaps.mean()) * _small_sample_factor(blocks.max() + 1)
     low, high = ours.score() - theirs.score() + margins
     return Difference(metric, metric_label(metric), ours.score(), theirs.score(), (float(low), float(high)))
 
@@ -91,26 +89,26 @@ def paired_cost(costs: tuple[float, float], first: Predictions, other: Predictio
     return replace(paired_difference("mae", ours, theirs), label="cost per row")
 
 
-def _design_effect(tallied: Tally, by_group: Floats, groups: Ints) -> float:
+def _design_effect(blocks: Blocks, by_group: Floats) -> float:
     """How many rows go right or wrong as one: from 1 if they are independent, up to a whole group."""
-    group_size = len(groups) / len(np.unique(groups))
-    by_row = tallied.finish(_resampled_sums(tallied, None))
+    if blocks.singly is None:
+        return 1
+    by_row = blocks.tally.finish(_resampled(blocks.singly))
     if np.allclose(by_row, by_row[0], atol=0, rtol=1e-9):
-        return group_size
-    return float(np.clip(by_group.var() / by_row.var(), 1, group_size))
+        return blocks.group_size
+    return float(np.clip(by_group.var() / by_row.var(), 1, blocks.group_size))
 
 
-def _resampled_sums(tally: Tally, groups: Ints | None) -> Floats:
-    """(RESAMPLES, d), with groups kept whole. Any two tallies of the same rows get the same resamples."""
-    sums = tally.block_sums(assign_folds(len(tally.rows), groups, MOST_BLOCKS))
+def _resampled(sums: Floats) -> Floats:
+    """(RESAMPLES, d). Any two tallies of the same blocks get the same resamples."""
     return _bayesian_weights(len(sums)) @ sums
 
 
-def _small_sample_factor(predictions: Predictions) -> float:
+def _small_sample_factor(blocks: int) -> float:
     """How far the bootstrap understates a 95% margin: Student's t over z, times its bias in spread."""
     from scipy.special import ndtri, stdtrit  # It is slow to import, and most commands do without.
 
-    n = int(np.clip(units_of(len(predictions.Y), predictions.groups).max() + 1, 2, MOST_BLOCKS))
+    n = max(int(blocks), 2)
     return float(stdtrit(n - 1, 0.975) / ndtri(0.975)) * math.sqrt((n + 1) / (n - 1))
 
 

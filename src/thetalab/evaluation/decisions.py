@@ -18,6 +18,11 @@ class PerClass(NamedTuple):
     f1: Floats
     support: Ints
 
+    @classmethod
+    def of(cls, counts: Floats) -> "PerClass":
+        """From `class_counts`."""
+        return cls(precision(*counts[:3]), recall(*counts[:3]), f1(*counts[:3]), counts[3].astype(int))
+
 
 def decide(task: Task, outputs: Floats, thresholds: Floats | None) -> Floats:
     """The values themselves, 1 for each label that reaches its threshold, or one class one-hot.
@@ -36,11 +41,14 @@ def decide(task: Task, outputs: Floats, thresholds: Floats | None) -> Floats:
 
 
 def per_class(task: Task, Y: Floats, decisions: Floats, weights: Floats | None = None) -> PerClass:
+    return PerClass.of(class_counts(task, Y, decisions, weights))
+
+
+def class_counts(task: Task, Y: Floats, decisions: Floats, weights: Floats | None = None) -> Floats:
+    """(4, classes): the weights of the hits, the actual rows and the predicted ones, and the actual rows."""
     truth, chosen = by_class(task, Y), by_class(task, decisions)
-    counts = [
-        (np.ones(len(Y)) if weights is None else weights) @ marks for marks in (truth & chosen, truth, chosen)
-    ]
-    return PerClass(precision(*counts), recall(*counts), f1(*counts), support=truth.sum(axis=0))
+    weights = np.ones(len(Y)) if weights is None else weights
+    return np.array([*(weights @ marks for marks in (truth & chosen, truth, chosen)), truth.sum(axis=0)])
 
 
 def confusion(task: Task, Y: Floats, decisions: Floats) -> Ints:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thetalab.evaluation.predictions import Predictions
+from thetalab.evaluation.long_predictions import AnyPredictions
 from thetalab.evaluation.ranking import levels
 
 _PERCENTS = (1, 5, *range(10, 101, 10))
@@ -25,12 +25,12 @@ class Gain(NamedTuple):
     lowest_probability: float
 
 
-def gains(found: Predictions) -> list[Gain]:
+def gains(predictions: AnyPredictions) -> list[Gain]:
     """Empty unless there are two classes, and rows of both."""
-    if found.task != "binary" or not np.ptp(found.Y):
+    if predictions.task != "binary" or not 0 < predictions.pooled.Y.mean() < 1:
         return []
-    count = len(found.Y)
-    weights = np.ones(count) if found.weights is None else found.weights / found.weights.mean()
+    count, found = predictions.count, predictions.ranked
+    weights = np.ones(count) if found.weights is None else found.weights / (found.weights.sum() / count)
     probabilities, _, positives, negatives = levels(found.Y[:, 0] == 1, found.outputs[:, 0], weights)
     taken, reached = np.r_[0, (positives + negatives).cumsum()], np.r_[0, positives.cumsum()]
     table = []

@@ -1,8 +1,9 @@
 """A column's rows in groups: one for each category or value, or bands of numbers, and one of the missing."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pandas as pd
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.wording import counted, quoted
 from thetalab.data.columns.values import ColumnValues, as_dates, as_numbers, is_categorical
-from thetalab.resampling import sample
+from thetalab.resampling import RunningSample
 
 _MOST_CATEGORIES, _MOST_VALUES, _BANDS = 500, 12, 5
 # A band's edge may move past this share of the rows, to reach a rounder number.
@@ -29,6 +30,9 @@ class Group(NamedTuple):
     """Whether it only holds what is left of a column with very many categories."""
 
 
+MISSING = Group(None, "(missing)", "is missing")
+
+
 @dataclass(frozen=True)
 class Grouping:
     groups: list[Group]
@@ -38,36 +42,51 @@ class Grouping:
 
 
 def grouping_of(column: ColumnValues) -> Grouping:
-    groups, codes = _categories(column) if is_categorical(column) else _numbers(column)
-    groups.append(Group(None, "(missing)", "is missing"))
+    if is_categorical(column):
+        own, names = column.cat.codes.to_numpy(), column.cat.categories
+        groups, places = category_groups(names, np.bincount(own[own >= 0], minlength=len(names)))
+        codes = places[own]
+    else:
+        values = as_numbers(column)
+        known = values[~np.isnan(values)]
+        groups, edges = number_groups(lambda: [known], dated=column.dtype.kind == "M")
+        codes = np.searchsorted(edges, values, side="right")
+    groups.append(MISSING)
     codes = np.where(column.isna(), len(groups) - 1, codes)
     used = np.bincount(codes, minlength=len(groups)) > 0
     return Grouping([groups[at] for at in np.flatnonzero(used)], (used.cumsum() - 1)[codes])
 
 
-def _categories(column: ColumnValues) -> tuple[list[Group], Ints]:
-    """The commonest come first. A column of very many has its rarest in one group."""
-    codes, names = column.cat.codes.to_numpy(), column.cat.categories
-    counts = np.bincount(codes[codes >= 0], minlength=len(names))
+def category_groups(
+    names: "pd.Index[Any]", counts: Ints, *, has_more: bool = False
+) -> tuple[list[Group], Ints]:
+    """With each name's place. The commonest come first, and the rarest of very many are one group."""
     order = np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]
     places = np.full(len(names) + 1, len(order))
     places[order] = np.arange(len(order))
-    rarer = counted(int(np.count_nonzero(counts)) - len(order), "rarer value")
+    rarer = "over " * has_more + counted(int(np.count_nonzero(counts)) - len(order), "rarer value")
     groups = [Group(name, name, f"is {quoted([name])}") for name in map(str, names[order].tolist())]
-    return [*groups, Group(f"({rarer})", f"({rarer})", f"is one of {rarer}", pooled=True)], places[codes]
+    return [*groups, Group(f"({rarer})", f"({rarer})", f"is one of {rarer}", pooled=True)], places
 
 
-def _numbers(column: ColumnValues) -> tuple[list[Group], Ints]:
-    values, dated = as_numbers(column), column.dtype.kind == "M"
-    text, known = _moment_text if dated else _number_text, values[~np.isnan(values)]
-    # The first rows mostly settle that there are many, which saves a pass over all.
-    if len(pd.unique(known[:100])) <= _MOST_VALUES and len(unique := pd.unique(known)) <= _MOST_VALUES:
-        distinct: list[float] = sorted(unique.tolist())
+def number_groups(pieces: Callable[[], Iterable[Floats]], *, dated: bool) -> tuple[list[Group], Floats]:
+    """With the values at which the later groups begin. `pieces` gives the values that are not missing."""
+    text, few, count = _moment_text if dated else _number_text, set[float](), 0
+    for known in pieces():
+        count += len(known)
+        # The first rows mostly settle that there are many, which saves a pass over all.
+        for some in (known[:100], known):
+            if len(few) <= _MOST_VALUES:
+                few.update(pd.unique(some)[: _MOST_VALUES + 1].tolist())
+    if len(distinct := sorted(few)) <= _MOST_VALUES:
         groups = [
             Group(text(each) if dated else _plain(each), text(each), f"is {text(each)}") for each in distinct
         ]
-        return groups, np.searchsorted(distinct, values)
-    edges = _edges(np.sort(known[sample(len(known), 20_000)]), dated)
+        return groups, np.array(distinct[1:])
+    sample = RunningSample(count, 20_000)
+    edges = _edges(
+        np.sort(np.concatenate([known[sample.among_next(len(known))] for known in pieces()])), dated
+    )
     under, over = ("before", "or later") if dated else ("under", "or more")
     names = list(map(text, edges))
     labels = [f"{low} to {under} {high}" for low, high in pairwise(names)]
@@ -77,7 +96,7 @@ def _numbers(column: ColumnValues) -> tuple[list[Group], Ints]:
         Group(label, label, f"is {label}", None if dated else (ends[at], ends[at + 1]))
         for at, label in enumerate(labels)
     ]
-    return groups, np.searchsorted(edges, values, side="right")
+    return groups, edges
 
 
 def _edges(rising: Floats, dated: bool) -> Floats:

@@ -3,14 +3,16 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, Mask, State
+from thetalab.base.arrays import Floats, State
 from thetalab.data.columns.values import ColumnValues
 from thetalab.evaluation.balance import balances
 from thetalab.evaluation.confidence_intervals import interval
 from thetalab.evaluation.grouping import Group, grouping_of
+from thetalab.evaluation.long_predictions import AnyPredictions
 from thetalab.evaluation.options import Metric
 from thetalab.evaluation.predictions import Predictions
 from thetalab.resampling import units_of
@@ -39,7 +41,7 @@ def scores_by(column: ColumnValues, found: Predictions, metric: Metric) -> list[
     """`column` has a value for each of the predicted rows, and `metric` is the headline's."""
     grouping = grouping_of(column)
     return [
-        _group_scores(group, found.take(np.flatnonzero(grouping.codes == at)), metric)
+        group_scores(group, found.take(np.flatnonzero(grouping.codes == at)), metric)
         for at, group in enumerate(grouping.groups)
     ]
 
@@ -49,7 +51,7 @@ def by_to_json(by: Mapping[str, Sequence[GroupScores]]) -> State:
     return {"by": {name: [each.to_json() for each in own] for name, own in by.items()}} if by else {}
 
 
-def second_metric(found: Predictions) -> Metric:
+def second_metric(found: AnyPredictions) -> Metric:
     """The one that is shown beside the headline's."""
     return "mae" if found.task == "regression" else "accuracy" if found.task == "multiclass" else "roc_auc"
 
@@ -63,12 +65,13 @@ def with_gini(task: str, scores: Mapping[str, float]) -> dict[str, float]:
     return {**scores, "gini": gini(scores["roc_auc"])} if has_gini else dict(scores)
 
 
-def rates(found: Predictions) -> dict[str, float]:
+def rates(found: AnyPredictions) -> dict[str, float]:
     """What is so and what is predicted on average, with their difference or ratio, or else `_shares`."""
-    if found.task == "multiclass" or (found.task == "regression" and found.Y.shape[1] > 1):
+    pooled = found.pooled
+    if found.task == "multiclass" or (found.task == "regression" and pooled.Y.shape[1] > 1):
         return {}
     actual, predicted = (
-        float(np.average(each, 0, found.weights).mean()) for each in (found.Y, found.outputs)
+        float(np.average(each, 0, pooled.weights).mean()) for each in (pooled.Y, pooled.outputs)
     )
     if found.task == "regression":
         means = {"mean_actual": actual, "mean_predicted": predicted}
@@ -79,10 +82,10 @@ def rates(found: Predictions) -> dict[str, float]:
     return {"positive_rate": actual, "mean_probability": predicted, **shares}
 
 
-def _group_scores(group: Group, found: Predictions, metric: Metric) -> GroupScores:
-    scores = with_gini(found.task, found.scores()) | rates(found)
+def group_scores(group: Group, found: AnyPredictions, metric: Metric) -> GroupScores:
+    scores, pooled = with_gini(found.task, found.scores()) | rates(found), found.pooled
     if found.task in ("binary", "multilabel"):  # A leaderboard counts 0/0 as 0, which would wrong a group.
-        actual, flagged = found.Y.any(), found.decisions.any()
+        actual, flagged = pooled.Y.any(), pooled.decisions.any()
         defined = {"precision": flagged, "recall": actual, "f1": actual or flagged}
         scores = {name: value for name, value in scores.items() if defined.get(name, True)}
     intervals: dict[str, Interval] = {
@@ -94,31 +97,29 @@ def _group_scores(group: Group, found: Predictions, metric: Metric) -> GroupScor
         intervals["gini"] = gini(intervals["roc_auc"][0]), gini(intervals["roc_auc"][1])
     if "flagged" in scores:
         intervals |= {name: interval("accuracy", each) for name, each in _shares(found).items()}
-    if "mean_error" in scores and len(found.Y) > 1:
-        intervals["mean_error"] = _interval_of_mean((found.outputs - found.Y)[:, 0], found)
+    if "mean_error" in scores and found.count > 1:
+        intervals["mean_error"] = _interval_of_mean((pooled.outputs - pooled.Y)[:, 0], pooled)
     for balance in balances(found) if "balance" in scores else ():
         intervals["balance"] = balance.interval
-    return GroupScores(group, len(found.Y), scores, intervals)
+    return GroupScores(group, found.count, scores, intervals)
 
 
-def _shares(found: Predictions) -> dict[str, Predictions]:
+def _shares(found: AnyPredictions) -> dict[str, AnyPredictions]:
     """Each as predictions whose accuracy is that share, and so has its interval. Labels are pooled."""
-    positive, flagged = found.Y == 1, found.decisions == 1
+    kinds = {"flagged": (1, (0, 1)), "false_positive_rate": (1, (0,)), "false_negative_rate": (0, (1,))}
+    shares = {name: found.mapped(partial(_share, *kind)) for name, kind in kinds.items()}
+    return {name: each for name, each in shares.items() if each.count}
+
+
+def _share(decision: int, truths: tuple[int, ...], found: Predictions) -> Predictions:
+    """Of the rows with one of these truths, those that got this decision."""
+    among = np.isin(found.Y, truths)
     # A row's labels go right or wrong together.
-    units = np.arange(len(positive)) if found.groups is None and positive.shape[1] > 1 else found.groups
-
-    def share(marked: Mask, among: Mask) -> Predictions:
-        rows, marks = np.nonzero(among)[0], 1.0 * marked[among][:, None]
-        groups = None if units is None else units[rows]
-        weights = None if found.weights is None else found.weights[rows]
-        return Predictions("binary", rows, np.ones_like(marks), marks, marks, groups, weights)
-
-    kinds = {
-        "flagged": (flagged, np.ones_like(positive)),
-        "false_positive_rate": (flagged, ~positive),
-        "false_negative_rate": (~flagged, positive),
-    }
-    return {name: share(marked, among) for name, (marked, among) in kinds.items() if among.any()}
+    units = np.arange(len(among)) if found.groups is None and among.shape[1] > 1 else found.groups
+    rows, marks = np.nonzero(among)[0], 1.0 * (found.decisions == decision)[among][:, None]
+    groups = None if units is None else units[rows]
+    weights = None if found.weights is None else found.weights[rows]
+    return Predictions("binary", found.rows[rows], np.ones_like(marks), marks, marks, groups, weights)
 
 
 def _interval_of_mean(values: Floats, found: Predictions) -> Interval:

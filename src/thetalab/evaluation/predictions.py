@@ -1,15 +1,16 @@
 """A model's predictions on rows that it did not learn from, and their scores."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
 from thetalab.base.arrays import Floats, Ints, Mask, State, Task
 from thetalab.evaluation.options import Deviance, Metric, cost_metric, metrics_for
-from thetalab.evaluation.tallies import Tally, deviances, losses, tally
+from thetalab.evaluation.tallies import MOST_BLOCKS, Blocks, Tally, deviances, losses, tally
+from thetalab.resampling import assign_folds
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,16 @@ class Predictions:
     def tally(self, metric: Metric) -> Tally | None:
         return tally(metric, self.task, self.Y, self.outputs, self.decisions, self.weights)
 
+    def blocks(self, metric: Metric) -> Blocks | None:
+        """Any two tallies of the same rows get the same blocks."""
+        if (tallied := self.tally(metric)) is None:
+            return None
+        singly = tallied.block_sums(assign_folds(self.count, None, MOST_BLOCKS))
+        if self.groups is None:
+            return Blocks(tallied, singly)
+        sums = tallied.block_sums(assign_folds(self.count, self.groups, MOST_BLOCKS))
+        return Blocks(tallied, sums, singly, self.count / len(np.unique(self.groups)))
+
     def score(self, metric: Metric) -> float:
         """NaN where the metric is undefined: ROC AUC on one class, or R² on a constant target."""
         return tallied.score() if (tallied := self.tally(metric)) else math.nan
@@ -87,6 +98,38 @@ class Predictions:
     def take(self, chosen: Ints | Mask) -> Self:
         taken: State = {name: own[chosen] for name, own in vars(self).items() if isinstance(own, np.ndarray)}
         return replace(self, **taken)
+
+    # Code that keeps to the scores and to what follows serves `LongPredictions` too.
+
+    @property
+    def count(self) -> int:
+        return len(self.Y)
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.weights is not None
+
+    @property
+    def lowest_target(self) -> float:
+        return float(self.Y.min())
+
+    @property
+    def pooled(self) -> "Predictions":
+        """Weighted rows with the same means, which vary as those of these rows do."""
+        return self
+
+    @property
+    def ranked(self) -> "Predictions":
+        """Weighted rows that rank the classes as these do."""
+        return self
+
+    def total(self, of: Callable[["Predictions"], Any]) -> Any:
+        """`of` gives something that adds up over rows."""
+        return of(self)
+
+    def mapped(self, change: Callable[["Predictions"], "Predictions"]) -> "Predictions":
+        """`change` treats each row by itself."""
+        return change(self)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

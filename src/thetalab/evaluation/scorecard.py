@@ -1,15 +1,17 @@
 """The scores of some predictions, with an interval and the baseline that they have to beat."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
-from thetalab.base.arrays import Floats, State
+from thetalab.base.arrays import Floats, State, Task
 from thetalab.base.errors import UserError
 from thetalab.evaluation.balance import balances
 from thetalab.evaluation.confidence_intervals import interval
 from thetalab.evaluation.decisions import decide
+from thetalab.evaluation.long_predictions import AnyPredictions
 from thetalab.evaluation.options import Deviance, Metric, as_deviance, metric_label
 from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.tallies import can_score, reads_decisions
@@ -24,6 +26,11 @@ class Scorecard:
     baseline: float
     baseline_name: str = "a constant prediction"
 
+    @property
+    def scored(self) -> AnyPredictions:
+        """The rows that the scores are of."""
+        return self.predictions
+
     @classmethod
     def of(
         cls,
@@ -34,16 +41,7 @@ class Scorecard:
         weights: Floats | None = None,
     ) -> Self:
         """`weights` are those of the training rows. With an exposure, `Y_train` holds rates."""
-        if deviance := as_deviance(metric):
-            require_scorable(deviance, predictions.Y)
-        found = predictions.scores()
-        if deviance and metric not in found:
-            found[metric] = predictions.score(metric)
-        if not np.isfinite(found.get(metric, np.nan)):
-            raise UserError(
-                f"{metric_label(metric)} is undefined on these {len(predictions.Y)} rows, whose target "
-                "does not vary. Choose another metric, or hold out more rows."
-            )
+        found = _scores(predictions, metric)
         constant = baseline(metric, predictions, Y_train, weights)
         card = cls(predictions, {"cost": cost} | found, interval(metric, predictions), constant)
         return card if predictions.exposure is None else replace(card, baseline_name="one rate for all rows")
@@ -56,12 +54,52 @@ class Scorecard:
 
     def summary(self, metric: Metric) -> State:
         headline: State = {"metric": metric, "score": self.scores[metric], "interval": list(self.interval)}
-        if self.predictions.weights is not None:  # New rows may come without weights.
-            plain = replace(self.predictions, weights=None)
+        if self.scored.is_weighted:  # New rows may come without weights.
+            plain = self.scored.mapped(partial(replace, weights=None))
             headline["unweighted"] = {"score": plain.score(metric), "interval": list(interval(metric, plain))}
-        if found := balances(self.predictions):
+        if found := balances(self.scored):
             headline["balance"] = [{"ratio": each.ratio, "interval": list(each.interval)} for each in found]
-        return headline | {"baseline": self.baseline, "rows": len(self.predictions.Y), "scores": self.scores}
+        return headline | {"baseline": self.baseline, "rows": self.scored.count, "scores": self.scores}
+
+
+@dataclass(frozen=True, kw_only=True)
+class LongScorecard(Scorecard):
+    """Of a table that is too long to hold. Its `predictions` are a sample."""
+
+    all_rows: AnyPredictions
+
+    @property
+    def scored(self) -> AnyPredictions:
+        return self.all_rows
+
+    @classmethod
+    def of_table(cls, all_rows: AnyPredictions, sample: Predictions, metric: Metric) -> Self:
+        """As `of_new_rows`. The sample only proposes a median, or sets of labels, as the best constant."""
+        found, task = {"cost": all_rows.cost} | _scores(all_rows, metric), sample.task
+        rates, weights = sample.rates
+        output = _median(rates, weights) if metric == "mae" and sample.count else all_rows.pooled.mean_rate
+        decisions = decide(task, output[None], None)
+        if _takes_label_sets(metric, task):
+            decisions = _constant_label_sets(np.vstack([sample.Y, decisions]))
+        constants = (all_rows.mapped(partial(_constant, output=output, decision=each)) for each in decisions)
+        best = max(each.score(metric) for each in constants)
+        name = cls.baseline_name if sample.exposure is None else "one rate for all rows"
+        return cls(sample, found, interval(metric, all_rows), best, name, all_rows=all_rows)
+
+
+def _scores(predictions: AnyPredictions, metric: Metric) -> dict[str, float]:
+    """Among them is this metric's, or else there is an error."""
+    if deviance := as_deviance(metric):
+        require_scorable(deviance, np.array(predictions.lowest_target))
+    found = predictions.scores()
+    if deviance and metric not in found:
+        found[metric] = predictions.score(metric)
+    if not np.isfinite(found.get(metric, np.nan)):
+        raise UserError(
+            f"{metric_label(metric)} is undefined on these {predictions.count} rows, whose target "
+            "does not vary. Choose another metric, or hold out more rows."
+        )
+    return found
 
 
 def require_scorable(deviance: Deviance, Y: Floats) -> None:
@@ -77,15 +115,23 @@ def baseline(metric: Metric, held_out: Predictions, Y_train: Floats, weights: Fl
     """The score on the held-out rows of the constant that does best on the training rows, at `weights`."""
     output, training = np.average(Y_train, 0, weights), replace(held_out, Y=Y_train, weights=weights)
     if metric == "mae":
-        output = np.quantile(Y_train, 0.5, axis=0, weights=weights, method="inverted_cdf")
+        output = _median(Y_train, weights)
+    if not _takes_label_sets(metric, held_out.task):
+        return _constant(held_out, output, decide(held_out.task, output[None], None)).score(metric)
+    best = max(_constant_label_sets(Y_train), key=lambda own: _constant(training, output, own).score(metric))
+    return _constant(held_out, output, best).score(metric)
 
-    def constant_score(rows: Predictions, decision: Floats) -> float:
-        return replace(rows, outputs=rows.totals(output), decisions=rows.totals(decision)).score(metric)
 
-    if held_out.task in ("regression", "multiclass") or not reads_decisions(metric):
-        return constant_score(held_out, decide(held_out.task, output[None], None))
-    best = max(_constant_label_sets(Y_train), key=lambda labels: constant_score(training, labels))
-    return constant_score(held_out, best)
+def _median(Y: Floats, weights: Floats | None) -> Floats:
+    return np.asarray(np.quantile(Y, 0.5, axis=0, weights=weights, method="inverted_cdf"))
+
+
+def _constant(rows: Predictions, output: Floats, decision: Floats) -> Predictions:
+    return replace(rows, outputs=rows.totals(output), decisions=rows.totals(decision))
+
+
+def _takes_label_sets(metric: Metric, task: Task) -> bool:
+    return task in ("binary", "multilabel") and reads_decisions(metric)
 
 
 def _constant_label_sets(Y: Floats) -> Floats:

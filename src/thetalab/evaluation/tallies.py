@@ -5,7 +5,7 @@ Plain sums give the score. Reweighted sums give its bootstrap, at one matrix pro
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import cast, get_args
+from typing import NamedTuple, cast, get_args
 
 import numpy as np
 
@@ -16,6 +16,11 @@ from thetalab.objectives import find_loss
 
 # Where errors have no upper bound, an unseen one is taken to be this many times the worst one seen.
 _UNSEEN_FACTOR = 1.75
+# Independent rows can be pooled at random without changing the variance of their sum, and this many
+# blocks estimate that variance to about 6%. So the bootstrap's cost does not grow with the rows.
+MOST_BLOCKS = 500
+
+PSEUDO_VALUES = {"roc_auc": roc_auc_pseudo_values, "average_precision": average_precision_pseudo_values}
 
 
 @dataclass(frozen=True)
@@ -31,9 +36,38 @@ class Tally:
     def score(self) -> float:
         return float(self.finish(self.rows.sum(axis=0, dtype=np.float64)))
 
-    def block_sums(self, blocks: Ints) -> Floats:
+    def block_sums(self, blocks: Ints, count: int = 0) -> Floats:
         """(blocks, d). Weights of shape (resamples, blocks) times this are the sums of every resample."""
-        return np.column_stack([np.bincount(blocks, column) for column in self.rows.T]).astype(np.float64)
+        sums = [np.bincount(blocks, column, count) for column in self.rows.T]
+        return np.column_stack(sums).astype(np.float64)
+
+    def and_also(self, other: "Tally") -> "Tally":
+        """The sum of two tallies whose rows are the same blocks, with the more extreme imagined rows."""
+        bad, good = np.maximum(self.bad_row, other.bad_row), np.maximum(self.good_row, other.good_row)
+        return Tally(self.rows + other.rows, self.finish, bad, good)
+
+
+class Blocks(NamedTuple):
+    """A tally's sums over blocks of rows, which is all that its interval needs."""
+
+    tally: Tally
+    sums: Floats
+    """(blocks, d), with groups kept whole."""
+    singly: Floats | None = None
+    """Where there are groups, the same as if there were none."""
+    group_size: float = 1
+
+
+class Extent(NamedTuple):
+    """What the tally of some rows must know of all the rows, to add up with that of the others."""
+
+    rows: int
+    lowest: Floats
+    mean: Floats
+    highest: Floats
+    """These three are of each column of Y."""
+    in_play: Mask
+    """The classes that occur or are predicted."""
 
 
 def tally(
@@ -53,28 +87,36 @@ def _tally(
     metric: Metric, task: Task, Y: Floats, outputs: Floats, decisions: Floats, weights: Floats
 ) -> Tally | None:
     """What each row adds at a weight of 1. Only a ranking needs to know the other rows' weights."""
+    if metric in PSEUDO_VALUES:
+        return _ranking(PSEUDO_VALUES[metric], Y, outputs, weights)
+    return unweighted_tally(metric, task, Y, outputs, decisions)
+
+
+def unweighted_tally(
+    metric: Metric, task: Task, Y: Floats, outputs: Floats, decisions: Floats, whole: Extent | None = None
+) -> Tally | None:
+    """For any metric but a ranking. With the extent of the `whole`, the rows may be a part."""
+    in_play = whole.in_play if whole else None
     match metric:
         case "rmse" | "mae":
             return _power_mean(np.abs(outputs - Y), power=2 if metric == "rmse" else 1)
         case "r2":
-            return _r2(Y, outputs)
+            return _r2(Y, outputs, whole)
         case "poisson_deviance" | "gamma_deviance" | "tweedie_deviance":
             return _power_mean(losses(task, Y, outputs, metric)) if can_score(metric, Y) else None
         case "log_loss":
             # Even when every row is right, the next may be as surprising as one row in m.
-            return _power_mean(losses(task, Y, outputs).mean(axis=1, keepdims=True), plausible=np.log(len(Y)))
-        case "roc_auc":
-            return _ranking(roc_auc_pseudo_values, Y, outputs, weights)
-        case "average_precision":
-            return _ranking(average_precision_pseudo_values, Y, outputs, weights)
+            plausible = np.log(whole.rows if whole else len(Y))
+            return _power_mean(losses(task, Y, outputs).mean(axis=1, keepdims=True), plausible=plausible)
         case "accuracy":
             return _mean((decisions == Y).all(axis=1, keepdims=True), bad=np.zeros(1), good=np.ones(1))
         case "f1_macro" | "f1_micro":
             truth, chosen = by_class(task, Y), by_class(task, decisions)
-            return _rate(f1, truth, chosen, macro=metric == "f1_macro")
+            return _rate(f1, truth, chosen, in_play, macro=metric == "f1_macro")
         case "f1" | "precision" | "recall":
             rate = {"f1": f1, "precision": precision, "recall": recall}[metric]
-            return _rate(rate, Y == 1, decisions == 1, macro=task == "multiclass")
+            return _rate(rate, Y == 1, decisions == 1, in_play, macro=task == "multiclass")
+    raise ValueError(f"{metric} is a ranking")
 
 
 def reads_decisions(metric: Metric) -> bool:
@@ -109,9 +151,13 @@ def _side_by_side(*columns: Floats | Mask) -> Floats | Mask:
     return cast("Floats | Mask", np.vstack([column.T for column in columns]).T)
 
 
-def _rate(rate: Callable[..., Floats], truth: Mask, chosen: Mask, *, macro: bool) -> Tally:
+def _rate(
+    rate: Callable[..., Floats], truth: Mask, chosen: Mask, in_play: Mask | None, *, macro: bool
+) -> Tally:
     """The mean of the rate over the classes that occur or are predicted, or the rate of pooled counts."""
-    if macro and (in_play := (truth | chosen).any(axis=0)).any():
+    if macro and in_play is None:
+        in_play = np.asarray((truth | chosen).any(axis=0))
+    if macro and in_play is not None and in_play.any():
         truth, chosen = truth[:, in_play], chosen[:, in_play]
     counts = [truth & chosen, truth, chosen]
     k = truth.shape[1] if macro else 1
@@ -171,12 +217,12 @@ def losses(task: Task, Y: Floats, outputs: Floats, deviance: Deviance | None = N
     return -np.log(np.maximum(probability_of_truth(task, Y, outputs), np.finfo(float).eps))
 
 
-def _r2(Y: Floats, outputs: Floats) -> Tally | None:
-    varies = np.ptp(Y, axis=0) > 0
+def _r2(Y: Floats, outputs: Floats, whole: Extent | None) -> Tally | None:
+    varies = whole.highest > whole.lowest if whole else np.ptp(Y, axis=0) > 0
     if not varies.any():
         return None
     errors = np.square(outputs - Y)[:, varies]
-    centred = (Y - Y.mean(axis=0))[:, varies]
+    centred = (Y - (whole.mean if whole else Y.mean(axis=0)))[:, varies]
     spreads, zeros = np.square(centred), np.zeros(varies.sum())
 
     def finish(sums: Floats) -> Floats:
@@ -203,7 +249,11 @@ def _ranking(
     values = np.mean(
         [pseudo_values(Y[:, label] == 1, outputs[:, label], weights) for label in labels], axis=0
     )
-    score = (weights * values).mean(keepdims=True)
+    return ranking_tally(values, (weights * values).mean(keepdims=True), shares[labels])
+
+
+def ranking_tally(values: Floats, score: Floats, shares: Floats) -> Tally:
+    """From the rows' pseudo-values, their mean over all rows, and each label's share of positive rows."""
     # The row that counts most is one of the rarer class, ordered wrongly or rightly against all others.
-    leverage = np.mean(1 / np.minimum(shares, 1 - shares)[labels]) / np.sqrt(len(labels))
+    leverage = np.mean(1 / np.minimum(shares, 1 - shares)) / np.sqrt(len(shares))
     return _mean(values[:, None], bad=score - leverage * score, good=score + leverage * (1 - score))

@@ -11,10 +11,9 @@ import numpy as np
 import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints
-from thetalab.evaluation.confidence_intervals import MOST_BLOCKS
 from thetalab.evaluation.grouping import Group, Grouping, grouping_of
 from thetalab.evaluation.predictions import Predictions
-from thetalab.evaluation.tallies import losses
+from thetalab.evaluation.tallies import MOST_BLOCKS, losses
 from thetalab.resampling import assign_folds
 
 _FALSE_ALARMS = 0.05

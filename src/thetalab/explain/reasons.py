@@ -17,7 +17,8 @@ import pandas as pd
 
 from thetalab.base.arrays import Floats
 from thetalab.base.errors import UserError
-from thetalab.base.messages import log, progress
+from thetalab.base.messages import progress
+from thetalab.base.notes import Note, tell
 from thetalab.base.wording import counted
 from thetalab.explain.coefficients import is_plain_regression, linear_parts
 from thetalab.explain.exact_reasons import Exact
@@ -57,22 +58,48 @@ class Reasons:
         self._exposure, self._predictor = predictor.target.exposure, predictor.per_exposure
         self._references = reference_rows(self._predictor)
 
-    def columns(self, frame: pd.DataFrame, top: int | None, effort: Effort) -> dict[str, Any]:
-        """`baseline`, `contribution_<column>` and `reason_<n>`. Of several targets, each ends in its own."""
-        names, targets = self._predictor.columns, self._predictor.target.columns
+    def check(self, top: int | None, effort: Effort) -> None:
+        names = self._predictor.columns
         if top is not None and not (isinstance(top, Integral) and 1 <= top <= len(names)):
             raise UserError(
                 f"Ask for a top of 1 to the model's {counted(len(names), 'column')}, not {top!r}."
             )
         if effort not in ("standard", "thorough"):
             raise UserError(f"The effort for reasons is 'standard' or 'thorough', not {effort!r}.")
-        reasons, pushes, errors = self._in_blocks(frame[names], effort)
-        if effort == "standard" and (is_large := errors > _LARGE_ERROR).any():
-            log.warning(
-                f"For {counted(int(is_large.sum()), 'row')}, the contributions are typically "
-                f"{np.median(errors[is_large]):.0%} off, since the work on a row is limited. "
-                "With --effort thorough (effort='thorough') the sampling goes on until they are settled."
-            )
+
+    @cached_property
+    def rows_at_once(self) -> int:
+        """Sampled reasons take long, so they come in small blocks."""
+        width, target = len(self._predictor.columns), self._predictor.target
+        most = min(_CELLS_AT_ONCE // ((1 + width) * len(target.labels)), _MOST_ROWS_AT_ONCE)
+        if self._parts[1]:
+            most = min(most, _SAMPLED_CELLS_AT_ONCE // ((1 + width) * len(target.columns)))
+        return max(most, 1)
+
+    @property
+    def chunk_rows(self) -> int | None:
+        """The most rows for a worker at a time, unless the reasons are as quick as predictions."""
+        return self.rows_at_once if any(self._parts) else None
+
+    def columns(
+        self,
+        frame: pd.DataFrame,
+        top: int | None,
+        effort: Effort,
+        *,
+        is_part: bool = False,
+        threaded: bool = True,
+    ) -> dict[str, Any]:
+        """`baseline`, `contribution_<column>` and `reason_<n>`. Of several targets, each ends in its own.
+
+        Rows that are part of a table get no progress bar and no threads of their own.
+        """
+        self.check(top, effort)
+        names, targets = self._predictor.columns, self._predictor.target.columns
+        reasons, pushes, errors = self._in_blocks(frame[names], effort, is_part, threaded)
+        if effort == "standard" and len(large := errors[errors > _LARGE_ERROR]):
+            percents = np.minimum(np.round(100 * large), 1000).astype(int)
+            tell(Note(("reasons",), _on_large_errors, np.bincount(percents, minlength=1001)))
         if self._exposure:
             reasons *= self._exposure.of(frame)[:, :, None]
         order = np.argsort(-pushes, axis=1, kind="stable")[:, : top or 0]
@@ -89,24 +116,24 @@ class Reasons:
             }
         return found
 
-    def _in_blocks(self, frame: pd.DataFrame, effort: Effort) -> _Found:
-        (count, width), target = frame.shape, self._predictor.target
-        targets = len(target.columns)
+    def _in_blocks(self, frame: pd.DataFrame, effort: Effort, is_part: bool, threaded: bool) -> _Found:
+        (count, width), targets, most = frame.shape, len(self._predictor.target.columns), self.rows_at_once
         budget = min(_NANOSECONDS * max(width / _COLUMNS, 1) ** 3, _MOST_NANOSECONDS)
         budget = math.inf if effort == "thorough" else budget
-        most = min(_CELLS_AT_ONCE // ((1 + width) * len(target.labels)), _MOST_ROWS_AT_ONCE)
-        if self._parts[1]:
-            most = min(most, _SAMPLED_CELLS_AT_ONCE // ((1 + width) * targets), math.ceil(count / _THREADS))
+        if self._parts[1] and not is_part:
+            most = min(most, math.ceil(count / _THREADS))
         blocks = [np.arange(*some.indices(count)) for some in row_blocks(count, 1, most)]
         found = _Found(*map(np.empty, [(count, 1 + width, targets), (count, width, targets), (count,)]))
-        with progress("Finding reasons") as advance, ExitStack() as stack:
+        with progress("Finding reasons", only_bar=True, wanted=not is_part) as advance, ExitStack() as stack:
             run: Callable[..., Iterator[_Found]] = map
-            if any(self._parts) and len(blocks) > 1:
+            if any(self._parts) and len(blocks) > 1 and not is_part:
                 from threadpoolctl import threadpool_limits
 
                 # NumPy lets go of the interpreter for most of this work, so threads keep the cores busy.
                 stack.enter_context(threadpool_limits(1))
-                stack.callback((pool := ThreadPoolExecutor(_THREADS)).shutdown, cancel_futures=True)
+                stack.callback(
+                    (pool := ThreadPoolExecutor(_THREADS if threaded else 1)).shutdown, cancel_futures=True
+                )
                 run = pool.map
             done = run(lambda rows: self._of(sample_of(frame, rows), budget), blocks)
             for rows, own in zip(blocks, done, strict=True):
@@ -159,6 +186,15 @@ class Reasons:
             (weight, Turns(parts, self._references, seed, _TYPICAL_NANOSECONDS / len(sampled)))
             for seed, (weight, parts) in enumerate(sampled)
         ]
+
+
+def _on_large_errors(rows_by_percent: Floats) -> str:
+    rows = rows_by_percent.cumsum()
+    return (
+        f"For {counted(int(rows[-1]), 'row')}, the contributions are typically "
+        f"{rows.searchsorted(rows[-1] / 2)}% off, since the work on a row is limited. "
+        "With --effort thorough (effort='thorough') the sampling goes on until they are settled."
+    )
 
 
 def _linear_reasons(predictor: Predictor, rows: pd.DataFrame, references: pd.DataFrame) -> Floats | None:

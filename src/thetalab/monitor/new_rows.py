@@ -8,14 +8,17 @@ import numpy as np
 import pandas as pd
 
 from thetalab.base.arrays import Floats
+from thetalab.base.messages import progress
 from thetalab.base.wording import counted
-from thetalab.data.columns.formats import ColumnFormat, Expected
+from thetalab.base.workers import Workers
+from thetalab.data import chunks
+from thetalab.data.columns.formats import ColumnFormat, Expected, Layout
 from thetalab.data.columns.values import ColumnValues
 from thetalab.data.dataset import rows_with_weight
 from thetalab.data.files.cells import Cells
 from thetalab.data.files.typed_tables import MemoryTable
 from thetalab.data.identity.copies import copy_groups
-from thetalab.data.matching import cells_like, type_labelled
+from thetalab.data.matching import cells_like, type_labelled, with_marks_of
 from thetalab.data.names import find_name, name_key
 from thetalab.data.options import Kind, ReadOptions
 from thetalab.data.reading import Table, declared_kinds, pick_columns, type_cells
@@ -36,7 +39,7 @@ class NewRows:
     weights: Floats | None
     notes: list[str]
 
-    def predictions(self, predictor: Predictor) -> tuple[Predictions, int]:
+    def predictions(self, predictor: Predictor, workers: Workers | None = None) -> tuple[Predictions, int]:
         """On the rows that the model was not trained on, or on all if there are none; and how many it was."""
         known, target = predictor.trained_rows, predictor.target
         trained = np.zeros(len(self.Y), bool)
@@ -47,17 +50,57 @@ class NewRows:
         if units is None and known:
             units = copy_groups(frame[list(known.columns)], Y, target.task == "regression")
         weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
-        return predictor.predictions(frame, Y, rows, units, weights), int(trained.sum())
+        outputs = _outputs(predictor, frame, workers) if workers else None
+        return predictor.predictions(frame, Y, rows, units, weights, outputs), int(trained.sum())
 
-    def scorecard(self, predictor: Predictor, metric: Metric) -> tuple[Scorecard, list[str]]:
+    def scorecard(
+        self, predictor: Predictor, metric: Metric, workers: Workers
+    ) -> tuple[Scorecard, list[str]]:
         """With notes on the rows. The baseline is the best constant for these rows."""
-        (found, trained), notes = self.predictions(predictor), [*self.notes, *predictor.notes(self.frame)]
-        seen = f"The model was trained on {trained:,} of these {counted(len(self.Y), 'row')}"
-        if trained == len(self.Y):
-            notes.append(f"Warning: {seen}, so these scores say nothing about new rows.")
-        elif trained:
-            notes.append(f"{seen}. Only the other {len(found.Y):,} are scored.")
+        found, trained = self.predictions(predictor, workers)
+        notes = [*self.notes, *predictor.notes(self.frame), *note_on_trained(trained, len(self.Y))]
         return Scorecard.of_new_rows(found, metric), notes
+
+
+def _outputs(predictor: Predictor, frame: pd.DataFrame, workers: Workers) -> Floats:
+    size, found = chunks.CHUNK_ROWS, []
+    starts = range(0, len(frame), size)
+
+    def of(start: int, rows: int = size) -> Floats:
+        return predictor.outputs(frame.iloc[start : start + rows])
+
+    with (
+        workers.doing(of, max(round(len(frame) / size), 1), lambda: of(0, 1)) as in_order,
+        progress("Predicting", only_bar=True, wanted=len(starts) > 1) as advance,
+    ):
+        for outputs in in_order(starts):
+            found.append(outputs)
+            advance(len(found), len(starts))
+    return np.concatenate(found)
+
+
+def note_on_trained(trained: int, rows: int) -> list[str]:
+    seen = f"The model was trained on {trained:,} of these {counted(rows, 'row')}"
+    if trained == rows:
+        return [f"Warning: {seen}, so these scores say nothing about new rows."]
+    return [f"{seen}. Only the other {rows - trained:,} are scored."] if trained else []
+
+
+def note_on_weights(layout: Layout) -> list[str]:
+    """For a table that has none."""
+    return (
+        [f"The table has no weights in {layout.weight!r}, so every row counts once."] if layout.weight else []
+    )
+
+
+def note_on_structure(layout: Layout) -> list[str]:
+    """For a table that has no times or groups."""
+    if not (name := layout.time or layout.group):
+        return []
+    return [
+        f"The table has no values of {name!r}, by which the model's rows were split. The score's "
+        "interval takes the rows to be independent, and is too narrow if they are not."
+    ]
 
 
 @dataclass(frozen=True)
@@ -83,16 +126,13 @@ class NewTable:
         if (column := self._structure(layout.weight, "numeric", table)) is not None:
             usable, left_out = rows_with_weight(column, np.ones(len(Y), bool))
             rows, notes, weights = rows[usable], notes + left_out, column.to_numpy(float)[usable]
-        elif layout.weight:
-            notes.append(f"The table has no weights in {layout.weight!r}, so every row counts once.")
+        else:
+            notes += note_on_weights(layout)
         name = layout.time or layout.group
         if (column := self._structure(name, None if layout.time else "categorical", table)) is not None:
             codes = pd.factorize(column, sort=True)[0]
-        elif labelled and name:
-            notes.append(
-                f"The table has no values of {name!r}, by which the model's rows were split. The score's "
-                "interval takes the rows to be independent, and is too narrow if they are not."
-            )
+        elif labelled:
+            notes += note_on_structure(layout)
         times = codes.astype(float) if layout.time and codes is not None else None
         splitter = Splitter(np.zeros(len(Y), int), codes, times).take(rows)
         return NewRows(table.frame.iloc[rows], Y[rows], splitter, weights, notes)
@@ -105,11 +145,7 @@ class NewTable:
             return frame[read[name_key(name)]]
         if layout.group and name_key(name) == name_key(layout.group):
             kinds.setdefault(name, "categorical")
-        options = replace(
-            self.options,
-            missing=(*layout.missing, *self.options.missing),
-            not_missing=(*layout.not_missing, *self.options.not_missing),
-        )
+        options = with_marks_of(layout, self.options)
         return type_cells(pick_columns(self.cells, [name]), options, kinds).frame[name].loc[frame.index]
 
     def without_odd_targets(self) -> tuple["NewTable", list[str]]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints, Mask
 from thetalab.base.codec import stored
-from thetalab.base.wording import counted
+from thetalab.base.notes import counting
 from thetalab.data.columns.values import as_numbers
 from thetalab.data.dataset import Dataset
 from thetalab.data.target_values import are_counts
@@ -44,10 +44,18 @@ class Bounds:
 
     def notes(self, outputs: Floats, targets: Sequence[str]) -> list[str]:
         """A sentence for each target of which `apply` raised some of these outputs."""
+        mend = (
+            "A model that is trained with training.floor=null has none (for fit, --set training.floor=null)."
+        )
         return [
-            f"Raised {counted(raised, 'prediction')} of {name!r} to its floor of {least:g}. A model that is "
-            "trained with training.floor=null has none (for fit, --set training.floor=null)."
-            for name, least, own in zip(targets, self.least, outputs.T, strict=True)
+            counting(
+                ("range", 0, at),
+                "Raised ",
+                raised,
+                "prediction",
+                f" of {name!r} to its floor of {least:g}. {mend}",
+            )
+            for at, (name, least, own) in enumerate(zip(targets, self.least, outputs.T, strict=True))
             if least is not None and (raised := int((own == least).sum()))
         ]
 

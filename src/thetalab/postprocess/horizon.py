@@ -12,7 +12,7 @@ import pandas as pd
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
-from thetalab.base.wording import counted
+from thetalab.base.notes import counting
 from thetalab.data.columns.values import as_numbers, cell_text
 from thetalab.data.dataset import Dataset
 from thetalab.resampling import cut, time_line
@@ -54,11 +54,11 @@ class Horizon:
         if self.column is None or not (beyond := int((self.of(frame) > 1).sum())):
             return []
         kind = "date" if frame[self.column].dtype.kind == "M" else "number"
-        return [
-            f"Column {self.column!r} has {counted(beyond, 'value')} past "
-            f"{cell_text(kind, self.end + self.checked)}, which is further beyond the training rows than the "
-            "model was ever checked. Ranges there are extrapolated, and may not hold."
-        ]
+        where = (
+            f" past {cell_text(kind, self.end + self.checked)}, which is further beyond the training rows "
+            "than the model was ever checked. Ranges there are extrapolated, and may not hold."
+        )
+        return [counting(("range", 1), f"Column {self.column!r} has ", beyond, "value", where)]
 
 
 @stored

@@ -15,7 +15,7 @@ import pandas as pd
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
 from thetalab.base.errors import UserError
-from thetalab.base.messages import log
+from thetalab.base.notes import tell
 from thetalab.base.positions import union
 from thetalab.base.wording import counted
 from thetalab.data.columns.roles import series_among
@@ -142,7 +142,7 @@ class PredictionIntervals:
         """The low and the high ones. Those of counts are rounded, which loses no count that lay inside."""
         horizons = self.horizon.of(frame) if self.horizon else np.zeros(len(frame))
         for note in self.horizon.notes(frame) if self.horizon else []:
-            log.warning(note)
+            tell(note)
         pairs = zip(self.targets, outputs.T, strict=True)
         margins = np.column_stack([target.margins(frame, own, level, horizons) for target, own in pairs])
         low, high = outputs - margins, outputs + margins

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ import pandas as pd
 from thetalab.base.arrays import Floats, Ints, State
 from thetalab.base.codec import stored
 from thetalab.base.errors import UserError
-from thetalab.base.messages import log
+from thetalab.base.notes import tell
 from thetalab.data.columns.formats import ColumnFormat, Layout
 from thetalab.data.identity.trained_rows import TrainedRows
 from thetalab.data.target import Target
@@ -127,7 +128,7 @@ class Predictor:
 
     def notes(self, frame: pd.DataFrame) -> list[str]:
         """Sentences on what these rows hold that training never saw."""
-        return self._surprises.notes(frame)
+        return list(filter(None, self.surprises.notes(frame)))
 
     def example_row(self) -> pd.DataFrame:
         """A made-up raw row, with every column that is needed."""
@@ -139,7 +140,7 @@ class Predictor:
         """`prediction`, then `probability_<class>`. With several targets, each name ends in its target."""
         target = self.target
         for note in self.bounds.notes(outputs, target.columns) if self.bounds and not target.exposure else []:
-            log.warning(note)
+            tell(note)
         decoded = target.decode(self.decide(outputs))
         columns = {
             "prediction" if len(decoded) == 1 else f"prediction_{name}": decoded[name] for name in decoded
@@ -151,8 +152,13 @@ class Predictor:
             columns |= {f"probability_{name}": values for name, values in zip(names, outputs.T, strict=True)}
         return columns
 
-    def range_columns(self, outputs: Floats, frame: pd.DataFrame, level: float) -> dict[str, Floats]:
-        """`low` and `high`, between which this share of true values lies. With several targets, as above."""
+    def predicted_columns(self, frame: pd.DataFrame, level: float | None) -> dict[str, Any]:
+        """All that `predict` gives for these typed rows."""
+        outputs = self.outputs(frame)
+        columns = self.prediction_columns(outputs)
+        return columns if level is None else columns | self.range_columns(outputs, frame, level)
+
+    def require_ranges(self, level: float) -> PredictionIntervals:
         if not (isinstance(level, Real) and 0 < float(level) < 1):
             raise UserError(f"The level of a range lies between 0 and 1, as 0.9 does for 90%, not {level!r}.")
         if self.target.task != "regression":
@@ -162,7 +168,11 @@ class Predictor:
         if self.intervals is None:
             cause = "is a trial that was never finished" if self.profile else "was saved by thetalab 0.1"
             raise UserError(f"This model has no ranges, since it {cause}. Train it again to get them.")
-        low, high = self.intervals.ends(frame, outputs, level)
+        return self.intervals
+
+    def range_columns(self, outputs: Floats, frame: pd.DataFrame, level: float) -> dict[str, Floats]:
+        """`low` and `high`, between which this share of true values lies. With several targets, as above."""
+        low, high = self.require_ranges(level).ends(frame, outputs, level)
         if self.target.exposure:  # The bounds are those of rates. Without exposure, the total is surely 0.
             exposure = self.target.exposure.of(frame)
             low, high = low / np.where(exposure > 0, exposure, 1), high * (exposure > 0)
@@ -176,5 +186,5 @@ class Predictor:
         }
 
     @cached_property
-    def _surprises(self) -> Surprises:
+    def surprises(self) -> Surprises:
         return Surprises.of([member.preprocessor for member in self.members], self.columns, self.profile)

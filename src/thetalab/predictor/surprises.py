@@ -1,13 +1,16 @@
 """Sentences on what new rows hold that training never saw, each said once for all members."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 
 from thetalab.base.arrays import Floats, Mask
+from thetalab.base.notes import Note, ValueCounts, counting
 from thetalab.base.wording import counted
 from thetalab.data.columns.values import as_numbers, date_text, value_text
 from thetalab.features.calendar import DateEncoder
@@ -25,6 +28,26 @@ if TYPE_CHECKING:
 _DAYS_OF_GRACE = 3653
 # A column has shrunk if it has this many different values, whose mean is this many times smaller.
 _LEAST_VALUES, _LEAST_SHRINKAGE = 10, 10
+
+
+@dataclass(frozen=True)
+class _Found:
+    """What some new rows hold in a column of numbers or dates. That of a table's chunks adds up."""
+
+    present: int
+    low: int
+    """The values that lie under the lowest bin of training."""
+    total: float
+    different: frozenset[float]
+    """Enough of them to tell whether there are many."""
+    far: ValueCounts
+
+    def __add__(self, later: "_Found") -> "_Found":
+        different = (
+            self.different if len(self.different) >= _LEAST_VALUES else self.different | later.different
+        )
+        present, low = self.present + later.present, self.low + later.low
+        return _Found(present, low, self.total + later.total, different, self.far + later.far)
 
 
 @dataclass
@@ -64,32 +87,46 @@ class _Quantity:
         margin = self.high - self.low + _DAYS_OF_GRACE * self.is_date
         return self.low - margin, self.high + margin
 
-    def notes(self, values: Floats) -> Iterator[str]:
+    def notes(self, values: Floats, place: tuple[int, int]) -> Iterator[str]:
+        """`place` puts them in order among the notes on other columns."""
         missing, (low, high) = np.isnan(values), self.near
         if missing.any() and not self.had_missing:
-            found = counted(int(missing.sum()), "missing value")
-            yield f"Column {self.name!r} has {found}, and training had none. The median stands in."
+            why = ", and training had none. The median stands in."
+            subject = f"Column {self.name!r} has "
+            yield counting(("new", *place, 0), subject, int(missing.sum()), "missing value", why)
         present = values[~missing]
-        if len(far := present[((present < low) | (present > high)) & ~self._among_outliers(present)]):
-            spell, example = date_text if self.is_date else value_text, pd.Series(far).mode()[0]
+        far = present[((present < low) | (present > high)) & ~self._among_outliers(present)]
+        found = _Found(
+            len(present),
+            int((present < self.lowest_bin).sum()),
+            float(present.sum()),
+            frozenset(pd.unique(present)[:_LEAST_VALUES].tolist()),
+            ValueCounts.of(Counter(far.tolist())),
+        )
+        yield Note(("new", *place, 1), self._on_scale, found)
+
+    def _on_scale(self, found: _Found) -> str:
+        if count := found.far.rows:
+            spell, ((example, _),) = date_text if self.is_date else value_text, found.far.commonest(1)
             written = spell(example) if self.is_date else f"{example:.10g}"
-            yield (
-                f"Column {self.name!r} has {counted(len(far), 'value')} far outside the "
+            return (
+                f"Column {self.name!r} has {counted(count, 'value')} far outside the "
                 f"{'usual' if self.has_outliers else 'training'} range of {spell(self.low)} to "
-                f"{spell(self.high)}{', such as' if len(far) > 1 else ':'} {written}. "
+                f"{spell(self.high)}{', such as' if count > 1 else ':'} {written}. "
                 "Check the column's unit and its codes for missing values before you trust the predictions."
             )
         # A larger unit can leave every value inside the training range, but crowded at its foot.
-        elif (
-            (present < self.lowest_bin).sum() > 0.9 * len(present)
-            and 0 < _LEAST_SHRINKAGE * present.mean() < self.mean
-            and len(np.unique(present)) >= _LEAST_VALUES
+        if (
+            found.low > 0.9 * found.present
+            and 0 < _LEAST_SHRINKAGE * (mean := found.total / found.present) < self.mean
+            and len(found.different) >= _LEAST_VALUES
         ):
-            yield (
-                f"Column {self.name!r} is about {self.mean / present.mean():,.0f} times smaller than in "
-                f"training: its mean is {value_text(present.mean())}, and was {value_text(self.mean)}. "
+            return (
+                f"Column {self.name!r} is about {self.mean / mean:,.0f} times smaller than in "
+                f"training: its mean is {value_text(mean)}, and was {value_text(self.mean)}. "
                 "Check the column's unit before you trust the predictions."
             )
+        return ""
 
     def _among_outliers(self, values: Floats) -> Mask:
         among = np.zeros(len(values), bool)
@@ -150,30 +187,42 @@ class Surprises:
         categories = [(Categories(name, list(known[name])), read_as[name]) for name in named]
         return cls(numbers, near, [each for each in seen.values() if each.is_date], categories, texts)
 
-    def notes(self, frame: pd.DataFrame) -> list[str]:
+    def notes(self, frame: pd.DataFrame, *, is_part: bool = False) -> list[str]:
+        """Some are empty. If the rows are part of a table, those may yet add up to something."""
         numbers = numbers_in(frame, [each.name for each in self.numbers])
         are_near = ((numbers >= self.near[0]) & (numbers <= self.near[1])).all(axis=0)
-        doubtful = np.flatnonzero(~are_near | (len(frame) >= _LEAST_VALUES))
-        return [
-            *(note for at in doubtful for note in self.numbers[at].notes(numbers[:, at])),
-            *(note for each in self.dates for note in each.notes(as_numbers(frame[each.name]))),
-            *(note for each in self.categories for note in _category_notes(frame, *each)),
-            *(note for encoders in self.texts.values() for note in _text_notes(frame, encoders)),
-        ]
-
-
-def _category_notes(frame: pd.DataFrame, categories: Categories, read_as: str) -> Iterator[str]:
-    if (is_new := categories.ranks(frame) == UNSEEN).any():
-        new, counts = Categories.count(categories.column, frame[categories.column][is_new])
+        doubtful = np.flatnonzero(~are_near | (is_part or len(frame) >= _LEAST_VALUES)).tolist()
         found = [
-            f"{repr(name) if name else 'a missing value'} in {counted(rows, 'row')}"
-            for name, rows in zip(new.names[:5], counts, strict=False)
+            *(self.numbers[at].notes(numbers[:, at], (0, at)) for at in doubtful),
+            *(each.notes(as_numbers(frame[each.name]), (1, at)) for at, each in enumerate(self.dates)),
+            *(_category_notes(frame, *each, (2, at)) for at, each in enumerate(self.categories)),
+            *(_text_notes(frame, encoders, (3, at)) for at, encoders in enumerate(self.texts.values())),
         ]
-        found += [f"{len(counts) - len(found)} more"] * (len(counts) > len(found))
-        yield f"Column {new.column!r} has values not seen in training, read as {read_as}: {', '.join(found)}."
+        return [note for notes in found for note in notes]
 
 
-def _text_notes(frame: pd.DataFrame, encoders: Sequence["TextEncoder"]) -> Iterator[str]:
+def _category_notes(
+    frame: pd.DataFrame, categories: Categories, read_as: str, place: tuple[int, int]
+) -> Iterator[str]:
+    if (is_new := categories.ranks(frame) == UNSEEN).any():
+        new = frame[categories.column][is_new]
+        names = new.astype(object).where(new.notna(), "").tolist()
+        say = partial(_on_unseen, categories.column, read_as)
+        yield Note(("new", *place), say, ValueCounts.of(Counter(map(str, names))))
+
+
+def _on_unseen(column: str, read_as: str, new: ValueCounts) -> str:
+    found = [
+        f"{repr(name) if name else 'a missing value'} in {counted(rows, 'row')}"
+        for name, rows in new.commonest(5)
+    ]
+    listed = ", ".join(filter(None, [*found, new.beyond(5)]))
+    return f"Column {column!r} has values not seen in training, read as {read_as}: {listed}."
+
+
+def _text_notes(
+    frame: pd.DataFrame, encoders: Sequence["TextEncoder"], place: tuple[int, int]
+) -> Iterator[str]:
     from thetalab.features.text.corpus import corpus_and_rows
 
     corpus, strange = corpus_and_rows(frame[encoders[0].column])
@@ -181,7 +230,8 @@ def _text_notes(frame: pd.DataFrame, encoders: Sequence["TextEncoder"]) -> Itera
         words, known = encoder.vocabulary.count_words(corpus, strange)
         if not len(strange := strange[(words > 0) & (known == 0)]):
             return
-    yield (
-        f"Column {encoders[0].column!r} has {counted(len(strange), 'text')} with no word known from "
-        "training. Such a text is judged by its length, and by any known runs of letters or digits."
+    why = (
+        " with no word known from training. Such a text is judged by its length, and by any known runs of "
+        "letters or digits."
     )
+    yield counting(("new", *place), f"Column {encoders[0].column!r} has ", len(strange), "text", why)

@@ -15,6 +15,7 @@ from thetalab.evaluation.options import merit, metric_label
 from thetalab.evaluation.series import History
 from thetalab.monitor.evaluation import Evaluation
 from thetalab.report.content.assessment import with_errors, with_groups, with_model
+from thetalab.report.content.groups import gains_table, group_tables
 from thetalab.report.content.model_card import saved_model_card
 from thetalab.report.content.parts import Assessment
 from thetalab.report.content.scores import meaning, savings_of
@@ -45,7 +46,7 @@ def assessment_of(evaluation: Evaluation, table_name: str) -> Assessment:
         model=saved_model_card(predictor),
         cards={part: card},
         meaning=" ".join(filter(None, [meaning(target, card, metric, in_series=bool(history)), promise])),
-        savings=savings_of(costs, found),
+        savings=savings_of(costs, card.scored),
         series=against_rules(history, found, metric, part),
         data_notes=[note for note in evaluation.notes if not note.startswith(_WARNING)],
     )
@@ -54,13 +55,23 @@ def assessment_of(evaluation: Evaluation, table_name: str) -> Assessment:
     read = set(map(name_key, [*predictor.columns, *target.columns]))
     others = evaluation.columns[[name for name in evaluation.by if name_key(name) not in read]]
     report = with_groups(report, target, found, evaluation.rows.frame.join(others), evaluation.by)
-    return replace(report, scored_on=f"On the {len(found.Y):,} {part} rows.")
+    if found.count == card.scored.count:
+        return replace(report, scored_on=f"On the {found.count:,} {part} rows.")
+    drawn = f"{found.count:,} of the {card.scored.count:,} {part} rows, drawn at random"
+    note = f"The charts, the scores of each class or target, and the weakest groups are of {drawn}."
+    return replace(
+        report,
+        scored_on=f"On {drawn}.",
+        data_notes=[*report.data_notes, note],
+        gains=gains_table(target, card.scored),
+        by_tables=group_tables(evaluation.by, target, card.scored, metric),
+    )
 
 
 def _history(evaluation: Evaluation) -> History | None:
     table, rows = evaluation.table, evaluation.rows
     time, group = table.predictor.layout.time, table.predictor.layout.group
-    if not (time and table.has(time)):
+    if not (time and table.has(time)) or len(rows.Y) < evaluation.card.scored.count:  # A sample is no series.
         return None
     column = table.column(time, rows.frame, "the time")
     if column.dtype.kind not in "fM" or column.isna().any():

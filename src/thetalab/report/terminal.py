@@ -22,7 +22,7 @@ from thetalab.evaluation.balance import balance_notes
 from thetalab.evaluation.groups import with_gini
 from thetalab.evaluation.options import Metric, metric_label
 from thetalab.report.content import words
-from thetalab.report.content.scores import by_output, savings_of, score_table
+from thetalab.report.content.scores import by_class_table, savings_of, score_table
 from thetalab.report.content.standings import STANDINGS_SHOWN, standings_of
 
 if TYPE_CHECKING:
@@ -98,12 +98,12 @@ def print_scores(report: Report) -> None:
 
 def print_scorecard(card: Scorecard, metric: Metric, target: Target, costs: Sequence[float] | None) -> None:
     say(_headline("new rows'", card, metric))
-    _say_under([savings_of(costs, card.predictions), *balance_notes(card.predictions, target.columns)])
+    _say_under([savings_of(costs, card.scored), *balance_notes(card.scored, target.columns)])
     say()
     scores = with_gini(target.task, card.scores)
     print_table(list(map(_heading, scores)), [list(map(number, scores.values()))])
     if target.task != "regression":
-        table = by_output(target, card.predictions)
+        table = by_class_table(target, card.scored)
         say()
         print_table(list(map(str.lower, table.header)), table.rows)
 
@@ -196,7 +196,7 @@ def _headline(part: str, card: Scorecard, metric: Metric) -> str:
     low, high = map(number, card.interval)
     return (
         f"{part.capitalize()} {metric_label(metric)}: {number(card.scores[metric])} "
-        f"(95% interval {low} to {high} on {counted(len(card.predictions.Y), 'row')}; "
+        f"(95% interval {low} to {high} on {counted(card.scored.count, 'row')}; "
         f"{card.baseline_name} gets {number(card.baseline)})"
     )
 

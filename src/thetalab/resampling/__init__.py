@@ -11,5 +11,5 @@ from thetalab.resampling.parts import (
     strata_of,
     time_line,
 )
-from thetalab.resampling.splitter import Split, Splitter, sample
+from thetalab.resampling.splitter import RunningSample, Split, Splitter, sample
 from thetalab.resampling.weighted import draw

@@ -27,6 +27,19 @@ def sample(count: int, most: int, seed: int = 0) -> Ints:
     return np.sort(np.random.default_rng(seed).choice(count, most, replace=False))
 
 
+class RunningSample:
+    """The same sample, of things that come a few at a time."""
+
+    def __init__(self, count: int, most: int) -> None:
+        self._positions, self._passed = sample(count, most), 0
+
+    def among_next(self, count: int) -> Ints:
+        """The positions of the drawn ones among the next `count` things."""
+        start, self._passed = self._passed, self._passed + count
+        first, last = self._positions.searchsorted([start, self._passed])
+        return self._positions[first:last] - start
+
+
 @dataclass(frozen=True, eq=False)
 class Splitter:
     """What is known of how some rows belong together. Every position that it gives is among those rows."""

@@ -1,7 +1,6 @@
 """Where work runs: in this process, in copies of it, in new ones through joblib, or on a Dask cluster."""
 
 import os
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from thetalab.base.errors import UserError
-from thetalab.base.forks import Forks, WorkerLostError
+from thetalab.base.forks import CAN_FORK, Forks, WorkerLostError
 from thetalab.base.processes import follow_parent
 from thetalab.base.threads import limit_threads, load_scipy
 from thetalab.data.dataset import Dataset
@@ -21,8 +20,6 @@ from thetalab.training import Workbench, workbench_for
 # Each process holds matrices of its own, so a larger table gets one, with every core for its BLAS.
 _MOST_CELLS_FOR_PROCESSES = 20_000_000
 _MOST_PROCESSES = 8
-# macOS has `fork`, but its own libraries do not outlive it.
-CAN_FORK = sys.platform == "linux"
 _WORKER_LOST = (
     "A worker process was killed, most likely for lack of memory. Run the same command with fewer --jobs; "
     "the finished trials are kept."

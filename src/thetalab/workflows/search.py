@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from thetalab.base.archive import save_record
 from thetalab.base.files import write_text
+from thetalab.base.forks import CAN_FORK
 from thetalab.base.threads import load_scipy
 from thetalab.config.record import IN_PYTHON
 from thetalab.config.schema import Config
@@ -24,7 +25,7 @@ from thetalab.report.content.parts import Report
 from thetalab.report.content.words import task_in_words
 from thetalab.report.files import REPORT_FILE, page_of
 from thetalab.search.budget import Budget
-from thetalab.search.engines import CAN_FORK, open_engine, processes_for
+from thetalab.search.engines import open_engine, processes_for
 from thetalab.search.plan import Plan
 from thetalab.search.runner import Runner
 from thetalab.search.search import Searched, search

@@ -30,7 +30,9 @@ def read_categories(column: RawColumn) -> Typed:
     texts = [tidy(text) for text in distinct.texts.to_pylist()]
     if column.known:
         return _read_known(column, distinct, texts, column.known)
-    values = _categorical(distinct, _merged(texts, distinct.counts.tolist(), column.options.keep_case))
+    values = _categorical(
+        distinct, merged_spellings(texts, distinct.counts.tolist(), column.options.keep_case)
+    )
     commonest = np.sort(np.argsort(-values.value_counts().to_numpy(), kind="stable")[:_MOST_SPELLINGS])
     spellings = tuple(values.categories[commonest])
     lost = (USUAL_MARKS | {"None"}).intersection(spellings) - {"?"}
@@ -49,9 +51,12 @@ def _read_known(column: RawColumn, distinct: Distinct, texts: list[str], known: 
     if known.missing_category and missing.any():
         distinct = replace(distinct, codes=np.where(missing, len(spellings), distinct.codes))
         spellings.append(known.missing_category)
-        column.note(
-            f"read {counted(missing.sum(), 'missing value')} as {known.missing_category!r}. "
-            "The training table had that category and no missing values, and pandas reads it as missing."
+        column.note_count(
+            "read ",
+            int(missing.sum()),
+            "missing value",
+            f" as {known.missing_category!r}. The training table had that category and no missing values, "
+            "and pandas reads it as missing.",
         )
     return Typed(_categorical(distinct, spellings), known)
 
@@ -75,7 +80,7 @@ def known_spellings(texts: Sequence[str], known: Sequence[str]) -> list[str]:
     return [spelling.get(spelling_key(text), text) for text in texts]
 
 
-def _merged(texts: list[str], counts: list[int], keep_case: bool) -> list[str]:
+def merged_spellings(texts: list[str], counts: list[int], keep_case: bool) -> list[str]:
     """For each text, the commonest way that the column writes the same thing."""
     keys = [_unadorned(text) for text in texts]
     if not any(re.fullmatch(r"\d+\.0*[1-9]\d*", key) for key in keys):

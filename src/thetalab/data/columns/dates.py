@@ -130,7 +130,9 @@ def read_dates(column: RawColumn, distinct: Distinct) -> Typed | None:
         moments, order = _EPOCH + (times - times.astype("datetime64[D]")), None
     else:
         best = [order for order, dates in readings.items() if share(dates) == as_dates]
-        order = _settle_order(column, distinct, readings, best)
+        order = (
+            column.settled.date_order if column.settled else _settle_order(column, distinct, readings, best)
+        )
         moments = readings[order]
     column.refuse_unread(distinct, np.isnat(moments), "time of day" if is_time else "date")
     found = ColumnFormat(

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thetalab.base.arrays import Floats, Mask
-from thetalab.base.wording import counted
 from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.columns.raw_column import RawColumn, Typed
 from thetalab.data.files.cells import Column, Distinct, as_mask, matches, plain_text, text_of, typed_numbers
@@ -32,6 +31,8 @@ def read_plain_numbers(column: RawColumn) -> Typed | None:
     if (column.storage is None and pa.types.is_boolean(cells.type)) or (column.known and column.known.unit):
         return None
     is_text = not re.fullmatch(r"u?int\d+|double|bool", str(cells.type))
+    if is_text and column.settled and column.settled.decimal == ",":
+        return None
     if is_text:
         sample = text_of(cells[:_SAMPLE])
         if not (matches(sample, r"[-+.\deE]+") | column.are_missing(sample)).all():
@@ -42,7 +43,7 @@ def read_plain_numbers(column: RawColumn) -> Typed | None:
         values = column.blanked(np.asarray(cells.cast(pa.float64(), safe=False)))
     except pa.ArrowInvalid:
         return None
-    if is_text and pc.any(pc.match_substring(cells, ".")).as_py():
+    if is_text and not column.settled and pc.any(pc.match_substring(cells, ".")).as_py():
         if matches(sample, r"[-+]?(\d+|[1-9]\d{0,2}\.\d{3})|\D*").all():
             return None  # the points may set thousands apart
     elif is_text and column.storage is None and matches(cells, _LEADING_ZERO).any():
@@ -81,9 +82,9 @@ def read_numbers(column: RawColumn, distinct: Distinct) -> Typed | None:
         for at in np.flatnonzero(sides).tolist():
             decimals = re.sub(r"\D", "", texts[at].as_py().partition(decimal or ".")[2])
             values[at] += sides[at] / 2 / 10 ** len(decimals)
-        at, cells = int(annotated.argmax()), counted(distinct.counts[annotated].sum(), "cell")
+        at, cells = int(annotated.argmax()), int(distinct.counts[annotated].sum())
         read = f"{distinct.texts[at].as_py()!r} as {values[at]:.10g}"
-        column.note(f"read {cells} with a flag or a bound as numbers, such as {read}.")
+        column.note_count("read ", cells, "cell", f" with a flag or a bound as numbers, such as {read}.")
     grouped = decimal is not None and bool(matches(texts, r".*,.*" if decimal == "." else r".*\..*").any())
     by_row = column.blanked(distinct.spread(values, np.nan))
     return _as_numbers(column, by_row, decimal, grouped=grouped, unit=unit, annotated=bool(annotated.any()))
@@ -112,7 +113,7 @@ def _are_strays(distinct: Distinct, values: Floats, unread: Mask) -> bool:
 def _with_unit(
     column: RawColumn, distinct: Distinct, texts: Column
 ) -> tuple[str, DecimalMark | None, Floats]:
-    unit = commonest_unit(texts)
+    unit = column.settled.unit if column.settled else commonest_unit(texts)
     if column.known and (column.known.unit or not re.fullmatch(CURRENCY, unit)):
         unit = column.known.unit
     decimal, values = _by_decimal_mark(column, distinct, texts, unit)
@@ -185,9 +186,13 @@ def _by_decimal_mark(
 ) -> tuple[DecimalMark | None, Floats]:
     """The decimal mark that reads the most cells, and the values with it."""
     point = parse_numbers(texts, ".", unit)
-    if not matches(texts, r".*[.,]\d.*").any():
+    if column.settled and column.settled.decimal != ",":
+        return ".", point
+    if not (column.settled or matches(texts, r".*[.,]\d.*").any()):
         return None, point
     comma = np.where(distinct.among(typed_numbers(column.content)), point, parse_numbers(texts, ",", unit))
+    if column.settled:
+        return ",", comma
     counts = distinct.counts
     by_point, by_comma = counts[~np.isnan(point)].sum(), counts[~np.isnan(comma)].sum()
     differing = np.abs(point - comma) > 0

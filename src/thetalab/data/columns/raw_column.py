@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 
 from thetalab.base.arrays import Floats, Mask
 from thetalab.base.errors import UserError
+from thetalab.base.notes import Note, ValueCounts, counting
 from thetalab.base.wording import counted, quoted
 from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.columns.kinds import names_a_contact
@@ -26,7 +28,18 @@ USUAL_MARKS = frozenset(
 MARKS_AMONG_VALUES = frozenset(
     {mark.lower() for mark in USUAL_MARKS}
     | {"none", "nil", "missing", "-", "--", "---", "–", "—", ".", "..", "...", ":", "(null)", "(blank)"}
-    | {"infinity", "-infinity", "+infinity", "+inf", "∞", "-∞", "0000-00-00", "0000-00-00 00:00:00"}
+    | {
+        "infinity",
+        "-infinity",
+        "+infinity",
+        "+inf",
+        "-nan",
+        "+nan",
+        "∞",
+        "-∞",
+        "0000-00-00",
+        "0000-00-00 00:00:00",
+    }
 )
 
 
@@ -52,6 +65,7 @@ class RawColumn:
     options: ReadOptions
     declared: Kind | None = None
     known: ColumnFormat | None = None  # from training
+    settled: ColumnFormat | None = None  # how the whole table writes it, if these cells are a chunk
     examples: Sequence[ColumnFormat] | None = ()  # of the other columns; None until they are read
     notes: list[str] = field(default_factory=list)
 
@@ -112,6 +126,12 @@ class RawColumn:
     def note(self, text: str) -> None:
         self.notes.append(f"Column {self.name!r}: {text}")
 
+    def note_count(self, before: str, count: int, noun: str, after: str) -> None:
+        self.notes.append(counting(self._topic(noun), f"Column {self.name!r}: {before}", count, noun, after))
+
+    def _topic(self, about: str) -> tuple[str, int, str]:
+        return "column", self.cells.names.index(self.name), about
+
     def error(
         self, distinct: Distinct, wrong: Mask, fault: str, *, may_be_no_data: bool = False
     ) -> UserError:
@@ -125,15 +145,19 @@ class RawColumn:
         """Raise for texts that are no `noun`. In a column of declared kind they are missing, with a note."""
         if not unread.any():
             return
-        texts, cells = (
-            distinct.texts.filter(unread).to_pylist(),
-            counted(distinct.counts[unread].sum(), "cell"),
-        )
+        texts, counts = distinct.texts.filter(unread).to_pylist(), distinct.counts[unread].tolist()
         if self.declared and (self.known or not unread.all()):
-            self.note(f"read {cells} with no {noun} as missing: {quoted(texts)}.")
+            found = ValueCounts.of(dict(zip(texts, counts, strict=True)))
+            self.notes.append(Note(self._topic("unread"), partial(_read_as_missing, self.name, noun), found))
             return
+        cells = "more cells" if self.cells.excerpt else counted(sum(counts), "cell")
         others = f" There are {cells} like that: {quoted(texts, 4)}." if len(texts) > 1 else ""
         mends = f"Correct the cell, or declare it missing with {option('missing', quoted(texts[:1]))}."
         if not self.known:
             mends += f" Or give the column a kind, as in {option('kinds', repr(self.name + '=categorical'))}."
         raise self.error(distinct, unread, f"which is not a {noun}.{others} {mends}", may_be_no_data=True)
+
+
+def _read_as_missing(name: str, noun: str, found: ValueCounts) -> str:
+    texts = " and ".join(filter(None, [quoted(list(found.counts)[:8]), found.beyond(8)]))
+    return f"Column {name!r}: read {counted(found.rows, 'cell')} with no {noun} as missing: {texts}."

@@ -1,5 +1,6 @@
 """A table before its columns have types. Cells stay in Arrow arrays, which are compact and fast."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from decimal import Decimal
@@ -12,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thetalab.base.arrays import Ints, Mask
-from thetalab.base.wording import counted
+from thetalab.base.notes import counting
 from thetalab.data.options import option
 
 Column: TypeAlias = Any  # an Arrow array, which has no type stubs
@@ -38,6 +39,8 @@ class Cells:
     filled_rows: "Ints | None" = None  # the numbers of all the rows that hold something, even in a footer
     originals: list[Any] = field(default_factory=list)  # the columns of a typed table, as they came
     index_time: str | None = None  # the column that was the time in a frame's index
+    places: list[int] = field(default_factory=list)  # where each column stood, if the file is read again
+    excerpt: "Cells | None" = None  # of a long table, if these are only some of its rows
 
     def column(self, name: str) -> Column:
         return self.columns[self.names.index(name)]
@@ -48,10 +51,18 @@ class Cells:
         nulls = sum(as_mask(column.is_null()) for column in self.columns if column.null_count)
         return np.full(len(self.rows), len(self.columns) - nulls)
 
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return sum(column.nbytes for column in self.columns)
+
+    def as_written(self, name: str) -> Column:
+        return _as_written(self.column(name))
+
     def original(self, name: str) -> "pd.Series[Any]":
         """A column as it came, in its own type or as it was written."""
         if not self.originals:
-            return pd.Series(_as_written(self.column(name)).to_pylist(), dtype=object)
+            return pd.Series(self.as_written(name).to_pylist(), dtype=object)
         return in_pandas(self.originals[self.names.index(name)]).reset_index(drop=True)
 
     def where(self, position: int | np.integer) -> str:
@@ -60,6 +71,9 @@ class Cells:
 
     def edge_advice(self, position: int) -> str:
         """A sentence on how to leave out a row near either end of a file, where it may not be data."""
+        if self.excerpt:
+            found = np.flatnonzero(self.excerpt.rows == self.rows[position])
+            return self.excerpt.edge_advice(int(found[0])) if len(found) else ""
         if self.filled_rows is None or self.appended:
             return ""
         if position == 0:
@@ -79,6 +93,21 @@ class Cells:
     def between(self, start: int, stop: int | None = None) -> "Cells":
         return replace(self, columns=[each[start:stop] for each in self.columns], rows=self.rows[start:stop])
 
+    def taken(self, positions: Ints) -> "Cells":
+        """A copy of these rows. A slice would keep all the others in memory, and be pickled with them."""
+        originals = [each.take(positions) for each in self.originals]
+        # Arrow joins all of a column's pieces before it takes from them.
+        first, last = positions.min(initial=len(self.rows)), positions.max(initial=0)
+        columns = [each[first : last + 1].take(positions - first) for each in self.columns]
+        return replace(self, columns=columns, rows=self.rows[positions], originals=originals)
+
+    def widened(self, width: int) -> "Cells":
+        """With at least so many columns, as a text file's short rows have them."""
+        if width <= len(self.columns):
+            return self
+        nulls = pa.chunked_array([pa.nulls(len(self.rows), pa.string())])
+        return replace(self, columns=self.columns + [nulls] * (width - len(self.columns)))
+
     def without(self, gone: Mask) -> "Cells":
         if not gone.any():
             return self
@@ -90,7 +119,7 @@ class Cells:
     def with_columns(self, positions: list[int]) -> "Cells":
         picked: dict[str, Any] = {
             key: [values[at] for at in positions]
-            for key in ("columns", "names", "originals")
+            for key in ("columns", "names", "originals", "places")
             if (values := getattr(self, key))
         }
         return replace(self, **picked)
@@ -116,9 +145,9 @@ class Cells:
     def note_rows(self, rows: Mask, note: str) -> None:
         """If there are any such rows, add a note that counts them in place of {} and names the first."""
         if rows.any():
-            self.notes.append(
-                f"{note.format(counted(rows.sum(), 'row'))}, first {self.where(rows.argmax())}."
-            )
+            before, after = note.split("{}")
+            after += f", first {self.where(rows.argmax())}."
+            self.notes.append(counting(("cells", note), before, int(rows.sum()), "row", after))
 
     def empty_rows(self, first_column: int = 0) -> Mask:
         """The rows that hold nothing from `first_column` on."""
@@ -128,6 +157,20 @@ class Cells:
                 break
             empty[empty] = holds(column.filter(empty), "")
         return empty
+
+
+def joined(parts: Sequence[Cells]) -> Cells:
+    """Parts of one file, each below the one before."""
+    width = max(len(part.columns) for part in parts)
+    columns = [
+        pa.chunked_array([chunk for each in own for chunk in each.chunks if len(chunk)], own[0].type)
+        for own in zip(*(part.widened(width).columns for part in parts), strict=True)
+    ]
+    rows, notes = (
+        np.concatenate([part.rows for part in parts]),
+        [note for part in parts for note in part.notes],
+    )
+    return replace(parts[0], columns=columns, rows=rows, notes=notes)
 
 
 def text_of(column: Column) -> Column:

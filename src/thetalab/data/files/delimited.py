@@ -5,6 +5,7 @@ import gzip
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from statistics import mode
@@ -14,19 +15,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thetalab.base.errors import UserError
-from thetalab.data.files.cells import Cells, Column
+from thetalab.data.files.cells import Cells, Column, as_mask, joined, matches
 from thetalab.data.files.limits import require_within_limits
 from thetalab.data.options import SEPARATOR_NAMES, ReadOptions, option
 
 _SAMPLE_LINES = 100
-_BLOCK_SIZE = 4_000_000
+_BLOCK_SIZE = 2_000_000
 _STRAY_QUOTE = re.compile(r'(?<![^\t])(?!"(?:[^"\t]|"")*+" *(?:\t|$))"[^\t\n]*')
+_UNDECODED = re.compile("[\udc80-\udcff]")
 _SEPARATORS = "\t;|,"  # A tie goes to the earlier one, so that 1,5;2,5 is two numbers.
 _WORD_OR_DECIMAL = re.compile(r"[^,]+|-?\d+,\d+")
 _ALIGNED_OR_NUMBER = r"\S  +\S|(^|\s)[-+]?\.?\d[-+\d.,eE]*(\s|$)"
 
 
 def read_delimited(path: Path, options: ReadOptions, *, compressed: bool) -> Cells:
+    blocks, width, size = [], 0, 0
+    for block in delimited_blocks(path, options, compressed=compressed):
+        blocks.append(block)
+        width, size = max(width, len(block.columns)), size + block.size
+        require_within_limits(path.name, int(block.rows[-1]), width, size)
+    return joined(blocks)
+
+
+def delimited_blocks(path: Path, options: ReadOptions, *, compressed: bool) -> Iterator[Cells]:
+    """The file's rows, a few megabytes at a time. Each block is as wide as its longest row."""
     csv.field_size_limit(2**30)  # The default refuses a long text.
     try:
         with (gzip.open if compressed else open)(path, "rt", encoding=options.encoding) as file:
@@ -39,13 +51,24 @@ def read_delimited(path: Path, options: ReadOptions, *, compressed: bool) -> Cel
                 separator = SEPARATOR_NAMES.get(told, told)
             lines = chain(sample, rest)
             unescaped = (line.replace("\\" + quote, 2 * quote) for line in lines) if is_escaped else lines
-            return _gather(path.name, _records(path.name, unescaped, separator, quote), separator)
+            yield from _as_cells(path.name, _records(path.name, unescaped, separator, quote), separator)
     except UnicodeError:
+        where = _first_undecodable(path, options.encoding, compressed=compressed)
         raise UserError(
-            f"{path.name} is not {options.encoding} text. Name its encoding with {option('encoding')}: "
+            f"{path.name} is not {options.encoding} text{where}. "
+            f"Name its encoding with {option('encoding')}: "
             "Excel on Windows writes cp1252 for CSV and utf-16 for Unicode text. "
             "If it is not text at all, save it as CSV, xlsx or Parquet."
         ) from None
+
+
+def _first_undecodable(path: Path, encoding: str, *, compressed: bool) -> str:
+    """Words for the line to look at, which is worth knowing if the lines above it are sound."""
+    opener = gzip.open if compressed else open
+    with suppress(UnicodeError), opener(path, "rt", encoding=encoding, errors="surrogateescape") as file:
+        first = next((at for at, line in enumerate(file, 1) if _UNDECODED.search(line)), 0)
+        return f" in line {first}" * (first > _SAMPLE_LINES)
+    return ""
 
 
 def _dialect(sample: list[str]) -> tuple[str, str, bool]:
@@ -114,12 +137,26 @@ def _records(source: str, lines: Iterator[str], separator: str, quote: str) -> I
     while block := list(islice(lines, block_lines)):
         text = "".join(block)
         block_lines = max(1, _BLOCK_SIZE * len(block) // max(len(text), len(block) * 20))
-        if quote in text or "\n" in block:
-            records = _parse(source, block, lines, separator, quote, done)
-            yield pa.array(records, pa.list_(pa.string()))
-        else:
-            yield pc.split_pattern(pc.utf8_rtrim(pa.array(block), "\n"), separator)
+        split = None if "\n" in block else _split(block, text, separator, quote)
+        if split is None:
+            split = pa.array(_parse(source, block, lines, separator, quote, done), pa.list_(pa.string()))
+        yield split
         done += len(block)
+
+
+def _split(block: list[str], text: str, separator: str, quote: str) -> Column | None:
+    """What `_parse` would give, or None unless all quotes are pairs around cells with no separator."""
+    records = pc.split_pattern(pc.utf8_rtrim(pa.array(block), "\n"), separator)
+    if quote not in text:
+        return records
+    cells = records.values
+    with_quotes = cells.filter(as_mask(pc.match_substring(cells, quote)))
+    if (
+        not matches(with_quotes, f"{quote}[^{quote}]*{quote}").all()
+        or pc.any(pc.starts_with(cells, " ")).as_py()
+    ):
+        return None
+    return pa.ListArray.from_arrays(records.offsets, pc.utf8_trim(cells, quote))
 
 
 def _with_stray_quotes_as_text(lines: Iterator[str]) -> Iterator[str]:
@@ -150,6 +187,9 @@ def _parse(
     records = []
     while (start := reader.line_num) < len(block):
         records.append(next(reader))
+        # Spaces are skipped only to find a quote behind them, so that a line reads alike in any block.
+        if quote not in (line := block[start]) and (f"{separator} " in line or line[:1] == " "):
+            records[-1] = line.rstrip("\n").split(separator)
         # The reader forgives a stray quote, which is harmless until it swallows the lines below.
         if reader.line_num > start + 1:
             try:
@@ -162,18 +202,15 @@ def _parse(
     return records
 
 
-def _gather(source: str, blocks: Iterator[Column], separator: str) -> Cells:
+def _as_cells(source: str, blocks: Iterator[Column], separator: str) -> Iterator[Cells]:
     """Turn rows into columns. A row that is too short gets nulls."""
-    columns: list[list[Column]] = []
-    rows = size = 0
+    above = 0
     for block in blocks:
         offsets = np.asarray(block.offsets)
         counts = np.diff(offsets)
-        size += block.nbytes
-        require_within_limits(source, rows + len(block), max(len(columns), int(counts.max())), size)
-        columns += [[pa.nulls(rows, pa.string())] for _ in range(counts.max() - len(columns))]
-        for position, chunks in enumerate(columns):
-            cells = block.values.take(pa.array(offsets[:-1] + position, mask=counts <= position))
-            chunks.append(pa.concat_arrays([cells]))  # a copy, without the spare room that `take` leaves
-        rows += len(block)
-    return Cells(source, list(map(pa.chunked_array, columns)), np.arange(1, rows + 1), separator=separator)
+        require_within_limits(source, len(block), width := max(int(counts.max()), 1), block.nbytes)
+        taken = (block.values.take(pa.array(offsets[:-1] + at, mask=counts <= at)) for at in range(width))
+        # The copies lack the spare room that `take` leaves.
+        columns = [pa.chunked_array([pa.concat_arrays([cells])]) for cells in taken]
+        yield Cells(source, columns, above + 1 + np.arange(len(block)), separator=separator)
+        above += len(block)

@@ -3,10 +3,13 @@
 import json
 import re
 import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
@@ -23,6 +26,7 @@ from thetalab.data.files.typed_tables import MemoryTable, table_cells
 from thetalab.data.names import find_name
 from thetalab.data.options import ReadOptions, option
 
+_ZIP = b"PK\x03\x04"
 _READSTAT = {".sav": "sav", ".zsav": "sav", ".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 BUNDLED_TARGETS = {
     "breast_cancer": "diagnosis",
@@ -48,43 +52,71 @@ def open_cells(source: Path | MemoryTable, options: ReadOptions) -> Cells:
     """Every cell of a source. Text files and workbooks come without names for their columns."""
     if not isinstance(source, Path):
         return table_cells(source)
+    with unpacked(source, whole=True) as path, read_errors(source):
+        return read_file(path, options)
+
+
+@contextmanager
+def read_errors(source: Path) -> Iterator[None]:
     try:
-        if not source.is_file():
-            raise UserError(f"There is no file {source}. Name a regular file that holds the table.")
-        return _read_file(source, options, may_be_archive=True)
+        yield
     # An archive that is encrypted or unusually packed raises a RuntimeError.
     except (OSError, EOFError, RuntimeError, zlib.error, BadZipFile, pa.ArrowException) as error:
         raise UserError(f"Cannot read {source}: {getattr(error, 'strerror', None) or error}.") from error
 
 
-def _read_zip(path: Path, options: ReadOptions) -> Cells:
-    with ZipFile(path) as archive, TemporaryDirectory() as folder:
+@contextmanager
+def unpacked(source: Path, *, whole: bool = False) -> Iterator[Path]:
+    """Yield the file itself, or a copy of the one table in a zip archive. `whole` says that it must fit."""
+    with ExitStack() as stack:
+        with read_errors(source):
+            if not source.is_file():
+                raise UserError(f"There is no file {source}. Name a regular file that holds the table.")
+            path = _extracted(source, stack, whole) if _first_bytes(source) == _ZIP else source
+        yield path
+
+
+def _extracted(path: Path, stack: ExitStack, whole: bool) -> Path:
+    with ZipFile(path) as archive:
         if {"[Content_Types].xml", "mimetype"}.intersection(archive.namelist()):
-            return _read_file(path, options)  # A workbook is a zip archive too.
+            return path  # A workbook is a zip archive too.
         beside = re.compile(r"(?i)/$|(^|/)(\.[^./]|__MACOSX/|(readme|licen[cs]e)(\.(txt|md))?$)")
         names = [name for name in archive.namelist() if not beside.search(name)]
         if len(names) != 1:
             raise UserError(f"{path.name} holds {quoted(names) or 'no table'}. Unpack it and name one table.")
-        require_within_limits(path.name, size=archive.getinfo(names[0]).file_size)
-        return _read_file(Path(archive.extract(names[0], folder)), options)
+        if whole:
+            require_within_limits(path.name, size=archive.getinfo(names[0]).file_size)
+        return Path(archive.extract(names[0], stack.enter_context(TemporaryDirectory())))
 
 
-def _read_file(path: Path, options: ReadOptions, *, may_be_archive: bool = False) -> Cells:
+def _first_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
-        start, suffix = file.read(4), path.suffix.lower()
-    require_within_limits(path.name, size=path.stat().st_size)
-    if start == b"PK\x03\x04" and may_be_archive:
-        return _read_zip(path, options)
-    if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        return _read_workbook(path, options.sheet)
-    if start == b"PAR1" or suffix in (".jsonl", ".ndjson", *_READSTAT):
-        table = _read_parquet(path) if start == b"PAR1" else _read_frame(path, suffix, options)
-        return replace(table_cells(table, path.name), from_file=True)
+        return file.read(4)
+
+
+def file_kind(path: Path) -> Literal["workbook", "parquet", "frame", "gzip", "text"]:
+    start, suffix = _first_bytes(path), path.suffix.lower()
+    if start in (_ZIP, b"\xd0\xcf\x11\xe0"):
+        return "workbook"
+    if start == b"PAR1":
+        return "parquet"
+    if suffix in (".jsonl", ".ndjson", *_READSTAT):
+        return "frame"
     if start[:1] in (b"{", b"[") and suffix == ".json":
         raise UserError(f"{path.name} is JSON. Save it as CSV, or with a record on each line as .jsonl.")
     if suffix == ".arff" or start.lower() == b"@rel":
         raise UserError(f"{path.name} is ARFF, Weka's format. Save the table as CSV, xlsx or Parquet.")
-    return read_delimited(path, options, compressed=start.startswith(b"\x1f\x8b"))
+    return "gzip" if start.startswith(b"\x1f\x8b") else "text"
+
+
+def read_file(path: Path, options: ReadOptions) -> Cells:
+    require_within_limits(path.name, size=path.stat().st_size)
+    if (kind := file_kind(path)) == "workbook":
+        return _read_workbook(path, options.sheet)
+    if kind in ("parquet", "frame"):
+        table = _read_parquet(path) if kind == "parquet" else _read_frame(path, path.suffix.lower(), options)
+        return replace(table_cells(table, path.name), from_file=True)
+    return read_delimited(path, options, compressed=kind == "gzip")
 
 
 def _read_parquet(path: Path) -> MemoryTable:

@@ -17,6 +17,8 @@ from thetalab.data.names import tidy, words
 MemoryTable: TypeAlias = Any  # a pandas or Polars data frame, or an Arrow table
 Named: TypeAlias = list[tuple[Any, Any]]  # columns, each after its name
 
+UNNAMED_INDEX = "__index_level_"
+
 
 def table_cells(table: MemoryTable, source: str = "the data frame") -> Cells:
     require_within_limits(source, *table.shape)
@@ -82,7 +84,7 @@ def _arrow_columns(table: Any) -> tuple[Named, Named]:
             column = pd.Series(pd.arrays.PeriodArray(ordinals, dtype))
         elif pandas_type == "categorical" and not isinstance(column.type, pa.ExtensionType):
             column = column.dictionary_encode()
-        if name.startswith("__index_level_"):
+        if name.startswith(UNNAMED_INDEX):
             index += _index_columns(pd.Index(in_pandas(column)).rename(None))
         else:
             given.append((name, column))

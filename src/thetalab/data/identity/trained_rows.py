@@ -63,8 +63,14 @@ class TrainedRows:
 
     def locate(self, frame: pd.DataFrame, Y: Floats, target: Target) -> Ints:
         """Each row's position in the training table, or -1. Equal rows are matched in their order."""
+        return self.locate_hashes(self.hashes_of(frame, Y, target))
+
+    def hashes_of(self, frame: pd.DataFrame, Y: Floats, target: Target) -> Hashes:
         names = [find_name(name, frame.columns, "recognising the model's rows") for name in self.columns]
-        old, new = self.hashes, row_hashes(frame[names], Y, target)
+        return row_hashes(frame[names], Y, target)
+
+    def locate_hashes(self, new: Hashes) -> Ints:
+        old = self.hashes
         found, distinct = _in_overlap(old, new), pd.unique(old)
         halves = [(distinct & half, old & half) for half in HALVES]
         known_by = [~np.isin(own, every[earlier_equals(every) > 0]) for every, own in halves]

@@ -11,6 +11,7 @@ from thetalab.data.target import Target
 from thetalab.evaluation.gains import gains
 from thetalab.evaluation.grouping import grouping_of
 from thetalab.evaluation.groups import GroupScores, rates, second_metric
+from thetalab.evaluation.long_predictions import AnyPredictions
 from thetalab.evaluation.options import Metric, metric_label
 from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.weak_groups import WeakGroup, weak_groups
@@ -32,7 +33,7 @@ _ERRORS = ("false_positive_rate", "false_negative_rate", "mean_error", "balance"
 
 
 def group_tables(
-    by: Mapping[str, Sequence[GroupScores]], target: Target, found: Predictions, metric: Metric
+    by: Mapping[str, Sequence[GroupScores]], target: Target, found: AnyPredictions, metric: Metric
 ) -> list[TextTable]:
     """One for each column. The first says how to read them."""
     names = [*rates(found), *dict.fromkeys([metric, second_metric(found)])] if by else []
@@ -90,7 +91,7 @@ def weakest_groups(frame: pd.DataFrame, target: Target, found: Predictions) -> F
     )
 
 
-def gains_table(target: Target, found: Predictions) -> TextTable | None:
+def gains_table(target: Target, found: AnyPredictions) -> TextTable | None:
     if not (steps := gains(found)):
         return None
     rows = [
@@ -111,7 +112,7 @@ def gains_table(target: Target, found: Predictions) -> TextTable | None:
         "how many times as many that is as rows drawn at random would hold, and the cut-off is the lowest "
         "probability taken."
     )
-    note += " Rows count by their weights, scaled to average 1." * (found.weights is not None)
+    note += " Rows count by their weights, scaled to average 1." * found.is_weighted
     return TextTable(["Taken", "Rows", "Found", "Share", "Lift", "Cut-off"], rows, note)
 
 
@@ -125,7 +126,7 @@ def _varied(weak: Sequence[WeakGroup]) -> list[WeakGroup]:
     return [each for turn, each in sorted(turns.values(), key=lambda pair: pair[0]) if turn < _OF_A_COLUMN]
 
 
-def _errors_explained(target: Target, found: Predictions) -> str:
+def _errors_explained(target: Target, found: AnyPredictions) -> str:
     if target.task == "binary":
         negative, positive = target.classes
         return (

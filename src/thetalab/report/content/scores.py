@@ -5,16 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from thetalab.base.arrays import Floats
 from thetalab.base.wording import counted, number, percent, quoted
 from thetalab.data.target import Target
 from thetalab.evaluation.balance import balance_notes
 from thetalab.evaluation.confidence_intervals import paired_difference
-from thetalab.evaluation.decisions import per_class
+from thetalab.evaluation.decisions import PerClass, class_counts
 from thetalab.evaluation.groups import with_gini
+from thetalab.evaluation.long_predictions import AnyPredictions
 from thetalab.evaluation.options import Metric, higher_is_better, merit, metric_label
 from thetalab.evaluation.predictions import Predictions
 from thetalab.evaluation.scorecard import Scorecard
-from thetalab.evaluation.tallies import by_class
 from thetalab.report.content.parts import TextTable
 
 # A drop is worth a warning if it loses this share of what the model gained over its baseline.
@@ -40,7 +41,7 @@ def score_table(train: Mapping[str, float], cards: Mapping[str, Scorecard]) -> T
 def by_output(target: Target, found: Predictions) -> TextTable:
     """The scores of each class, label or target."""
     if found.task != "regression":
-        return _by_class(target, found)
+        return by_class_table(target, found)
     metrics, rows = found.metrics, []
     for at, name in enumerate(target.labels):
         own = replace(found, Y=found.Y[:, [at]], outputs=found.outputs[:, [at]]).scores()
@@ -48,19 +49,18 @@ def by_output(target: Target, found: Predictions) -> TextTable:
     return TextTable(["Target", *map(metric_label, metrics)], rows)
 
 
-def _by_class(target: Target, found: Predictions) -> TextTable:
-    names, figures = (
-        target.classes or target.labels,
-        per_class(found.task, found.Y, found.decisions, found.weights),
-    )
-    occurs, predicted = figures.support > 0, by_class(found.task, found.decisions).any(axis=0)
+def by_class_table(target: Target, found: AnyPredictions) -> TextTable:
+    counts = found.total(lambda own: class_counts(own.task, own.Y, own.decisions, own.weights))
+    names, figures = target.classes or target.labels, PerClass.of(counts)
+    occurs, predicted = figures.support > 0, counts[2] > 0
     columns = {
         "Precision": np.where(predicted, figures.precision, np.nan),
         "Recall": np.where(occurs, figures.recall, np.nan),
         "F1": np.where(occurs | predicted, figures.f1, np.nan),
     }
     if found.task == "multilabel":
-        columns["F1 of always yes"] = per_class(found.task, found.Y, np.ones_like(found.Y), found.weights).f1
+        always = found.total(lambda own: class_counts(own.task, own.Y, np.ones_like(own.Y), own.weights))
+        columns["F1 of always yes"] = PerClass.of(always).f1
     many = len(names) > _FEW
     rows = [
         [
@@ -115,11 +115,11 @@ def surprises(metric: Metric, val: Scorecard, test: Scorecard) -> list[str]:
 
 def meaning(target: Target, card: Scorecard, metric: Metric, *, in_series: bool = False) -> str:
     """The scores in a plain sentence."""
-    scores, found = card.scores, card.predictions
-    balance = balance_notes(found, target.columns)
+    scores, found = card.scores, card.scored.pooled
+    balance = balance_notes(card.scored, target.columns)
     if found.deviance:  # A row's claims are mostly chance, so MAE and R² say little.
         return " ".join(balance)
-    by_weight = "" if found.weights is None else "With rows counted by their weights, "
+    by_weight = "With rows counted by their weights, " * card.scored.is_weighted
     if target.task == "regression":
         said = _size_of_errors(target, card, metric, in_series)
     elif target.task == "multiclass":
@@ -134,8 +134,8 @@ def meaning(target: Target, card: Scorecard, metric: Metric, *, in_series: bool 
 
 
 def _size_of_errors(target: Target, card: Scorecard, metric: Metric, in_series: bool) -> str:
-    found = card.predictions
-    errors = np.average(np.abs(found.outputs - found.Y), 0, found.weights)
+    found = card.scored.mapped(lambda own: replace(own, Y=np.abs(own.outputs - own.Y))).pooled
+    errors = np.average(found.Y, 0, found.weights)
     if len(errors) > 1:  # Each has units of its own.
         each = [
             f"{number(error)} for {name!r}" for name, error in zip(target.labels[:3], errors, strict=False)
@@ -153,26 +153,30 @@ def _size_of_errors(target: Target, card: Scorecard, metric: Metric, in_series: 
     return f"{miss}, and explain {percent(r2)} of the variation around one average for all rows"
 
 
-def savings_of(costs: Sequence[float] | None, predictions: Predictions, kind: str = "row") -> str:
+def savings_of(costs: Sequence[float] | None, predictions: AnyPredictions, kind: str = "row") -> str:
     """Empty unless the mistakes have costs. `kind` is what the sentence calls one of the rows."""
     if not costs:
         return ""
-    Y, (cost_fp, cost_fn) = predictions.Y, costs
-    weights = np.ones(len(Y)) if predictions.weights is None else predictions.weights
-    model, everyone, no_one = (
-        float(weights @ replace(predictions, decisions=flags).mistakes(cost_fp, cost_fn))
-        for flags in (predictions.decisions, np.ones_like(Y), np.zeros_like(Y))
-    )
+    cost_fp, cost_fn = costs
+
+    def totals(own: Predictions) -> Floats:
+        weights = np.ones(own.count) if own.weights is None else own.weights
+        ways = own.decisions, np.ones_like(own.Y), np.zeros_like(own.Y)
+        return np.array(
+            [weights @ replace(own, decisions=flags).mistakes(cost_fp, cost_fn) for flags in ways]
+        )
+
+    model, everyone, no_one = predictions.total(totals).tolist()
 
     def against(other: float, what: str) -> str:
         side = "less" if model <= other else "more"
         return f"{_amount(abs(other - model))} {side} than flagging {what} ({_amount(other)})"
 
-    weighted = "" if predictions.weights is None else ", by weights that average 1,"
+    weighted = ", by weights that average 1," * predictions.is_weighted
     return (
         f"With a false alarm at {_amount(cost_fp)} and a miss at {_amount(cost_fn)}, its mistakes on "
-        f"{counted(len(Y), kind)}{weighted} cost {_amount(model)}: {against(everyone, 'everyone')}, and "
-        f"{against(no_one, 'no one')}."
+        f"{counted(predictions.count, kind)}{weighted} cost {_amount(model)}: "
+        f"{against(everyone, 'everyone')}, and {against(no_one, 'no one')}."
     )
 
 
