@@ -4,8 +4,6 @@ The nodes of all trees are listed together, a level at a time: every root, then 
 So the children of the j-th node that splits are the j-th pair after the roots, and no links are stored.
 """
 
-import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -15,10 +13,13 @@ import numpy as np
 from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
 from thetalab.models.support.model import Model, Output
+from thetalab.models.trees.bit_walking import MOST_LEAVES, BitWalk
 from thetalab.objectives import row_blocks
 
-# Up to this depth it is quickest to ask every question of a tree, of eight rows to a byte.
-_DEEPEST_IN_BITS = 8
+_FEWEST_ROWS_IN_BITS, _ROWS_IN_BITS = 64, 8000
+# So many cells, and so many pairs of a row and a tree, stay in the processor's cache.
+_CELLS_WALKED, _WALKERS = 2**17, 2**14
+_STEPS_PER_CHECK = 5
 
 
 class Nodes(NamedTuple):
@@ -81,87 +82,56 @@ class TreesModel(Model):
 
     @property
     def is_shallow(self) -> bool:
-        """Whether many rows are walked in bits, which is several times quicker."""
-        return self._complete is not None
+        """Whether its trees are small enough to walk many rows in bits, which is far quicker."""
+        return self._bit_walk is not None
 
     def scores(self, X: Floats) -> Floats:
         Z = np.zeros((len(X), len(self.intercept)))
-        for rows in row_blocks(len(X), 1, 8192):
-            # So few rows do not fill the one byte that they would be packed into.
-            in_bits = len(X[rows]) > 8 and self.is_shallow
-            for values in self._walk_in_bits(X[rows]) if in_bits else self._walk(X[rows]):
-                Z[rows] += values.sum(axis=0, dtype=np.float64)
+        if len(X) >= _FEWEST_ROWS_IN_BITS and self._bit_walk:
+            for rows in row_blocks(len(X), 1, _ROWS_IN_BITS):
+                self._bit_walk.add_values(X[rows], Z[rows])
+        else:
+            for rows in row_blocks(len(X), X.shape[1], _CELLS_WALKED):
+                self._walk(X[rows], Z[rows])
         scores: Floats = Z * self.factor + self.intercept
         return scores
 
-    def _walk(self, X: Floats) -> Iterator[Floats]:
-        """A few trees at a time, the (trees, rows, k) values that the rows reach."""
-        roots, questions, left = self.nodes
-        columns, thresholds = np.append(self.columns, 0), np.append(self.thresholds, np.inf)
+    def _walk(self, X: Floats, Z: Floats) -> None:
+        """Add to Z the values that the rows reach, a step at a time in a few trees at once."""
+        roots, steps = self.nodes.roots, self._steps
         cells = np.ascontiguousarray(X).ravel() if X.size else np.zeros(1)
-        for trees in row_blocks(len(roots), len(X), 2**15):
+        for trees in row_blocks(len(roots), len(X), _WALKERS):
             node: Ints = roots[trees].repeat(len(X))
             reached = node.copy()
             places: Ints = np.arange(len(node))
-            starts: Ints = np.tile(np.arange(len(X)) * X.shape[1], len(roots[trees]))
+            starts: Ints = places % len(X) * X.shape[1]
             while len(node):
-                for _ in range(4):
-                    asked = questions.take(node).astype(np.intp)
-                    yes = cells.take(starts + columns.take(asked)) > thresholds.take(asked)
-                    node = np.add(left.take(node), yes, dtype=np.intp)
+                for _ in range(_STEPS_PER_CHECK):
+                    before, step = node, steps.take(node)
+                    yes = cells.take(starts + step["column"]) > step["threshold"]
+                    node = np.add(step["left"], yes, dtype=np.intp)
                 reached[places] = node
-                on_the_way = np.flatnonzero(left.take(node) != node)
+                on_the_way = (node != before).nonzero()[0]
                 node, places, starts = (each.take(on_the_way) for each in (node, places, starts))
-            yield self.values.take(self.leaf_numbers.take(reached), axis=0).reshape(
-                -1, len(X), len(self.factor)
-            )
-
-    def _walk_in_bits(self, X: Floats) -> Iterator[Floats]:
-        assert self._complete
-        splits, values = self._complete
-        features = np.ascontiguousarray(X.T)
-        answers = np.zeros((len(self.columns) + 1, math.ceil(len(X) / 8)), np.uint8)
-        for column, questions in self._questions_by_column:
-            answers[questions] = np.packbits(features[column] > self.thresholds[questions, None], axis=1)
-        for trees in row_blocks(len(splits), len(X) * len(self.factor), 2**16):
-            reached = _positions(answers, splits[trees], len(X))
-            places = reached + values.shape[1] * np.arange(len(reached))[:, None]
-            yield values[trees].reshape(-1, values.shape[2]).take(places, axis=0)
+            values = self.values.take(self.leaf_numbers.take(reached), axis=0)
+            Z += values.reshape(-1, *Z.shape).sum(axis=0, dtype=np.float64)
 
     @cached_property
-    def _complete(self) -> tuple[Ints, Floats] | None:
-        """Shallow trees filled out to one depth d: (trees, 2ᵈ − 1) questions and (trees, 2ᵈ, k) values.
+    def _steps(self) -> np.ndarray:
+        """All that a step needs of each node, side by side in memory. At a leaf the answer is never yes."""
+        steps = np.empty(len(self.splits), [("left", "i4"), ("column", "i4"), ("threshold", "f8")])
+        steps["left"], steps["column"] = self.nodes.left, np.append(self.columns, 0)[self.splits]
+        steps["threshold"] = np.append(self.thresholds, np.inf)[self.splits]
+        return steps
 
-        The children of position p in a level of w nodes are p and p + w, so every other question after the
-        root's belongs to one subtree.
-        """
-        roots, questions, left = self.nodes
-        level, asked = roots[:, None], [questions[:0].reshape(len(roots), 0)]
+    @cached_property
+    def _bit_walk(self) -> BitWalk | None:
+        roots, _, left = self.nodes
+        if len(self.values) > MOST_LEAVES * len(roots):
+            return None
+        counts, level, owners = np.ones(len(roots), int), roots, np.arange(len(roots))
         while (splits := left[level] != level).any():
-            if len(asked) > _DEEPEST_IN_BITS:
-                return None
-            asked.append(questions[level])
-            level = np.hstack([left[level], left[level] + splits])
-        return np.hstack(asked), self.values[self.leaf_numbers[level]]
-
-    @cached_property
-    def _questions_by_column(self) -> list[tuple[int, slice]]:
-        columns, starts, counts = np.unique(self.columns, return_index=True, return_counts=True)
-        return list(zip(columns, map(slice, starts, starts + counts), strict=True))
-
-
-def _positions(packed_answers: Ints, splits: Ints, rows: int) -> Ints:
-    """Where each row ends in the last level of complete trees, from `np.packbits` of the answers.
-
-    The root's answers choose between those of its two subtrees, which leaves a tree one level shorter.
-    """
-    trees, nodes = splits.shape
-    position = np.zeros((trees, rows), np.min_scalar_type(nodes))
-    tree = packed_answers[splits.T]
-    for level in range(nodes.bit_length()):
-        root, left, right = tree[0], tree[1::2], tree[2::2]
-        position += np.unpackbits(root, axis=1, count=rows) * position.dtype.type(1 << level)
-        tree = left ^ right
-        tree &= root
-        tree ^= left
-    return position
+            owners = owners[splits]
+            counts += np.bincount(owners, minlength=len(roots))
+            level, owners = (left[level[splits], None] + np.arange(2)).ravel(), owners.repeat(2)
+        return BitWalk.of(self, counts) if counts.max(initial=0) <= MOST_LEAVES else None
