@@ -88,7 +88,7 @@ class FeatureMachineModel(Model):
 
     @cached_property
     def _columns(self) -> Floats:
-        return _as_columns(self.landmarks.astype(np.float64))
+        return np.ascontiguousarray(_as_columns(self.landmarks.astype(np.float64)))
 
     def scores(self, X: Floats) -> Floats:
         Z = np.empty((len(X), len(self.intercept)))
@@ -97,9 +97,11 @@ class FeatureMachineModel(Model):
         ends = [0, *(cells.ends if cells else [len(self.landmarks)])]
         for cell in np.flatnonzero(np.bincount(homes)):
             own, at_home = slice(ends[cell], ends[cell + 1]), np.flatnonzero(homes == cell)
+            coefficients = self.coefficients[own].astype(np.float64)
             for rows in row_blocks(len(at_home), own.stop - own.start, 2**17):
-                K = laplace_kernel(points[at_home[rows]], self._columns[:, own])
-                Z[at_home[rows]] = K @ self.coefficients[own] * self.factor + self.intercept
+                K = distances(points[at_home[rows]], self._columns[:, own])
+                Z[at_home[rows]] = np.exp(np.negative(K, out=K), out=K) @ coefficients
+        Z = Z * self.factor + self.intercept
         return Z if self.calibrator is None else self.calibrator.scores(*calibration_terms(Z))
 
 

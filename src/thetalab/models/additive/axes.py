@@ -29,9 +29,11 @@ class Axis(NamedTuple):
         return self.stretches + len(self.flags)
 
     def entries(self, X: Floats) -> Ints:
-        entries = np.searchsorted(self.thresholds, X[:, self.feature])
+        entries = self.thresholds.searchsorted(X[:, self.feature])
         if len(self.flags):
-            rows, flags = (X[:, self.flags] > self.flag_levels).nonzero()
+            # NumPy finds what is set far more quickly in a flat array.
+            is_set = (X.T[self.flags] > self.flag_levels[:, None]).ravel()
+            flags, rows = np.divmod(is_set.nonzero()[0], len(X))
             entries[rows] = self.stretches + flags
         return entries
 

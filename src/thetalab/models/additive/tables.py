@@ -30,7 +30,7 @@ class Pair(NamedTuple):
 
     def places(self, entries: list[Ints]) -> tuple[Ints, Ints]:
         """Each example's row and column, from its entries on every axis."""
-        return self.groups[0][entries[self.curves[0]]], self.groups[1][entries[self.curves[1]]]
+        return self.groups[0].take(entries[self.curves[0]]), self.groups[1].take(entries[self.curves[1]])
 
     def margin(self, end: int, shares: list[Floats]) -> Floats:
         """Each row's (0) or column's (1) average over the other side, by every axis's shares."""
@@ -53,7 +53,9 @@ class AdditiveModel(Model):
         for curve, own in zip(self.curves, entries, strict=True):
             Z += curve.scores.take(own, axis=0)
         for pair in self.pairs:
-            Z += pair.scores[pair.places(entries)]
+            rows, columns = pair.places(entries)
+            cells = np.multiply(rows, pair.scores.shape[1], dtype=np.intp) + columns
+            Z += pair.scores.reshape(-1, Z.shape[1]).take(cells, axis=0)
         return Z
 
     def contributions(self, X: Floats, references: "Floats | None" = None) -> tuple[Ints, Floats]:

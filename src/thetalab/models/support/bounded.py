@@ -47,8 +47,10 @@ class BoundedModel(Model):
 
     def _bounded(self, values: Floats, features: "slice | Ints") -> Floats:
         bounded: Floats = np.clip(values, self.low[features], self.high[features])
-        if self.reach is not None:
-            bounded += self.reach[features] * np.tanh((values - bounded) / self.reach[features])
+        if self.reach is not None and (is_far := bounded != values).any():
+            far = np.flatnonzero(is_far.any(axis=0) if is_far.ndim == 2 else is_far)
+            reach = self.reach[features][far]
+            bounded[..., far] += reach * np.tanh((values[..., far] - bounded[..., far]) / reach)
         return bounded
 
     def scores(self, X: Matrix) -> Floats:

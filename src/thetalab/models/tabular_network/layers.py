@@ -93,14 +93,38 @@ class TabularNetworkModel(Model):
 
     @cached_property
     def _weights(self) -> Weights:
+        """As `scores` takes them: halved angles, and the inputs' scales folded into the first layer."""
         # In float32 a row's prediction would depend, in its sixth digit, on which rows come with it.
-        return self.architecture.unpack(self.theta.astype(np.float64))
+        scales, frequencies, phases, layers = self.architecture.unpack(self.theta.astype(np.float64))
+        scales[self.architecture.inputs :] *= 2
+        layers[0][0][:] *= scales[:, None]
+        columns = [(Theta.T, bias[:, None]) for Theta, bias in layers]
+        return Weights(scales, frequencies[..., None] / 2, phases[..., None] / 2, columns)
 
     def scores(self, X: Floats) -> Floats:
         Z = np.empty((len(X), len(self.offset)))
-        for rows in row_blocks(len(X), len(self._weights.scales) + max(self.architecture.units), 2**16):
-            Z[rows] = forward(self._weights, X[rows], X[rows].take(self.architecture.quantities, axis=1))
+        for rows in row_blocks(len(X), max(self.architecture.units), 2**15):
+            Z[rows] = self._forward(X[rows].T).T
         return Z * self.factor + self.offset
+
+    def _forward(self, A: Floats) -> Floats:
+        """What `forward` gives, but with a column for each example, which NumPy broadcasts more quickly."""
+        _, frequencies, phases, layers = self._weights
+        if phases.size:
+            # sin a = 2t / (1 + t²) with t = tan(a / 2). With AVX-512, NumPy's tangent is far quicker.
+            t = frequencies * A[self.architecture.quantities]
+            t += phases
+            np.tan(t, out=t)
+            t /= 1 + t * t
+            A = np.concatenate([A, t.reshape(-1, A.shape[1])])
+        for depth, (Theta, bias) in enumerate(layers, start=1):
+            A = Theta @ A
+            A += bias
+            if depth < len(layers):
+                gate = np.tanh(A)
+                gate += 1
+                A *= gate
+        return A
 
 
 # The cost and its gradient
