@@ -38,7 +38,7 @@ class Categories:
     def ranks(self, frame: pd.DataFrame) -> Ints:
         """Each row's position among the names, or UNSEEN."""
         names, codes = read_once(frame, self.column, lambda: _names_and_codes(frame[self.column]))
-        return np.array([self._ranks.get(name, UNSEEN) for name in names])[codes]
+        return np.array([self._ranks.get(name, UNSEEN) for name in names]).take(codes)
 
     def flag_features(self, count: int) -> list[Feature]:
         labels = (f"= {name}" if name else "is missing" for name in self.names[:count])
@@ -69,9 +69,9 @@ class CategoryEncoder(Encoder):
         ranks = self.categories.ranks(frame)
         positions, width = np.minimum(ranks, self.common), len(self.unseen_flags)
         if not self.is_sparse:
-            flags = np.zeros((len(ranks), width))
-            flags[np.arange(len(ranks)), positions] = 1
-            flags[ranks == UNSEEN] = self.unseen_flags
+            flags = (np.arange(width)[:, None] == positions).T.astype(float)
+            if len(unseen := (ranks == UNSEEN).nonzero()[0]):
+                flags[unseen] = self.unseen_flags
             return Block(flags=flags)
         from scipy import sparse
 
@@ -100,10 +100,11 @@ class CategoryEncoder(Encoder):
 
 
 def _names_and_codes(values: pd.Series) -> tuple[list[str], Ints]:
-    categorical = pd.Categorical(values.array, copy=False)
-    names = categorical.categories.to_numpy()
+    categorical = cells if isinstance(cells := values.array, pd.Categorical) else pd.Categorical(cells)
+    categories, codes = categorical.categories, categorical.codes.astype(int) + 1
+    if len(categories) > 2 * len(codes) + 100:  # A few rows of a long table still list all its categories.
+        used, codes = np.unique(np.append(codes, 0), return_inverse=True)
+        categories, codes = categories.take(used[1:] - 1), codes[:-1]
+    names = categories.to_numpy()
     # No category is spelled as a blank, which therefore stands for a missing value.
-    return [
-        "",
-        *(names.astype(str).tolist() if names.dtype.kind == "f" else names),
-    ], categorical.codes.astype(int) + 1
+    return ["", *(names.astype(str).tolist() if names.dtype.kind == "f" else names)], codes

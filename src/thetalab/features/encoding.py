@@ -12,6 +12,7 @@ from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
 from thetalab.base.memory import require_memory
 from thetalab.features.blocks import Block, Encoder, Feature
+from thetalab.features.shared_frame import made_once
 from thetalab.features.supervision import Supervision, Targets
 from thetalab.features.target_encoding import TargetEncoder
 
@@ -51,7 +52,9 @@ class Encoding:
     ) -> tuple[Floats, Floats, list["csr_array"]]:
         """All quantities, all flags, and any sparse blocks. Training rows come with their `supervision`."""
         blocks = [
-            each.encode_out_of_fold(frame, supervision) if supervision else each.encode(frame)
+            each.encode_out_of_fold(frame, supervision)
+            if supervision
+            else made_once(frame, each, each.encode)
             for each in self.encoders
         ]
         return self.join(blocks, len(frame))

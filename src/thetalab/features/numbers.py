@@ -1,6 +1,6 @@
 """All numeric columns, and those engineered from them, as one block."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -13,7 +13,7 @@ from thetalab.features.blocks import Block, Encoder, Feature, missing_flag
 from thetalab.features.formulas import engineer, undefined_notes
 from thetalab.features.options import Formula
 from thetalab.features.outliers import Clipping, Fences, FitClipping
-from thetalab.features.shared_frame import read_once
+from thetalab.features.shared_frame import SharedFrame, read_once
 
 
 @stored
@@ -58,15 +58,6 @@ class NumberEncoder(Encoder):
         return [*self.inputs, *self.formulas]
 
     def encode(self, frame: pd.DataFrame) -> Block:
-        return read_once(frame, self._contents, lambda: self._encode(frame))
-
-    @cached_property
-    def _contents(self) -> bytes:
-        """Equal for the encoders of a blend's members that learned from the same rows."""
-        arrays = (*astuple(self.outliers), self.varying, self.medians, self.flagged)
-        return repr((self.inputs, self.formulas, [array.tobytes() for array in arrays])).encode()
-
-    def _encode(self, frame: pd.DataFrame) -> Block:
         clipped, flags = self.outliers.apply(numbers_in(frame, self.inputs))
         numbers = engineer(clipped, self.inputs, self.formulas)
         flags = np.hstack([np.isnan(numbers[:, self.flagged]), flags])
@@ -86,10 +77,23 @@ class NumberEncoder(Encoder):
 
 def numbers_in(frame: pd.DataFrame, columns: list[str]) -> Floats:
     """These columns as a matrix, which may be the frame's own memory."""
-    return read_once(frame, tuple(columns), lambda: _matrix(frame, columns))
+    # Taking columns out of pandas is slow, so those that came with others are not taken again.
+    known: dict[str, Floats] = read_once(frame, numbers_in, dict)
+
+    def read() -> Floats:
+        if columns and all(name in known for name in columns):
+            return np.array([known[name] for name in columns]).T
+        numbers = _matrix(frame, columns)
+        if isinstance(frame, SharedFrame):
+            known.update(zip(columns, numbers.T, strict=True))
+        return numbers
+
+    return read_once(frame, tuple(columns), read)
 
 
 def _matrix(frame: pd.DataFrame, columns: list[str]) -> Floats:
+    if len(columns) == 1:
+        return frame[columns[0]].to_numpy(dtype=float)[:, None]
     # For a single row, selecting by label would take longer than all the rest.
     names = frame.columns.to_numpy().tolist()
     if names != columns:

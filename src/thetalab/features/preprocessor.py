@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Self, cast
+from typing import TYPE_CHECKING, Literal, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,7 @@ from thetalab.features.options import FeatureOptions, Formula, ScalingOptions
 from thetalab.features.outliers import without_typos
 from thetalab.features.plain_encoding import PlainEncoding
 from thetalab.features.scaling import Scaler
+from thetalab.features.shared_frame import SharedFrame, first_equal, made_once
 from thetalab.features.supervision import Supervision, Targets
 from thetalab.resampling import Splitter
 
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
     from thetalab.features.text.encoder import TextEncoder
 
 stored_in("thetalab.features.text.encoder", "TextEncoder")
+
+Order = Literal["C", "F"]
 
 _EXAMPLES = {"number": 1.0, "date": "2024-01-31", "time": "12:00:00", "text": "example"}
 # Rows are expanded and scaled a few at a time, so that they stay in the processor's cache.
@@ -90,7 +93,9 @@ class Preprocessor:
         expansion = fit_expansion(quantities, features)
         encoding.require_room(len(frame), expansion.width)
         with np.errstate(all="ignore"):
-            scaler = Scaler.fit(_expanded(expansion, quantities, flags, None), scaling, expansion.unbounded)
+            scaler = Scaler.fit(
+                _expanded(expansion, quantities, flags, None, "F"), scaling, expansion.unbounded
+            )
         _require_finite(scaler.centre + scaler.spread)
         needed = set(source_columns(encoding.columns, _formulas(encoding)))
         # The spellings of a text column are whole texts, which the model file must not give away.
@@ -103,13 +108,28 @@ class Preprocessor:
         return fitted, partial(fitted._matrix, *encoded)
 
     def transform(self, frame: pd.DataFrame, supervision: Supervision | None = None) -> Floats | csr_array:
-        """The matrix of new rows."""
+        """The matrix of new rows. That of a shared frame is read-only, since other members may get it too."""
+        if isinstance(frame, SharedFrame) and not supervision:
+            return made_once(frame, self, self._shared_matrix)
         return self._matrix(*self.encoding.encode(frame, supervision))
 
+    def _shared_matrix(self, frame: pd.DataFrame) -> Floats | csr_array:
+        X = self._matrix(*self.encoding.encode(frame), order="F")  # Predictions go a column at a time.
+        if isinstance(X, np.ndarray):
+            X.flags.writeable = False
+        return X
+
+    def reusing(self, seen: list[object]) -> Self:
+        """The same, made of any equal encoders or preprocessor in `seen`, to which the rest are added."""
+        encoding = replace(
+            self.encoding, encoders=[first_equal(each, seen) for each in self.encoding.encoders]
+        )
+        return first_equal(replace(self, encoding=first_equal(encoding, seen)), seen)
+
     def _matrix(
-        self, quantities: Floats, flags: Floats, sparse_blocks: list[csr_array]
+        self, quantities: Floats, flags: Floats, sparse_blocks: list[csr_array], order: Order = "C"
     ) -> Floats | csr_array:
-        dense = _expanded(self.expansion, quantities, flags, self.scaler)
+        dense = _expanded(self.expansion, quantities, flags, self.scaler, order)
         if not self.is_sparse:
             return dense
         from scipy import sparse
@@ -179,10 +199,12 @@ def _formulas(encoding: Encoding) -> dict[str, Formula]:
 
 
 @np.errstate(all="ignore")
-def _expanded(expansion: Expansion, quantities: Floats, flags: Floats, scaler: Scaler | None) -> Floats:
-    """The dense features. Without a scaler they are laid out by column, as fitting one reads them."""
+def _expanded(
+    expansion: Expansion, quantities: Floats, flags: Floats, scaler: Scaler | None, order: Order
+) -> Floats:
+    """The dense features."""
     rows, width = len(quantities), expansion.width + flags.shape[1]
-    X = np.empty((rows, width), order="C" if scaler else "F")
+    X = np.empty((rows, width), order=order)
     step = max(1000, _CELLS_AT_ONCE // max(width, 1))
     for start in range(0, rows, step):
         some = slice(start, start + step)

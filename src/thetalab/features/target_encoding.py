@@ -71,8 +71,8 @@ class TargetEncoder(Encoder):
         return quantities
 
     def _flags(self, ranks: Ints) -> Floats:
-        flags = [own[:, None] == np.arange(count) for own, count in zip(ranks, self.flag_counts, strict=True)]
-        return np.hstack(flags).astype(float)
+        flags = [np.arange(count)[:, None] == own for own, count in zip(ranks, self.flag_counts, strict=True)]
+        return np.vstack(flags).T.astype(float)
 
     def quantity_features(self) -> list[Feature]:
         outputs = self.effects[0].shape[1]
@@ -90,7 +90,7 @@ class TargetEncoder(Encoder):
 
 def _looked_up(effects: list[Floats], ranks: Ints) -> Floats:
     pairs = zip(effects, ranks, strict=True)
-    return np.hstack([np.where(own[:, None] == UNSEEN, 0, table[own]) for table, own in pairs])
+    return np.hstack([np.where(own[:, None] == UNSEEN, 0, table.take(own, axis=0)) for table, own in pairs])
 
 
 def _residuals(ranks: Ints, sizes: list[int], supervision: Supervision) -> Floats:

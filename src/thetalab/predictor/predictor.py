@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from numbers import Real
 from typing import Any
 
@@ -19,7 +19,7 @@ from thetalab.data.target import Target
 from thetalab.evaluation.decisions import decide
 from thetalab.evaluation.options import Deviance, Metric, cost_metric, default_metric, loss_of
 from thetalab.evaluation.predictions import Predictions
-from thetalab.features.shared_frame import shared
+from thetalab.features.shared_frame import blocks_of, forget_products, shared
 from thetalab.objectives import find_loss
 from thetalab.postprocess import Bounds, Calibration, PredictionIntervals
 from thetalab.predictor.explanation import Explanation
@@ -88,9 +88,28 @@ class Predictor:
 
     def outputs(self, frame: pd.DataFrame) -> Floats:
         """Values or probabilities for rows that are typed as in training."""
-        frame = shared(frame) if len(self.members) > 1 else frame
-        first, *others = (member.weight * member.outputs(frame) for member in self.members)
-        return self.adjust(sum(others, first), frame)
+        if len(frame) > self._rows_per_block:
+            return np.vstack([self.outputs(block) for block in blocks_of(frame, self._rows_per_block)])
+        frame, parts = shared(frame) if len(self.members) > 1 else frame, []
+        for members in self._by_fold:
+            parts.append(reduce(np.add, (member.weight * member.outputs(frame) for member in members)))
+            forget_products(frame)
+        return self.adjust(reduce(np.add, parts), frame)
+
+    @cached_property
+    def _rows_per_block(self) -> int:
+        return min(member.rows_per_block for member in self.members)
+
+    @cached_property
+    def _by_fold(self) -> list[list[Member]]:
+        """The members of each fold, which learned from the same rows and share their equal encoders."""
+        if len(self.members) == 1:
+            return [list(self.members)]
+        folds: dict[int | None, tuple[list[Member], list[object]]] = {}
+        for member in self.members:
+            own, seen = folds.setdefault(member.fold, ([], []))
+            own.append(replace(member, preprocessor=member.preprocessor.reusing(seen)))
+        return [own for own, _ in folds.values()]
 
     def adjust(self, average: Floats, frame: pd.DataFrame) -> Floats:
         """From the members' average on these rows to the outputs."""

@@ -16,6 +16,8 @@ from thetalab.base.arrays import Floats, Ints
 from thetalab.base.codec import stored
 from thetalab.features.blocks import Block, Encoder, Feature
 from thetalab.features.categories import UNSEEN, Categories
+from thetalab.features.numbers import numbers_in
+from thetalab.features.shared_frame import read_once
 from thetalab.features.supervision import Supervision, mixed
 from thetalab.features.target_encoding import prior_rows
 
@@ -31,18 +33,27 @@ class Values:
     names: Floats
 
     def ranks(self, frame: pd.DataFrame) -> Ints:
-        return places_in(self.names, np.nan_to_num(frame[self.column].to_numpy(dtype=float), nan=np.inf))
+        distinct, codes = read_once(
+            frame, (Values, self.column), lambda: _distinct(numbers_in(frame, [self.column])[:, 0])
+        )
+        return places_in(self.names, distinct).take(codes)
 
     @classmethod
     def count(cls, column: str, values: pd.Series) -> tuple[Self, Ints]:
-        names, counts = np.unique(np.nan_to_num(values.to_numpy(dtype=float), nan=np.inf), return_counts=True)
-        return cls(column, names), counts
+        names, codes = _distinct(values.to_numpy(dtype=float))
+        return cls(column, names), np.bincount(codes)
+
+
+def _distinct(values: Floats) -> tuple[Floats, Ints]:
+    """The rising values, with infinity for a missing one, and each row's place among them."""
+    values = np.where(np.isnan(values), np.inf, values)
+    return (values, np.zeros(1, int)) if len(values) == 1 else np.unique(values, return_inverse=True)
 
 
 def places_in(known: Floats | Ints, values: Floats | Ints) -> Ints:
     """Each value's place among the rising `known` ones, or UNSEEN."""
-    places = np.minimum(np.searchsorted(known, values), len(known) - 1)
-    return np.where(known[places] == values, places, UNSEEN)
+    places = known.searchsorted(values)
+    return np.where(known.take(places, mode="clip") == values, places, UNSEEN)
 
 
 def keys_of(columns: Sequence[int], ranks: Sequence[Ints], sizes: Sequence[int]) -> Ints:
@@ -147,6 +158,17 @@ class Combination:
     table: Floats
     """(kept, keys). A combination that training never saw has 0 for each."""
 
+    def features(self, keys: Ints) -> Floats:
+        """(kept, rows)."""
+        # A search is several times quicker for rising keys.
+        order, places = keys.argsort(), np.empty(len(keys), np.intp)
+        places[order] = places_in(self.keys, keys.take(order))
+        return self._with_unseen.take(places, axis=1)
+
+    @cached_property
+    def _with_unseen(self) -> Floats:
+        return np.concatenate([self.table, np.zeros_like(self.table[:, :1])], axis=1)
+
 
 @stored
 @dataclass(frozen=True)
@@ -183,11 +205,10 @@ class CombinationEncoder(Encoder):
         return [keys_of(each.columns, ranks, sizes) for each in self.combinations]
 
     def encode(self, frame: pd.DataFrame) -> Block:
-        features = []
-        for each, keys in zip(self.combinations, self._keys(frame), strict=True):
-            places = places_in(each.keys, keys)
-            features.append(each.table.take(places, axis=1) * (places != UNSEEN))
-        return Block(np.vstack(features, dtype=float).T)
+        features = [
+            each.features(keys) for each, keys in zip(self.combinations, self._keys(frame), strict=True)
+        ]
+        return Block(np.concatenate(features, dtype=float).T)
 
     def encode_out_of_fold(self, frame: pd.DataFrame, supervision: Supervision) -> Block:
         tally, pairs = Tally.of(supervision), zip(self.combinations, self._keys(frame), strict=True)
