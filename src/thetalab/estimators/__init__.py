@@ -1,5 +1,6 @@
-"""The models as scikit-learn estimators. They work on arrays, and scale nothing by themselves."""
+"""The search and the models as scikit-learn estimators. The models take arrays, and scale nothing."""
 
+from thetalab.estimators.auto import AutoClassifier, AutoRegressor
 from thetalab.estimators.classifiers import (
     LogisticRegression,
     NeuralNetworkClassifier,
@@ -8,6 +9,8 @@ from thetalab.estimators.classifiers import (
 from thetalab.estimators.regressors import KernelRidge, LinearRegression, NeuralNetworkRegressor
 
 __all__ = [
+    "AutoClassifier",
+    "AutoRegressor",
     "KernelRidge",
     "LinearRegression",
     "LogisticRegression",

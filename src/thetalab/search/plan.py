@@ -32,6 +32,10 @@ class Plan:
     config: Config
     """That of `model=search`. Every trial shares its table, target, split and decision rule."""
     dataset: Dataset
+    holds_out_every_row: bool = False
+    """Whether every row must get an out-of-fold prediction, even where fewer fits would give the model."""
+    favours_rare: bool = True
+    """Whether the decision among many classes may lean to the rare ones."""
 
     @property
     def spec(self) -> SearchSpec:
@@ -202,7 +206,9 @@ class Plan:
             "training.bagging": bool(self.folds) and self.config.split.name != "time" and not linear,
             "evaluation.folds": self.folds,
             "evaluation.calibrate": True,
-            "evaluation.favour_rare": task == "multiclass" and metric in ("f1", "f1_macro", "recall"),
+            "evaluation.favour_rare": self.favours_rare
+            and task == "multiclass"
+            and metric in ("f1", "f1_macro", "recall"),
         }
         # A candidate that names a loss would otherwise be judged by that loss's own deviance.
         return shared | ({"evaluation.metric": metric} if task == "regression" else {})

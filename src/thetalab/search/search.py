@@ -148,7 +148,7 @@ def _refit(plan: Plan, choice: Choice, runner: Runner, deadline: Deadline) -> tu
     try:
         if not plan.spec.refit:
             raise OutOfTimeError
-        scheme = final_scheme(config, dataset, plan.effort.refit_folds)
+        scheme = final_scheme(config, dataset, plan.effort.refit_folds, plan.holds_out_every_row)
         return final_model(config, trial, dataset, scheme, run, deadline.check, choice.sure_members), ""
     except OutOfTimeError:
         return None, OUT_OF_TIME

@@ -39,8 +39,13 @@ def trial_scheme(config: Config, dataset: Dataset) -> Scheme:
     return Scheme(folds, None if config.training.bagging else dataset.rows(TRAIN))
 
 
-def final_scheme(config: Config, dataset: Dataset, folds: int | None = None) -> Scheme:
-    """Over all rows. `folds` may ask for more folds than the config was judged on."""
+def final_scheme(
+    config: Config, dataset: Dataset, folds: int | None = None, every_row: bool = False
+) -> Scheme:
+    """Over all rows. `folds` may ask for more folds than the config was judged on.
+
+    With `every_row` each row is held out once, but in time, where the first rows have no past.
+    """
     parts, count = (TRAIN, VAL, TEST), config.evaluation.folds
     everything = dataset.rows(*parts)
     if count:
@@ -50,6 +55,10 @@ def final_scheme(config: Config, dataset: Dataset, folds: int | None = None) -> 
         return Scheme(dataset.folds(count, config.split.seed, parts), whole)
     is_read = not config.members and config.family(dataset.target.task).is_read
     with suppress(UserError):
+        if every_row and dataset.times is None:
+            return Scheme(
+                dataset.folds(folds or 3, config.split.seed, parts), everything if is_read else None
+            )
         if is_read or dataset.times is not None:
             return Scheme(dataset.folds(10, config.split.seed, parts)[-1:], everything)
         if folds:

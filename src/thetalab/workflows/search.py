@@ -17,6 +17,7 @@ from thetalab.config.record import IN_PYTHON
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.diagnostics.split_checks import check_split
+from thetalab.evaluation.predictions import Predictions
 from thetalab.predictor import MODEL_FILE, Predictor
 from thetalab.report import terminal
 from thetalab.report.content.assembly import final_report, with_leaderboard, with_next_steps
@@ -61,7 +62,7 @@ class SearchReport:
 
     @property
     def later_notes(self) -> list[str]:
-        failed = (f"The trial {name} failed, and is left out. {why}" for name, why in self.failures)
+        failed = (_left_out(name, why) for name, why in self.failures)
         return [*(note for note in self.report.data_notes if note not in self.said), *failed]
 
     def print(self, page_file: Path) -> None:
@@ -93,10 +94,7 @@ def run_search(
 ) -> SearchReport:
     """`notes` are on the split. Without a workspace, nothing is logged or cached."""
     dataset = plan.dataset
-    require_test_rows(dataset)
-    plan.config.check_target(dataset.target)
-    for config in plan.estimators:
-        rehearse(config, dataset)
+    _require_searchable(plan)
     said = [*dataset.notes, *notes, f"The task is {task_in_words(dataset.target)}."]
     terminal.print_notes([*said, _intention(plan)])
     name = f"{plan.config.record.data_name} fit of {', '.join(dataset.target.columns)}"
@@ -144,6 +142,30 @@ def run_search(
             for identity in [] if result.search.config.get("model.skip") else runner.outcomes:
                 cache.forget_cross_fit(identity)
     return found
+
+
+def search_without_report(plan: Plan, options: FitOptions) -> tuple[Predictor, Predictions, list[str]]:
+    """The final model, its out-of-fold predictions, and what to beware of. Nothing is logged or cached."""
+    _require_searchable(plan)
+    searched, runner = _search(plan, options, None)
+    result, predictor = searched.final.outcome, searched.final.predictor
+    assert isinstance(result, Result)
+    assert result.search
+    assert predictor
+    failed = (_left_out(run_name(each, plan.composer), each.message) for each in runner.failures)
+    cautions = [*failed, *result.leaks, result.search.problem]
+    return predictor, result.search.out_of_fold, list(filter(None, cautions))
+
+
+def _require_searchable(plan: Plan) -> None:
+    require_test_rows(plan.dataset)
+    plan.config.check_target(plan.dataset.target)
+    for config in plan.estimators:
+        rehearse(config, plan.dataset)
+
+
+def _left_out(trial: str, why: str) -> str:
+    return f"The trial {trial} failed, and is left out. {why}"
 
 
 def _intention(plan: Plan) -> str:
