@@ -45,7 +45,12 @@ def run_id(project):
 
 def test_the_python_snippets_run(tmp_path):
     script = "\n".join(snippets("python")) + "assert len(search.out_of_fold_) == len(y)\n"
-    call(tmp_path, "python -c", script + "assert 'forest' in set(model.leaderboard.model)")
+    call(
+        tmp_path,
+        "python -c",
+        script + "assert 'forest' in set(model.leaderboard.model)",
+        LOKY_MAX_CPU_COUNT="1",
+    )
     assert "forest" in {run.data.tags.get("model") for run in runs_in(tmp_path)}
 
 
@@ -57,7 +62,7 @@ def test_a_sweep_ranks_it_beside_ours_on_the_same_rows(project):
     }
     assert set(scores) == {(name, rate) for name in ("lightgbm", "boosted_trees") for rate in ("0.03", "0.1")}
     assert len(set(scores.values())) == 4
-    assert len({run.data.tags["comparable"] for run in children}) == 1
+    assert len({run.data.tags["thetalab.comparable"] for run in children}) == 1
 
 
 def test_its_run_opens_only_with_trust(project, run_id):

@@ -19,6 +19,7 @@ from thetalab.fitted_model import FittedModel
 from thetalab.models import EstimatorSpec, FoldRows
 from thetalab.predictor import save_predictor
 from thetalab.resampling import TRAIN, VAL, Splitter
+from thetalab.selection import rank
 from thetalab.training import Workbench, ingest, run_trials
 
 FOREST = {"_target_": "sklearn.ensemble.ExtraTreesRegressor", "n_estimators": 5}
@@ -148,6 +149,40 @@ def test_the_seed_is_ours_unless_the_user_gave_one():
         ).all()
         assert estimator.random_state == given
         assert not hasattr(estimator, "estimators_")
+
+
+class CopiesItsParameters:
+    """As CatBoost's estimators do, which extend none of scikit-learn's classes."""
+
+    def __init__(self, columns):
+        self.columns = list(columns)
+
+    def get_params(self, deep=True):
+        return {"columns": list(self.columns)}
+
+    def set_params(self):
+        return self
+
+    def fit(self, X, y):
+        self.slopes = np.linalg.lstsq(X[:, self.columns], y)[0]
+
+    def predict(self, X):
+        return X[:, self.columns] @ self.slopes
+
+
+def test_it_need_not_extend_scikit_learns_classes():
+    X = np.random.default_rng(0).normal(size=(20, 2))
+    assert fitted(CopiesItsParameters([1]), "regression", X, 2 * X[:, 1:]).predict(X) == pytest.approx(
+        2 * X[:, 1:]
+    )
+
+
+def test_runs_are_told_apart_by_a_parameter_that_only_one_sets(train):
+    results = [
+        train(FOREST, parts_table("regression"), ["price"], own)[0].outcome
+        for own in ("", "model.max_depth=1")
+    ]
+    assert [each.settings for each in rank(results, {}).standings] == [{}, {"model.max_depth": 1}]
 
 
 def test_predictions_that_are_not_finite_are_an_error():

@@ -1,6 +1,9 @@
 """What `thetalab fit` may try, from conf/search.yaml."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -112,7 +115,7 @@ class SearchSpace:
         )
         path = next(edited, stock)
         try:
-            return TypeAdapter(cls).validate_python(read_yaml(path))
+            return TypeAdapter(cls).validate_python(deepcopy(_parsed(path, path.read_bytes())))
         except ValidationError as error:
             found = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors())
             raise UserError(f"{path} is not a search space. {' '.join(found)}") from None
@@ -123,3 +126,9 @@ class SearchSpace:
             each for each in self.effort if rank(name) <= rank(each.up_to) and shape.rows < each.below_rows
         )
         return next(suited, self.effort[-1])
+
+
+@lru_cache(maxsize=1)
+def _parsed(path: Path, content: bytes) -> Any:
+    """Parsing takes as long as a small search, so it is done again only once the content has changed."""
+    return read_yaml(path)

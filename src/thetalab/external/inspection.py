@@ -29,7 +29,9 @@ def unfitted_copy(name: str, estimator: Any) -> Any:
             f"ExtraTreesRegressor() is, and not {estimator!r}."
         )
     with blaming(name, "cannot be copied"):
-        return clone(deepcopy(estimator))  # A frozen estimator's clone is itself.
+        own = deepcopy(estimator)  # A frozen estimator's clone is itself.
+        # `clone` refuses a class that copies its parameters, as CatBoost's do.
+        return clone(own) if hasattr(own, "__sklearn_clone__") else type(own)(**own.get_params(deep=False))
 
 
 def with_inner(estimator: Any) -> Iterator[Any]:

@@ -166,4 +166,9 @@ def _differing_settings(results: Sequence[Result]) -> list[Overrides]:
     for each in flat:
         for key in each.keys() - NO_DIFFERENCE:
             values[peers(each, key)].add(spell(each[key]))
+    # An estimator lists only the parameters that were given, so one that it lacks differs too.
+    for each in (own for own, result in zip(flat, results, strict=True) if result.config.is_estimator):
+        for (key, model), found in values.items():
+            if model == each["model"] and key not in each:
+                found.add("")
     return [{key: value for key, value in each.items() if len(values[peers(each, key)]) > 1} for each in flat]

@@ -38,6 +38,12 @@ _SHORT_MODELS = {
     "svm_gaussian": "svm",
     "tabular_network": "net",
 }
+# Without their group's name, these would mean nothing.
+_SHORT_KEYS = {
+    "features.generated": "generated_features",
+    "features.keep_raw": "keep_raw_features",
+    "scaling.soften": "soften_outliers",
+}
 
 
 def blend_shares(result: Result) -> dict[str, float]:
@@ -66,7 +72,7 @@ def child_name(outcome: Outcome, composer: Composer, varied: Sequence[str]) -> s
     """What sets a trial apart within its sweep. MLflow shows few letters, so what differs comes first."""
     settings = outcome.config.flat()
     if varied and settings.keys() >= set(varied):
-        numbers = [key.rpartition(".")[2] for key in varied if "." in key]
+        numbers = [_short_key(key) for key in varied if "." in key]
         values = ", ".join(_short(settings[key]) if "." in key else str(settings[key]) for key in varied)
         return f"{values} ({', '.join(numbers)})"[:_LONGEST] if numbers else values[:_LONGEST]
     # The trials of `fit` differ in their model and, within a model, most often in λ.
@@ -87,7 +93,7 @@ def child_name(outcome: Outcome, composer: Composer, varied: Sequence[str]) -> s
 
 def describe(settings: Overrides) -> str:
     """Settings without their groups' names, and with numbers cut to four digits."""
-    short = [key.rpartition(".")[2] for key in settings]
+    short = list(map(_short_key, settings))
     names = [name if short.count(name) == 1 else key for name, key in zip(short, settings, strict=True)]
     return " ".join(f"{name}={_short(value)}" for name, value in zip(names, settings.values(), strict=True))
 
@@ -106,6 +112,10 @@ def _unusual(outcome: Outcome, composer: Composer) -> Overrides:
         and section_of(key) not in ("data", "evaluation")
         and usual.get(key) != value
     }
+
+
+def _short_key(key: str) -> str:
+    return _SHORT_KEYS.get(key, key.rpartition(".")[2])
 
 
 def _short(value: object) -> str:

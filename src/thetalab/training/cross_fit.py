@@ -16,6 +16,7 @@ from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
 from thetalab.evaluation.predictions import task_cost
 from thetalab.external.fitting import fit_estimator
+from thetalab.external.inspection import stored_unfitted
 from thetalab.features.matrices import Fold, Part
 from thetalab.features.monotone import column_signs, constrained
 from thetalab.models import (
@@ -114,6 +115,8 @@ class FoldJob:
         if self.on_step:
             self.on_step(0, 1)
         folds = [bench.fold(first, split) for split in self.splits.values()]
+        if first.is_estimator:  # This imports its libraries, whose seconds are no part of a fit's time.
+            stored_unfitted(first.model.name, first.estimator)
         scales, start = [_target_scale(first, fold.train) for fold in folds], perf_counter()
         learned: Task = "regression" if scales[0] else task
         rows = [
