@@ -17,7 +17,8 @@ from thetalab.config.composition import Composer
 from thetalab.external.fitting import fit_estimator
 from thetalab.fitted_model import FittedModel
 from thetalab.models import EstimatorSpec, FoldRows
-from thetalab.predictor import save_predictor
+from thetalab.predictor import load_predictor, save_predictor
+from thetalab.report.plots.model import whole_model
 from thetalab.resampling import TRAIN, VAL, Splitter
 from thetalab.selection import rank
 from thetalab.training import Workbench, ingest, run_trials
@@ -183,6 +184,13 @@ def test_runs_are_told_apart_by_a_parameter_that_only_one_sets(train):
         for own in ("", "model.max_depth=1")
     ]
     assert [each.settings for each in rank(results, {}).standings] == [{}, {"model.max_depth": 1}]
+
+
+def test_a_report_leaves_out_the_plot_that_would_run_an_untrusted_one(train, tmp_path):
+    trial, dataset = train(FOREST, parts_table("regression")[["length", "price"]], ["price"])
+    save_predictor(trial.predictor, tmp_path / "model.npz")
+    assert list(whole_model(trial.predictor, dataset))
+    assert not list(whole_model(load_predictor(tmp_path / "model.npz"), dataset))
 
 
 def test_predictions_that_are_not_finite_are_an_error():

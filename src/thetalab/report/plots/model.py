@@ -15,6 +15,7 @@ from thetalab.evaluation.tallies import by_class
 from thetalab.models import LinearObjective, PenaltySpec
 from thetalab.objectives import Examples, find_loss
 from thetalab.predictor import Effect, Predictor
+from thetalab.predictor.trust import archives_in
 from thetalab.report.plots.charts import (
     Bar,
     Chart,
@@ -72,6 +73,8 @@ def effect_chart(effect: Effect, every_effect: Sequence[Effect], colours: Mappin
 
 def whole_model(predictor: Predictor, dataset: Dataset) -> Iterator[Chart]:
     """Over the training rows without missing values, if the model reads one or two columns, both numeric."""
+    if not all(each.trusted for each in archives_in(predictor.members)):  # `dvc pull` may have brought it.
+        return
     per_unit = f" per unit of {exposure.column}" if (exposure := predictor.target.exposure) else ""
     predictor, dataset = predictor.per_exposure, dataset.per_exposure
     formats, target, rows = predictor.formats, predictor.target, dataset.rows(TRAIN)
