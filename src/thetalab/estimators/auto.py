@@ -73,9 +73,10 @@ class Auto(BaseEstimator):  # type: ignore[misc]
 
         self._learn_outputs(predictor.target, targets, used)
         self._columns, self.model_, self.n_features_in_ = columns, FittedModel(predictor), frame.shape[1]
-        vars(self).pop("feature_names_in_", None)
         if columns.are_named:
             self.feature_names_in_ = np.array(columns.names, object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         held_out = np.full((len(frame), outputs.shape[1]), np.nan)
         held_out[used[rows]] = outputs
         if len(weightless := np.setdiff1d(np.arange(len(frame)), used)):  # No model has learned from these.
@@ -84,7 +85,7 @@ class Auto(BaseEstimator):  # type: ignore[misc]
         return self
 
     def _keywords(self) -> State:
-        own, seed = self.get_params(deep=False), self.random_state
+        own, seed = dict[str, Any](self.get_params(deep=False)), self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
         # Only a report shows the learning curve.

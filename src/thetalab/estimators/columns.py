@@ -13,6 +13,8 @@ from thetalab.base.errors import UserError
 from thetalab.base.wording import quoted
 from thetalab.data.names import name_key, tidy
 
+_WITH_MISSING: dict[str, Any] = {"b": "boolean", "i": "Int64", "u": "UInt64"}
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -75,7 +77,7 @@ def _restored(values: "pd.Series[Any]", dtype: Any) -> "pd.Series[Any]":
     plain = dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else dtype
     if values.dtype.kind == "f" and plain.kind in "biuf" and values.dtype != plain:
         with suppress(TypeError, ValueError), np.errstate(all="ignore"):
-            typed = values.astype({"b": "boolean", "i": "Int64", "u": "UInt64"}.get(plain.kind, plain))
+            typed: pd.Series[Any] = values.astype(_WITH_MISSING.get(plain.kind, plain))
             if typed.astype(values.dtype).equals(values):
                 return typed
     return values
