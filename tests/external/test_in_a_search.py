@@ -75,6 +75,7 @@ def test_the_report_names_their_classes_and_says_that_it_needs_trust(blend, out)
     assert "0 iterations" not in page
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_the_file_opens_only_with_trust_and_then_does_all_that_a_model_does(blend, out):
     for doubt in ({}, {"trust": "false"}):
         with pytest.raises(UserError, match=r"ExtraTreesRegressor.*trust=True") as refusal:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from thetalab.objectives import softmax
 
 # As in our own forest, this much of the classes' shares is mixed in, so that no class is ever ruled out.
 _DOUBT = 1e-3
+# Estimators need not be safe in threads. scikit-learn's forests would lose the program's warning filters.
+_ONE_AT_A_TIME = RLock()
 
 
 @contextmanager
@@ -87,7 +90,7 @@ class EstimatorModel(Model):
         if not X.shape[0]:
             shares = self.by_target[0].shares if self.output.loss == "softmax" else None
             return np.empty((0, len(self.by_target if shares is None else shares)))
-        with blaming(self.name, "could not predict"):
+        with _ONE_AT_A_TIME, blaming(self.name, "could not predict"):
             found = [each.outputs(X) for each in self.by_target]
             if not all(np.isfinite(each).all() for each in found):
                 raise ValueError("It gave NaN or infinity")
