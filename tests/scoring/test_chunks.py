@@ -192,6 +192,56 @@ def test_totals_and_footers_are_found_as_in_a_short_table(tmp_path, options):
     assert found.count(b"\n") == 1 + ROWS + 2 * (not options.skip_footer)
 
 
+def aligned(table):
+    return table.to_string(index=False)
+
+
+def with_remarks(table):
+    lines = table[["amount", "count"]].to_csv(sep=" ", index=False).splitlines()
+    return "\n".join(f"{line} see note" if at % 90 == 89 else line for at, line in enumerate(lines))
+
+
+def as_from_r(table):
+    return table.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC)
+
+
+def without_header(table):
+    return table.assign(town=table.town.where(table.index > 500)).to_csv(index=False, header=False)
+
+
+def one_column(table):
+    return "# Amounts\n" + table.amount.where(table.index % 7 > 0).to_csv(index=False).replace('""', "")
+
+
+def ragged(table):
+    return table.assign(zip=table.zip.where(table.index % 400 < 399)).to_csv(index=False).replace(",\n", "\n")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("save", "columns", "options"),
+    [
+        (aligned, None, {}),
+        (with_remarks, ["amount", "count"], {}),
+        (as_from_r, None, {}),
+        (without_header, None, {"header_rows": 0}),
+        (one_column, ["amount"], {}),
+        (ragged, None, {"pad_rows": True}),
+    ],
+)
+def test_every_layout_of_text_is_read_in_chunks(tmp_path, save, columns, options):
+    table, out = orders(np.random.default_rng(1), ROWS), tmp_path / "out.csv"
+    fitted = finished_model(table[[*columns, "y"]][:200]) if columns else model()
+    path, options = written(tmp_path, [save(table.drop(columns="y"))]), ReadOptions(**options)
+    with Said() as notes:
+        expected = fitted.predict(path, options=options)
+    with cut_into(256), Said() as said:
+        scoring(path, out, options, fitted=fitted).predict(None)
+    assert len(expected) == ROWS
+    assert pd.read_csv(out).prediction.tolist() == pytest.approx(expected.prediction.tolist(), rel=1e-12)
+    assert sorted(said) == sorted(notes)
+
+
 def test_parquet_keeps_its_types_whatever_the_first_chunk_holds(tmp_path):
     table = orders(np.random.default_rng(1), ROWS).drop(columns="y")
     late = table.index >= 600
@@ -225,6 +275,10 @@ def test_text_is_kept_as_written_in_parquet_and_gzip(tmp_path):
     streamed(path, keep=["id"], name="out.parquet")
     assert pq.read_table(tmp_path / "out.parquet")["id"].to_pylist() == ["007", None, "=1"]
     assert gzip.decompress(streamed(path, name="out.csv.gz")[0]) == whole(path)[0]
+    with pytest.raises(UserError, match=r"does not write \.xlsx"):
+        streamed(path, name="out.xlsx")
+    with pytest.raises(UserError, match="two columns named 'low'"):
+        streamed(written(tmp_path, [f"{line},low" for line in lines_of(2)]), keep=["low"], name="out.parquet")
 
 
 def test_a_header_alone_gives_a_header(tmp_path):

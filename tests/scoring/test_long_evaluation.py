@@ -16,6 +16,7 @@ from thetalab.base.workers import Workers
 from thetalab.data.options import ReadOptions
 from thetalab.evaluation import long_predictions
 from thetalab.evaluation.predictions import Predictions
+from thetalab.monitor import long_columns
 from thetalab.monitor.evaluation import evaluate_table
 from thetalab.report import terminal
 from thetalab.report.model_card import write_model_card
@@ -116,6 +117,24 @@ def test_rows_that_belong_together_widen_the_interval_across_chunks(tmp_path, ki
     expected = evaluated(model, path)
     with cut_into(256, long_from=1000):
         assert_alike(evaluated(model, path).to_json(), expected.to_json())
+
+
+@slow
+def test_claims_over_an_exposure_are_scored_by_date_and_by_very_many_names(tmp_path, monkeypatch):
+    random = np.random.default_rng(0)
+    table = plain(random, 2300).assign(years=random.choice([0, 0.5, 1, 2], 2300))
+    table["y"] = random.poisson(table.years * np.exp(table.x / 2))
+    model = finished_model(table[:300], "data.exposure=years")
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(2000) // 40, "D")
+    table = table[300:].assign(day=days.strftime("%d/%m/%Y"), agent=[f"a{at % 7}" for at in range(2000)])
+    expected = evaluated(model, path := saved(table, tmp_path), ["day"])
+    monkeypatch.setattr(long_columns, "_MOST_NAMES", 5)
+    with cut_into(256):
+        found = evaluated(model, path, ["day", "agent"]).to_json()
+    *named, rest = found["by"].pop("agent")
+    assert_alike(found, expected.to_json())
+    assert (len(named), sum(each["rows"] for each in (*named, rest))) == (5, found["rows"])
+    assert rest["value"] == "(rarer values)"
 
 
 def test_trained_rows_are_left_out_wherever_they_stand(tmp_path):

@@ -64,7 +64,7 @@ def category_groups(
     order = np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]
     places = np.full(len(names) + 1, len(order))
     places[order] = np.arange(len(order))
-    rarer = "over " * has_more + counted(int(np.count_nonzero(counts)) - len(order), "rarer value")
+    rarer = "rarer values" if has_more else counted(int(np.count_nonzero(counts)) - len(order), "rarer value")
     groups = [Group(name, name, f"is {quoted([name])}") for name in map(str, names[order].tolist())]
     return [*groups, Group(f"({rarer})", f"({rarer})", f"is one of {rarer}", pooled=True)], places
 

@@ -32,6 +32,8 @@ from thetalab.monitor.new_rows import NewRows, note_on_structure, note_on_traine
 from thetalab.predictor import Predictor
 from thetalab.resampling import RunningSample, Splitter
 
+_MOST_FRAMES = 16
+
 
 @dataclass(frozen=True)
 class _Chunk:
@@ -137,6 +139,8 @@ class LongRows:
                 frames.append(_rows_of(chunk.frame, drawn))
                 by = pd.DataFrame(dict(zip(self._by, chunk.by, strict=True)), chunk.frame.index)
                 columns.append(_rows_of(by, drawn))
+                if len(frames) == _MOST_FRAMES:  # Each takes some room, however few rows it has.
+                    frames, columns = [pd.concat(frames)], [pd.concat(columns)]
         return spool, _stacked(frames), _stacked(columns)
 
     def _read(self, cells: Cells) -> _Chunk:

@@ -100,7 +100,7 @@ class _Quantity:
             len(present),
             int((present < self.lowest_bin).sum()),
             float(present.sum()),
-            frozenset(pd.unique(present)[:_LEAST_VALUES].tolist()),
+            _some_different(present),
             ValueCounts.of(Counter(far.tolist())),
         )
         yield Note(("new", *place, 1), self._on_scale, found)
@@ -199,6 +199,14 @@ class Surprises:
             *(_text_notes(frame, encoders, (3, at)) for at, encoders in enumerate(self.texts.values())),
         ]
         return [note for notes in found for note in notes]
+
+
+def _some_different(values: Floats) -> frozenset[float]:
+    """The first rows mostly hold enough, which saves a pass over all."""
+    first = frozenset(values[: 5 * _LEAST_VALUES].tolist())
+    if len(first) >= _LEAST_VALUES or len(values) <= 5 * _LEAST_VALUES:
+        return first
+    return frozenset(pd.unique(values)[:_LEAST_VALUES].tolist())
 
 
 def _category_notes(
