@@ -100,7 +100,7 @@ class Preprocessor:
         needed = set(source_columns(encoding.columns, _formulas(encoding)))
         # The spellings of a text column are whole texts, which the model file must not give away.
         used = {
-            name: replace(format, spellings=()) if kinds.get(name) in ("text", "identifier") else format
+            name: format.without_texts() if kinds.get(name) in ("text", "identifier") else format
             for name, format in formats.items()
             if name in needed
         }

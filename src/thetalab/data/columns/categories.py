@@ -8,12 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from thetalab.base.wording import counted
 from thetalab.data.columns.formats import ColumnFormat
 from thetalab.data.columns.raw_column import MARKS_AMONG_VALUES, USUAL_MARKS, RawColumn, Typed
 from thetalab.data.columns.values import ColumnValues
-from thetalab.data.files.cells import Distinct
+from thetalab.data.files.cells import Distinct, as_written
 from thetalab.data.names import tidy
 from thetalab.data.options import option
 
@@ -38,12 +40,21 @@ def read_categories(column: RawColumn) -> Typed:
     lost = (USUAL_MARKS | {"None"}).intersection(spellings) - {"?"}
     missing_category = min(lost) if len(lost) == 1 and (distinct.codes >= 0).all() else None
     found = ColumnFormat("text", column.declared, spellings=spellings, missing_category=missing_category)
+    found = replace(found, other_spellings=_other_spellings(column, values.categories))
     if merged := len(set(texts)) - len(values.categories):
         column.note(
             f"merged {counted(merged, 'spelling')} into others that differ only in letter case or "
             f"punctuation. {option('keep_case')} keeps letter cases apart."
         )
     return Typed(values, found)
+
+
+def _other_spellings(column: RawColumn, categories: "pd.Index[str]") -> tuple[str, ...]:
+    """The commonest of the cells that are not written just as a category is."""
+    texts, counts = pc.value_counts(pc.utf8_trim(as_written(column.content), " ")).flatten()
+    is_other = pc.invert(pc.is_in(texts, pa.array([*categories, ""], pa.string())))
+    commonest = np.argsort(-counts.filter(is_other).to_numpy(), kind="stable")[:_MOST_SPELLINGS]
+    return tuple(texts.filter(is_other).take(commonest).to_pylist())
 
 
 def _read_known(column: RawColumn, distinct: Distinct, texts: list[str], known: ColumnFormat) -> Typed:

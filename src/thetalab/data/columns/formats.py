@@ -1,6 +1,6 @@
 """What is remembered of a training table, so that later rows are read the same way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -24,10 +24,15 @@ class ColumnFormat:
     flag: bool = False  # whether the numbers were all 0 or 1, so that False and True may stand for them
     missing_category: str | None = None  # the category, such as None, that pandas reads as missing
     annotated: bool = False  # whether numbers came with bounds or flags, as <1 and 8.9 d do
+    # The training table's other ways to write a category. An export cannot tidy texts, so it lists them.
+    other_spellings: tuple[str, ...] = field(default=(), compare=False)
 
     @cached_property
     def categories(self) -> frozenset[str]:
         return frozenset(self.spellings)
+
+    def without_texts(self) -> "ColumnFormat":
+        return replace(self, spellings=(), other_spellings=())
 
 
 @stored

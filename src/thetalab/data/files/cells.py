@@ -57,7 +57,7 @@ class Cells:
         return sum(column.nbytes for column in self.columns)
 
     def as_written(self, name: str) -> Column:
-        return _as_written(self.column(name))
+        return as_written(self.column(name))
 
     def original(self, name: str) -> "pd.Series[Any]":
         """A column as it came, in its own type or as it was written."""
@@ -179,10 +179,10 @@ def text_of(column: Column) -> Column:
         column = pc.if_else(column, "True", "False")
     elif pa.types.is_floating(column.type):
         column = pc.replace_substring_regex(column.cast(pa.string()), r"^(-?\d+)$", r"\1.0")
-    return pc.utf8_trim(_as_written(column), _PADDING)
+    return pc.utf8_trim(as_written(column), _PADDING)
 
 
-def _as_written(column: Column) -> Column:
+def as_written(column: Column) -> Column:
     if pa.types.is_struct(column.type):
         column = pc.struct_field(column, 0)
     return column.cast(pa.string()).fill_null("")
