@@ -5,7 +5,7 @@ PYTHON ?= python3
 # uv installs no bytecode, so with this set every command would compile MLflow anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test quick lint lowest bench
+.PHONY: run test quick lint lowest node bench
 
 run: $(UV)
 	@git rev-parse --git-dir >/dev/null 2>&1 || git init --quiet
@@ -29,6 +29,9 @@ lint: $(UV)
 
 lowest: $(UV)
 	UV=$(UV) .ci/lowest
+
+node: $(UV)
+	$(UV) run --locked .ci/node
 
 bench: $(UV)
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(UV) run --locked --group bench --group torch python -m benchmarks $(ONLY)

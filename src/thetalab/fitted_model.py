@@ -144,6 +144,17 @@ class FittedModel:
     def save(self, path: str | PathLike[str]) -> None:
         save_predictor(self.predictor, Path(path))
 
+    def export(
+        self, path: str | PathLike[str], *, table: str | None = None, dialect: str | None = None
+    ) -> float:
+        """Write FILE.onnx, or FILE.sql for a `table` and a `dialect`, if it predicts as this model does.
+
+        Gives the largest difference on the made-up rows that it was tried on.
+        """
+        from thetalab.export import export
+
+        return export(self.predictor, Path(path), table, dialect)
+
     @property
     def scores(self) -> State:
         """For `validation` and, after `fit`, `test`: the `metric`, `score`, `interval` and all `scores`."""

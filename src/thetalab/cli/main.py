@@ -14,6 +14,7 @@ COMMANDS = {
     "explain": "say what a model leans on, or why it predicts each row as it does",
     "drift": "say how a new table differs from the one that a model learned from",
     "evaluate": "score a saved model on new labelled rows",
+    "export": "write a model as ONNX or SQL, which runs without thetalab",
     "inspect": "show how a table is read",
     "init": "start a git and DVC project",
     "run": "train one config, or with -m a sweep",

@@ -24,11 +24,15 @@ if TYPE_CHECKING:
     from thetalab.workflows.scoring import Scoring
 
 
-def add_model_and_table(parser: argparse.ArgumentParser, *, table_optional: bool = False) -> None:
+def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a model.npz, a run id, or models:/NAME@ALIAS")
+    add_trust_option(parser)
+
+
+def add_model_and_table(parser: argparse.ArgumentParser, *, table_optional: bool = False) -> None:
+    add_model(parser)
     count = "?" if table_optional else None
     parser.add_argument("table", metavar="TABLE", type=Path, nargs=count, help="with the model's columns")
-    add_trust_option(parser)
     add_table_options(parser)
 
 

@@ -1,0 +1,56 @@
+"""A predictor as ONNX or as SQL, which runs without thetalab."""
+
+from pathlib import Path
+
+from thetalab.base.errors import UserError
+from thetalab.base.files import replacing
+from thetalab.export import refusals
+from thetalab.export.check import require_agreement, trial_rows
+from thetalab.predictor import Predictor
+
+DIALECTS = ("duckdb", "postgres", "sqlite", "bigquery", "databricks", "snowflake")
+
+
+def export(predictor: Predictor, path: Path, table: str | None = None, dialect: str | None = None) -> float:
+    """Write FILE.onnx or FILE.sql, if it agrees with the model, and give the largest difference."""
+    kind = path.suffix.lower()
+    if kind not in (".onnx", ".sql"):
+        raise UserError(f"The name of an export ends in .onnx or .sql, unlike {path}.")
+    if kind == ".onnx" and (table or dialect):
+        raise UserError("--table and --dialect are for SQL. Leave them out, or end the file's name in .sql.")
+    if kind == ".sql" and not (table and dialect in DIALECTS):
+        raise UserError(f"SQL needs --table NAME, and --dialect with one of {', '.join(DIALECTS)}.")
+    refusals.refuse_estimators(predictor)
+    refusals.refuse_text(predictor)
+    try:
+        contents, difference = _sql(predictor, table, dialect) if table and dialect else _onnx(predictor)
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f"Exporting needs the package {error.name}, which comes with the extra thetalab[export]. "
+            "In thetalab's folder, run: pip install '.[export]'"
+        ) from error
+    with replacing(path) as scratch:
+        scratch.write_bytes(contents)
+    return difference
+
+
+def _onnx(predictor: Predictor) -> tuple[bytes, float]:
+    from thetalab.export.onnx.file import TOLERANCE, onnx_file, run_onnx
+
+    file, rows = onnx_file(predictor), trial_rows(predictor)
+    return file, require_agreement(predictor, rows, run_onnx(file, rows), TOLERANCE)
+
+
+def _sql(predictor: Predictor, table: str, dialect: str) -> tuple[bytes, float]:
+    refusals.refuse_other_than_sql_models(predictor)
+    from thetalab.export.sql.query import TooLarge, query
+    from thetalab.export.sql.trial_run import TOLERANCE, run_sql
+
+    try:
+        text, rows = query(predictor, table, dialect), trial_rows(predictor)
+    except TooLarge as error:
+        raise UserError(
+            f"This model is too large for SQL. {error} {refusals.smaller_model(predictor)}"
+        ) from None
+    found = run_sql(text, predictor, table, dialect, rows)
+    return text.encode(), require_agreement(predictor, rows, found, TOLERANCE)

@@ -1,0 +1,105 @@
+"""A table's cells as numbers, texts and moments, whichever types the database has given its columns."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import sqlglot
+from sqlglot import exp
+
+from thetalab.data.columns.formats import ColumnFormat
+from thetalab.export.sql import syntax
+from thetalab.export.sql.terms import Refer, Term
+
+ROW = "_tl_row"
+"""The table's name within the query."""
+
+# Where they begin, in a date that ends with its year.
+_MONTH_AND_DAY = {"dmy": (4, 1), "mdy": (1, 4)}
+
+
+def cell(column: str) -> Term:
+    # SQLite takes a quoted name that it does not know for a text, unless the table's name comes first.
+    return Term(lambda refer: exp.Column(this=syntax.name(column), table=exp.to_identifier(ROW)), ())
+
+
+def formula(template: str, *inputs: Term) -> Term:
+    """From DuckDB's SQL, in which a, b and so on stand for the inputs. It holds nothing of a user's."""
+    parsed, by_name = sqlglot.parse_one(template, "duckdb"), dict(zip("abc", inputs, strict=False))
+
+    def filled(refer: Refer, node: exp.Expr) -> exp.Expr:
+        return syntax.bracketed(refer(by_name[node.name])) if isinstance(node, exp.Column) else node
+
+    used = tuple(by_name[each.name] for each in parsed.find_all(exp.Column))
+    return Term(lambda refer: parsed.transform(partial(filled, refer)), used)
+
+
+def number(cell: Term) -> Term:
+    return formula("CAST(a AS DOUBLE)", cell)
+
+
+def loose_number(cell: Term, marks: Sequence[str]) -> tuple[Term, Term]:
+    """For SQLite, whose columns may hold any text, and cast it to 0. Also whether the text is no mark."""
+    value, trimmed = formula("CASE WHEN CAST(a AS DOUBLE) = a THEN CAST(a AS DOUBLE) END", cell), text(cell)
+    is_mark = Term(lambda refer: refer(trimmed).isin(*marks), (trimmed,))
+    return value, formula("a IS NULL AND NOT b", value, is_mark)
+
+
+def is_finite(number: Term) -> Term:
+    return formula("COALESCE(ABS(a) <= 1.79e308, FALSE)", number)
+
+
+def text(cell: Term) -> Term:
+    return formula("TRIM(COALESCE(CAST(a AS TEXT), ''))", cell)
+
+
+def code(text: Term, codes: dict[str, int], otherwise: int) -> Term:
+    def write(refer: Refer) -> exp.Expr:
+        branches = ((syntax.literal(key), syntax.literal(at)) for key, at in codes.items() if "\0" not in key)
+        return syntax.double(syntax.case(branches, syntax.literal(otherwise), refer(text)))
+
+    return Term(write, (text, text), len(codes))
+
+
+def moment(text: Term, format: ColumnFormat, missing: Term) -> tuple[list[Term], Term]:
+    """As `Program.moment`, from ISO's text, which is also what a date or a timestamp is cast to."""
+    text = formula("'1970-01-01 ' || a", text) if format.storage == "time" else _in_iso_form(text, format)
+    has_clock = "a LIKE '____-__-_____:__%' AND UPPER(a) NOT LIKE '%M%'"
+    if not format.local_clock:
+        has_clock += " AND a NOT LIKE '%:%+%' AND a NOT LIKE '%:%-%'"
+    is_read = formula(f"NOT b AND (a LIKE '____-__-__' OR ({has_clock}))", text, missing)
+    whole = formula(
+        "CASE WHEN NOT b THEN '1970-01-01 00:00' WHEN LENGTH(a) = 10 THEN a || ' 00:00' ELSE a END",
+        text,
+        is_read,
+    )
+    spans = ("1, 4", "6, 2", "9, 2", "12, 2", "15, 2")
+    parts = [formula(f"CAST(SUBSTRING(a, {span}) AS DOUBLE)", whole) for span in spans]
+    # The seconds end where the zone begins, which is not read.
+    rest = formula("REPLACE(REPLACE(SUBSTRING(a, 17), '-', '+'), 'Z', '+') || '+'", whole)
+    seconds = "CASE WHEN a LIKE ':%' THEN CAST(SUBSTRING(a, 2, STRPOS(a, '+') - 2) AS DOUBLE) ELSE 0.0 END"
+    return [*parts, formula(seconds, rest)], is_read
+
+
+def _in_iso_form(text: Term, format: ColumnFormat) -> Term:
+    """From 2024-01, 20240131 or 1/2/2024. Any other text stays as it is."""
+    second, third, fifth = (f"{_part(at, 1)} IN ('-', '.')" for at in (2, 3, 5))
+    is_compact = f"(LENGTH(a) IN (6, 8) OR a LIKE '________.0') AND NOT ({second} OR {third} OR {fifth})"
+    respellings = {
+        "a LIKE '____-__'": "a || '-01'",
+        is_compact: f"{_part(1, 4)} || '-' || {_part(5, 2)} || '-' || SUBSTRING(a || '01', 7, 2)",
+    }
+    if format.date_order in _MONTH_AND_DAY:
+        month, day = (_part(at, 2) for at in _MONTH_AND_DAY[format.date_order])
+        respellings |= {
+            second: "'0' || a",
+            f"{third} AND {fifth}": f"{_part(1, 3)} || '0' || SUBSTRING(a, 4)",
+            third: f"{_part(7, 4)} || '-' || {month} || '-' || {day} || SUBSTRING(a, 11)",
+        }
+    text = formula("REPLACE(a, '/', '-')", text)
+    for condition, respelled in respellings.items():
+        text = formula(f"CASE WHEN {condition} THEN {respelled} ELSE a END", text)
+    return text
+
+
+def _part(start: int, length: int) -> str:
+    return f"SUBSTRING(a, {start}, {length})"
