@@ -106,7 +106,8 @@ def model_of_shops():
 
 @pytest.mark.slow
 def test_sparse_flags_agree(scored, tmp_path):
-    table = pd.DataFrame({"shop": [f"s{at % 120}" for at in range(3000)], "y": np.sin(np.arange(3000) % 120)})
+    shop, size = np.arange(3000) % 120, np.random.default_rng(0).normal(size=3000)
+    table = pd.DataFrame({"shop": [f"s{at}" for at in shop], "size": size, "y": np.sin(shop) + size**3})
     model, rows = trained(table, ["y"], "model=linear features.effects_above=1000"), fresh(table[:300])
     assert model.predictor.members[0].preprocessor.encoding.sparse_width == 120
     assert_agrees(scored, model, rows)
