@@ -94,7 +94,9 @@ class Piecewise:
     def write(self, quantities: Floats, out: Floats) -> None:
         sources, starts, lengths = self.stretches
         out[:, : self.unbounded] = quantities[:, : self.unbounded]
-        np.clip((quantities[:, sources] - starts) / lengths, 0, 1, out=out[:, self.unbounded :])
+        shares = np.subtract(quantities[:, sources], starts, out=out[:, self.unbounded :])
+        shares /= lengths
+        shares.clip(0, 1, out=shares)
 
     def features(self, quantities: list[Feature]) -> list[Feature]:
         return quantities[: self.unbounded] + [

@@ -205,7 +205,8 @@ def _expanded(
     """The dense features."""
     rows, width = len(quantities), expansion.width + flags.shape[1]
     X = np.empty((rows, width), order=order)
-    step = max(1000, _CELLS_AT_ONCE // max(width, 1))
+    # In a matrix that is laid out by column, NumPy is slow on short runs of rows.
+    step = max(4000 if order == "F" else 1000, _CELLS_AT_ONCE // max(width, 1))
     for start in range(0, rows, step):
         some = slice(start, start + step)
         expansion.write(quantities[some], X[some, : expansion.width])
