@@ -69,19 +69,21 @@ class SqlProgram(Program):
         return self._array(self._terms.table(place, values) for place, table in pairs for values in table.T)
 
     def places(self, column: Array, known: Floats) -> Array:
-        (number,) = column.handle
-        if isinstance(number, Table):
-            return self._array(
-                [self._terms.table(number.place, places_in(known, number.values) % (len(known) + 1))]
-            )
-        term = Term(
-            lambda refer: syntax.place_among(known, partial(refer, number)), (number, number), len(known)
+        return self._array(
+            [self._value_at(*column.handle, known, np.arange(len(known), dtype=float), len(known))]
         )
-        return self._array([self._terms.once((number, known.tobytes()), term)])
 
     def by_key(self, keys: Array, tables: Sequence[tuple[Floats, Floats]]) -> Array:
-        places = self.join([self.places(keys[at], known) for at, (known, _) in enumerate(tables)])
-        return self.look_up(places, [np.append(values, 0)[:, None] for _, values in tables])
+        pairs = zip(keys.handle, tables, strict=True)
+        return self._array(self._value_at(key, known, values, 0) for key, (known, values) in pairs)
+
+    def _value_at(self, number: Value, keys: Floats, values: Floats, otherwise: float) -> Value:
+        if isinstance(number, Table):
+            found = np.append(values, otherwise)[places_in(keys, number.values)]  # UNSEEN picks the last.
+            return self._terms.table(number.place, found)
+        write = partial(syntax.value_at, keys, values, otherwise)
+        term = Term(lambda refer: write(partial(refer, number)), (number, number), len(keys))
+        return self._terms.once((number, keys.tobytes(), values.tobytes()), term)
 
     def leaves(self, X: Array, trees: Trees) -> Array:
         return self._array(self._trees(X, trees)[0])

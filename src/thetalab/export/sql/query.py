@@ -88,8 +88,10 @@ def _excluding(steps: Steps, results: list[Term], table: exp.Table, outputs: Out
 
 def _joined_laterally(steps: Steps, results: list[Term], table: exp.Table, outputs: Outputs) -> exp.Select:
     selects = [_interpreted(each, at) for at, each in enumerate(_steps_of_one_row(steps))]
-    chain = exp.Subquery(this=_chain(selects, [*map(steps.refer, results)]))
-    joined = exp.Lateral(this=chain, alias=_alias(_RESULTS))
+    chain = _chain(selects, [*map(steps.refer, results)])
+    for step in chain.ctes:  # Or the planner would copy each step for every one that follows it.
+        step.set("materialized", True)
+    joined = exp.Lateral(this=exp.Subquery(this=chain), alias=_alias(_RESULTS))
     return _beside(table, joined, outputs([*map(steps.refer, results)]))
 
 

@@ -125,14 +125,15 @@ def one_of(truths: Mask, place: Fresh) -> exp.Expr:
     return listed if are_few else exp.Not(this=listed)
 
 
-def place_among(known: Floats, number: Fresh) -> exp.Expr:
-    starts = range(0, len(known), _BRANCHES_PER_CASE)
-    groups = (enumerate(known[at : at + _BRANCHES_PER_CASE], at) for at in starts)
+def value_at(keys: Floats, values: Floats, otherwise: float, number: Fresh) -> exp.Expr:
+    """The value of the key that the number equals. The keys rise."""
+    pairs, starts = list(zip(keys, values, strict=True)), range(0, len(keys), _BRANCHES_PER_CASE)
+    groups = (pairs[at : at + _BRANCHES_PER_CASE] for at in starts)
     cases = [
-        case([(literal(key), literal(at)) for at, key in group], literal(len(known)), number())
+        case([(literal(key), literal(value)) for key, value in group], literal(otherwise), number())
         for group in groups
     ]
-    return double(_search(number, known[::_BRANCHES_PER_CASE].tolist(), cases))
+    return double(_search(number, keys[::_BRANCHES_PER_CASE].tolist(), cases))
 
 
 def _search(number: Fresh, starts: Sequence[float], results: list[exp.Expr]) -> exp.Expr:
