@@ -69,9 +69,8 @@ class SqlProgram(Program):
         return self._array(self._terms.table(place, values) for place, table in pairs for values in table.T)
 
     def places(self, column: Array, known: Floats) -> Array:
-        return self._array(
-            [self._value_at(*column.handle, known, np.arange(len(known), dtype=float), len(known))]
-        )
+        places = np.arange(len(known), dtype=float)
+        return self._array(self._value_at(number, known, places, len(known)) for number in column.handle)
 
     def by_key(self, keys: Array, tables: Sequence[tuple[Floats, Floats]]) -> Array:
         pairs = zip(keys.handle, tables, strict=True)
