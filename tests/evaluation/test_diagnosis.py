@@ -124,6 +124,33 @@ def test_the_word_on_more_rows_follows_the_learning_curve(words, columns, at_hal
     assert review(replace(result, curves={"rmse": curve})).more_data_helps is helps
 
 
+def with_curve(result, at_half, at_all):
+    curve = LearningCurve(np.array([120, 240]), np.zeros(2), np.array([at_half, at_all]))
+    return review(replace(result, curves={"rmse": curve}))
+
+
+def test_the_learning_curve_claims_no_gain_of_everything_and_no_change_of_next_to_nothing():
+    (result,) = results_of(table(line, "regression"), "evaluation.curve_points=0")
+    assert "lowered the RMSE on unseen rows by 20%" in said(with_curve(result, 1.25, 1))
+    assert "lowered the RMSE on unseen rows by 99.8%" in said(with_curve(result, 500, 1))
+    for costs in ((1e-3, 1e-9), (1e-9, 1e-3)):
+        found = with_curve(result, *costs)
+        assert "Going from" not in said(found)
+        assert not found.more_data_helps
+
+
+@pytest.mark.parametrize(
+    ("words", "part"),
+    [
+        ("training.bagging=true", "one fold's model"),
+        ("model=blend model.members=[{model:linear},{model:kernel_ridge}]", "one member of the blend"),
+    ],
+)
+def test_a_learning_curve_of_one_fit_is_not_passed_off_as_the_whole_models(words, part):
+    (result,) = results_of(table(line, "regression", rows=200), f"evaluation.folds=2 {words}")
+    assert f"the RMSE of {part} on unseen rows" in said(review(result))
+
+
 def test_cross_validation_is_named_and_its_rows_are_not_counted_twice():
     reasons = said(review(*results_of(table(line, "regression", rows=1000), "evaluation.folds=4")))
     assert "4-fold cross-validation" in reasons

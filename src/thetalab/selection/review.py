@@ -100,8 +100,8 @@ def _completed(result: Result, figures: Figures, found: Diagnosis) -> Diagnosis:
         if trouble.verdict != "not_converged" or not _past_mending(figures, found):
             return trouble
         found = replace(found, reasons=(*found.reasons, trouble.reasons[0]))
-    doubling = last_doubling(result.curves.get(result.cost_metric))
-    curve = [describe_doubling(doubling, figures.cost_name)] if doubling else []
+    doubling = last_doubling(result.curves.get(result.cost_metric), figures.constant_cost)
+    curve = [describe_doubling(doubling, figures.cost_name, _part_with_curve(result))] if doubling else []
     thin = is_thin(figures.predictions)
     helps = more_rows_help(found.verdict, figures, doubling)
     return replace(
@@ -110,6 +110,13 @@ def _completed(result: Result, figures: Figures, found: Diagnosis) -> Diagnosis:
         more_data_helps=None if thin and found.verdict == "fine" and not helps else helps,
         thin_evidence=found.thin_evidence or thin,
     )
+
+
+def _part_with_curve(result: Result) -> str:
+    if result.members:
+        return "one member of the blend"
+    is_bagged = result.config.get("training.bagging") and result.config.get("evaluation.folds")
+    return "one fold's model" if is_bagged else ""
 
 
 def _past_mending(figures: Figures, found: Diagnosis) -> bool:

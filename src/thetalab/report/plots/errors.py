@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
-from thetalab.base.wording import number
+from thetalab.base.wording import number, percent
 from thetalab.evaluation.balance import lift
 from thetalab.evaluation.predictions import Predictions
 from thetalab.postprocess import ThresholdCurve, threshold_curve
@@ -73,9 +73,9 @@ def threshold_costs(
 
 def _gains(label: str, curve: ThresholdCurve) -> Chart:
     flagged, found = np.r_[0, curve.flagged / curve.flagged[-1]], np.r_[0, curve.recall]
-    shown, held = np.r_[0, 1 + _thinned(curve)], np.interp(_TOP_SHARE, flagged, found)
+    shown, held = np.r_[0, 1 + _thinned(curve)], percent(float(np.interp(_TOP_SHARE, flagged, found)))
     model = Series(flagged[shown], found[shown], "blue", name="model")
-    caption = f"The likeliest {_TOP_SHARE:.0%} of the rows hold {held:.0%} of those that are “{label}”."
+    caption = f"The likeliest {_TOP_SHARE:.0%} of the rows hold {held} of those that are “{label}”."
     scales = Scale("rows taken, likeliest first", "percent"), Scale("found", "percent", _SHARES)
     return Chart("Gains", caption, *scales, [model, Series([0, 1], [0, 1], "grey", "dashed", "at random")])
 
