@@ -13,6 +13,8 @@ from outside import ROOT
 from thetalab.base.project import Project
 from thetalab.config.composition import Composer
 from thetalab.config.search_space import SearchSpace
+from thetalab.search.plan import Plan
+from thetalab.training import ingest
 from thetalab.workflows.init import stock_files
 from thetalab.workflows.upgrade import upgrade
 
@@ -61,17 +63,58 @@ def test_upgrade_keeps_edits_to_the_pipeline(project):
     script, pipeline = project / "pipelines/train.py", project / "dvc.yaml"
     edited = script.read_text() + "print('ours')\n"
     script.write_text(edited)
-    pipeline.write_text(
-        pipeline.read_text().replace("\nplots:", "  ours:  # Keep this.\n    cmd: echo\n\nplots:")
-    )
+    own_stage = '  ours:  # Keep this.\n    cmd: "echo"\n    deps:\n      - artifacts/result\n'
+    pipeline.write_text(pipeline.read_text().replace("\nplots:", f"{own_stage}\nplots:"))
     assert "train.py.before-upgrade" in upgraded(project)
     assert (project / "pipelines/train.py.before-upgrade").read_text() == edited
-    assert "# Keep this." in pipeline.read_text()
+    assert own_stage in pipeline.read_text()
     ours, stock = (yaml.safe_load(path.read_text())["stages"] for path in (pipeline, ROOT / "dvc.yaml"))
-    assert ours["ours"] == {"cmd": "echo"}
     assert set(ours["train"]["deps"]) == set(stock["train"]["deps"])
     keys = [set(stages["train"]["params"][0]["artifacts/config.json"]) for stages in (ours, stock)]
     assert keys[0] == keys[1]
+
+
+def files_in(root):
+    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in root.rglob("*") if path.is_file()}
+
+
+def candidates_in(root):
+    """The config of all that `fit` could try."""
+    composer = Composer(Project(root, root))
+    table = {"data": "file", "data.path": "data/churn.csv", "data.target": ["churned"]}
+    config = composer.compose(table | {"model": "search", "model.effort": "thorough"})
+    plan = Plan(composer, config, ingest(config, composer.project))
+    return [plan.configure(each.settings) for each in plan.candidates]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("release", ["0_1_0", "0_2_0"])
+def test_a_project_whose_every_setting_file_is_edited_keeps_them_and_can_still_search(release, tmp_path):
+    root = released_project(tmp_path, release)
+    for path in [*root.glob("conf/**/*.yaml"), root / "dvc.yaml"]:
+        path.write_text(path.read_text() + "# Ours.\n")
+    before = files_in(root / "conf")
+    assert "hides" not in upgraded(root)
+    after = files_in(root)
+    assert before.items() <= after.items()
+    assert "up to date" in upgraded(root)
+    assert files_in(root) == after
+
+    assert "forest" not in {config.model.name for config in candidates_in(root)}
+    (root / "conf/search.yaml").unlink()
+    assert "Added 1 file: conf/search.yaml" in upgraded(root)
+    assert "forest" in {config.model.name for config in candidates_in(root)}
+
+
+def test_an_own_file_that_has_the_name_of_a_new_stock_file_is_kept_and_pointed_out(project):
+    own = (project / "conf/model/tiny.yaml").rename(project / "conf/model/forest.yaml")
+    before = own.read_bytes()
+    assert "Your conf/model/forest.yaml hides" in upgraded(project)
+    assert own.read_bytes() == before
+    own.rename(own.with_stem("tiny"))
+    assert "Added 1 file: conf/model/forest.yaml" in upgraded(project)
+    own.write_text(own.read_text() + "# Ours.\n")
+    assert "Kept conf/model/forest.yaml" in upgraded(project)
 
 
 @pytest.mark.slow

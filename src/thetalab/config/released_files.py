@@ -13,3 +13,8 @@ def is_released_copy(root: Path, name: str) -> bool:
     found = hashlib.sha256((root / name).read_bytes().replace(b"\r\n", b"\n")).hexdigest()
     releases = json.loads(_HASHES.read_bytes()).values()
     return any(name in hashes and found.startswith(hashes[name]) for hashes in releases)
+
+
+def is_newer_than_a_release(name: str) -> bool:
+    """Whether a project may be older than this stock file, and so have one of its own by that name."""
+    return any(name not in hashes for hashes in json.loads(_HASHES.read_bytes()).values())

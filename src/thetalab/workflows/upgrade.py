@@ -10,7 +10,7 @@ from thetalab.base.files import copy_together, write_text
 from thetalab.base.project import Project, template_folder
 from thetalab.base.wording import counted, listed
 from thetalab.config.overrides import read_yaml
-from thetalab.config.released_files import is_released_copy
+from thetalab.config.released_files import is_newer_than_a_release, is_released_copy
 from thetalab.workflows.init import stock_files
 
 _ENTRY_POINTS = "thetalab.stages"
@@ -45,6 +45,11 @@ def upgrade(project: Project) -> list[str]:
                 f"Your edited {name} imports modules that have moved. It is kept as {kept.name}: "
                 "carry your edits over to the new script."
             )
+        elif is_newer_than_a_release(name) and _kind(own) != _kind(stock):
+            said.append(
+                f"Your {name} hides this release's file of that name, which `fit` needs. Give yours "
+                "another name, also where you choose it, and run `thetalab upgrade` again."
+            )
         else:
             said.append(f"Kept {name}, which you have edited.")
     copy_together({root / name: template_folder() / name for name in (*added, *replaced)})
@@ -57,8 +62,14 @@ def upgrade(project: Project) -> list[str]:
 
 
 def _calls_an_entry_point(script: Path) -> bool:
-    text = script.read_text(encoding="utf-8")
+    text = script.read_text(encoding="utf-8", errors="replace")
     return _ENTRY_POINTS in text or "import stages" in text
+
+
+def _kind(file: Path) -> object:
+    """What a file of conf/ configures, such as a model family."""
+    content = read_yaml(file)
+    return content.get("name") if isinstance(content, dict) else None
 
 
 def _free_name(script: Path) -> Path:
@@ -69,7 +80,8 @@ def _free_name(script: Path) -> Path:
 def _add_dependencies(own: Path, stock: Path) -> list[str]:
     """Give the stock stages of an edited dvc.yaml what they now depend on, and change nothing else."""
     yaml, text, changed = YAML(), io.StringIO(), []
-    yaml.width = 1000
+    yaml.width, yaml.preserve_quotes = 1000, True
+    yaml.indent(mapping=2, sequence=4, offset=2)  # As in the stock file.
     read_yaml(own)  # It names the cause, if the file is not valid.
     pipeline = yaml.load(own)
     for name, wanted in read_yaml(stock)["stages"].items():
