@@ -8,12 +8,14 @@ import sys
 import tarfile
 import time
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
 import psutil
 import pytest
+import warm
 from outside import ROOT
 
 from thetalab.tracking.store.worker import OFFLINE_MLFLOW
@@ -57,7 +59,15 @@ def finish(process, fails=False):
     return subprocess.CompletedProcess(process.args, process.returncode, out, err)
 
 
+@cache
+def warm_programs():
+    return warm.start_programs(ENVIRONMENT | OFFLINE_MLFLOW)
+
+
 def call(folder, command, *more, fails=False, **environment):
+    """`thetalab` and `dvc` start warm, unless they get a variable that a library might read as it loads."""
+    if str(command).startswith(("thetalab", "dvc")) and environment.keys() <= {"MLFLOW_TRACKING_URI"}:
+        environment["PATH"] = os.pathsep.join([str(warm_programs()), ENVIRONMENT["PATH"]])
     return finish(start(folder, command, *more, **environment), fails)
 
 

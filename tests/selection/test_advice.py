@@ -78,7 +78,7 @@ def test_the_command_that_fit_advises_runs_and_does_far_better(tmp_path):
     advised = re.search(r"Next: .*\n +(thetalab run .*)", said)[1]
     scores = [
         float(re.search(r"Validation RMSE: ([\d.]+)", each)[1])
-        for each in (said, call(tmp_path, "", *shlex.split(advised)).stdout)
+        for each in (said, call(tmp_path, *shlex.split(advised)).stdout)
     ]
     assert scores[1] < 0.7 * scores[0]
 
