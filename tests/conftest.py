@@ -1,5 +1,6 @@
 """Settings for every test, and the closing note on what a run left out."""
 
+import gc
 import os
 import shutil
 
@@ -10,6 +11,11 @@ from thetalab.base.project import Project
 from thetalab.tracking.store.worker import OFFLINE_MLFLOW
 
 os.environ.update(OFFLINE_MLFLOW)
+gc.set_threshold(100_000)  # As in the command: imports make many objects and free few.
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection would search all the libraries that the tests import.
 
 
 def pytest_unconfigure(config):

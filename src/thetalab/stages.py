@@ -3,6 +3,7 @@
 Each imports what it needs as it runs: `configure` and `track` run every time, and mostly have nothing to do.
 """
 
+import gc
 import json
 import os
 import shutil
@@ -36,10 +37,12 @@ def _stage(work: Callable[[], None]) -> Callable[[], None]:
     @wraps(work)
     @talking_to_user()
     def run() -> None:
+        gc.set_threshold(100_000)  # A stage's imports make many objects and free few.
         if (handed := os.environ.get(HANDED)) and Path(handed, work.__name__).is_dir():
             shutil.copytree(Path(handed, work.__name__, ARTIFACTS), ARTIFACTS, dirs_exist_ok=True)
         else:
             work()
+        gc.freeze()  # Or Python would search them all for garbage as it exits.
 
     return run
 

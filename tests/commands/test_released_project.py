@@ -31,6 +31,7 @@ def upgraded(root):
     return " ".join(upgrade(Project(root, root)))
 
 
+@pytest.mark.slow
 def test_before_its_upgrade_a_project_has_every_new_key_model_and_search(project):
     old = Project(project, project)
     composer = Composer(old)

@@ -78,6 +78,7 @@ def predictor(dataset):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", SAVED_AS)
 def test_files_give_the_clean_files_predictions(load, saved, way):
     clean, other = saved(CLEAN, "clean.csv"), saved(SAVED_AS[way])

@@ -197,6 +197,7 @@ def located(split_up, old, new):
     return known.locate(dataset.frame, dataset.Y, dataset.target)
 
 
+@pytest.mark.slow
 def test_new_applicants_who_equal_old_ones_by_chance_stay_new(split_up):
     old, new = applicants(4000), applicants(4000, seed=1)
     assert len(new.merge(old.drop_duplicates())) > 30

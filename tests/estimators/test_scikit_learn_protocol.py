@@ -29,6 +29,7 @@ def drawn_by_row(estimator):
     return {}
 
 
+@pytest.mark.slow
 @parametrize_with_checks(
     [
         LinearRegression(),

@@ -55,6 +55,7 @@ def test_the_reference_of_a_large_table_is_a_sample_and_still_sees_the_parabola(
     assert review(result).verdict == "high_bias"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("strength", "verdict"), [(1, "fine"), (1e4, "high_bias")])
 def test_no_threshold_setting_changes_the_verdict(strength, verdict):
     rules = ["", "threshold=0.1", "threshold=0.95", "min_recall=0.99", "cost_fp=20 evaluation.cost_fn=180"]
@@ -108,6 +109,7 @@ def test_a_target_that_is_met_is_enough_and_one_that_is_missed_is_a_fault(signal
     assert "your target" in said(found)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "columns", "at_half", "helps"),
     [
@@ -174,6 +176,7 @@ def test_the_rows_costs_average_to_the_log_loss_or_rmse():
         assert found == pytest.approx(truth(*pair, sample_weight=weights))
 
 
+@pytest.mark.slow
 def test_an_unfinished_fit_that_has_memorised_its_rows_is_overfit():
     (result,) = results_of(table(line, "binary", rows=200, columns=90), STRENGTH + "1e-3")
     assert (

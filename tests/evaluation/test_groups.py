@@ -142,6 +142,7 @@ def null_table(kind, random, rows=1000):
 NULLS = ["two classes", "rare class", "heavy tails", "weights", "groups", "time"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", NULLS)
 def test_a_table_without_a_weak_group_seldom_has_one_named(kind):
     random = np.random.default_rng(0)

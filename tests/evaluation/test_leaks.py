@@ -112,6 +112,7 @@ def test_the_bundled_tables_have_no_leak(name):
     assert leaks_in(DataOptions(name=name)) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "targets", "leaks"),
     [

@@ -68,6 +68,7 @@ def test_half_a_deviation_in_200_rows_is_found(random):
     )
 
 
+@pytest.mark.slow
 def test_a_trivial_shift_in_a_huge_table_is_no_alarm(random):
     table = draw(random, 50_000).drop(columns="y")
     assert not trained(20_000).drift(table.assign(height=table.height + 0.7))["alarm"]
@@ -136,6 +137,7 @@ def test_new_groups_from_the_same_population_are_no_drift():
     assert sum(each["alarm"] for each in found) <= 2
 
 
+@pytest.mark.slow
 def test_a_change_of_vocabulary_is_drift(random):
     model = finished_model(messages(random, 600), f"features.sparse=false {BAGGED}")
     assert not model.drift(messages(random, 300))["alarm"]
@@ -165,6 +167,7 @@ def test_values_in_another_unit_are_named_and_ordinary_ones_are_not(random, capl
     assert "'height' has 200 values far outside the training range" in note
 
 
+@pytest.mark.slow
 def test_what_one_fold_saw_is_not_new_and_what_none_saw_is_said_once(random, caplog):
     table = draw(random, 300)
     table.loc[:3, "plan"], table.loc[:3, "height"] = ["one", "two", "three", "four"], [np.nan, 170, 171, 172]

@@ -106,12 +106,14 @@ def test_the_page_says_all_that_the_terminal_does_and_gives_no_comfort(tmp_path,
         assert comfort not in page + repr(findings)
 
 
+@pytest.mark.slow
 def test_sound_rows_seldom_cost_more_beyond_chance():
     found = [churn_model().drift(customers(seed, 300)) for seed in range(1, 31)]
     assert sum(each["score"]["worse"] for each in found) <= 1
     assert all(each["actions"] == each["harms"] == [] for each in found if not each["alarm"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["f1", "roc_auc"])
 def test_one_class_is_an_alarm_only_where_chance_cannot_explain_it(metric):
     model = finished_model(customers(0, level=-6), f"evaluation.metric={metric}")

@@ -37,6 +37,7 @@ def test_intervals_hold_the_true_rise_and_noise_is_seldom_taken_for_something():
     assert np.mean(alarms) <= 0.06
 
 
+@pytest.mark.slow
 def test_a_column_that_enters_as_its_square_leads_among_many():
     random = np.random.default_rng(0)
     table = normal_table(random, 1000, 60)
@@ -48,6 +49,7 @@ def test_a_column_that_enters_as_its_square_leads_among_many():
     assert "and then rises" in sentences(model)["x55"]
 
 
+@pytest.mark.slow
 def test_the_order_holds_when_rows_are_added():
     random = np.random.default_rng(0)
     table = normal_table(random, 3500, 12)
@@ -94,6 +96,7 @@ def test_a_time_of_day_is_spoken_of_by_the_clock():
     assert model.drift(table.assign(at="22:15"))["columns"][0]["change"].endswith("→ 22:15")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TARGETS)
 def test_the_explanation_is_stored_and_the_same_each_time(task, tmp_path):
     words = f"model=svm_gaussian {BAGGED}" if task == "binary" else ""
@@ -108,6 +111,7 @@ def test_the_explanation_is_stored_and_the_same_each_time(task, tmp_path):
     assert finish(model.predictor, dataset, [], None) is model.predictor
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", ["", "features.sparse=false", f"model=svm_gaussian {BAGGED}"])
 def test_the_words_that_push_each_way(words):
     model = finished_model(messages(np.random.default_rng(0), 400), words)

@@ -87,6 +87,7 @@ def test_a_weight_in_evaluate_is_a_repeated_row():
         evaluate(model, new.assign(w=-new.w))
 
 
+@pytest.mark.slow
 def test_effects_and_importance_are_those_of_the_weighted_rows():
     random = np.random.default_rng(0)
     model = finished_model(weighted(random, 4000), "data.weight=w model=boosted_trees")
@@ -112,6 +113,7 @@ def test_a_downsampled_table_stands_for_its_population():
     assert model.drift(population.assign(x=population.x - 0.5))["drifted"] == ["x"]
 
 
+@pytest.mark.slow
 def test_rows_that_are_drawn_like_a_weighted_table_raise_no_alarm_with_or_without_weights():
     random = np.random.default_rng(0)
     model, new = finished_model(weighted(random), "data.weight=w"), weighted(random)
@@ -162,6 +164,7 @@ def with_odd_label(table, label="maybe"):
     return table.assign(y=table.y.astype(object).mask(table.index == 7, label))
 
 
+@pytest.mark.slow
 def test_one_odd_target_hides_no_fall_in_the_score_and_raises_no_alarm(caplog):
     new = answers(1)
     found = classifier().drift(with_odd_label(new.assign(y=new.y[::-1].to_numpy())))

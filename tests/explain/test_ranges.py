@@ -27,6 +27,7 @@ def inside(model, table, level=0.9):
     return table.y.between(ranges.low, ranges.high).to_numpy()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", NOISES.values(), ids=NOISES)
 def test_ranges_cover_calm_and_noisy_rows_alike(noise):
     shares = []
@@ -41,6 +42,7 @@ def test_ranges_cover_calm_and_noisy_rows_alike(noise):
     assert 0.85 <= noisy <= 0.95
 
 
+@pytest.mark.slow
 def test_other_levels_of_a_bagged_model_hold_once_it_is_saved(tmp_path):
     random = np.random.default_rng(0)
     finished_model(draw(random, 3000, NOISES["step"]), BAGGED).save(tmp_path / "model.npz")
@@ -65,6 +67,7 @@ def test_ranges_hold_for_new_groups_although_a_model_can_recognise_the_old():
     assert 0.87 <= np.mean(shares) <= 0.95
 
 
+@pytest.mark.slow
 def test_ranges_hold_in_a_future_that_is_noisier_than_the_early_past():
     shares = []
     for seed in range(5):
@@ -191,6 +194,7 @@ def test_ranges_cover_their_share_of_the_weight():
     assert np.average(inside(model, fresh), weights=fresh.w) == pytest.approx(0.9, abs=0.02)
 
 
+@pytest.mark.slow
 def test_ranges_grow_with_a_series_that_grows():
     shares = []
     for seed in range(5):
@@ -201,6 +205,7 @@ def test_ranges_grow_with_a_series_that_grows():
     assert 0.85 <= np.mean(shares) <= 0.97
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", ["", "split.group=shop"])
 def test_ranges_hold_for_shops_that_each_drift_their_own_way(words):
     shares = []

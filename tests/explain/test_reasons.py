@@ -34,6 +34,7 @@ def assert_reasons_add_up(model, rows):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TARGETS)
 @pytest.mark.parametrize(
     "words", ["", "features=polynomial", f"model=feature_machine evaluation.calibrate=true {BAGGED}"]
@@ -77,6 +78,7 @@ def exact_shapley_values(model, rows):
     return values
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "tolerance"),
     [("features=polynomial", 1e-9), ("model=kernel_ridge", 0.05), (f"model=kernel_ridge {BAGGED}", 0.05)],
@@ -99,6 +101,7 @@ def test_reasons_add_up_to_a_prediction_at_the_floor():
     assert_reasons_add_up(model, table)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", ["", "model=boosted_trees"])
 def test_a_text_is_one_reason(words):
     random = np.random.default_rng(0)

@@ -73,6 +73,7 @@ def contributions(model, rows, **keywords):
 TREES = "model=boosted_trees model.rounds=40 model.learning_rate=0.2"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "words"),
     [
@@ -105,6 +106,7 @@ def test_a_sampled_blend_is_settled_and_its_order_is_right(task):
     np.testing.assert_allclose(contributions(model, rows[7:8], effort="thorough"), found[7:8], atol=1e-7)
 
 
+@pytest.mark.slow
 def test_a_text_of_sparse_features_is_sampled_like_any_column():
     table = messages(np.random.default_rng(0), 200)
     model = finished_model(table.assign(y=table.y.mask(table.hour > 18, "late")), "features.sparse=true")
@@ -113,6 +115,7 @@ def test_a_text_of_sparse_features_is_sampled_like_any_column():
     np.testing.assert_allclose(contributions(model, rows), shapley_values(model, rows), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_the_reference_rows_stand_for_the_training_table():
     table = table_of("regression", 1500)
     model, rows = finished_model(table, TREES), table_of("regression", 4, seed=1).drop(columns="y")
@@ -141,6 +144,7 @@ def test_rows_that_the_limit_leaves_unsettled_are_counted(monkeypatch, caplog):
     assert np.median(np.sort(errors)[-count:]) == pytest.approx(said / 100, rel=0.4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TARGETS)
 def test_top_names_the_columns_that_push_most(task):
     model, rows = finished_model(parts_table(task), "", TARGETS[task]), parts_table(task, 40, seed=1)

@@ -85,6 +85,7 @@ def by_hand(tables, table):
     return values * (table[[tables["exposure"]]].to_numpy() if tables["exposure"] else 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("targets", "words"),
     [

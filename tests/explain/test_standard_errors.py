@@ -85,6 +85,7 @@ def least_squares_errors(X, table):
     return slopes[0], coefficient_errors(model, X, table[["y"]].to_numpy(), *structure)[:, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("draw", [shops, series, panel, survey, lambda random: series(random, 200, 0)])
 def test_two_errors_each_way_hold_the_true_slope(draw):
     tables = (draw(np.random.default_rng(seed)) for seed in range(300))

@@ -63,6 +63,7 @@ def test_it_learns_from_the_training_rows_with_their_weights(train):
     assert trial.outcome.val.predictions.outputs[:, 0] == pytest.approx(direct.predict(unseen[["length"]]))
 
 
+@pytest.mark.slow
 def test_lightgbm_gets_the_raw_frame_with_its_categories_and_missing_values(train, capfd):
     table = parts_table("multiclass").drop(columns="made")
     trial, dataset = train(LIGHTGBM | {"raw_frame": True}, table, ["grade"])
@@ -83,6 +84,7 @@ def test_every_task(train, task):
     assert trial.outcome.val.scores["r2" if is_number else "f1"] > 0.65
 
 
+@pytest.mark.slow
 def test_text_reaches_it_as_features_and_as_strings(train):
     random = np.random.default_rng(0)
     words = [f"word{chr(97 + at // 26)}{chr(97 + at % 26)}" for at in range(60)]
@@ -199,6 +201,7 @@ def test_predictions_that_are_not_finite_are_an_error():
         fitted(DummyRegressor(strategy="constant", constant=np.nan), "regression", X, X)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("file", "task"), [(FOREST, "regression"), (LIGHTGBM, "binary")])
 def test_one_config_gives_one_file(train, tmp_path, file, task):
     for name in ("first", "second"):

@@ -34,6 +34,7 @@ def loans(rows, seed):
     return table.assign(y=np.tanh(4 * np.log(table.x2 / table.x5)) + rng.normal(0, 0.05, rows))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("table", "name", "columns"),
     [(loans, "x2 / x5", {"x2", "x5"}), (shops, "town & product: mean target", {"town", "product"})],

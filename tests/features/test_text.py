@@ -208,6 +208,7 @@ def test_the_rows_of_a_table_share_one_count():
     assert first is second
 
 
+@pytest.mark.slow
 def test_features_without_text_import_neither_scipy_nor_scikit_learn():
     code = "import sys, thetalab.features.preprocessor; sys.exit(bool({'scipy', 'sklearn'} & {*sys.modules}))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

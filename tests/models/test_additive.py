@@ -62,6 +62,7 @@ def test_regions_sum_their_own_rows_and_give_them_their_values():
     np.testing.assert_allclose(regions.scores(values), members.T @ values, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TASKS)
 def test_on_linear_targets_it_is_near_the_linear_model(task):
     X, Y = table(task, m=3000)
@@ -98,6 +99,7 @@ def test_a_column_is_one_curve_with_entries_for_missing_and_unseen_values():
     np.testing.assert_allclose(model.predict(rows)[:, 0], [4, -5, 6, 4 + kind.mean()], atol=0.15)
 
 
+@pytest.mark.slow
 def test_noise_gets_next_to_nothing():
     X = uniform(600, 12, 0)
     model = fitted("regression", X, noisy(np.zeros(600), 1), "additive").model

@@ -80,6 +80,7 @@ def test_a_long_sorted_table_is_learned_from_all_its_parts():
     assert log_loss(truth, model.predict(fresh)) < 0.06
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_few_rows_beyond_an_empty_stretch_are_split_off_exactly(seed):
     rng = np.random.default_rng(seed)
@@ -152,6 +153,7 @@ def test_monotone_features_move_every_score_one_way_in_every_row(task, keys):
         assert steps.sum(axis=0).mean() > 1
 
 
+@pytest.mark.slow
 def test_folds_fitted_together_are_told_when_to_stop_by_the_other_folds_rows_alone():
     X, Y = table("regression", m=300)
 

@@ -26,6 +26,7 @@ def test_memorised_groups_do_not_make_it_confident_on_new_ones(name):
     assert log_loss(truth, model.predict(fresh)) < np.log(2)
 
 
+@pytest.mark.slow
 def test_trees_stop_far_sooner_on_groups_than_on_rows():
     X, Y, groups = customers(100, 12, seed=0)
     by_row, by_group = (
@@ -35,6 +36,7 @@ def test_trees_stop_far_sooner_on_groups_than_on_rows():
     assert by_group["trees"] < by_row["trees"] / 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", STOPPING)
 def test_the_kept_model_learns_from_the_latest_rows(name):
     """A discount is first given within the rows that the holdout takes."""

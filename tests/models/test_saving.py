@@ -32,6 +32,7 @@ def test_a_loaded_model_gives_the_same_bits(saved):
         assert loaded.predict(X[:0]).shape == (0, Y.shape[1])
 
 
+@pytest.mark.slow
 def test_predicting_imports_neither_scipy_nor_scikit_learn(saved):
     code = """
 import pathlib, sys, numpy

@@ -49,6 +49,7 @@ def test_an_optimizer_that_would_ignore_the_constraint_is_refused():
         fitted("binary", *table("binary"), optimizer="gradient_descent", monotone=SIGNS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["regression", "binary", "multilabel"])
 def test_every_table_of_an_additive_model_is_monotone(task):
     rng = np.random.default_rng(0)

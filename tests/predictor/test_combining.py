@@ -30,6 +30,7 @@ def test_calibration_undoes_a_known_distortion(task):
     assert np.abs(calibration.apply(task, distorted) - P).max() < 0.03
 
 
+@pytest.mark.slow
 def test_a_blend_of_useless_members_is_not_flattered_by_its_own_weights(tmp_path):
     members = [{"model": "auto", "features.keep": [f"x{at}"], "regularization": "none"} for at in range(12)]
     leads = []
@@ -57,6 +58,7 @@ def grades(rows, seed):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", ["model.class_weight=balanced", "evaluation.favour_rare=true"])
 def test_favouring_rare_classes_changes_the_decisions_and_not_the_probabilities(words, tmp_path):
     path, fresh = saved(grades(3000, seed=0), tmp_path), grades(10_000, seed=1)
@@ -98,6 +100,7 @@ def test_a_log_target_answers_the_mean_in_the_targets_own_units(tmp_path):
         run_trial(configure("training.log_target=true"))
 
 
+@pytest.mark.slow
 def test_ordered_ratings_gain_from_their_order(tmp_path):
     def ratings(rows, seed):
         random = np.random.default_rng(seed)

@@ -65,6 +65,7 @@ def test_the_trials_of_a_search_differ_within_the_first_letters_of_their_names()
     assert child_name(results[0], COMPOSER, ["regularization.strength"]) == "0.3 (strength)"
 
 
+@pytest.mark.slow
 def test_a_validation_curve_holds_the_other_settings_at_the_picks():
     grid = [(width, strength) for width in (0.3, 3) for strength in (0.01, 1, 100)]
     results = results_of(
@@ -102,6 +103,7 @@ def test_a_models_own_loss_is_not_set_beside_another_loss_of_the_test_rows():
     assert by_name["rmse"][-1] == by_name["rmse"][-2]
 
 
+@pytest.mark.slow
 def test_a_blend_shows_its_weights_and_whose_curves_it_has():
     trial, report = trial_and_report(configure(BLEND))
     heaviest, weight = report.model.shares[0]
@@ -109,6 +111,7 @@ def test_a_blend_shows_its_weights_and_whose_curves_it_has():
     assert sum(f"one member alone, {heaviest}" in text for text in Page(report).texts) >= 1
 
 
+@pytest.mark.slow
 def test_a_final_blend_with_other_weights_still_names_the_member_that_the_evidence_is_of():
     config = configure(BLEND)
     trial, report = trial_and_report(config)
@@ -121,6 +124,7 @@ def test_a_final_blend_with_other_weights_still_names_the_member_that_the_eviden
     assert f"Training of one member, {heaviest}," in " ".join(report.procedure)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("problem", "said", "is_warning"),
     [
@@ -185,6 +189,7 @@ def test_a_test_score_warns_only_if_it_is_materially_worse(tested, warns):
     assert bool(surprises("f1", val, test)) == warns
 
 
+@pytest.mark.slow
 def test_an_unfinished_fit_warns_but_mini_batches_that_ran_their_epochs_do_not():
     trial, level = trial_and_report(
         configure("data=diabetes optimizer=sgd optimizer.tol=0 optimizer.max_iter=60")

@@ -46,6 +46,7 @@ def folder(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_groups_have_the_scores_of_the_models_own_predictions(folder, capsys):
     asked = ["--by", "site", "--by", "METAL", "--by", "weight", "--json"]
     found = json.loads(

@@ -100,6 +100,7 @@ def test_long_class_names_are_written_in_full():
     assert page.after("(2)", 4) == [f"{classes[0]}\xa0(1)", "5", "2", f"{classes[1]}\xa0(2)"]
 
 
+@pytest.mark.slow
 def test_a_mistake_is_found_again_by_its_row_and_its_identifier(tmp_path):
     table = parts_table("regression").assign(part_id=lambda parts: [f"P{at:04}" for at in parts.index])
     path = saved(table, tmp_path)
@@ -142,6 +143,7 @@ def test_several_targets_are_scored_one_by_one():
     assert table.rows == [["heat", "1.000", "1.000", "0.750"], ["cold", "3.000", "3.000", "–"]]
 
 
+@pytest.mark.slow
 def test_each_targets_scores_go_by_the_weights_and_the_mistakes_say_that_they_do_not(tmp_path):
     table = parts_table("several targets").assign(count=lambda parts: 1 + 50 * (parts.index % 9 == 0))
     trial, report = trial_and_report(

@@ -31,6 +31,7 @@ def validation_rows(trial, table):
     return rows.join(FittedModel(trial.predictor).predict(rows))
 
 
+@pytest.mark.slow
 def test_a_noisy_group_is_named_unasked_even_if_its_column_is_dropped(tmp_path):
     table, random = parts_table("regression", 1500), np.random.default_rng(5)
     table["site"] = random.choice(list("abcde"), len(table))
@@ -48,6 +49,7 @@ def test_a_noisy_group_is_named_unasked_even_if_its_column_is_dropped(tmp_path):
     assert caution in Page(report).texts
 
 
+@pytest.mark.slow
 def test_by_takes_any_column_and_leaves_the_model_as_it_is(tmp_path):
     table = parts_table("regression").assign(batch=np.arange(240) // 24)
     words, path = f"{QUICK} features.drop=[metal] split=group split.column=batch", saved(table, tmp_path)

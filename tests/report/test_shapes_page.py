@@ -31,6 +31,7 @@ def additive_page(folder, target):
     return FittedModel(trial.predictor), Page(report)
 
 
+@pytest.mark.slow
 def test_the_numbers_on_the_page_add_up_to_a_prediction(tmp_path):
     model, page = additive_page(tmp_path, lambda z: z)
     (pair,) = model.predictor.members[0].model.pairs[:1]

@@ -168,6 +168,7 @@ def test_a_late_fault_is_named_by_its_row_and_nothing_is_written(tmp_path, capfd
     assert sorted(each.name for each in tmp_path.iterdir()) == ["new.csv", "out.csv"]
 
 
+@pytest.mark.slow
 def test_a_column_that_has_shrunk_is_judged_on_all_its_rows(tmp_path):
     table = orders(np.random.default_rng(1), 1025)
     for small, is_said in ((1024, True), (600, False)):
@@ -180,6 +181,7 @@ def test_a_column_that_has_shrunk_is_judged_on_all_its_rows(tmp_path):
         assert any("times smaller" in note for note in notes) == is_said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"skip_footer": 2}, {"header_rows": 0, "skip_rows": 1}])
 def test_totals_and_footers_are_found_as_in_a_short_table(tmp_path, options):
     lines, table = lines_of(), orders(np.random.default_rng(1), ROWS)
@@ -242,6 +244,7 @@ def test_every_layout_of_text_is_read_in_chunks(tmp_path, save, columns, options
     assert sorted(said) == sorted(notes)
 
 
+@pytest.mark.slow
 def test_parquet_keeps_its_types_whatever_the_first_chunk_holds(tmp_path):
     table = orders(np.random.default_rng(1), ROWS).drop(columns="y")
     late = table.index >= 600

@@ -137,6 +137,7 @@ def test_claims_over_an_exposure_are_scored_by_date_and_by_very_many_names(tmp_p
     assert rest["value"] == "(rarer values)"
 
 
+@pytest.mark.slow
 def test_trained_rows_are_left_out_wherever_they_stand(tmp_path):
     random = np.random.default_rng(0)
     trained = plain(random, 300)
@@ -171,6 +172,7 @@ def test_totals_among_the_rows_are_left_out_and_the_page_counts_all_rows(tmp_pat
     assert "250 of the 1,600 new rows, drawn at random" in (tmp_path / "card.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_long_table_without_targets_or_with_a_strange_class_is_refused(tmp_path):
     model, table = finished_model(parts_table("binary"), target=["sold"]), parts_table("binary", 900, 1)
     with cut_into(256):

@@ -49,6 +49,7 @@ def dying(bench):
     os.kill(os.getpid(), signal.SIGKILL)
 
 
+@pytest.mark.slow
 def test_workers_read_the_table_in_place_keep_to_their_threads_and_end_with_the_engine():
     with open_engine(2, None, own_process=True) as engine:
         with threadpool_limits(1):

@@ -35,6 +35,7 @@ def plan_for(task, folder, models=()):
     return Plan(COMPOSER, config, ingest(config, COMPOSER.project))
 
 
+@pytest.mark.slow
 def test_a_range_is_extended_until_the_leader_is_inside_it():
     results = searched([Candidate({"features": "polynomial"}, {STRENGTH: [1e4, 1e5]})], survivors=[1] * 9)
     strengths = [result.config.get(STRENGTH) for result in results]
@@ -43,6 +44,7 @@ def test_a_range_is_extended_until_the_leader_is_inside_it():
     assert min(strengths) == best / 10
 
 
+@pytest.mark.slow
 def test_a_hopeless_candidate_gets_no_more_trials():
     hopeless = Candidate(
         {"features": "polynomial", "features.degree": 4}, {STRENGTH: [1e-4]}, finish={"scaling": "max"}

@@ -49,6 +49,7 @@ def test_a_fine_run_gets_no_advice(advised):
     assert advised(line, "") == []
 
 
+@pytest.mark.slow
 def test_a_change_that_has_lost_is_not_advised_and_one_that_has_won_is(advised):
     assert advised(parabola, "")[0].features.name == "polynomial"
     assert advised(parabola, "", "features=polynomial")[0].features.name == "polynomial"
@@ -57,6 +58,7 @@ def test_a_change_that_has_lost_is_not_advised_and_one_that_has_won_is(advised):
     assert all(config.features.name != "polynomial" for config in after_a_loss)
 
 
+@pytest.mark.slow
 def test_a_penalty_that_overshot_does_not_rule_out_a_milder_one(advised):
     first, *_ = advised(line, STRENGTH + "1e-3", STRENGTH + "1e6", columns=120)
     assert 1e-3 < first.regularization.strength < 1e6

@@ -1,3 +1,4 @@
+import pytest
 from outside import ROOT
 from trials import configure, run_trial
 
@@ -10,6 +11,7 @@ def results_of(*runs):
     return [run_trial(configure(f"evaluation.curve_points=0 {words}")).outcome for words in runs]
 
 
+@pytest.mark.slow
 def test_ties_are_marked_and_the_simplest_of_them_is_recommended():
     runs = [f"data=diabetes regularization.strength={strength}" for strength in (1, 10, 1e5)]
     board = rank(results_of(*runs, "data=diabetes model=kernel_ridge model.sigma_factor=3"), {})
@@ -20,17 +22,20 @@ def test_ties_are_marked_and_the_simplest_of_them_is_recommended():
     assert board.standings[-1].diagnosis.verdict == "high_bias"
 
 
+@pytest.mark.slow
 def test_another_metric_gives_another_order():
     results = results_of("evaluation.threshold=0.01", "evaluation.threshold=0.99")
     assert rank(results, {}, "recall").best.result is results[0]
     assert rank(results, {}, "precision").best.result is results[1]
 
 
+@pytest.mark.slow
 def test_only_runs_on_the_same_rows_are_comparable():
     usual, *others = results_of("", "model=svm_linear scaling=max", "split.seed=1", "evaluation.folds=3")
     assert [other.comparable == usual.comparable for other in others] == [True, False, False]
 
 
+@pytest.mark.slow
 def test_the_validation_curve_follows_the_swept_setting():
     results = results_of(*(f"data=diabetes regularization.strength={value}" for value in (1, 100, 1000)))
     (curve,) = validation_curves(rank(results, {}))

@@ -4,12 +4,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-import sqlalchemy
-from alembic import command
-from alembic.script import ScriptDirectory
 from driving import call, client_of, released_project
-from mlflow.store.db.utils import _get_alembic_config
-from mlflow.store.tracking.dbmodels.initial_models import Base
 
 from thetalab.base.project import Project
 from thetalab.tracking import tags
@@ -32,6 +27,13 @@ def locations(database):
 @pytest.fixture(scope="module")
 def older_store(tmp_path_factory):
     """The bytes of a store that is ten migrations behind, with one run."""
+    # These take seconds, which a run without the slow tests should not pay.
+    import sqlalchemy
+    from alembic import command
+    from alembic.script import ScriptDirectory
+    from mlflow.store.db.utils import _get_alembic_config
+    from mlflow.store.tracking.dbmodels.initial_models import Base
+
     path = tmp_path_factory.mktemp("older") / "mlflow.db"
     engine = sqlalchemy.create_engine(f"sqlite:///{path}", poolclass=sqlalchemy.NullPool)
     Base.metadata.create_all(engine)
@@ -76,6 +78,7 @@ def test_thetalabs_own_older_store_is_migrated(older_store, project, messages):
     assert not messages()
 
 
+@pytest.mark.slow
 def test_only_thetalabs_experiment_follows_a_move(tmp_path):
     home = released_project(tmp_path)
     database = home / "mlflow.db"
@@ -98,6 +101,7 @@ def test_only_thetalabs_experiment_follows_a_move(tmp_path):
     assert store.model_uri("models:/churn-churned@champion").startswith(home.as_uri())
 
 
+@pytest.mark.slow
 def test_a_record_of_the_release_is_read_and_written_again(tmp_path):
     home = released_project(tmp_path)
     outbox = Outbox(Project(home, home))

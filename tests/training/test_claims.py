@@ -142,6 +142,7 @@ def test_a_log_target_balances_without_an_exposure():
     assert model.predict(rows).prediction.sum() == pytest.approx(rows.y.sum(), rel=1e-6)
 
 
+@pytest.mark.slow
 def test_a_log_target_is_not_balanced_on_rows_that_its_model_has_memorised():
     random = np.random.default_rng(0)
     table, fresh = (normal_table(random, rows, 3) for rows in (3000, 5000))
@@ -151,6 +152,7 @@ def test_a_log_target_is_not_balanced_on_rows_that_its_model_has_memorised():
     assert model.predict(fresh).prediction.mean() == pytest.approx(np.exp(1 / 8 + 1 / 2), rel=0.15)
 
 
+@pytest.mark.slow
 def test_a_blend_balances_on_fresh_rows():
     members = "[{model:linear},{model:boosted_trees,model.rounds:30}]"
     table, fresh = policies("tweedie", 2000), policies("tweedie", 20_000, seed=1)

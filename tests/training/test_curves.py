@@ -6,6 +6,7 @@ from thetalab.base.positions import union
 from thetalab.training import curves
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", ["", "evaluation.folds=3", "evaluation.folds=3 training.bagging=true"])
 def test_a_curve_that_is_scored_on_a_sample_is_close_to_the_whole(words, tmp_path, monkeypatch):
     config = configure(words, saved(parts_table("regression", 3000), tmp_path), ["price"])

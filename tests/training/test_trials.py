@@ -39,6 +39,7 @@ def test_every_model_learns_every_task_that_it_accepts(task, model, tmp_path):
     assert load_outcome(tmp_path / "trial").val.scores == result.val.scores
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", ["", "features=piecewise model=network", "scaling=mean model=svm_gaussian"])
 def test_held_out_features_change_neither_the_scaling_nor_the_weights(words, tmp_path):
     table = parts_table("binary").assign(batch=7.5)
@@ -57,6 +58,7 @@ def test_held_out_features_change_neither_the_scaling_nor_the_weights(words, tmp
     assert file_digest(tmp_path / "a") == file_digest(tmp_path / "b")
 
 
+@pytest.mark.slow
 def test_the_test_rows_change_no_score(tmp_path):
     table = parts_table("regression")
     config = configure("evaluation.folds=3", saved(table, tmp_path, "clean.csv"), "price")
@@ -66,6 +68,7 @@ def test_the_test_rows_change_no_score(tmp_path):
     assert run_trial(config).outcome.val.scores == run_trial(other).outcome.val.scores
 
 
+@pytest.mark.slow
 def test_cross_validation_refits_the_scaling_in_each_fold():
     config = configure("data=diabetes evaluation.folds=4 regularization.strength=50")
     dataset = ingest(config, COMPOSER.project)
@@ -77,6 +80,7 @@ def test_cross_validation_refits_the_scaling_in_each_fold():
     np.testing.assert_allclose(answers.outputs[np.argsort(answers.rows), 0], expected, rtol=1e-8)
 
 
+@pytest.mark.slow
 def test_a_path_of_lambdas_gives_the_answers_of_separate_trials():
     configs = [configure(f"regularization.strength={strength}") for strength in (0.1, 100, 3)]
     together = run_trials(configs, Workbench(ingest(configs[0], COMPOSER.project)))
@@ -99,6 +103,7 @@ def test_a_model_that_cannot_fit_the_task_is_refused_before_training():
         run_trial(configure("data=iris model=linear"))
 
 
+@pytest.mark.slow
 def test_given_parts_that_share_rows_are_reported_where_it_changes_the_score(tmp_path):
     table = parts_table("binary", rows=90)
     table["sold"] = np.random.default_rng(0).permutation(table.sold)
@@ -130,6 +135,7 @@ def test_a_trend_of_less_than_a_year_carries_into_the_future(tmp_path):
     assert run_trial(config).outcome.score < 0.4
 
 
+@pytest.mark.slow
 def test_dropping_the_group_column_is_harmless(tmp_path):
     path = saved(parts_table("binary"), tmp_path)
     plain, dropped = (
@@ -139,6 +145,7 @@ def test_dropping_the_group_column_is_harmless(tmp_path):
     assert plain.val.scores == dropped.val.scores
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["boosted_trees model.rounds=20", "tabular_network model.steps=40"])
 def test_a_log_target_with_one_zero_is_learned_by_the_fold_that_holds_it_out_too(model):
     rng = np.random.default_rng(0)

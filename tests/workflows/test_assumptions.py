@@ -98,14 +98,14 @@ def test_the_targets_of_the_test_rows_change_only_the_test_score_and_the_final_f
     test_rows = model_and_dataset(table, words)[1].rows(TEST)
     changed = table.astype({"y": float})
     changed.loc[test_rows, "y"] -= random.uniform(1, 3, len(test_rows))
-    first, second = (
-        thetalab.fit(rows, "y", models=["linear", "boosted_trees"], **QUICK) for rows in (table, changed)
-    )
+    flags = QUICK | {"models": ["linear", "boosted_trees"], "set": {"evaluation.folds": 2}}
+    first, second = (thetalab.fit(rows, "y", **flags) for rows in (table, changed))
     assert first.scores["validation"] == second.scores["validation"]
     pd.testing.assert_frame_equal(first.leaderboard, second.leaderboard)
     assert first.scores["test"]["score"] != second.scores["test"]["score"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", ["model=boosted_trees", "data.weight=w"])
 def test_a_log_target_predicts_the_mean_of_fresh_rows(words):
     def rows(count, seed):
@@ -136,6 +136,7 @@ def shops(days=120):
     )
 
 
+@pytest.mark.slow
 def test_shops_by_day_are_judged_on_later_rows_against_each_shops_own_level():
     table = shops()
     model = thetalab.fit(table, "y", group="shop", time_column="day", models=["linear"], **QUICK)
@@ -146,6 +147,7 @@ def test_shops_by_day_are_judged_on_later_rows_against_each_shops_own_level():
     assert test["score"] < test["baseline"] / 2
 
 
+@pytest.mark.slow
 def test_a_group_column_may_be_named_0():
     table = shops(20).drop(columns="day").set_axis([0, 1, 2], axis=1)
     assert thetalab.fit(table, 2, group=0, models=["linear"], **QUICK).predictor.layout.group == "0"
@@ -172,6 +174,7 @@ def test_the_learning_curve_of_a_text_shows_what_fewer_rows_really_cost(tmp_path
     assert half.score > 1.1 * whole.score
 
 
+@pytest.mark.slow
 def test_a_setting_holds_for_every_candidate_and_a_bad_one_is_named():
     table = sites(200, seed=0)
     model = thetalab.fit(
@@ -188,6 +191,7 @@ def test_a_setting_holds_for_every_candidate_and_a_bad_one_is_named():
             thetalab.fit(table, "y", set=[setting], **QUICK)
 
 
+@pytest.mark.slow
 def test_python_is_told_what_the_command_prints(caplog):
     table = sites(200, seed=0).assign(
         id=[f"C{at:04}" for at in range(200)], y=lambda t: np.where(t.y > 14, "up", "down")

@@ -7,8 +7,9 @@ from workflows.contests import SPLITS, contestant, contests, months
 
 from thetalab.workflows.contest import hold_contest
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 @pytest.mark.parametrize("split", SPLITS)
 def test_an_equal_challenger_passes_and_one_that_errs_more_on_fresh_rows_is_refused(split):
     found = contests(0, split, False, ("linear",), ("equal", "lacks a column", "shifted labels"))
@@ -21,14 +22,12 @@ def test_an_equal_challenger_passes_and_one_that_errs_more_on_fresh_rows_is_refu
         assert contest.challenger_is_worse
 
 
-@pytest.mark.slow
 def test_trees_that_bad_rows_spoiled_only_for_later_dates_are_refused():
     ((contest, ratio),) = contests(0, "time", False, ("boosted_trees",), ("shuffled labels",)).values()
     assert ratio > 1.15
     assert contest.challenger_is_worse
 
 
-@pytest.mark.slow
 def test_fold_models_meet_fold_models_and_no_champion_speaks_on_a_group_that_it_knows():
     random = np.random.default_rng(0)
     site = random.integers(40, size=1000)

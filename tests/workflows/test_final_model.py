@@ -14,6 +14,8 @@ from thetalab.resampling import TEST
 from thetalab.training import Workbench, final_scheme, ingest
 from thetalab.training.final_model import final_model
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"track": False, "jobs": 1}
 
 
@@ -34,7 +36,6 @@ def test_one_outlier_in_a_test_row_does_no_harm(tmp_path):
     assert f1_score(fresh.buys, model.predict(fresh).prediction) > model.scores["validation"]["score"] - 0.04
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1, 4])
 def test_twenty_positives_give_a_final_model_that_finds_the_rare_class(seed):
     table, fresh = people(12_000, seed, offset=-8.3), people(100_000, seed=9, offset=-8.3)

@@ -37,6 +37,7 @@ def test_it_returns_what_load_does(model, tmp_path):
     assert len(repr(loaded).splitlines()) < 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas, saved])
 def test_polars_arrow_and_a_path_give_the_same_model(model, convert, tmp_path):
     def converted(table):
@@ -100,6 +101,7 @@ def test_a_jupyter_kernel_shows_a_summary_in_which_names_stay_text(tmp_path, mon
     assert "&lt;b&gt;metal" in shown
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("convert", [lambda frame: frame, pl.from_pandas])
 def test_types_come_back_as_they_went_in(convert, tmp_path):
     frame = parts_table("binary").assign(sold=lambda rows: rows["sold"] == "yes")
@@ -129,6 +131,7 @@ def test_columns_may_be_named_by_integers(split):
     assert thetalab.fit(frame[[0, 1]], target=0, **QUICK | {"models": "linear"}).predictor.columns == ["1"]
 
 
+@pytest.mark.slow
 def test_it_says_what_it_left_out_and_which_class_it_chose(caplog, monkeypatch):
     monkeypatch.setattr(logging.getLogger("thetalab"), "propagate", True)
     thetalab.fit(parts_table("binary").assign(plant="Leeds"), "sold", **QUICK)
@@ -137,6 +140,7 @@ def test_it_says_what_it_left_out_and_which_class_it_chose(caplog, monkeypatch):
     assert "'yes' as the positive class" in warnings
 
 
+@pytest.mark.slow
 def test_escape_codes_in_classes_reach_a_file_but_not_standard_output(tmp_path, capsysbinary):
     frame = parts_table("binary").replace({"sold": {"yes": "\x1b[2Jsold"}})
     thetalab.fit(frame, "sold", **QUICK).save(tmp_path / "model.npz")
