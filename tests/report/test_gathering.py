@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from finished import messages
 from report.reading import Page, report_of, trial_and_report
 from trials import COMPOSER, configure, parts_table, run_trial, saved
 
@@ -198,3 +199,10 @@ def test_an_unfinished_fit_warns_but_mini_batches_that_ran_their_epochs_do_not()
     assert "converged" not in " ".join([*level.warnings, *level.data_notes])
     slow = "data=diabetes optimizer=gradient_descent optimizer.learning_rate=0.001 optimizer.max_iter=5"
     assert "not converged" in report_of(configure(slow)).warnings[0]
+
+
+@pytest.mark.parametrize(("text", "is_offered"), [("never", True), ("always", False)])
+def test_exporting_is_a_next_step_unless_it_would_be_refused(text, is_offered, tmp_path):
+    path = saved(messages(np.random.default_rng(0), 120), tmp_path)
+    report = report_of(configure(f"features.text={text} evaluation.curve_points=0", path, "y"))
+    assert ("thetalab export 01234567 -o model.onnx" in Page(report).texts) is is_offered

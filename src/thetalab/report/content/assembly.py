@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from thetalab.base.errors import UserError
 from thetalab.config.commands import params_of, run_command
 from thetalab.config.composition import Composer
 from thetalab.data.columns.values import ColumnValues
@@ -14,6 +15,7 @@ from thetalab.diagnostics.diagnosis import Diagnosis
 from thetalab.evaluation.groups import scores_by
 from thetalab.evaluation.scorecard import Scorecard
 from thetalab.evaluation.series import History
+from thetalab.export.refusals import refuse_estimators, refuse_text
 from thetalab.predictor import MODEL_FILE, Predictor
 from thetalab.report.content.assessment import with_errors, with_groups, with_model
 from thetalab.report.content.commands import next_steps
@@ -59,7 +61,8 @@ def with_next_steps(report: Report, outcome: Outcome, run_id: str | None, model:
     """`model` is the path of the model's file, where the user has one."""
     if isinstance(outcome, Failure):
         return report
-    return replace(report, next_steps=next_steps(outcome.target, model, run_id, outcome.needs_trust))
+    steps = next_steps(outcome.target, model, run_id, outcome.needs_trust, report.can_export)
+    return replace(report, next_steps=steps)
 
 
 def with_leaderboard(report: Report, board: Leaderboard, failures: Sequence[tuple[str, str]]) -> Report:
@@ -148,6 +151,15 @@ def _with_result(report: Report, result: Result) -> Report:
     return with_errors(report, target, result.val.predictions)
 
 
+def _can_export(predictor: Predictor) -> bool:
+    try:
+        refuse_estimators(predictor)
+        refuse_text(predictor)
+    except UserError:
+        return False
+    return True
+
+
 def _with_predictor(report: Report, result: Result, predictor: Predictor, dataset: Dataset | None) -> Report:
     costs, refitted = result.config.costs, result.search and not result.search.problem
     held_out = result.search.out_of_fold if result.search else result.val.predictions
@@ -160,6 +172,7 @@ def _with_predictor(report: Report, result: Result, predictor: Predictor, datase
     report = replace(
         with_model(report, predictor, held_out, costs),
         model=model_card(result, predictor),
+        can_export=_can_export(predictor),
         scored_on=rows,
         savings=savings_of(costs, held_out, "held-out row" if refitted else "validation row"),
     )

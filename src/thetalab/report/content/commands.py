@@ -15,7 +15,7 @@ _NO_MATTER = ("jobs", "cluster")
 
 
 def next_steps(
-    target: Target, model: str | None, run_id: str | None, needs_trust: bool
+    target: Target, model: str | None, run_id: str | None, needs_trust: bool, can_export: bool
 ) -> list[tuple[str, str]]:
     """`model` is the file's path. Without one, the run's id stands for it."""
     run, ranges = run_id and short_id(run_id), target.task == "regression"
@@ -26,6 +26,8 @@ def next_steps(
         ("Predict new rows" + ", each with a range" * ranges, predict),
         ("Give the reasons for each row", f"thetalab explain {address} NEW.csv -o reasons.csv"),
     ]
+    if can_export:
+        steps.append(("Export it, to run without thetalab", f"thetalab export {address} -o model.onnx"))
     steps += [("Make it the champion", f"thetalab promote {run}")] if run else []
     return [(why, command + " --trust" * needs_trust) for why, command in steps]
 

@@ -130,6 +130,7 @@ class Assessment:
 class Report(Assessment):
     """Of a run, and so with how its model was chosen and trained."""
 
+    can_export: bool = False
     next_steps: Steps = ()
     verdict: Diagnosis
     advice: Steps = ()
