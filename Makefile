@@ -15,8 +15,9 @@ run: $(UV)
 # Two test processes fill two cores, so BLAS threads would only wait on each other.
 test quick: export OPENBLAS_NUM_THREADS = 1
 
+# In order of their names the longest files come first, and so the two processes end together.
 test: $(UV)
-	$(UV) run --locked pytest -n 2 --dist loadfile
+	$(UV) run --locked pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 quick: $(UV)
 	$(UV) run --locked pytest -n 2 --dist loadfile -m "not slow"
