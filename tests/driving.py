@@ -60,14 +60,15 @@ def finish(process, fails=False):
 
 
 @cache
-def warm_programs():
-    return warm.start_programs(ENVIRONMENT | OFFLINE_MLFLOW)
+def warm_path():
+    """A PATH on which `thetalab` and `dvc` start warm."""
+    return os.pathsep.join([str(warm.start_programs(ENVIRONMENT | OFFLINE_MLFLOW)), ENVIRONMENT["PATH"]])
 
 
 def call(folder, command, *more, fails=False, **environment):
     """`thetalab` and `dvc` start warm, unless they get a variable that a library might read as it loads."""
     if str(command).startswith(("thetalab", "dvc")) and environment.keys() <= {"MLFLOW_TRACKING_URI"}:
-        environment["PATH"] = os.pathsep.join([str(warm_programs()), ENVIRONMENT["PATH"]])
+        environment["PATH"] = warm_path()
     return finish(start(folder, command, *more, **environment), fails)
 
 

@@ -12,6 +12,7 @@ from driving import (
     start,
     trained,
     wait_for,
+    warm_path,
 )
 from trials import parts_table, saved
 
@@ -83,7 +84,7 @@ def test_four_commands_at_once_and_then_a_move(tmp_path):
     old.mkdir()
     table = saved(parts_table("binary"), tmp_path)
     command = f"thetalab run --data {table} --target sold regularization.strength="
-    for process in [start(old, f"{command}{strength}") for strength in (1, 1, 2, 3)]:
+    for process in [start(old, f"{command}{strength}", PATH=warm_path()) for strength in (1, 1, 2, 3)]:
         finish(process)
 
     old.rename(new)

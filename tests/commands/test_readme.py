@@ -6,7 +6,7 @@ from contextlib import chdir
 import numpy as np
 import pandas as pd
 import pytest
-from driving import call, copy_of_checkout, family_in
+from driving import call, copy_of_checkout, family_in, warm_path
 from outside import ROOT
 
 import thetalab
@@ -26,7 +26,7 @@ def follow(heading, folder):
     commands, code = (
         "".join(re.findall(rf"```{kind}\n(.*?)```", section, re.S)) for kind in ("sh", "python")
     )
-    call(folder, "bash -ec", commands)
+    call(folder, "bash -ec", commands, PATH=warm_path())
     variables = {}
     with chdir(folder):
         exec(code, variables)
