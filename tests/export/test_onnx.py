@@ -82,6 +82,7 @@ def test_so_does_every_transform_loss_and_later_step(task, model, words, agrees)
     agrees(parts_model(task, model, words), fresh(parts(task, seed=1)))
 
 
+@pytest.mark.slow
 def test_engineered_columns_agree_outside_their_domains(agrees):
     formulas = {
         "product": {"op": "product", "of": ["length", "weight", "heat"]},
@@ -115,6 +116,7 @@ def test_a_model_of_an_earlier_release_agrees(path, agrees):
     agrees(thetalab.load(path), pd.read_csv(STORED / "models/rows.csv"))
 
 
+@pytest.mark.slow
 def test_the_inputs_and_outputs_are_as_documented(agrees):
     session = agrees(parts_model("binary", "logistic"), parts("binary")[:1])
     inputs = {each.name: (each.type, each.shape) for each in session.get_inputs()}
@@ -128,6 +130,7 @@ def test_the_inputs_and_outputs_are_as_documented(agrees):
     assert names == ["probability_no", "probability_yes"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [(3, 7), (False, True), (0.5, 1.5), ("007", "7 o'clock")])
 def test_a_prediction_has_the_type_of_the_labels(classes, agrees):
     table = parts("binary")
@@ -136,6 +139,7 @@ def test_a_prediction_has_the_type_of_the_labels(classes, agrees):
     agrees(model, table)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("date", ["31st of May", "2024-02-30", "2024-01-31 25:00", "01/02/2024"])
 def test_a_date_that_cannot_be_read_is_an_error_that_names_the_column(date, agrees):
     rows = parts("regression")[:3]
@@ -144,6 +148,7 @@ def test_a_date_that_cannot_be_read_is_an_error_that_names_the_column(date, agre
         session.run(None, feed_of(session, rows.assign(made=["2024-01-31", date, ""])))
 
 
+@pytest.mark.slow
 def test_totals_follow_the_exposure_which_may_not_be_missing(agrees):
     table = parts("regression").assign(years=np.linspace(0.1, 2, 240))
     model = trained(table, ["price"], "model=linear model.loss=poisson data.exposure=years")

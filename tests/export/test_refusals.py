@@ -109,6 +109,7 @@ def test_a_users_estimator_is_refused_by_name(tmp_path, monkeypatch):
     assert_refused(model, tmp_path / "model.onnx", "your own estimator 'ridge'")
 
 
+@pytest.mark.slow
 def test_a_query_past_the_limit_is_refused_with_a_smaller_model(tmp_path, monkeypatch):
     model = parts_model("regression", "boosted_trees", "evaluation.folds=2 training.bagging=true")
     monkeypatch.setattr(query, "MOST_BRANCHES", 50)

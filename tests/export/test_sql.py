@@ -158,6 +158,7 @@ def untidy_table():
     )
 
 
+@pytest.mark.slow
 def test_cells_are_read_as_the_training_table_wrote_them(scored, tmp_path):
     table = untidy_table()
     model = trained(table, ["y"], "model=linear")
@@ -168,6 +169,7 @@ def test_cells_are_read_as_the_training_table_wrote_them(scored, tmp_path):
     assert_predicts_alike(by_onnx(tmp_path / "model.onnx", rows), model.predict(rows), 1e-7)
 
 
+@pytest.mark.slow
 def test_a_row_that_predict_would_refuse_gets_null(scored):
     table = untidy_table().assign(years=np.linspace(0.5, 2, 300), y=lambda own: own["y"].abs())
     model = trained(table, ["y"], "model=linear model.loss=poisson data.exposure=years")
@@ -175,6 +177,7 @@ def test_a_row_that_predict_would_refuse_gets_null(scored):
     assert scored(model, rows)["prediction"].isna().tolist() == [False, True, True, True]
 
 
+@pytest.mark.slow
 def test_sqlite_does_not_take_a_word_among_numbers_for_zero(tmp_path):
     model, rows = parts_model("regression", "linear"), parts("regression")[:3]
     model.export(tmp_path / "model.sql", table="parts", dialect="sqlite")

@@ -54,6 +54,7 @@ def fitted(estimator, task, X, Y, weights=None, seed=0):
     return fit_estimator(estimator, EstimatorSpec(name="mine", seed=seed), task, rows).model
 
 
+@pytest.mark.slow
 def test_it_learns_from_the_training_rows_with_their_weights(train):
     table = parts_table("regression")[["length", "price"]].assign(count=np.arange(240) % 7 + 1)
     file = {"_target_": "sklearn.linear_model.Ridge", "alpha": 1.0, "raw_frame": True}
@@ -180,6 +181,7 @@ def test_it_need_not_extend_scikit_learns_classes():
     )
 
 
+@pytest.mark.slow
 def test_runs_are_told_apart_by_a_parameter_that_only_one_sets(train):
     results = [
         train(FOREST, parts_table("regression"), ["price"], own)[0].outcome

@@ -56,6 +56,7 @@ def test_the_made_up_messages_are_told_apart(prepare, sparse):
     assert fitted.X.shape[1] == len(fitted.names) == fitted.preprocessor.width
 
 
+@pytest.mark.slow
 @either_matrix
 def test_the_public_spam_messages(prepare, sparse):
     table = pd.read_csv(outside("arena/sms_spam.csv.gz"))

@@ -61,6 +61,7 @@ def test_workers_read_the_table_in_place_keep_to_their_threads_and_end_with_the_
     assert not any(map(psutil.pid_exists, pids))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("job", "message"), [(refusing, "No usable column"), (dying, "lack of memory")])
 def test_a_failure_stops_the_other_jobs_and_the_engine_goes_on(job, message):
     with open_engine(2, None, own_process=True) as engine:

@@ -75,6 +75,7 @@ def test_separable_classes_without_a_penalty():
     assert "λ > 0" in " ".join(trial.outcome.evidence.notes)
 
 
+@pytest.mark.slow
 def test_titanic_runs_as_it_is():
     result = run_trial(configure("", outside("tables/titanic.csv"), "Survived")).outcome
     assert result.val.interval[0] > result.val.baseline
