@@ -9,7 +9,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 from trials import TARGETS, overrides_from, parts_table, saved
 
 from thetalab.base.errors import UserError
@@ -49,9 +49,10 @@ def train(configure, own_project):
     return train
 
 
-def fitted(estimator, task, X, Y, weights=None, seed=0):
+def fitted(estimator, task, X, Y, weights=None, seed=0, labels=None):
     rows = FoldRows(X, Y, weights, splitter=Splitter.of(task, Y, None, None))
-    return fit_estimator(estimator, EstimatorSpec(name="mine", seed=seed), task, rows).model
+    labels = [] if task == "regression" else [labels or range(max(Y.shape[1], 2))]
+    return fit_estimator(estimator, EstimatorSpec(name="mine", seed=seed), task, rows, labels).model
 
 
 @pytest.mark.slow
@@ -132,6 +133,41 @@ def test_a_class_that_a_fold_lacks_keeps_its_column():
     assert found[:, [0, 2, 3]] == pytest.approx(LogisticRegression().fit(X, y).predict_proba(X), abs=1e-3)
     assert 0 < found[:, 1].max() < 1e-3
     assert fitted(LogisticRegression(), "binary", X, np.zeros((90, 1))).predict(X).max() < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("labels", "weights"),
+    [([1, 0], {0: 9}), ([1, 2, 3], {1: 9, 2: 3}), (["good", "bad"], {"bad": 9}), ([True, False], {False: 9})],
+)
+def test_a_class_weight_goes_to_the_label_that_it_names(train, labels, weights):
+    """The rare class, which is our positive one, comes first in scikit-learn's order."""
+    random = np.random.default_rng(0)
+    codes = random.choice([0, 0, *range(len(labels))], 120)
+    table = pd.DataFrame({"x": random.normal(codes), "label": np.array(labels)[codes]})
+    file = {"_target_": "sklearn.linear_model.LogisticRegression", "class_weight": weights, "raw_frame": True}
+    trial, dataset = train(file, table, ["label"])
+    own = table.iloc[dataset.rows(TRAIN)]
+    direct = LogisticRegression(class_weight=weights).fit(own[["x"]], own.label)
+    found = FittedModel(trial.predictor).predict_proba(table)[list(map(str, direct.classes_))]
+    assert found.to_numpy() == pytest.approx(direct.predict_proba(table[["x"]]), abs=2e-3)
+
+
+def test_a_class_weight_may_name_a_class_that_a_fold_lacks_but_no_other():
+    y = np.arange(60) % 2 + 1
+    X, Y = np.random.default_rng(0).normal(y)[:, None], np.eye(3)[y]
+    found = fitted(LogisticRegression(class_weight={"a": 2, "b": 9}), "multiclass", X, Y, labels="abc")
+    direct = LogisticRegression(class_weight={1: 9}).fit(X, y)
+    assert found.predict(X)[:, 1:] == pytest.approx(direct.predict_proba(X), abs=2e-3)
+    with pytest.raises(UserError, match="names 'd', but the classes are 'a', 'b', 'c'"):
+        fitted(LogisticRegression(class_weight={"d": 2}), "multiclass", X, Y, labels="abc")
+
+
+@pytest.mark.parametrize("labels", ["cab", "dacb"])
+def test_the_margins_of_pairs_are_not_taken_for_those_of_classes(labels):
+    y = np.arange(120) % len(labels)
+    X, Y = np.random.default_rng(0).normal(y, 0.1)[:, None], np.eye(len(labels))[y]
+    found = fitted(SVC(decision_function_shape="ovo"), "multiclass", X, Y, labels=labels)
+    assert (found.predict(X).argmax(axis=1) == y).all()
 
 
 def test_margins_become_calibrated_probabilities():

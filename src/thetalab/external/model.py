@@ -38,7 +38,8 @@ def margins(estimator: Any, X: Any, classes: int) -> Floats:
     """(m, classes): how far a classifier with no probabilities leans to each class."""
     if not hasattr(estimator, "decision_function"):
         return np.asarray(np.eye(classes)[np.asarray(estimator.predict(X), int).ravel()])
-    found = np.asarray(estimator.decision_function(X), np.float64).reshape(X.shape[0], -1)
+    found = np.asarray(estimator.decision_function(X), np.float64)
+    found = found.reshape(X.shape[0], 1 if classes == 2 else classes)
     return np.hstack([np.zeros_like(found), found]) if classes == 2 else found
 
 
@@ -52,7 +53,7 @@ class FittedEstimator:
     shares: "Floats | None" = None
     """Of each class among its rows. None for a number."""
     classes: "Ints | None" = None
-    """Those that its rows held, which it knows as 0, 1, 2 and so on."""
+    """Those that its rows held, in the order in which it knows them as 0, 1, 2 and so on."""
     calibrator: Calibrator | None = None
     """Turns the margins of a classifier with no probabilities into them."""
 

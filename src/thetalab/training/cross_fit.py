@@ -14,6 +14,7 @@ from thetalab.base.codec import stored
 from thetalab.base.threads import threads_for, threads_from_blas
 from thetalab.config.schema import Config
 from thetalab.data.dataset import Dataset
+from thetalab.data.target import Target
 from thetalab.evaluation.predictions import task_cost
 from thetalab.external.fitting import fit_estimator
 from thetalab.external.inspection import stored_unfitted
@@ -23,7 +24,6 @@ from thetalab.models import (
     Evidence,
     Fit,
     FoldRows,
-    ModelSpec,
     family_of,
     fit_folds,
     fit_path,
@@ -124,7 +124,7 @@ class FoldJob:
             for number, fold, scale in zip(self.splits, folds, scales, strict=True)
         ]
         with threads_for(rows[0].X) if len(rows) == 1 else nullcontext():
-            fits = self._fit(learned, first.model_for(bench.dataset.target), rows)
+            fits = self._fit(learned, bench.dataset.target, rows)
         seconds = (perf_counter() - start) / len(folds) / len(self.configs)
         name, done = resolve_model(first.model.name, learned), {}
         for number, fold, scale, own in zip(self.splits, folds, scales, fits, strict=True):
@@ -137,9 +137,10 @@ class FoldJob:
             done[self.path, number] = [replace(each, seconds=seconds, shared=shared) for each in alone]
         return done
 
-    def _fit(self, task: Task, model: ModelSpec, folds: Sequence[FoldRows]) -> list[Sequence[Fit]]:
+    def _fit(self, task: Task, target: Target, folds: Sequence[FoldRows]) -> list[Sequence[Fit]]:
         """For each fold, the fit of each config."""
         first, penalties = self.configs[0], [config.regularization for config in self.configs]
+        model = first.model_for(target)
         common: dict[str, Any] = {"log_target": first.training.log_target, "on_step": self.on_step}
         if len(folds) > 1:
             with threads_from_blas() as threads:
@@ -151,7 +152,8 @@ class FoldJob:
         (rows,) = folds
         model = replace(model, seed=model.seed + rows.seed_offset)
         if first.is_estimator:
-            return [[fit_estimator(first.estimator, model, task, rows)]]
+            labels = [] if task == "regression" else [each.values for each in target.given_as]
+            return [[fit_estimator(first.estimator, model, task, rows, labels)]]
         common |= {key: getattr(rows, key) for key in ("weights", "splitter", "sources", "monotone")}
         return [fit_path(task, rows.X, rows.Y, model, first.optimizer, penalties, **common)]
 
