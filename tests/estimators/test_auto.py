@@ -105,6 +105,12 @@ def test_arrays_and_other_frames_give_what_the_frame_does(regressor):
         regressor.predict(X.rename(columns={"town": "city"}))
 
 
+def test_a_frame_with_some_numbered_columns_is_matched_by_name():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["size", 0])
+    model = AutoRegressor(**SMALLEST).fit(X, X["size"] - X[0])
+    assert model.score(X[[0, "size"]], X["size"] - X[0]) > 0.99
+
+
 @pytest.mark.parametrize("rows", [200, 2500])
 def test_out_of_fold_predictions_are_for_every_row_in_its_order(rows):
     X, y = shops(rows)
@@ -130,6 +136,23 @@ def test_in_time_the_first_rows_have_none():
     found = AutoRegressor(**LINEAR, time_column="day").fit(X.assign(day=np.arange(200)[::-1]), y).out_of_fold_
     assert np.isnan(found[-20:]).all()
     assert np.abs(found - y)[:20].max() < 0.6
+
+
+def test_series_in_time_are_a_column_since_predict_takes_no_groups():
+    X, y = shops()
+    X, model = X.assign(day=np.arange(200) // 4), AutoRegressor(**LINEAR, time_column="day")
+    with pytest.raises(UserError, match=r"settings=\{'split.group': COLUMN\}"):
+        model.fit(X, y, groups=X.town)
+    assert model.set_params(settings={"split.group": "town"}).fit(X, y).score(X, y) > 0.9
+
+
+@pytest.mark.parametrize(("labels", "dtype"), [([2**60, 2**60 + 1], "Int64"), ([False, True], "boolean")])
+def test_labels_of_a_type_that_allows_missing_values_do_not_become_floats(labels, dtype):
+    X, y = (
+        np.random.default_rng(0).normal(np.arange(60) % 2, 0.05)[:, None],
+        pd.Series(labels * 30, dtype=dtype),
+    )
+    assert list(map(str, AutoClassifier(**SMALLEST).fit(X, y).predict(X))) == list(map(str, y))
 
 
 def test_weights_move_the_probabilities_as_copies_would():

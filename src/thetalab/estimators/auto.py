@@ -52,6 +52,11 @@ class Auto(BaseEstimator):  # type: ignore[misc]
         """Rows that share a value of `groups` are held out together."""
         if y is None:
             raise UserError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        if groups is not None and self.time_column:
+            raise UserError(
+                "With time_column, the latest rows are held out, and not groups. For several series, make "
+                "their name a column of X, and give settings={'split.group': COLUMN}."
+            )
         columns, frame = Columns.learn(X)
         targets = self._checked(y)
         check_consistent_length(frame, targets, groups)
@@ -170,6 +175,8 @@ class AutoClassifier(ClassifierMixin, Auto):  # type: ignore[misc]
         return (P > 0.5).astype(self._label_type) if self._is_multilabel else self.classes_[P.argmax(axis=1)]
 
     def _checked(self, y: ArrayLike) -> NDArray[Any]:
+        if isinstance(y, pd.Series):  # scikit-learn would make floats of pandas' Int64 and boolean.
+            y = y.to_numpy()
         labels = check_array(y, dtype=None, ensure_2d=False, input_name="y")
         check_classification_targets(labels)
         if labels.ndim == 1 or labels.shape[1] == 1:

@@ -27,7 +27,7 @@ class Columns:
     def learn(cls, X: Any) -> tuple[Self, pd.DataFrame]:
         frame = _as_frame(X)
         are_named = _has_names(frame)
-        names = list(frame.columns) if are_named else [f"x{at}" for at in range(frame.shape[1])]
+        names = list(map(str, frame.columns)) if are_named else [f"x{at}" for at in range(frame.shape[1])]
         if len(twins := pd.Index(names)[pd.Index(map(tidy, names)).duplicated()]):
             raise UserError(f"X has more than one column named {quoted(twins)}. Rename them.")
         return cls(names, are_named, list(frame.dtypes)), frame.set_axis(names, axis=1)
@@ -36,6 +36,7 @@ class Columns:
         """Columns are matched by name where both sides have names, and otherwise by position."""
         frame = _as_frame(X)
         if self.are_named and _has_names(frame):
+            frame = frame.rename(columns=str)
             if missing := [name for name in self.names if name not in frame.columns]:
                 raise UserError(f"X lacks the columns {quoted(missing)}, which {model} was fitted with.")
             return frame
@@ -69,7 +70,7 @@ def _as_frame(X: Any) -> pd.DataFrame:
 
 
 def _has_names(frame: pd.DataFrame) -> bool:
-    return all(isinstance(name, str) for name in frame.columns)
+    return any(isinstance(name, str) for name in frame.columns)
 
 
 def _restored(values: "pd.Series[Any]", dtype: Any) -> "pd.Series[Any]":
