@@ -278,8 +278,9 @@ def test_text_is_kept_as_written_in_parquet_and_gzip(tmp_path):
     streamed(path, keep=["id"], name="out.parquet")
     assert pq.read_table(tmp_path / "out.parquet")["id"].to_pylist() == ["007", None, "=1"]
     assert gzip.decompress(streamed(path, name="out.csv.gz")[0]) == whole(path)[0]
-    with pytest.raises(UserError, match=r"does not write \.xlsx"):
-        streamed(path, name="out.xlsx")
+    for ending in (".xlsx", ".tsv", ".zst", ".parquet.gz"):
+        with pytest.raises(UserError, match=f"does not write {ending} files"):
+            streamed(path, name=f"out{ending}")
     with pytest.raises(UserError, match="two columns named 'low'"):
         streamed(written(tmp_path, [f"{line},low" for line in lines_of(2)]), keep=["low"], name="out.parquet")
 

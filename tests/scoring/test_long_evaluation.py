@@ -180,3 +180,14 @@ def test_a_long_table_without_targets_or_with_a_strange_class_is_refused(tmp_pat
             evaluated(model, saved(table.assign(sold=None), tmp_path))
         with pytest.raises(UserError, match="holds 'may' in row 802"):
             evaluated(model, saved(table.assign(sold=table.sold.mask(table.index >= 800, "may")), tmp_path))
+
+
+def test_weights_count_though_the_first_rows_of_a_parquet_file_have_none(tmp_path):
+    random = np.random.default_rng(0)
+    train, new = (plain(random, rows).assign(w=random.lognormal(size=rows)) for rows in (100, 600))
+    model, known = finished_model(train, "data.weight=w"), new[300:]
+    new.assign(y=known.y, w=known.w).to_parquet(tmp_path / "new.parquet")
+    with cut_into(256):
+        found = evaluated(model, tmp_path / "new.parquet").card.scores["mae"]
+    predictions = model.predict(known).prediction
+    assert found == pytest.approx(metrics.mean_absolute_error(known.y, predictions, sample_weight=known.w))

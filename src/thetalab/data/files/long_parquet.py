@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
-from thetalab.data.files.cells import Cells
+from thetalab.data.files.cells import Cells, matches, text_of
 from thetalab.data.files.shapes import ShapeSample, holds_text
 from thetalab.data.files.typed_tables import UNNAMED_INDEX, table_cells
 from thetalab.data.names import tidy
@@ -31,10 +32,11 @@ class LongParquet:
         self.excerpt = replace(cells, places=list(range(len(cells.columns))))
 
     def sample(self, place: int) -> Cells:
-        """Numbers and dates of a type of their own have one reading, so the first rows are enough."""
+        """Numbers and dates of a type of their own have one reading, so the first that are there will do."""
         head = self.excerpt.with_columns([place])
         if not holds_text(head.columns[0].type):
-            return head
+            later = (chunk() for chunk in self.chunks([place], self._head_rows))
+            return next(filter(_holds_a_value, chain([head], later)), head)
         found = ShapeSample(replace(head, originals=[]))
         for chunk in self.chunks([place], self._head_rows):
             if (cells := chunk()).rows[0] > self._head_rows:
@@ -49,6 +51,10 @@ class LongParquet:
         ]
         for start, table in tables(self._path, size, fields):
             yield partial(_cells, table, self._path.name, start, names)
+
+
+def _holds_a_value(cells: Cells) -> bool:
+    return not matches(text_of(cells.columns[0]), "|nan").all()
 
 
 def row_count(path: Path) -> int:

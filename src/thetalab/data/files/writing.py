@@ -27,7 +27,9 @@ from thetalab.data.files.cells import Cells
 _FORMULA_START = re.compile(r"[\t\r]|\s*[=+\-@]")
 _HARMLESS = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?%?|[-+]+")
 # CSV under such a name would only be refused by the program that the name is for.
-_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".feather", ".arrow", ".zip")
+_OTHER_FORMATS = re.compile(
+    r"(?i)\.((xlsx?|ods|tsv|jsonl?|ndjson|feather|arrow|orc|avro)(\.gz)?|(parquet|pq)\.gz|zip|gzip|bz2|xz|zst)$"
+)
 _HELD_BYTES = 1_000_000
 _GROUP_ROWS, _GROUP_CELLS = 2**16, 2**20
 
@@ -42,8 +44,10 @@ class Output(Protocol):
 def output_for(out: Path | None) -> Output:
     """By the name's ending. None stands for standard output."""
     suffix = out.suffix.lower() if out else ""
-    if suffix in _OTHER_FORMATS:
-        raise UserError(f"thetalab does not write {suffix} files. End the name in .csv, .csv.gz or .parquet.")
+    if out and (other := _OTHER_FORMATS.search(out.name)):
+        raise UserError(
+            f"thetalab does not write {other[0]} files. End the name in .csv, .csv.gz or .parquet."
+        )
     return _Parquet() if suffix in (".parquet", ".pq") else _Csv(suffix == ".gz", is_shown=out is None)
 
 
