@@ -23,9 +23,13 @@ from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
 from trials import TARGETS
 
 import thetalab
+from thetalab.export.arrays import Trees
+from thetalab.export.onnx.builder import DOUBLE, Builder, model_of
+from thetalab.export.onnx.trees import tree_ensemble
 from thetalab.features.generated.arithmetic import Arithmetic
 from thetalab.features.generated.combinations import CombinationEncoder
 from thetalab.models import family_names, find_family
+from thetalab.models.trees.walking import Nodes
 
 PAIRS = [
     # One task shows that a family is translated, and the others take seconds together.
@@ -117,6 +121,19 @@ def test_a_model_of_an_earlier_release_agrees(path, agrees):
 
 
 @pytest.mark.slow
+def test_a_roots_children_have_different_numbers_as_older_runtimes_need():
+    """Numbered in order, both children of the second root would be number 2."""
+    left, builder = np.array([2, 4, 2, 3, 6, 5, 6, 7]), Builder("~")
+    nodes = Nodes(np.arange(2), np.arange(8), left)
+    trees = Trees(nodes, np.zeros(8, int), np.array([0, 2, 0, 0, 1, 0, 0, 0]), 10.0 ** np.arange(8)[:, None])
+    total = tree_ensemble(builder, builder.input("x", DOUBLE, ["rows", 1]), trees, apart=False)
+    file = model_of(builder.graph({"total": (total, ["rows", 1])}))
+    found = {each.name: each.ints for each in file.graph.node[0].attribute}
+    assert found["nodes_truenodeids"][1] != found["nodes_falsenodeids"][1]
+    (sums,) = session_of(file.SerializeToString()).run(None, {"x": np.array([[0], [1.5], [3]])})
+    assert sums.ravel().tolist() == [1_000_100, 10_001_000, 101_000]
+
+
 def test_the_inputs_and_outputs_are_as_documented(agrees):
     session = agrees(parts_model("binary", "logistic"), parts("binary")[:1])
     inputs = {each.name: (each.type, each.shape) for each in session.get_inputs()}

@@ -13,7 +13,15 @@ def tree_ensemble(builder: Builder, X: str, trees: Trees, *, apart: bool) -> str
     """The sum of the leaves that a row reaches, or with `apart` a column for each tree."""
     roots, questions, left = trees.nodes
     is_leaf, owners = left == np.arange(len(left)), _owners(roots, left)
-    numbers = np.where(is_leaf, np.cumsum(is_leaf), np.cumsum(~is_leaf)) - 1
+    # onnxruntime 1.23 takes a root for a leaf if its leaf and its question have the same number. There are
+    # more leaves than questions, so that cannot happen to the leaves that come last.
+    is_last = np.zeros(len(left), bool)
+    is_last[left[roots]], is_last[left[roots] + 1] = ~is_leaf[left[roots] + 1], ~is_leaf[left[roots]]
+    leaves, numbers = (
+        np.flatnonzero(is_leaf)[np.argsort(is_last[is_leaf], kind="stable")],
+        np.cumsum(~is_leaf) - 1,
+    )
+    numbers[leaves] = np.arange(len(leaves))
     asked, low = questions[~is_leaf], left[~is_leaf]
     return builder.node(
         "TreeEnsemble",
@@ -27,8 +35,8 @@ def tree_ensemble(builder: Builder, X: str, trees: Trees, *, apart: bool) -> str
         nodes_trueleafs=is_leaf[low].astype(int).tolist(),
         nodes_falsenodeids=numbers[low + 1].tolist(),
         nodes_falseleafs=is_leaf[low + 1].astype(int).tolist(),
-        leaf_targetids=(owners[is_leaf] * apart).tolist(),
-        leaf_weights=trees.values[is_leaf, 0],
+        leaf_targetids=(owners[leaves] * apart).tolist(),
+        leaf_weights=trees.values[leaves, 0],
     )
 
 

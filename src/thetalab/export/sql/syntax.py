@@ -81,7 +81,6 @@ OPERATIONS: dict[Operation, Callable[..., exp.Expr]] = {
     np.exp: _call(exp.Exp),
     np.log: _call(exp.Ln),
     np.sin: _call(exp.Sin),
-    np.cos: _call(exp.Cos),
     np.tanh: _call(exp.Tanh),
     np.equal: _between(exp.EQ),
     np.greater: _between(exp.GT),

@@ -111,7 +111,8 @@ def _dates(encoder: DateEncoder, inputs: Inputs) -> Block:
     }
     for name, turns in (("season", whole_days / DAYS_PER_YEAR), ("hour", hour / 24)):
         angle = turns * (2 * np.pi)
-        parts |= {f"{name} sine": angle.apply(np.sin), f"{name} cosine": angle.apply(np.cos)}
+        # onnxruntime 1.23 has no cosine of doubles.
+        parts |= {f"{name} sine": angle.apply(np.sin), f"{name} cosine": (angle + np.pi / 2).apply(np.sin)}
     varying = inputs.program.join([parts[name] for name in encoder.medians])
     quantities = date.present.choose(varying, np.array(list(encoder.medians.values())))
     return Block((quantities,), ((~date.present).as_number()[: int(encoder.flags_missing)], outliers))
