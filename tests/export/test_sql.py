@@ -169,6 +169,17 @@ def test_cells_are_read_as_the_training_table_wrote_them(scored, tmp_path):
     assert_predicts_alike(by_onnx(tmp_path / "model.onnx", rows), model.predict(rows), 1e-7)
 
 
+def test_letter_case_counts_only_where_it_does_for_predict(scored, tmp_path):
+    towns, grades, at = ["New York", "McLean", "Évry"], ["aa", "Aa", "AA", "b"], np.arange(240)
+    table = pd.DataFrame({"town": np.array(towns)[at % 3], "grade": np.array(grades)[at % 4]})
+    model = trained(table.assign(y=at % 3 * 10 + at % 4 + np.sin(at) / 9), ["y"], "model=linear")
+    rows = pd.DataFrame({"town": ["nEW yORK", "mCLean", "ÉvRy", "Newark"], "grade": ["aA", "B", "Aa", "AA"]})
+    assert model.predict(rows)["prediction"][1:3].round().tolist() == [13, 21]
+    assert_agrees(scored, model, rows)
+    model.export(tmp_path / "model.onnx")
+    assert_predicts_alike(by_onnx(tmp_path / "model.onnx", rows), model.predict(rows), 1e-7)
+
+
 @pytest.mark.slow
 def test_a_row_that_predict_would_refuse_gets_null(scored):
     table = untidy_table().assign(years=np.linspace(0.5, 2, 300), y=lambda own: own["y"].abs())

@@ -138,6 +138,14 @@ class Trees(NamedTuple):
     values: Floats
 
 
+class Codes(NamedTuple):
+    """A text's code, by the text itself, or else by the text in small letters."""
+
+    exact: dict[str, int]
+    lowered: dict[str, int]
+    otherwise: int
+
+
 class Program(ABC):
     """Takes down the operations, in a language of its own."""
 
@@ -175,8 +183,8 @@ class Program(ABC):
         """The table's cells, and which are finite. Only those may be used. `marks` stand for missing ones."""
 
     @abstractmethod
-    def code(self, column: str, codes: dict[str, int], otherwise: int) -> Array:
-        """The code of each text, spaces at its ends aside. A missing text is an empty one."""
+    def codes(self, columns: dict[str, Codes]) -> Array:
+        """The code of each column's text, spaces at its ends aside. A missing text is an empty one."""
 
     @abstractmethod
     def moment(self, column: str, format: ColumnFormat, missing: Array) -> tuple[Array, Array]:

@@ -1,6 +1,6 @@
 """The operations of `export.arrays` as ONNX nodes, on tensors of shape (rows, width)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.data.columns.formats import ColumnFormat
-from thetalab.export.arrays import Array, Operand, Operation, Program, Trees
+from thetalab.export.arrays import Array, Codes, Operand, Operation, Program, Trees
 from thetalab.export.onnx.builder import BOOL, DOUBLE, FLOAT, INT, Builder
 from thetalab.export.onnx.moments import read_moment
 from thetalab.export.onnx.trees import tree_ensemble
@@ -29,7 +29,6 @@ _OF_NUMBERS: dict[Operation, str] = {
     np.exp: "Exp",
     np.log: "Log",
     np.sin: "Sin",
-    np.cos: "Cos",
     np.tanh: "Tanh",
 }
 _COMPARISONS: dict[Operation, str] = {
@@ -78,20 +77,32 @@ class OnnxProgram(Program):
         cells = self.join([Array(self, name, 1) for name in columns])
         return cells, abs(cells) < np.inf
 
-    def _text(self, column: str) -> str:
-        return self._node("Gather", self._trimmed, [self._texts.index(column)], axis=1)
-
     @cached_property
     def _trimmed(self) -> str:
-        """A split at no space at all trims. A last row of words gives it one piece even if all are empty."""
+        """With a last row of words, since splitting and lowering fail where there is none."""
         texts = self._node("Concat", *self._texts, axis=1)
         padded = self._node("Concat", texts, np.full((1, len(self._texts)), "x"), axis=0)
-        trimmed = self._node("Flatten", self._node("StringSplit", padded, maxsplit=0))
-        return self._node("Slice", trimmed, [0], [-1])
+        return self._node("Flatten", self._node("StringSplit", padded, maxsplit=0))  # No split at all trims.
 
-    def code(self, column: str, codes: dict[str, int], otherwise: int) -> Array:
-        keys, values = np.array(list(codes), object), np.array(list(codes.values()), np.int64)
-        return Array(self, self._encoded(self._text(column), keys, values, otherwise), 1)
+    def _padded_texts(self, columns: Iterable[str]) -> str:
+        return self._node("Gather", self._trimmed, [*map(self._texts.index, columns)], axis=1)
+
+    def codes(self, columns: dict[str, Codes]) -> Array:
+        """One table serves all columns, since each text is made to begin with its column's number."""
+        node, tags = self._node, [f"{at} " for at in range(len(columns))]
+        texts = node("StringConcat", np.array(tags), self._padded_texts(columns))
+        # The default locale is one that a server may not have.
+        lowered = node(
+            "StringNormalizer", node("Reshape", texts, [-1]), case_change_action="LOWER", locale="C"
+        )
+        exact, in_lower_case, otherwise = zip(*columns.values(), strict=True)
+        found = self.builder.constant(otherwise)
+        for keys, tables in ((node("Reshape", lowered, [-1, len(tags)]), in_lower_case), (texts, exact)):
+            table = {tag + text: own[text] for tag, own in zip(tags, tables, strict=True) for text in own}
+            if table:
+                codes = self._encoded(keys, np.array([*table], object), np.array([*table.values()]), -1)
+                found = node("Where", node("Less", codes, [0], type=BOOL), found, codes, type=INT)
+        return Array(self, node("Slice", found, [0], [-1]), len(tags))
 
     def places(self, column: Array, known: Floats) -> Array:
         return Array(self, self._encoded(self.floats(column), known, np.arange(len(known)), len(known)), 1)
@@ -116,7 +127,8 @@ class OnnxProgram(Program):
         )
 
     def moment(self, column: str, format: ColumnFormat, missing: Array) -> tuple[Array, Array]:
-        parts, is_read = read_moment(self.builder, self._text(column), format, missing.handle)
+        text = self._node("Slice", self._padded_texts([column]), [0], [-1])
+        parts, is_read = read_moment(self.builder, text, format, missing.handle)
         return Array(self, parts, 6), Array(self, is_read, 1)
 
     def take(self, array: Array, columns: Ints) -> Array:

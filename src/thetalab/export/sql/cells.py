@@ -7,6 +7,7 @@ import sqlglot
 from sqlglot import exp
 
 from thetalab.data.columns.formats import ColumnFormat
+from thetalab.export.arrays import Codes
 from thetalab.export.sql import syntax
 from thetalab.export.sql.terms import Refer, Term
 
@@ -52,12 +53,15 @@ def text(cell: Term) -> Term:
     return formula("TRIM(COALESCE(CAST(a AS TEXT), ''))", cell)
 
 
-def code(text: Term, codes: dict[str, int], otherwise: int) -> Term:
+def code(text: Term, codes: Codes) -> Term:
     def write(refer: Refer) -> exp.Expr:
-        branches = ((syntax.literal(key), syntax.literal(at)) for key, at in codes.items() if "\0" not in key)
-        return syntax.double(syntax.case(branches, syntax.literal(otherwise), refer(text)))
+        found = syntax.literal(codes.otherwise)
+        for table, subject in ((codes.lowered, exp.Lower(this=refer(text))), (codes.exact, refer(text))):
+            branches = [(syntax.literal(key), syntax.literal(table[key])) for key in table if "\0" not in key]
+            found = syntax.case(branches, found, subject) if branches else found
+        return syntax.double(found)
 
-    return Term(write, (text, text), len(codes))
+    return Term(write, (text, text), len(codes.exact) + len(codes.lowered))
 
 
 def moment(text: Term, format: ColumnFormat, missing: Term) -> tuple[list[Term], Term]:

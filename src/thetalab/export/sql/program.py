@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.data.columns.formats import ColumnFormat
-from thetalab.export.arrays import Array, Operand, Operation, Program, Trees
+from thetalab.export.arrays import Array, Codes, Operand, Operation, Program, Trees
 from thetalab.export.sql import cells, syntax
 from thetalab.export.sql.terms import Refer, Table, Term, Terms, Value
 from thetalab.features.generated.combinations import places_in
@@ -45,9 +45,10 @@ class SqlProgram(Program):
     def _text(self, column: str) -> Term:
         return self._terms.once(("text", column), cells.text(cells.cell(column)))
 
-    def code(self, column: str, codes: dict[str, int], otherwise: int) -> Array:
+    def codes(self, columns: dict[str, Codes]) -> Array:
         return self._array(
-            [self._terms.once(("code", column), cells.code(self._text(column), codes, otherwise))]
+            self._terms.once(("code", name), cells.code(self._text(name), own))
+            for name, own in columns.items()
         )
 
     def moment(self, column: str, format: ColumnFormat, missing: Array) -> tuple[Array, Array]:

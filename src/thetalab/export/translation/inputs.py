@@ -1,7 +1,7 @@
 """The table's raw columns, read as `predict` reads them: numbers, categories and moments."""
 
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from thetalab.data.columns.categories import spelling_key
 from thetalab.data.columns.raw_column import USUAL_MARKS, sentinels
 from thetalab.data.matching import read_like
 from thetalab.data.options import ReadOptions
-from thetalab.export.arrays import Array, Program
+from thetalab.export.arrays import Array, Codes, Program
 from thetalab.features.categories import UNSEEN, Categories, CategoryEncoder
 from thetalab.features.generated.combinations import CombinationEncoder, Values
 from thetalab.features.target_encoding import TargetEncoder
@@ -49,7 +49,6 @@ class Inputs:
         self.program, self.predictor = program, predictor
         self._numeric = [name for name, each in predictor.formats.items() if each.storage == "number"]
         self._marks = _marks(predictor)
-        self._codes: dict[str, Array] = {}
 
     def numbers(self, columns: Sequence[str]) -> Numbers:
         return self._numbers.take([self._numeric.index(name) for name in columns])
@@ -67,26 +66,47 @@ class Inputs:
         for each, table in zip(columns, tables, strict=True):
             ranks = {name: rank for rank, name in enumerate(self._own_names(each))}
             in_common_order.append(table[[*(ranks.get(name, -1) for name in self._names[each.column]), -1]])
-        codes = self.program.join([self._code(each.column) for each in columns])
+        codes = self._codes[[list(self._names).index(each.column) for each in columns]]
         return self.program.look_up(codes, in_common_order)
 
     def ranks(self, columns: Sequence[Categories | Values]) -> Array:
         tables = [np.append(np.arange(len(each.names), dtype=float), UNSEEN)[:, None] for each in columns]
         return self.by_category(columns, tables)
 
-    def _code(self, column: str) -> Array:
-        """Each row's place among the categories that any member knows, or one past the last."""
-        if column not in self._codes:
-            names = self._names[column]
-            if column in self._numeric:
-                values, present = self.numbers([column])
-                self._codes[column] = present.choose(self.program.places(values, np.array(names[1:])) + 1, 0)
-            else:
-                codes = {name: at for at, name in enumerate(names)}
-                read = spellings(self.predictor, column).items()
-                by_text = {text: codes[name] for text, name in read if name in codes}
-                self._codes[column] = self.program.code(column, by_text, len(names))
-        return self._codes[column]
+    @cached_property
+    def _codes(self) -> Array:
+        """Each cell's place among its column's `_names`, or one past the last."""
+        texts = {name: self._text_codes(name) for name in self._names if name not in self._numeric}
+        parts = [self.program.codes(texts)] if texts else []
+        for column in list(self._names)[len(texts) :]:
+            values, present = self.numbers([column])
+            parts.append(
+                present.choose(self.program.places(values, np.array(self._names[column][1:])) + 1, 0)
+            )
+        return self.program.join(parts)
+
+    def _text_codes(self, column: str) -> Codes:
+        codes, known = (
+            {name: at for at, name in enumerate(self._names[column])},
+            self.predictor.formats[column],
+        )
+        exact = {
+            text: codes[name] for text, name in spellings(self.predictor, column).items() if name in codes
+        }
+        # As in `known_spellings`, letter case is overlooked where only one category can be meant.
+        sharing = Counter(map(spelling_key, known.spellings))
+        alone = {
+            key: codes[name]
+            for name in known.spellings
+            if name in codes and sharing[key := spelling_key(name)] == 1
+        }
+        lowered = {
+            lower: alone[key]
+            for text in exact
+            if (key := spelling_key(text)) in alone
+            for lower in (text.lower(), text.encode().lower().decode())  # Some runtimes lower only A to Z.
+        }
+        return Codes(exact, lowered, len(codes))
 
     def _own_names(self, each: Categories | Values) -> list[Any]:
         """Texts or numbers, and a blank for a missing value."""
@@ -96,15 +116,15 @@ class Inputs:
 
     @cached_property
     def _names(self) -> dict[str, list[Any]]:
-        """The categories of each column, after the blank."""
+        """The categories of each column, after the blank. Columns of texts come first."""
         names: dict[str, set[Any]] = defaultdict(set)
         for each in _categories(self.predictor):
             names[each.column].update(self._own_names(each))
-        return {column: ["", *sorted(own - {""})] for column, own in names.items()}
+        return {name: ["", *sorted(names[name] - {""})] for name in sorted(names, key=self._numeric.count)}
 
     def moment(self, column: str) -> Moment:
         format = self.predictor.formats[column]
-        missing = self.program.code(column, dict.fromkeys(self._marks, 1), 0) > 0
+        missing = self.program.codes({column: Codes(dict.fromkeys(self._marks, 1), {}, 0)}) > 0
         parts, is_read = self.program.moment(column, format, missing)
         year, month, day, hour = (parts[at] for at in range(4))
         first, next_first = _first_of_month(year, month), _first_of_month(year, month + 1)
