@@ -1,6 +1,7 @@
 """Where work runs: in this process, in copies of it, in new ones through joblib, or on a Dask cluster."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -100,7 +101,10 @@ def open_engine(jobs: int, cluster: str | None, *, own_process: bool = False) ->
             yield forked
         return
     if cluster is None:
-        yield Local(jobs)
+        with warnings.catch_warnings():
+            # joblib replaces a worker whose memory has grown, between its jobs, so nothing is lost.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+            yield Local(jobs)
         return
     try:
         from thetalab.search.cluster import Cluster
