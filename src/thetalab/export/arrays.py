@@ -59,9 +59,6 @@ class Array:
     def __truediv__(self, other: Operand) -> "Array":
         return self.apply(np.divide, other)
 
-    def __rtruediv__(self, other: float) -> "Array":
-        return self.program.apply(np.divide, other, self)
-
     def __floordiv__(self, other: float) -> "Array":
         return (self / other).apply(np.floor)
 
@@ -118,8 +115,7 @@ class Array:
         return self.apply(np.float64)
 
     def exp(self) -> "Array":
-        # PostgreSQL raises an error where a result would round to 0.
-        return self.at_least(-200).apply(np.exp)
+        return self.apply(np.exp)
 
     def total(self, width: int = 1) -> "Array":
         """The sum of its blocks of `width` columns."""

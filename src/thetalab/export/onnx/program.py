@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+import onnx
+from scipy.special import expit
 
 from thetalab.base.arrays import Floats, Ints
 from thetalab.data.columns.formats import ColumnFormat
@@ -27,6 +29,7 @@ _OF_NUMBERS: dict[Operation, str] = {
     np.sqrt: "Sqrt",
     np.power: "Pow",
     np.exp: "Exp",
+    expit: "Sigmoid",
     np.log: "Log",
     np.sin: "Sin",
     np.tanh: "Tanh",
@@ -178,18 +181,27 @@ class OnnxProgram(Program):
         weights: Floats,
     ) -> Array:
         """A row at a time, since the similarities of a long table to every landmark would fill the memory."""
-        body = Builder(f"{self.builder.prefix}row ")
+        body, k = Builder(f"{self.builder.prefix}row "), weights.shape[2]
         row, scanned = body.input(f"{body.prefix}point", DOUBLE, [rows.width]), [self.floats(rows)]
-        matrices = [
-            body.constant(np.asarray(each if cells else each[0], float)) for each in (columns, weights)
-        ]
         if cells:
             cell = body.input(f"{body.prefix}cell", INT, [])
-            matrices = [body.node("Gather", each, cell) for each in matrices]
             scanned.append(self._node("Reshape", self.builder.cast(cells.handle, INT), [-1]))
-        squares = Array(OnnxProgram(body), body.node("MatMul", row, matrices[0]), columns.shape[2])
-        sums, k = body.node("MatMul", kernel(squares).handle, matrices[1]), weights.shape[2]
-        graph = body.graph({f"{body.prefix}sums": (sums, [k])})
+
+        def among(own: Builder, first: int, end: int) -> onnx.GraphProto:
+            """It branches to the row's cell, since gathering that cell's landmarks would copy them."""
+            if end - first == 1:
+                squares = own.node("MatMul", row, columns[first].astype(float), type=DOUBLE)
+                similarities = kernel(Array(OnnxProgram(own), squares, columns.shape[2]))
+                sums = own.node("MatMul", similarities.handle, weights[first].astype(float))
+            else:
+                middle = (first + end) // 2
+                low = among(Builder(f"{own.prefix}<"), first, middle)
+                high = among(Builder(f"{own.prefix}>"), middle, end)
+                is_low = own.node("Less", cell, np.array(middle), type=BOOL)
+                sums = own.node("If", is_low, type=DOUBLE, then_branch=low, else_branch=high)
+            return own.graph({f"{own.prefix}sums": (sums, [k])})
+
+        graph = among(body, 0, len(columns))
         # A scan fails on no rows at all, so then it is given one, whose result is dropped.
         count = self._node("Shape", scanned[0], type=INT, end=1)
         pads = self._node("Max", self._node("Sub", [0, 1], count), [0])

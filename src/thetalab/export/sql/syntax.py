@@ -9,6 +9,7 @@ from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy.special import expit
 from sqlglot import exp
 
 from thetalab.base.arrays import Floats, Mask
@@ -65,6 +66,16 @@ def _call(kind: type[exp.Expr]) -> Callable[[exp.Expr], exp.Expr]:
     return lambda argument: kind(this=argument)
 
 
+def _exponential(value: exp.Expr) -> exp.Expr:
+    # PostgreSQL raises an error where a result would round to 0.
+    return exp.Exp(this=many(np.maximum, [value, literal(-200)]))
+
+
+def _sigmoid(value: exp.Expr) -> exp.Expr:
+    odds = _exponential(OPERATIONS[np.negative](many(np.maximum, [value, literal(-200)])))
+    return OPERATIONS[np.divide](literal(1), OPERATIONS[np.add](odds, literal(1)))
+
+
 OPERATIONS: dict[Operation, Callable[..., exp.Expr]] = {
     np.add: _between(exp.Add),
     np.subtract: _between(exp.Sub),
@@ -78,7 +89,8 @@ OPERATIONS: dict[Operation, Callable[..., exp.Expr]] = {
     np.floor: _call(exp.Floor),
     np.sqrt: _call(exp.Sqrt),
     np.power: lambda base, exponent: exp.Pow(this=bracketed(base), expression=bracketed(exponent)),
-    np.exp: _call(exp.Exp),
+    np.exp: _exponential,
+    expit: _sigmoid,
     np.log: _call(exp.Ln),
     np.sin: _call(exp.Sin),
     np.tanh: _call(exp.Tanh),

@@ -1,6 +1,7 @@
 """Functions that several steps share, written so that nothing overflows or rounds to 0 on the way."""
 
 import numpy as np
+from scipy.special import expit
 
 from thetalab.base.arrays import Floats
 from thetalab.export.arrays import Array
@@ -25,7 +26,7 @@ def asinh(values: Array) -> Array:
 
 
 def sigmoid(Z: Array) -> Array:
-    return 1 / ((-Z).at_most(200).exp() + 1)
+    return Z.apply(expit)
 
 
 def log_sigmoid(Z: Array) -> Array:
