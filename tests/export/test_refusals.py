@@ -96,6 +96,16 @@ def test_a_missing_library_names_the_extra(model, package, name, options, tmp_pa
     assert_refused(model, tmp_path / name, rf"{package}, .* thetalab\[export\]", **options)
 
 
+def test_columns_that_need_converting_are_named(tmp_path, caplog):
+    table = parts("regression")
+    table = table.assign(heat=table["heat"].map("{}%".format), made=table["made"].dt.strftime("%d %b %Y"))
+    model = trained(table, ["price"], "model=linear")
+    with caplog.at_level("INFO", "thetalab"):
+        model.export(tmp_path / "model.onnx")
+    assert "wrote 'heat' with units" in caplog.text
+    assert "dates of 'made' and 'checked' in digits" in caplog.text
+
+
 def test_free_text_is_refused_by_name(tmp_path):
     model = trained(messages(np.random.default_rng(0), 200), ["y"], "model=logistic")
     assert_refused(model, tmp_path / "model.onnx", "(?s)reads 'message' as free text.*features.text=never")

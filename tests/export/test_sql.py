@@ -184,8 +184,9 @@ def test_letter_case_counts_only_where_it_does_for_predict(scored, tmp_path):
 def test_a_row_that_predict_would_refuse_gets_null(scored):
     table = untidy_table().assign(years=np.linspace(0.5, 2, 300), y=lambda own: own["y"].abs())
     model = trained(table, ["y"], "model=linear model.loss=poisson data.exposure=years")
-    rows = table[:4].assign(day=["1/2/2024", "30/2/2024", "soon", "1/2/2024"], years=[1, 1, 1, -1])
-    assert scored(model, rows)["prediction"].isna().tolist() == [False, True, True, True]
+    days = ["1/2/2024", "30/2/2024", "soon", "2024Q1", "20x4-01-31", "1/2/2024"]
+    rows = table[:6].assign(day=days, years=[1] * 5 + [-1])
+    assert scored(model, rows)["prediction"].isna().tolist() == [False] + [True] * 5
 
 
 @pytest.mark.slow

@@ -4,6 +4,9 @@ from pathlib import Path
 
 from thetalab.base.errors import UserError
 from thetalab.base.files import replacing
+from thetalab.base.messages import log
+from thetalab.base.wording import listed
+from thetalab.data.columns.formats import ColumnFormat
 from thetalab.export import refusals
 from thetalab.export.check import require_agreement, trial_rows
 from thetalab.predictor import Predictor
@@ -31,7 +34,25 @@ def export(predictor: Predictor, path: Path, table: str | None = None, dialect: 
         ) from error
     with replacing(path) as scratch:
         scratch.write_bytes(contents)
+    _say_what_to_convert(predictor.formats)
     return difference
+
+
+def _say_what_to_convert(formats: dict[str, ColumnFormat]) -> None:
+    """`predict` reads more ways of writing a cell than an export can."""
+    numbers = [
+        name
+        for name, own in formats.items()
+        if own.storage == "number" and (own.unit or own.grouped or own.annotated or own.decimal == ",")
+    ]
+    if numbers:
+        log.warning(
+            "The training table wrote %s with units, signs or commas. The export needs plain numbers, as "
+            "`thetalab inspect` shows them: 12 for 12%%, and 1234.5 for $1,234.50.",
+            listed(numbers),
+        )
+    if dates := [name for name, own in formats.items() if own.storage == "date"]:
+        log.info("The export needs the dates of %s in digits, such as 2024-01-31.", listed(dates))
 
 
 def _onnx(predictor: Predictor) -> tuple[bytes, float]:

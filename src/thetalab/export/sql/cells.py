@@ -1,7 +1,7 @@
 """A table's cells as numbers, texts and moments, whichever types the database has given its columns."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
 
 import sqlglot
 from sqlglot import exp
@@ -67,10 +67,12 @@ def code(text: Term, codes: Codes) -> Term:
 def moment(text: Term, format: ColumnFormat, missing: Term) -> tuple[list[Term], Term]:
     """As `Program.moment`, from ISO's text, which is also what a date or a timestamp is cast to."""
     text = formula("'1970-01-01 ' || a", text) if format.storage == "time" else _in_iso_form(text, format)
-    has_clock = "a LIKE '____-__-_____:__%' AND UPPER(a) NOT LIKE '%M%'"
+    # With every digit made a 0, LIKE tells digits from letters, which a cast would take for 0 or fail on.
+    shape = formula(reduce(lambda inner, digit: f"REPLACE({inner}, '{digit}', '0')", range(1, 10), "a"), text)
+    has_clock = "a LIKE '0000-00-00_00:00%' AND UPPER(a) NOT LIKE '%M%'"
     if not format.local_clock:
         has_clock += " AND a NOT LIKE '%:%+%' AND a NOT LIKE '%:%-%'"
-    is_read = formula(f"NOT b AND (a LIKE '____-__-__' OR ({has_clock}))", text, missing)
+    is_read = formula(f"NOT b AND (a = '0000-00-00' OR ({has_clock}))", shape, missing)
     whole = formula(
         "CASE WHEN NOT b THEN '1970-01-01 00:00' WHEN LENGTH(a) = 10 THEN a || ' 00:00' ELSE a END",
         text,
