@@ -115,6 +115,16 @@ def test_sparse_flags_agree(scored, tmp_path):
     assert_predicts_alike(by_onnx(tmp_path / "model.onnx", rows), model.predict(rows), 1e-7)
 
 
+@pytest.mark.slow
+def test_a_wide_model_is_worked_out_a_few_columns_at_a_time(scored, monkeypatch):
+    """At once, each of its 90 columns would take five or more."""
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(200, 90))).add_prefix("x").mask(random.random((200, 90)) < 0.05)
+    model = trained(table.assign(y=random.choice(list("abc"), 200)), ["y"], "model=softmax")
+    monkeypatch.setattr("thetalab.export.sql.query.MOST_COLUMNS", 350)
+    assert_agrees(scored, model, fresh(table[:20]))
+
+
 def awkward_table():
     random = np.random.default_rng(0)
     kinds = ["O'Brien", 'say "when"', "back\\slash\\", "'; DROP TABLE parts; --", "50% {x} :y ?", "café `é`"]

@@ -20,7 +20,9 @@ _MONTH_AND_DAY = {"dmy": (4, 1), "mdy": (1, 4)}
 
 def cell(column: str) -> Term:
     # SQLite takes a quoted name that it does not know for a text, unless the table's name comes first.
-    return Term(lambda refer: exp.Column(this=syntax.name(column), table=exp.to_identifier(ROW)), ())
+    return Term(
+        lambda refer: exp.Column(this=syntax.name(column), table=exp.to_identifier(ROW)), (), is_brief=True
+    )
 
 
 def formula(template: str, *inputs: Term) -> Term:

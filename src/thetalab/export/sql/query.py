@@ -43,6 +43,8 @@ def query(predictor: Predictor, table: str, dialect: str) -> str:
             f"Its query would have {steps.branches:,} branches, and the limit is {MOST_BRANCHES:,}."
         )
     layout = {"postgres": _joined_laterally, "sqlite": _joined_as_json}.get(dialect, _excluding)
+    if layout is not _excluding and (width := steps.narrow_to(MOST_COLUMNS)) > MOST_COLUMNS:
+        raise TooLarge(f"Its query would need {width:,} columns, and the limit is {MOST_COLUMNS:,}.")
     select = layout(steps, results, source(table), partial(_outputs, predictor))
     for each in select.find_all(exp.Greatest, exp.Least):
         # No value is NULL, so the database's own function will do. Another would repeat its arguments.
@@ -126,8 +128,6 @@ def _joined_as_json(steps: Steps, results: list[Term], table: exp.Table, outputs
 
 def _steps_of_one_row(steps: Steps) -> list[exp.Select]:
     """The limit keeps the planner from merging the steps, which would work out each column many times."""
-    if steps.widest > MOST_COLUMNS:
-        raise TooLarge(f"Its query would need {steps.widest:,} columns, and the limit is {MOST_COLUMNS:,}.")
     columns = (
         [*map(exp.column, steps.kept_columns(at)), *steps.new_columns(at)] for at in range(steps.count)
     )

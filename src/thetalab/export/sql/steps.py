@@ -13,19 +13,33 @@ class Steps:
     """A term gets a column if it is a result or is needed twice. Others are written where they are used."""
 
     def __init__(self, results: Sequence[Term]) -> None:
-        self._uses, self._ordered = Counter([*results, *results]), list[Term]()
+        self._results, self._uses, self._ordered = results, Counter([*results, *results]), list[Term]()
         self._seen: set[Term] = set()
         for each in results:
             self._visit(each)
         self.branches = sum(term.branches for term in self._ordered if not term.is_brief)
+        self._arrange(len(self._ordered))
+
+    def narrow_to(self, columns: int) -> int:
+        """Work out ever fewer terms at a time, in more steps, and give the width that was reached."""
+        at_once = len(self.names)
+        while self._widest() > columns and (at_once := at_once // 2) > columns // 8:
+            self._arrange(at_once)
+        return self._widest()
+
+    def _arrange(self, at_once: int) -> None:
         self._step: dict[Term, int] = {}
+        first = last = count = 0
         for term in self._ordered:
             inputs = (self._step[each] + self._is_named(each) for each in _inputs(term))
-            self._step[term] = max(inputs, default=0)
+            self._step[term] = max([first, *inputs])
+            if self._is_named(term):
+                last, count = max(last, self._step[term]), count + 1
+                first = first if count % at_once else last
         named = sorted(filter(self._is_named, self._ordered), key=self._step.__getitem__)
         self.names = {term: f"_tl_{number}" for number, term in enumerate(named, start=1)}
         self.count = 1 + max(self._step[term] for term in named)
-        self._last_use = dict.fromkeys(results, self.count)
+        self._last_use = dict.fromkeys(self._results, self.count)
         for term in reversed(self._ordered):
             written_in = self._step[term] if self._is_named(term) else self._last_use[term]
             for each in _inputs(term):
@@ -59,8 +73,7 @@ class Steps:
         """Those of earlier steps that later ones need."""
         return [name for term, name in self.names.items() if self._step[term] < step < self._last_use[term]]
 
-    @property
-    def widest(self) -> int:
+    def _widest(self) -> int:
         new = Counter(self._step[term] for term in self.names)
         return max(new[step] + len(self.kept_columns(step)) for step in range(self.count))
 

@@ -18,7 +18,7 @@ from thetalab.export.arrays import Operation
 Fresh: TypeAlias = Callable[[], exp.Expr]
 """Gives a new copy of one expression, since a node of a tree has one parent."""
 
-_BRANCHES_PER_CASE, _TERMS_PER_BRACKET = 8, 40
+_BRANCHES_PER_CASE = 8
 _OPPOSITES: dict[type[exp.Expr], type[exp.Expr]] = {exp.GT: exp.LTE, exp.EQ: exp.NEQ, exp.NEQ: exp.EQ}
 
 
@@ -108,9 +108,6 @@ OPERATIONS: dict[Operation, Callable[..., exp.Expr]] = {
 
 def many(operation: Operation, values: Sequence[exp.Expr]) -> exp.Expr:
     """Their sum, or the greatest of them."""
-    if len(values) > _TERMS_PER_BRACKET:
-        starts = range(0, len(values), _TERMS_PER_BRACKET)
-        return many(operation, [many(operation, values[at : at + _TERMS_PER_BRACKET]) for at in starts])
     first, *others = values
     if operation is np.maximum and others:
         return exp.Greatest(this=first, expressions=others, ignore_nulls=True)

@@ -20,7 +20,7 @@ Value: TypeAlias = "Term | float"
 Refer: TypeAlias = Callable[[Value], exp.Expr]
 """Gives a new expression for a value: a constant, the name of an earlier step's column, or its formula."""
 
-_MOST_LISTED = 4
+_MOST_LISTED, _TERMS_PER_SUM = 4, 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,12 +105,19 @@ class Terms:
                 first = self.apply(operation, first, each)
             rest.append(first)
         parts = [each for each in rest if isinstance(each, Term) or each != NEUTRAL[operation]]
-        if len(parts) < 2:
-            return parts[0] if parts else NEUTRAL[operation]
-        return self.once(
-            (operation, *parts),
-            Term(lambda refer: syntax.many(operation, [*map(refer, parts)]), tuple(parts)),
-        )
+        return self._reduced(operation, parts) if parts else NEUTRAL[operation]
+
+    def _reduced(self, operation: Operation, parts: Sequence[Value], *, named: bool = False) -> Value:
+        """Subtotals get columns, so that a long sum is not deep and its terms need not be held at once."""
+        if len(parts) == 1:
+            return parts[0]
+        if len(parts) > _TERMS_PER_SUM:
+            some = (parts[at : at + _TERMS_PER_SUM] for at in range(0, len(parts), _TERMS_PER_SUM))
+            return self._reduced(
+                operation, [self._reduced(operation, own, named=named) for own in some], named=True
+            )
+        term = Term(lambda refer: syntax.many(operation, [*map(refer, parts)]), tuple(parts) * (1 + named))
+        return self.once((operation, *parts), term)
 
 
 def _simplified(operation: Operation, operands: Sequence[Value]) -> "Value | None":
