@@ -31,13 +31,14 @@ def _cross_fits(members: Sequence[Config], plan: Plan, runner: Runner) -> list[C
     trials: dict[str, Trial | None] = {member.identity: runner.cached(member) for member in members}
     # A search that was finished earlier has kept no held-out predictions.
     jobs = [
-        Batch([each], for_blend=True)
+        Batch(runner.batches.get(each.identity, [each]), for_blend=True)
         for each in members
         if not getattr(trials[each.identity], "cross_fit", None)
     ]
-    for (trial,) in runner.engine.run(jobs, plan.dataset, dataset_key(members[0])) if jobs else ():
+    done = runner.engine.run(jobs, plan.dataset, dataset_key(members[0])) if jobs else ()
+    trials |= {trial.outcome.config.identity: trial for batch in done for trial in batch}
+    found = [trial for member in members if (trial := trials[member.identity])]
+    for trial in found:
         if isinstance(trial.outcome, Failure):
             raise UserError(trial.outcome.message)
-        trials[trial.outcome.config.identity] = trial
-    found = (trials[member.identity] for member in members)
-    return [trial.cross_fit for trial in found if trial and trial.cross_fit]
+    return [trial.cross_fit for trial in found if trial.cross_fit]

@@ -23,6 +23,8 @@ class Runner:
     """As in `Batch`."""
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     """By identity, in the order in which they were asked for."""
+    batches: dict[str, Sequence[Config]] = field(default_factory=dict)
+    """That of each identity. Its fits start from each other, so only in it does one get the same bits."""
 
     @property
     def results(self) -> list[Result]:
@@ -36,6 +38,7 @@ class Runner:
         self, batches: Sequence[Sequence[Config]], dataset: Dataset, deadline: Deadline | None = None
     ) -> None:
         configs = [config for batch in batches for config in batch]
+        self.batches = {config.identity: batch for batch in batches for config in batch} | self.batches
         found: dict[str, Outcome] = {}
         for config in configs:
             if trial := self.cached(config):
