@@ -1,5 +1,8 @@
 """Queries on real DuckDB, SQLite and PostgreSQL, against `predict` on fresh rows."""
 
+from functools import partial
+
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -197,6 +200,44 @@ def test_a_row_that_predict_would_refuse_gets_null(scored):
     days = ["1/2/2024", "30/2/2024", "soon", "2024Q1", "20x4-01-31", "1/2/2024"]
     rows = table[:6].assign(day=days, years=[1] * 5 + [-1])
     assert scored(model, rows)["prediction"].isna().tolist() == [False] + [True] * 5
+
+
+@pytest.mark.slow
+def test_a_file_may_be_loaded_with_the_types_that_duckdb_guesses(tmp_path):
+    random, words = (
+        np.random.default_rng(0),
+        ["yes no", "No Yes", "T F", "TRUE FALSE", "Y N", "007 8", "1.50 2"],
+    )
+    picks = random.integers(0, 2, (len(words), 200))
+    table = pd.DataFrame({own: np.array(own.split())[at] for own, at in zip(words, picks, strict=True)})
+    table.assign(y=picks.sum(axis=0) + random.normal(size=200)).to_csv(tmp_path / "a.csv", index=False)
+    model = trained(pd.read_csv(tmp_path / "a.csv", dtype=dict.fromkeys(words, str)), ["y"], "model=linear")
+    model.export(tmp_path / "a.sql", table="parts", dialect="duckdb")
+    loaded = duckdb.read_csv(tmp_path / "a.csv").df()
+    assert loaded["yes no"].dtype == bool
+    expected = model.predict(table)
+    assert_predicts_alike(by_duckdb((tmp_path / "a.sql").read_text(), loaded)[["prediction"]], expected, 1e-9)
+    assert_predicts_alike(model.predict(loaded), expected, 1e-9)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dialect", ["duckdb", "postgres"])
+@pytest.mark.parametrize("written", ["Europe/Paris", "Z", "-03:30", "+01:00 +02:00"])
+def test_a_zoned_timestamp_is_read_on_the_training_tables_clock(dialect, written, request, tmp_path):
+    """Whatever the session's zone. Several offsets cannot be had again, and then there is no prediction."""
+    clock = pd.Series(pd.date_range("2024-04-01", periods=120, freq="31h"))
+    texts = clock.dt.strftime("%Y-%m-%dT%H:%M:%S") + np.resize(written.split(), 120)
+    table = pd.DataFrame({"at": clock.dt.tz_localize(written) if "/" in written else texts})
+    model = trained(table.assign(y=np.sin(clock.dt.hour / 4)), ["y"], "model=linear")
+    model.export(tmp_path / "a.sql", table="parts", dialect=dialect)
+    rows, query = table.copy(), (tmp_path / "a.sql").read_text()
+    rows.loc[0, "at"] = None
+    typed, query = rows.apply(pd.to_datetime, utc=True), f"SET TIME ZONE 'Asia/Tokyo'; {query}"
+    run = by_duckdb if dialect == "duckdb" else partial(by_postgres, request.getfixturevalue("server"))
+    expected = model.predict(rows)["prediction"]
+    np.testing.assert_allclose(run(query, rows.astype(str).where(rows.notna()))["prediction"], expected, 1e-7)
+    lost = (rows.index > 0) & (" " in written)
+    np.testing.assert_allclose(run(query, typed)["prediction"].astype(float), expected.mask(lost), 1e-7)
 
 
 @pytest.mark.slow

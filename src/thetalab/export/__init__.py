@@ -21,7 +21,9 @@ def export(predictor: Predictor, path: Path, table: str | None = None, dialect: 
         raise UserError(f"The name of an export ends in .onnx or .sql, unlike {path}.")
     if kind == ".onnx" and (table or dialect):
         raise UserError("--table and --dialect are for SQL. Leave them out, or end the file's name in .sql.")
-    if kind == ".sql" and not (table and dialect in DIALECTS):
+    if dialect and dialect not in DIALECTS:
+        raise UserError(f"There is no dialect {dialect!r}. Give one of {', '.join(DIALECTS)}.")
+    if kind == ".sql" and not (table and dialect):
         raise UserError(f"SQL needs --table NAME, and --dialect with one of {', '.join(DIALECTS)}.")
     refusals.refuse_estimators(predictor)
     refusals.refuse_text(predictor)
@@ -34,11 +36,11 @@ def export(predictor: Predictor, path: Path, table: str | None = None, dialect: 
         ) from error
     with replacing(path) as scratch:
         scratch.write_bytes(contents)
-    _say_what_to_convert(predictor.formats)
+    _say_what_to_convert(predictor.formats, dialect)
     return difference
 
 
-def _say_what_to_convert(formats: dict[str, ColumnFormat]) -> None:
+def _say_what_to_convert(formats: dict[str, ColumnFormat], dialect: str | None) -> None:
     """`predict` reads more ways of writing a cell than an export can."""
     numbers = [
         name
@@ -53,6 +55,12 @@ def _say_what_to_convert(formats: dict[str, ColumnFormat]) -> None:
         )
     if dates := [name for name, own in formats.items() if own.storage == "date"]:
         log.info("The export needs the dates of %s in digits, such as 2024-01-31.", listed(dates))
+    restored = int(dialect in ("duckdb", "postgres"))  # Their queries go back to a single zone.
+    if dialect and (zoned := [name for name, own in formats.items() if len(own.zones) > restored]):
+        log.warning(
+            "Keep %s as text in the database. The model reads the local time, which a timestamp can lose.",
+            listed(zoned),
+        )
 
 
 def _onnx(predictor: Predictor) -> tuple[bytes, float]:

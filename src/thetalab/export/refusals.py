@@ -18,7 +18,7 @@ def refuse_estimators(predictor: Predictor) -> None:
     if own := list(dict.fromkeys(names)):
         raise UserError(
             f"This model holds your own estimator {listed(own)}, and only thetalab's models can be exported. "
-            "Fit it again without."
+            "Fit it again without that estimator."
         )
 
 
@@ -93,4 +93,4 @@ def _fit_again(predictor: Predictor, *flags: str) -> str:
     ]
     words = (word for pair in pairs for word in (["=".join(pair)] if pair[1].startswith("-") else pair))
     command = shlex.join(["thetalab", "fit", "TABLE", *words, *flags, "--out", "exportable"])
-    return f"Run this on your table, with any other flags that you gave before:\n  {command}"
+    return f"Run this with your file as TABLE, and your other flags, such as --effort:\n  {command}"

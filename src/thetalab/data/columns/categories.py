@@ -22,6 +22,9 @@ from thetalab.data.options import option
 _MOST_SPELLINGS = 1_000
 _NUMBER = re.compile(r"[-+]?[0-9]{1,15}(\.[0-9]+(e\+[0-9]+)?)?")
 _TRUTH = {"true": "1.0", "false": "0.0"}
+_TRUTH_OF_WORD = dict.fromkeys(["yes", "y", "t", "on"], "true") | dict.fromkeys(
+    ["no", "n", "f", "off"], "false"
+)
 _PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
 # In other short codes the case often is the meaning: a and A, Aa and AA.
 _SHORT_WORDS = {"no", "ok", "y", "n", "t", "f", "m"}
@@ -86,9 +89,17 @@ def known_spellings(texts: Sequence[str], known: Sequence[str]) -> list[str]:
     """Each text as `known` spells it, where only one known spelling can be meant."""
     if set(texts) <= set(known):
         return list(texts)
-    sharing = Counter(map(spelling_key, known))
-    spelling = {key: text for text in known if sharing[key := spelling_key(text)] == 1}
-    return [spelling.get(spelling_key(text), text) for text in texts]
+    keys = list(map(spelling_key, known))
+    sharing = Counter(keys)
+    spelling = {key: text for key, text in zip(keys, known, strict=True) if sharing[key] == 1}
+    # A database makes truths of yes and no. It is not as sure what 1 and 0 stand for.
+    meant = Counter(_TRUTH_OF_WORD.get(key) for key in keys)
+    truths = {
+        truth: spelling[word]
+        for word, truth in _TRUTH_OF_WORD.items()
+        if word in spelling and meant[truth] == 1 and _TRUTH[truth] not in sharing
+    }
+    return [truths.get(text.casefold()) or spelling.get(spelling_key(text), text) for text in texts]
 
 
 def merged_spellings(texts: list[str], counts: list[int], keep_case: bool) -> list[str]:

@@ -1,6 +1,7 @@
 """Dates and times of day as people write them. A time is the one on the clock, whatever its zone."""
 
 import re
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -100,7 +101,8 @@ def read_typed_moments(column: RawColumn) -> Typed | None:
         return None
     series = moments.to_pandas()
     values = (series.dt.tz_localize(None) if column.local_clock else series).to_numpy("datetime64[us]")
-    return Typed(values, ColumnFormat("date", column.declared, local_clock=column.local_clock))
+    zones = (moments.type.tz,) if moments.type.tz else ()
+    return Typed(values, ColumnFormat("date", column.declared, local_clock=column.local_clock, zones=zones))
 
 
 def read_dates(column: RawColumn, distinct: Distinct) -> Typed | None:
@@ -138,7 +140,15 @@ def read_dates(column: RawColumn, distinct: Distinct) -> Typed | None:
     found = ColumnFormat(
         "time" if is_time else "date", column.declared, date_order=order, local_clock=column.local_clock
     )
+    found = found if column.known or is_time else replace(found, zones=_zones(texts))
     return Typed(distinct.spread(moments, _NO_MOMENT), found)
+
+
+def _zones(texts: Column) -> tuple[str, ...]:
+    ends = pc.extract_regex(texts, r":\d\d(?:\.\d+)? ?(?P<zone>z|utc|[-+]\d\d:?(?:\d\d)?)$")
+    written = pc.unique(pc.struct_field(ends, "zone")).drop_null().to_pylist()
+    offsets = ("+0000" if text.isalpha() else text.replace(":", "").ljust(5, "0") for text in written)
+    return tuple(sorted({f"{offset[:3]}:{offset[3:]}" for offset in offsets}))
 
 
 def _settle_order(

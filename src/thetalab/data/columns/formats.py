@@ -26,6 +26,8 @@ class ColumnFormat:
     annotated: bool = False  # whether numbers came with bounds or flags, as <1 and 8.9 d do
     # The training table's other ways to write a category. An export cannot tidy texts, so it lists them.
     other_spellings: tuple[str, ...] = field(default=(), compare=False)
+    # The time zones that the training table gave, as names or as +05:00. A database's type may forget them.
+    zones: tuple[str, ...] = field(default=(), compare=False)
 
     @cached_property
     def categories(self) -> frozenset[str]:

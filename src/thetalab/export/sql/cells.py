@@ -1,5 +1,6 @@
 """A table's cells as numbers, texts and moments, whichever types the database has given its columns."""
 
+import re
 from collections.abc import Sequence
 from functools import partial, reduce
 
@@ -13,6 +14,9 @@ from thetalab.export.sql.terms import Refer, Term
 
 ROW = "_tl_row"
 """The table's name within the query."""
+
+TYPE_OF = {"duckdb": "TYPEOF", "postgres": "PG_TYPEOF"}
+"""The function that names a cell's type, where a query can act on it."""
 
 # Where they begin, in a date that ends with its year.
 _MONTH_AND_DAY = {"dmy": (4, 1), "mdy": (1, 4)}
@@ -64,6 +68,22 @@ def code(text: Term, codes: Codes) -> Term:
         return syntax.double(found)
 
     return Term(write, (text, text), len(codes.exact) + len(codes.lowered))
+
+
+def on_trained_clock(column: str, text: Term, zones: Sequence[str], dialect: str) -> Term:
+    """A timestamp with a time zone is shown in the session's. The model reads it in the training table's.
+
+    If that table had several, the row's own is lost, and so its text is made one that is no date.
+    """
+    if not zones or dialect not in TYPE_OF:
+        return text
+    offset = re.fullmatch(r"([-+])(\d\d):(\d\d)", zones[0])
+    minutes = int(f"{offset[1]}{int(offset[2]) * 60 + int(offset[3])}") if offset else 0
+    zone = Term(lambda refer: syntax.literal("UTC" if offset else zones[0]), (), is_brief=True)
+    local = f"CAST(CAST(NULLIF(b, '') AS TIMESTAMPTZ) AT TIME ZONE c + INTERVAL '{minutes} minutes' AS TEXT)"
+    is_zoned = f"LOWER(CAST({TYPE_OF[dialect]}(a) AS TEXT)) = 'timestamp with time zone'"
+    found = f"COALESCE({local}, '')" if len(zones) == 1 else "''"
+    return formula(f"CASE WHEN {is_zoned} THEN {found} ELSE b END", cell(column), text, zone)
 
 
 def moment(text: Term, format: ColumnFormat, missing: Term) -> tuple[list[Term], Term]:

@@ -52,7 +52,8 @@ class SqlProgram(Program):
         )
 
     def moment(self, column: str, format: ColumnFormat, missing: Array) -> tuple[Array, Array]:
-        parts, is_read = cells.moment(self._text(column), format, *missing.handle)
+        text = cells.on_trained_clock(column, self._text(column), format.zones, self._dialect)
+        parts, is_read = cells.moment(text, format, *missing.handle)
         *parts, is_read = (self._terms.once((column, at), term) for at, term in enumerate([*parts, is_read]))
         return self._array(parts), self._array([is_read])
 

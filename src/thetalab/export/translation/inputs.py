@@ -141,7 +141,7 @@ def spellings(predictor: Predictor, column: str) -> dict[str, str]:
     """The usual ways to write a column's categories, and the category that `predict` reads in each."""
     format = predictor.formats[column]
     names = (name for each in _categories(predictor) if each.column == column for name in each.names)
-    usual = (text for name in format.spellings for text in _usual_spellings(name))
+    usual = (text for name in (*format.spellings, "true", "false") for text in _usual_spellings(name))
     texts = list(dict.fromkeys([*usual, *format.other_spellings, *names, *_marks(predictor)]))
     read = read_like(pd.DataFrame({column: texts}), {column: format}, predictor.layout, ReadOptions()).frame
     return {text: "" if pd.isna(name) else name for text, name in zip(texts, read[column], strict=True)}
