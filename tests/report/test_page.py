@@ -71,7 +71,7 @@ def test_importance_comes_with_intervals_idle_and_correlated_columns():
     words = [Words("advert", "price", ["sunny", "quiet"], ["cosy"])]
     page = Page(replace(BARE, explanation=Explanation("rmse", 300, columns, [], words)))
     assert page.after("area + rooms", 5) == ["5,200", "(4,000 to 6,400)", "colour", "0", "(-9 to 9)"]
-    assert page.after("Cannot be told from nothing:", 1) == ["'colour'."]
+    assert page.after("No measurable effect:", 1) == ["'colour'."]
     assert page.texts.count("Correlated:") == 1
     assert page.after("advert", 3) == ["price", "sunny, quiet", "cosy"]
 

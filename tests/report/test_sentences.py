@@ -153,7 +153,7 @@ def test_a_baseline_that_is_not_beaten_says_so(ends, ending):
     said = against_baseline(
         replace(Scorecard.of(predicted("binary", Y, Y / 4, Y), "f1", Y, 0), interval=ends), "f1"
     )
-    assert said.startswith("Always saying yes scores 0.500")
+    assert said.startswith("Flagging every row scores 0.500")
     assert said.endswith(ending)
 
 

@@ -52,11 +52,14 @@ def main() -> None:
 
 
 def _overview() -> argparse.ArgumentParser:
+    from importlib.metadata import version
+
     parser = argparse.ArgumentParser(
         "thetalab",
         description="From a table to a supervised model, with the evidence for it.",
         epilog="Start with: thetalab fit TABLE --target COLUMN --out result",
     )
+    parser.add_argument("--version", action="version", version=f"thetalab {version('thetalab')}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         commands.add_parser(name, help=summary)

@@ -1,7 +1,9 @@
 """Compare a run with the champion, write its settings into params.yaml, and register its model."""
 
 import argparse
+from pathlib import Path
 
+from thetalab.base.errors import UserError
 from thetalab.cli.options import add_trust_option
 from thetalab.tracking.workspace import open_workspace
 
@@ -18,6 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.run_id and Path(args.run_id).is_file():
+        raise UserError(
+            "promote takes a run, not a file. Give the id that `fit` showed, or none for its last choice."
+        )
     with open_workspace(reading=True, trust=args.trust) as workspace:
         workspace.tracker.connect()
         from thetalab.workflows.promote import promote

@@ -72,7 +72,7 @@ def _explanation_text(explanation: Explanation, target: Target) -> Iterator[str]
         rise = f"the rise in {metric_label(explanation.metric)} on held-out rows when {what} is shuffled"
         yield f"Importance: {rise}\n{table_text(['Column', 'Rise', '95% interval', 'Correlated with'], rows)}"
     if idle:
-        yield _wrapped(f"Cannot be told from nothing: {quoted(idle, _MOST_LINES)}.")
+        yield _wrapped(f"No measurable effect: {quoted(idle, _MOST_LINES)}.")
     if like:
         yield _wrapped(f"The model may lean on a correlated column instead of {', '.join(like[:10])}.")
     if sentences := [effect.sentence for effect in explanation.effects]:

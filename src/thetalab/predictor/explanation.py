@@ -38,7 +38,7 @@ class Importance:
 
     @property
     def matters(self) -> bool:
-        """Whether it can be told from nothing."""
+        """Whether its effect is measurable."""
         return self.low > 0
 
 

@@ -97,7 +97,7 @@ def print_scores(report: Report) -> None:
 
 
 def print_scorecard(card: Scorecard, metric: Metric, target: Target, costs: Sequence[float] | None) -> None:
-    say(_headline("new rows'", card, metric))
+    say(_headline("this table's", card, metric))
     _say_under([savings_of(costs, card.scored), *balance_notes(card.scored, target.columns)])
     say()
     scores = with_gini(target.task, card.scores)
@@ -240,7 +240,7 @@ def _print_drivers(report: Report) -> None:
     if not (explanation := report.explanation):
         return
     columns = [each.column for each in explanation.drivers]
-    say(f"\nWhat drives it: {quoted(columns, _DRIVERS) or 'no column can be told from nothing'}")
+    say(f"\nWhat drives it: {quoted(columns, _DRIVERS) or 'no column has a measurable effect'}")
     _say_under(effect.sentence for effect in explanation.effects_of_drivers[:_EFFECTS])
     _say_under(
         f"In {each.column!r}, these words point most to {each.output!r}: {', '.join(each.up[:_DRIVERS])}."

@@ -74,7 +74,7 @@ def with_leaderboard(report: Report, board: Leaderboard, failures: Sequence[tupl
     if len(board.standings) == 1 or not report.model:
         return report
     place = f"It is the {board.pick_name} run, ranked {board.pick.rank} of {len(board.standings):,}."
-    luck = "Being picked from many flatters a validation score a little, which only test rows can correct."
+    luck = "The best of many runs has a slightly optimistic validation score. Only test rows correct that."
     model = replace(report.model, notes=[place, *report.model.notes])
     return replace(report, model=model, procedure=[*report.procedure, luck])
 

@@ -90,7 +90,7 @@ def against_baseline(card: Scorecard, metric: Metric) -> str:
     name, baseline = card.baseline_name, merit(metric, card.baseline)
     is_constant = name == Scorecard.baseline_name and card.predictions.task == "binary"
     if is_constant and metric in ("f1", "precision", "recall") and card.baseline > 0:
-        name = "always saying yes"
+        name = "flagging every row"
     low, high = sorted(merit(metric, end) for end in card.interval)
     verdict = (
         ", which is better" if baseline > high else ", which is within that interval" * (baseline >= low)

@@ -36,7 +36,7 @@ def cost_by_iteration(evidence: Evidence, caveat: str = "") -> Iterator[Chart]:
             "It can go on falling on the rows that are learned from, so other rows decided when to stop."
         )
     scales = Scale("iteration", "whole"), Scale("cost J", _kind(costs[drawn]))
-    caption = f"J is the loss that training lowers, and is no sum of money. {reading} {caveat}"
+    caption = f"J is the loss that training lowers. {reading} {caveat}"
     yield Chart("Training loss by iteration", caption, *scales, series)
 
 
