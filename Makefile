@@ -12,8 +12,9 @@ run: $(UV)
 	@test -s .dvc/tmp/rwlock || rm -f .dvc/tmp/rwlock
 	$(UV) run --locked dvc repro
 
-# Two test processes fill two cores, so BLAS threads would only wait on each other.
+# Two test processes fill two cores, so more threads would only wait on each other.
 test quick: export OPENBLAS_NUM_THREADS = 1
+test quick: export OMP_WAIT_POLICY = passive
 
 # In order of their names the longest files come first, and so the two processes end together.
 test: $(UV)

@@ -6,7 +6,7 @@ from urllib.request import urlopen
 
 import pandas as pd
 import pytest
-from driving import call, free_port, runs_in, serving
+from driving import call, free_port, runs_in, serving, warm_path
 from outside import ROOT
 
 pytestmark = pytest.mark.slow
@@ -21,7 +21,7 @@ def test_the_tutorial_from_a_csv_to_a_served_model(tmp_path):
     shutil.copy(ROOT / "examples/churn.csv", tmp_path)
     project = tmp_path / "churn"
 
-    swept = call(tmp_path, "bash -ec", "\n".join(steps))
+    swept = call(tmp_path, "bash -ec", "\n".join(steps), PATH=warm_path())
     assert len(pd.read_csv(tmp_path / "predictions.csv")) == 1200
     assert len(pd.read_csv(tmp_path / "reasons.csv").filter(like="contribution_").columns) == 6
     assert "less than flagging everyone" in swept.stdout

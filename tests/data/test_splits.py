@@ -63,6 +63,7 @@ GROWING = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", GROWING)
 def test_appended_rows_move_no_earlier_row(split_up, kind):
     frame, target, split = GROWING[kind]

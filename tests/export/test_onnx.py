@@ -31,9 +31,9 @@ from thetalab.features.generated.combinations import CombinationEncoder
 from thetalab.models import family_names, find_family
 from thetalab.models.trees.walking import Nodes
 
+QUICK = ("logistic", "boosted_trees", "tabular_network")
 PAIRS = [
-    # One task shows that a family is translated, and the others take seconds together.
-    pytest.param(task, model, marks=[pytest.mark.slow] * (at > 0))
+    pytest.param(task, model, marks=[pytest.mark.slow] * (at > 0 or model not in QUICK))
     for model in family_names()
     for at, task in enumerate(
         task for task in TARGETS if task.replace("several targets", "regression") in find_family(model).tasks

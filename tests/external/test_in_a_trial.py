@@ -79,6 +79,7 @@ def test_lightgbm_gets_the_raw_frame_with_its_categories_and_missing_values(trai
     assert not capfd.readouterr().out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TARGETS)
 def test_every_task(train, task):
     is_number = task in ("regression", "several targets")
@@ -247,6 +248,7 @@ def test_one_config_gives_one_file(train, tmp_path, file, task):
     assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "words", "message"),
     [

@@ -71,6 +71,7 @@ def test_groups_have_the_scores_of_the_models_own_predictions(folder, capsys):
             assert each["scores"]["flagged"] == pytest.approx((rows["prediction"][own] == "yes").mean())
 
 
+@pytest.mark.slow
 def test_a_column_that_is_not_there_is_named(folder, capsys):
     with pytest.raises(UserError, match=r"no column 'sit' for --by.*site"):
         run(capsys, folder / "model.npz", folder / "new.csv", "--by", "sit")

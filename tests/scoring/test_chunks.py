@@ -141,6 +141,7 @@ def written(folder, lines):
     return folder / "new.csv"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "said"),
     [

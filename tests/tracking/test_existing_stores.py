@@ -130,6 +130,7 @@ def test_the_releases_store_takes_what_waited_in_its_outbox(tmp_path, messages):
     assert not messages()
 
 
+@pytest.mark.slow
 def test_the_ui_of_a_folder_without_runs_creates_nothing(tmp_path):
     assert "There are no runs" in call(tmp_path, "thetalab ui --port 0", fails=True).stderr
     assert not list(tmp_path.iterdir())

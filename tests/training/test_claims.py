@@ -47,6 +47,7 @@ def premium():
     return finished_model(policies("tweedie", 3000), EXPOSED)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(("loss", "power"), [*POWERS.items(), ("tweedie", 1.2)])
 def test_coefficients_and_their_errors_are_those_of_statsmodels_with_an_offset(loss, power, weighted):
@@ -85,6 +86,7 @@ def test_without_balance_the_predictions_are_the_fits_own():
     np.testing.assert_allclose(model.predict(rows).prediction, glm.fit().mu, rtol=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("loss", "words"),
     [

@@ -18,7 +18,7 @@ from thetalab.resampling import TEST, TRAIN, VAL
 from thetalab.training import Failure, Workbench, ingest, load_outcome, run_trials, save_trial
 
 PAIRS = [
-    pytest.param(task, model, marks=() if task in ("regression", "binary") else pytest.mark.slow)
+    pytest.param(task, model, marks=() if task == "binary" else pytest.mark.slow)
     for task in TARGETS
     for model in family_names()
     if task.replace("several targets", "regression") in find_family(model).tasks

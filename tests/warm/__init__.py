@@ -1,8 +1,8 @@
 """`thetalab`, `dvc` and `python` without the seconds that each start spends on importing libraries.
 
-The real programs run, each in a process of its own, forked from one that has its libraries loaded. thetalab's
-own modules are imported anew each time. Such a process is no child of its command, and shares its hash seed
-with the others, so a test of signals, limits, memory or imports needs a cold one, from `driving.start`.
+The real programs run, each in a process of its own, forked from one that has its modules loaded. Such a
+process is no child of its command, and shares its hash seed with the others, so a test of signals, limits,
+memory or imports needs a cold one, from `driving.start`.
 """
 
 import atexit
@@ -17,7 +17,8 @@ _HERE = Path(__file__).parent
 # Each has only what its program imports itself, since importing one library can change how another behaves.
 _LIBRARIES = {
     "thetalab": "filelock hydra.core.plugins jinja2 joblib pandas psutil pyarrow.csv pydantic.main "
-    "rich.table scipy.linalg scipy.optimize scipy.special threadpoolctl",
+    "rich.table scipy.linalg scipy.optimize scipy.special threadpoolctl thetalab.stages "
+    "thetalab.workflows.fit thetalab.workflows.promote thetalab.workflows.scoring",
     "dvc": "dvc.cli.parser dvc.repo.experiments dvc.repo.index dvc.repo.reproduce dvc.stage dvc_data.index "
     "dulwich.porcelain networkx pygit2 ruamel.yaml scmrepo.git",
     "store": "mlflow.store.tracking.sqlalchemy_store mlflow.store.model_registry.sqlalchemy_store "

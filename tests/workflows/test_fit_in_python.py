@@ -25,6 +25,7 @@ def model():
     return thetalab.fit(parts_table("binary"), "sold", **QUICK)
 
 
+@pytest.mark.slow
 def test_it_returns_what_load_does(model, tmp_path):
     model.save(tmp_path / "model.npz")
     loaded, rows = thetalab.load(tmp_path / "model.npz"), parts_table("binary", seed=1)

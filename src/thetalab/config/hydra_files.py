@@ -1,9 +1,11 @@
 """The files of conf/, as Hydra composes them: the project's, and under them the package's."""
 
+import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +35,11 @@ class Composition:
 class HydraFiles:
     def __init__(self, project: Project) -> None:
         self.folders = project.conf_folders
-        self._composed: dict[tuple[str, ...], Composition] = {}
         self._sections: dict[tuple[str, str], State | None] = {}
+
+    @cached_property
+    def _composed(self) -> dict[tuple[str, ...], Composition]:
+        return _compositions_of(frozenset(self.contents().items()))
 
     @property
     def search_path(self) -> str:
@@ -48,7 +53,7 @@ class HydraFiles:
         return {
             path.relative_to(folder).as_posix(): path.read_bytes()
             for folder in reversed(self.folders)
-            for path in folder.rglob("*.yaml")
+            for path in (*folder.glob("*.yaml"), *folder.glob("*/**/*.yaml"))  # A group may be a link.
         }
 
     def path(self, group: str, choice: str) -> Path:
@@ -124,6 +129,12 @@ class HydraFiles:
         return {*content, *(key.rpartition("/")[2] for key in chosen)}
 
 
+@lru_cache(maxsize=4)
+def _compositions_of(files: frozenset[tuple[str, bytes]]) -> dict[tuple[str, ...], Composition]:
+    """They outlast a fit, since a cross-validation makes many from the same files."""
+    return {}
+
+
 def _filled(section: str, given: State, choice: str) -> State:
     """With the defaults. A user's estimator that gives itself no name takes that of its file."""
     if section == "model" and TARGET in given:
@@ -135,12 +146,17 @@ def _filled(section: str, given: State, choice: str) -> State:
 
 def _load(path: Path) -> State:
     try:
-        content: Any = OmegaConf.to_container(OmegaConf.load(path))
+        content: Any = deepcopy(_parsed(path.read_bytes()))
     except (OmegaConfBaseException, YAMLError) as error:
         raise UserError(f"Cannot read {path}: {error}") from None
     if not isinstance(content, dict):
         raise UserError(f"{path} must hold keys and values, as in `name: network`.")
     return content
+
+
+@lru_cache(maxsize=256)
+def _parsed(file: bytes) -> Any:
+    return OmegaConf.to_container(OmegaConf.load(io.BytesIO(file)))
 
 
 @contextmanager
