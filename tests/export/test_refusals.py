@@ -114,7 +114,7 @@ def test_free_text_is_refused_by_name(tmp_path):
 @pytest.mark.slow
 def test_a_users_estimator_is_refused_by_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    options = {"models": [], "estimators": {"ridge": Ridge()}, "effort": "quick", "jobs": 1}
+    options = {"models": [], "estimators": {"ridge": Ridge()}, "effort": "quick", "jobs": 1, "track": False}
     model = thetalab.fit(parts("regression"), target="price", **options)
     assert_refused(model, tmp_path / "model.onnx", "your own estimator 'ridge'")
 

@@ -16,7 +16,8 @@ pytestmark = pytest.mark.slow
 
 @pytest.mark.parametrize("name", tables["TABLES"])
 def test_no_rule_does_harm(name):
-    assert tables["error_beside_peer"](name, seed=0, models=[tables["TABLES"][name].family]) <= 1.1
+    flags = {"models": [tables["TABLES"][name].family], "set": {"evaluation.curve_points": 0}}
+    assert tables["error_beside_peer"](name, seed=0, **flags) <= 1.1
 
 
 def predictions(name, family):

@@ -22,7 +22,7 @@ _LIBRARIES = {
     "dvc": "dvc.cli.parser dvc.repo.experiments dvc.repo.index dvc.repo.reproduce dvc.stage dvc_data.index "
     "dulwich.porcelain networkx pygit2 ruamel.yaml scmrepo.git",
     "store": "mlflow.store.tracking.sqlalchemy_store mlflow.store.model_registry.sqlalchemy_store "
-    "alembic.migration",
+    "alembic.migration thetalab.tracking.store.client",
 }
 _PROGRAMS = {"python": [], "thetalab": ["-P", "-m", "thetalab"], "dvc": ["-P", "-m", "dvc"]}
 

@@ -22,6 +22,8 @@ def next_client(listener, libraries):
     while sys.stdin not in select([sys.stdin, listener], [], [])[0]:
         for library in libraries:  # Not before the first request, which may never come.
             import_module(library)
+        if orm := sys.modules.get("sqlalchemy.orm"):  # Or each process would, at its first query.
+            orm.configure_mappers()
         gc.freeze()
         line = listener.accept()[0]
         if not (watcher := os.fork()):

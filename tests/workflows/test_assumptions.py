@@ -98,7 +98,10 @@ def test_the_targets_of_the_test_rows_change_only_the_test_score_and_the_final_f
     test_rows = model_and_dataset(table, words)[1].rows(TEST)
     changed = table.astype({"y": float})
     changed.loc[test_rows, "y"] -= random.uniform(1, 3, len(test_rows))
-    flags = QUICK | {"models": ["linear", "boosted_trees"], "set": {"evaluation.folds": 2}}
+    flags = QUICK | {
+        "models": ["linear", "boosted_trees"],
+        "set": {"evaluation.folds": 2, "evaluation.curve_points": 0},
+    }
     first, second = (thetalab.fit(rows, "y", **flags) for rows in (table, changed))
     assert first.scores["validation"] == second.scores["validation"]
     pd.testing.assert_frame_equal(first.leaderboard, second.leaderboard)

@@ -39,7 +39,7 @@ def test_one_outlier_in_a_test_row_does_no_harm(tmp_path):
 @pytest.mark.parametrize("seed", [0, 1, 4])
 def test_twenty_positives_give_a_final_model_that_finds_the_rare_class(seed):
     table, fresh = people(12_000, seed, offset=-8.3), people(100_000, seed=9, offset=-8.3)
-    model = thetalab.fit(table, "buys", models=["network"], **QUICK)
+    model = thetalab.fit(table, "buys", models=["network"], set={"evaluation.curve_points": 0}, **QUICK)
     found = model.predict(fresh)
     precision, recall, _ = precision_recall_curve(fresh.buys, fresh.age / 8 - fresh.income / 10)
     best_possible = np.max(2 * precision * recall / (precision + recall + 1e-12))

@@ -65,7 +65,12 @@ def moves(model, column, outputs):
 )
 def test_the_saved_blend_never_moves_the_other_way(targets, outputs, tmp_path):
     table, risk = loans(400, 0)
-    flags = {"monotone": WAYS, "set": {"evaluation.folds": 2}, "jobs": 1, "track": False}
+    flags = {
+        "monotone": WAYS,
+        "set": {"evaluation.folds": 2, "evaluation.curve_points": 0},
+        "jobs": 1,
+        "track": False,
+    }
     fitted = thetalab.fit(table.assign(**targets(risk)), target=list(targets(risk)), **flags)
     fitted.save(tmp_path / "model.npz")
     model = thetalab.load(tmp_path / "model.npz")
