@@ -12,14 +12,13 @@ run: $(UV)
 	@test -s .dvc/tmp/rwlock || rm -f .dvc/tmp/rwlock
 	$(UV) run --locked dvc repro
 
-# The test processes fill two cores, so more threads would only wait on each other.
+# Two test processes fill two cores, so more threads would only wait on each other.
 test quick: export OPENBLAS_NUM_THREADS = 1
 test quick: export OMP_WAIT_POLICY = passive
 
-# A third process works while a test waits for a server. In order of their names the longest files come first,
-# and so the processes end together.
+# In order of their names the longest files come first, and so the two processes end together.
 test: $(UV)
-	$(UV) run --locked pytest -n 3 --dist loadfile --no-loadscope-reorder
+	$(UV) run --locked pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 quick: $(UV)
 	$(UV) run --locked pytest -n 2 --dist loadfile -m "not slow"
