@@ -47,7 +47,7 @@ def _what_it_reads(predictor: Predictor) -> str:
     folds = len({member.fold for member in predictor.members})
     averaged = f", and averages fits to {folds} overlapping parts of the rows" if folds > 1 else ""
     own = " It holds your own estimator, so opening it needs --trust." * bool(archives_in(predictor.members))
-    return f"It reads {counted(len(predictor.columns), 'column')}{averaged}.{own}"
+    return f"This model reads {counted(len(predictor.columns), 'column')}{averaged}.{own}"
 
 
 def _terms(predictor: Predictor, monotone: Mapping[str, str]) -> dict[str, str]:
