@@ -3,10 +3,12 @@
 import os
 import shutil
 import sys
+import sysconfig
+from pathlib import Path
 
 import pytest
 from driving import ENVIRONMENT, call, commit, copy_of_checkout, runs_in
-from outside import CASES
+from outside import CASES, ROOT
 
 from thetalab.base.hashing import file_digest
 
@@ -14,6 +16,13 @@ pytestmark = pytest.mark.slow
 
 (TABLE,) = (CASES / "12_awkward_names").iterdir()
 TARGET = "Größe (m²)"
+
+
+def lend_bytecode(environment):
+    """Its libraries are those of this environment, so they need not be compiled again."""
+    for cache in Path(sysconfig.get_path("purelib")).rglob("__pycache__"):
+        if (copy := environment / cache.relative_to(sys.prefix)).parent.is_dir():
+            shutil.copytree(cache, copy, dirs_exist_ok=True)
 
 
 def test_a_project_from_the_wheel_reproduces_and_is_shared_through_a_remote(tmp_path):
@@ -24,6 +33,7 @@ def test_a_project_from_the_wheel_reproduces_and_is_shared_through_a_remote(tmp_
     call(home, "uv venv --seed env --python", sys.executable)
     (wheel,) = home.glob("*.whl")
     call(tmp_path, "uv pip install -c locked.txt --python", scripts / "python", wheel)
+    lend_bytecode(home / "env")
     fresh = {"PATH": os.pathsep.join([str(scripts), ENVIRONMENT["PATH"]]), "PYTHONPATH": ""}
 
     project, other = home / "projet été", home / "copie"
@@ -51,3 +61,8 @@ def test_init_overwrites_nothing(tmp_path):
     (tmp_path / "params.yaml").write_text("mine")
     assert "params.yaml" in call(tmp_path, "thetalab init .", fails=True).stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_the_version_is_that_of_the_changelog(tmp_path):
+    version = call(tmp_path, "thetalab --version").stdout.split()[-1]
+    assert (ROOT / "CHANGELOG.md").read_text().split("## ")[1].split()[0] == version

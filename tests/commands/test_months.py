@@ -81,6 +81,7 @@ def test_a_clone_pulls_the_appended_rows_and_makes_the_champion_again(tmp_path):
     call(tmp_path, "thetalab init project --data customers.csv --target left")
     call(project, "dvc remote add --default shared", tmp_path / "remote")
     fit = "thetalab fit data/customers.csv --target left --models logistic,boosted_trees --effort quick"
+    fit += " --set evaluation.curve_points=0"
     with (project / "pipelines/evaluate.py").open("a") as script:
         script.write("import shutil; shutil.copy('artifacts/result/model.npz', 'ours.npz')\n")
     pipeline = project / "dvc.yaml"
@@ -191,3 +192,8 @@ def test_runs_with_costs_are_ranked_apart_and_contest_by_cost(tmp_path):
     customers(300, seed=1).to_csv(tmp_path / "new.csv", index=False)
     scored = call(tmp_path, "thetalab evaluate models:/t-left@champion new.csv").stdout
     assert "than flagging no one" in scored
+
+
+def test_promote_says_that_a_file_is_no_run(tmp_path):
+    (tmp_path / "model.npz").touch()
+    assert "a run, not a file" in call(tmp_path, "thetalab promote model.npz", fails=True).stderr

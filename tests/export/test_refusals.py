@@ -134,7 +134,17 @@ def test_a_blend_is_refused_for_sql_with_a_command_that_works_and_its_cost(tmp_p
         table["it's"] + np.sin(2 * table["b"] + table["c"]) + (table["c"] > 1) + random.normal(0, 0.2, 500)
     )
     path = saved(table, tmp_path)
-    call(tmp_path, "thetalab fit table.csv --target y --effort quick --jobs 1 --monotone", "it's=up")
+    quickly = [
+        "--effort",
+        "quick",
+        "--jobs",
+        "1",
+        "--set",
+        "evaluation.folds=2",
+        "--set",
+        "evaluation.curve_points=0",
+    ]
+    call(tmp_path, "thetalab fit table.csv --target y --monotone", "it's=up", *quickly)
     blend = thetalab.load(tmp_path / "result/model.npz")
     call(tmp_path, "thetalab export result/model.npz -o model.onnx")
     assert_predicts_alike(by_onnx(tmp_path / "model.onnx", table), blend.predict(table), 1e-7)
@@ -144,7 +154,7 @@ def test_a_blend_is_refused_for_sql_with_a_command_that_works_and_its_cost(tmp_p
     assert "a blend of" in said
     assert not (tmp_path / "model.sql").exists()
     words = shlex.split(said.splitlines()[-1].replace("TABLE", path.name))
-    call(tmp_path, *words, "--effort", "quick", "--jobs", "1")
+    call(tmp_path, *words, *quickly)
     call(tmp_path, to_sql.format("exportable"))
     single = thetalab.load(tmp_path / "exportable/model.npz")
     assert single.predictor.summary["monotone"] == {"it's": "up"}

@@ -45,7 +45,7 @@ def home(tmp_path_factory):
     home = tmp_path_factory.mktemp("serving")
     houses().to_csv(home / "houses.csv", index=False)
     (home / "rows.csv").write_text(ROWS)
-    options = {"models": ["linear"], "kinds": {"code": "categorical"}, "track": False}
+    options = {"models": ["linear"], "kinds": {"code": "categorical"}, "track": False, "jobs": 1}
     thetalab.fit(home / "houses.csv", "price", **options).save(home / "model.npz")
     with Tracker(Project(home, home)) as tracker:
         tracker.log(Record("key", "houses", model="model.npz"))
