@@ -99,11 +99,32 @@ def test_a_blend_of_linear_additive_and_tree_models_is_exact():
 def test_a_sampled_blend_is_settled_and_its_order_is_right(task):
     generated = f"{TREES} features.generated=6 training.log_target={str(task == 'regression').lower()}"
     model = blend_of(table_of(task), generated, TREES, "model=forest model.trees=10")
-    rows = table_of(task, 8, seed=1).drop(columns="y")
+    rows = table_of(task, 40, seed=1).drop(columns="y")
     found, exact = contributions(model, rows, effort="thorough"), shapley_values(model, rows)
-    assert np.linalg.norm(found - exact) < 0.06 * np.linalg.norm(exact)
-    assert (np.abs(found).argmax(axis=1) == np.abs(exact).argmax(axis=1)).sum() >= 7
+    assert np.linalg.norm(found - exact) < 0.05 * np.linalg.norm(exact)
+    assert (np.abs(found).argmax(axis=1) == np.abs(exact).argmax(axis=1)).sum() >= 35
     np.testing.assert_allclose(contributions(model, rows[7:8], effort="thorough"), found[7:8], atol=1e-7)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("task", "words"),
+    [("binary", "model=network"), ("multiclass", "model=network"), ("binary", "model=forest model.trees=10")],
+)
+def test_the_reasons_are_the_models_own_where_its_folds_disagree(task, words):
+    model, rows = blend_of(table_of(task, 300), words), table_of(task, 20, seed=1).drop(columns="y")
+    exact = shapley_values(model, rows)
+    assert np.linalg.norm(contributions(model, rows) - exact) < 0.05 * np.linalg.norm(exact)
+
+
+@pytest.mark.slow
+def test_thorough_reasons_count_even_a_slight_disagreement_of_the_folds():
+    model = blend_of(table_of("binary", 300), "model=logistic")
+    rows = table_of("binary", 20, seed=1).drop(columns="y")
+    exact = shapley_values(model, rows)
+    assert np.linalg.norm(contributions(model, rows, effort="thorough") - exact) < 0.004 * np.linalg.norm(
+        exact
+    )
 
 
 @pytest.mark.slow

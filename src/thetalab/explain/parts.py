@@ -2,7 +2,7 @@
 
 Numbers are averaged, so each config's folds are a set of parts, with walks of their own whose errors cancel
 the others'. For classes, or under a floor, a fold's members stay together. The mean of the folds' scores is
-then near the model's score, since folds differ little.
+then only near the model's score, and the remainder is a part of its own.
 """
 
 from dataclasses import replace
@@ -15,6 +15,7 @@ from thetalab.base.arrays import Floats
 from thetalab.explain.exact_reasons import Exact, exact_reasons
 from thetalab.explain.hybrid_rows import Mixer, fold_parts
 from thetalab.explain.references import explained_scores
+from thetalab.explain.settling import SETTLED_ERROR
 from thetalab.explain.walks import Part
 from thetalab.models import as_linear
 from thetalab.predictor import Predictor
@@ -42,11 +43,32 @@ def taken_apart(
     return exact, sampled
 
 
-def _fold_sets(predictor: Predictor, references: pd.DataFrame) -> list[tuple[float, list[Predictor]]]:
+def remainder(predictor: Predictor, references: pd.DataFrame, *, slight: bool) -> Part | None:
+    """The model's score less the mean of its folds' scores, if they differ by the amount that is asked for.
+
+    A slight remainder varies among the reference rows by less than the error that settled reasons may have.
+    """
+    folds = fold_parts(predictor)
+    if len(folds) == 1 or _is_average(predictor, references):
+        return None
+    own, *others = (
+        explained_scores(predictor.target.task, each.outputs(references)) for each in (predictor, *folds)
+    )
+    is_slight = (own - np.mean(others, axis=0)).var(axis=0).sum() <= SETTLED_ERROR**2 * own.var(axis=0).sum()
+    return Part(predictor, [(1 / len(folds), each) for each in folds]) if is_slight == slight else None
+
+
+def _is_average(predictor: Predictor, references: pd.DataFrame) -> bool:
+    """Whether the score is a weighted mean of the members' scores."""
     plain = replace(predictor, bounds=None)
     has_floor = predictor.bounds and (predictor.outputs(references) != plain.outputs(references)).any()
-    if predictor.target.task != "regression" or has_floor:
+    return predictor.target.task == "regression" and not has_floor
+
+
+def _fold_sets(predictor: Predictor, references: pd.DataFrame) -> list[tuple[float, list[Predictor]]]:
+    if not _is_average(predictor, references):
         return [(1, fold_parts(predictor))]
+    plain = replace(predictor, bounds=None)
     configs = iter(np.cumsum([not each.fold for each in plain.members]))  # Each begins with its fold 0.
     sets = [list(own) for _, own in groupby(plain.members, key=lambda _: next(configs))]
     return [(sum(each.weight for each in own), [plain.only([each]) for each in own]) for own in sets]

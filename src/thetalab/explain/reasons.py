@@ -23,7 +23,7 @@ from thetalab.base.wording import counted
 from thetalab.explain.coefficients import is_plain_regression, linear_parts
 from thetalab.explain.exact_reasons import Exact
 from thetalab.explain.hybrid_rows import column_scores, sample_of
-from thetalab.explain.parts import taken_apart
+from thetalab.explain.parts import remainder, taken_apart
 from thetalab.explain.references import explained_scores, followed_by, reference_rows
 from thetalab.explain.settling import adding_up, pushes_of, settled
 from thetalab.explain.shapes import additive_reasons
@@ -159,6 +159,8 @@ class Reasons:
             found = np.zeros((count, frame.shape[1], chosen.shape[1]))
             for weight, each in exact:
                 found += weight * each.contributions(rows.frame, count)
+            if math.isinf(budget):
+                sampled = [*sampled, *self._slight_remainder]
             if sampled:
                 budget = max(budget - sum(each.nanoseconds for _, each in exact), budget / 2)
                 found, doubts = settled(sampled, found, rows, chosen, sides, budget)
@@ -182,10 +184,18 @@ class Reasons:
         if self._references.empty or self._own_terms(self._references[:1]) is not None:
             return [], []
         exact, sampled = taken_apart(self._predictor, self._references)
+        if rest := remainder(self._predictor, self._references, slight=False):
+            sampled.append((1, [rest]))
         return exact, [
             (weight, Turns(parts, self._references, seed, _TYPICAL_NANOSECONDS / len(sampled)))
             for seed, (weight, parts) in enumerate(sampled)
         ]
+
+    @cached_property
+    def _slight_remainder(self) -> list[tuple[float, Turns]]:
+        """Within a limit of work it is left out, since the turns that it takes do more good elsewhere."""
+        rest, seed = remainder(self._predictor, self._references, slight=True), len(self._parts[1])
+        return [(1, Turns([rest], self._references, seed, _TYPICAL_NANOSECONDS))] if rest else []
 
 
 def _on_large_errors(rows_by_percent: Floats) -> str:

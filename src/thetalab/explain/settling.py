@@ -9,7 +9,7 @@ from thetalab.explain.walks import Rows, Tally, Turns
 
 # A row is settled when the standard error of its contributions is this share of their length, and the order
 # of the first few is beyond doubt, unless two of them are all but tied.
-_ERROR, _RANKED, _ERRORS_IN_A_GAP, _TIE = 0.04, 4, 3, 0.008
+SETTLED_ERROR, _RANKED, _ERRORS_IN_A_GAP, _TIE = 0.04, 4, 3, 0.008
 # A model this quick takes a turn from every reference row at once.
 _QUICK_NANOSECONDS = 2e6
 
@@ -77,7 +77,7 @@ def _needed_turns(
     by_rank[:, last:] = ranked[:, last - 1 : last] - ranked[:, last:]
     gaps = np.take_along_axis(by_rank, order.argsort(axis=1), 1).clip(_TIE)
 
-    wished = np.maximum(for_row / _ERROR**2, for_column * (_ERRORS_IN_A_GAP / gaps) ** 2).max(axis=3)
+    wished = np.maximum(for_row / SETTLED_ERROR**2, for_column * (_ERRORS_IN_A_GAP / gaps) ** 2).max(axis=3)
     wished = np.minimum(wished, most[:, None, None])
     # A column that is sampled without its neighbours needs the points on both sides, and costs more.
     affordable = np.minimum(budget / (1.25 * (wished * costs).sum(axis=(0, 2)) + tiny), 1)
