@@ -9,12 +9,12 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Any
 
 from thetalab.base.processes import follow_parent
+from thetalab.base.thread_pool import Answer, ThreadPool
 
 # macOS has `fork`, but its own libraries do not outlive it.
 CAN_FORK = sys.platform == "linux"
@@ -38,18 +38,17 @@ class Forks:
             self._workers.append(worker)
             self._idle.put(ours)
         # A thread waits on each worker, so that it gets its next job while the caller is busy.
-        self._callers = ThreadPoolExecutor(count)
+        self._callers = ThreadPool(count)
 
     def run(self, jobs: Sequence[Any]) -> Iterator[Any]:
         """Each job's answer as it finishes. They are started in order."""
-        for future in as_completed(list(map(self.submit, jobs))):
-            yield future.result()
+        return self._callers.map(self._call, jobs, ordered=False)
 
-    def submit(self, job: Any) -> Future[Any]:
+    def submit(self, job: Any) -> Answer[Any]:
         return self._callers.submit(self._call, job)
 
     def end(self) -> None:
-        self._callers.shutdown(wait=False, cancel_futures=True)
+        self._callers.close(wait=False)
         for worker in self._workers:
             worker.kill()
         for worker in self._workers:

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -10,6 +9,7 @@ from typing import Any, TypeAlias
 
 from thetalab.base.errors import UserError
 from thetalab.base.forks import CAN_FORK, Forks, WorkerLostError
+from thetalab.base.thread_pool import Answer, ThreadPool
 
 InOrder: TypeAlias = Callable[[Iterable[Any]], Iterator[Any]]
 
@@ -44,19 +44,19 @@ class Workers:
                 stack.callback((forks := Forks(count, work, prepare=lambda: None)).end)
                 yield partial(_in_order, forks.submit, 2 * count)
             else:
-                stack.callback((threads := ThreadPoolExecutor(count)).shutdown, cancel_futures=True)
+                stack.callback((threads := ThreadPool(count)).close)
                 yield partial(_in_order, lambda job: threads.submit(work, job), 2 * count)
 
 
-def _in_order(submit: Callable[[Any], Future[Any]], most_at_once: int, jobs: Iterable[Any]) -> Iterator[Any]:
-    started: deque[Future[Any]] = deque()
+def _in_order(submit: Callable[[Any], Answer[Any]], most_at_once: int, jobs: Iterable[Any]) -> Iterator[Any]:
+    started: deque[Answer[Any]] = deque()
     try:
         for job in jobs:
             if len(started) == most_at_once:
-                yield started.popleft().result()
+                yield started.popleft()()
             started.append(submit(job))
         while started:
-            yield started.popleft().result()
+            yield started.popleft()()
     except WorkerLostError:
         raise UserError(
             "A worker process was killed, most likely for lack of memory. Use fewer --jobs."

@@ -6,7 +6,6 @@ solved exactly, and the rest are sampled until the answer is settled.
 
 import math
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cached_property
 from numbers import Integral
@@ -19,6 +18,7 @@ from thetalab.base.arrays import Floats
 from thetalab.base.errors import UserError
 from thetalab.base.messages import progress
 from thetalab.base.notes import Note, tell
+from thetalab.base.thread_pool import ThreadPool
 from thetalab.base.wording import counted
 from thetalab.explain.coefficients import is_plain_regression, linear_parts
 from thetalab.explain.exact_reasons import Exact
@@ -131,9 +131,7 @@ class Reasons:
 
                 # NumPy lets go of the interpreter for most of this work, so threads keep the cores busy.
                 stack.enter_context(threadpool_limits(1))
-                stack.callback(
-                    (pool := ThreadPoolExecutor(_THREADS if threaded else 1)).shutdown, cancel_futures=True
-                )
+                stack.callback((pool := ThreadPool(_THREADS if threaded else 1)).close)
                 run = pool.map
             done = run(lambda rows: self._of(sample_of(frame, rows), budget), blocks)
             for rows, own in zip(blocks, done, strict=True):

@@ -10,7 +10,6 @@ import re
 import sqlite3
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +18,7 @@ from typing import Any, Self
 from thetalab.base.errors import UserError
 from thetalab.base.messages import log
 from thetalab.base.project import Project
+from thetalab.base.thread_pool import ThreadPool
 from thetalab.tracking.models.model_interface import interface_of
 from thetalab.tracking.records import Record, RegisteredVersion, RunQuery, StoredRun, StoreError
 from thetalab.tracking.store import location
@@ -54,7 +54,7 @@ class Tracker:
         self._error: UserError | None = None
         self._failed_at = -math.inf
         self._process: StoreProcess | None = None
-        self._queue = ThreadPoolExecutor(1)
+        self._queue = ThreadPool(1)
         if not (reading or idle) or not self._embedded:
             self._start_process()  # It imports MLflow, and touches no file until it is asked something.
 
@@ -71,19 +71,19 @@ class Tracker:
             if self.outbox.waiting() and time.monotonic() - self._failed_at > _RETRY_SECONDS:
                 self._quiet |= self.failed  # The user has been told.
                 self._error = None
-                self.connect().result()
+                self._flush_now()
             elif self._has_logged:  # The last flush may still have a message to give.
-                self._queue.submit(lambda: None).result()
+                self._queue.run(lambda: None)
         finally:
             self._quiet = True
-            self._queue.shutdown(wait=False, cancel_futures=True)
+            self._queue.close(wait=False)
             if self._process:
                 self._process.end()
 
-    def connect(self) -> Future[None]:
+    def connect(self) -> None:
         """Open the store in the background. A `reading` command that will write calls this early."""
         self._start_process()
-        return self._queue.submit(self._flush)
+        self._queue.submit(self._flush)
 
     def log(self, record: Record) -> None:
         if record.model:
@@ -95,7 +95,7 @@ class Tracker:
 
     def wait(self) -> None:
         """Return once MLflow has opened the store and logged all that waits, or raise why it cannot."""
-        self.connect().result()
+        self._flush_now()
         if self._error:
             raise self._error
 
@@ -183,7 +183,11 @@ class Tracker:
 
     def _ask(self, method: str, *arguments: object) -> Any:
         self.wait()
-        return self._queue.submit(self._start_process().call, method, *arguments).result()
+        return self._queue.run(self._start_process().call, method, *arguments)
+
+    def _flush_now(self) -> None:
+        self._start_process()
+        self._queue.run(self._flush)
 
     def _flush(self) -> None:
         if self.failed:  # Each of many queued flushes would otherwise wait out a dead server's timeout.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from thetalab.base.arrays import Floats
 from thetalab.base.memory import require_memory
+from thetalab.base.thread_pool import ThreadPool
 from thetalab.models.families import EVERY_TASK, Family, Remedy
 from thetalab.models.specs import PenaltySpec, WithLoss
 from thetalab.models.support.evidence import Fit
@@ -120,7 +121,7 @@ def _train(
     lowest, judges = np.full(len(learners), np.inf), len(watched[0]) * max(len(learners) - 1, 1)
     size = math.ceil(len(learners) / request.threads)
     stacks = [descend(learners[at : at + size], shape, plan) for at in range(0, len(learners), size)]
-    with ThreadPoolExecutor(request.threads) as pool:
+    with closing(ThreadPool(request.threads)) as pool:
         for check, taken in enumerate(plan.checks):
             states = [state for stack in pool.map(next, stacks) for state in stack]
             for own, (cost, _) in zip(costs, states, strict=True):
