@@ -7,6 +7,7 @@ then only near the model's score, and the remainder is a part of its own.
 
 from dataclasses import replace
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -43,11 +44,15 @@ def taken_apart(
     return exact, sampled
 
 
-def remainder(predictor: Predictor, references: pd.DataFrame, *, slight: bool) -> Part | None:
-    """The model's score less the mean of its folds' scores, if they differ by the amount that is asked for.
+class Remainder(NamedTuple):
+    """The model's score less the mean of its folds' scores."""
 
-    A slight remainder varies among the reference rows by less than the error that settled reasons may have.
-    """
+    part: Part
+    is_slight: bool
+    """Whether it varies among the reference rows by less than the error that settled reasons may have."""
+
+
+def remainder(predictor: Predictor, references: pd.DataFrame) -> Remainder | None:
     folds = fold_parts(predictor)
     if len(folds) == 1 or _is_average(predictor, references):
         return None
@@ -55,7 +60,7 @@ def remainder(predictor: Predictor, references: pd.DataFrame, *, slight: bool) -
         explained_scores(predictor.target.task, each.outputs(references)) for each in (predictor, *folds)
     )
     is_slight = (own - np.mean(others, axis=0)).var(axis=0).sum() <= SETTLED_ERROR**2 * own.var(axis=0).sum()
-    return Part(predictor, [(1 / len(folds), each) for each in folds]) if is_slight == slight else None
+    return Remainder(Part(predictor, [(1 / len(folds), each) for each in folds]), bool(is_slight))
 
 
 def _is_average(predictor: Predictor, references: pd.DataFrame) -> bool:

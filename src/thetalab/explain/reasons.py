@@ -23,7 +23,7 @@ from thetalab.base.wording import counted
 from thetalab.explain.coefficients import is_plain_regression, linear_parts
 from thetalab.explain.exact_reasons import Exact
 from thetalab.explain.hybrid_rows import column_scores, sample_of
-from thetalab.explain.parts import remainder, taken_apart
+from thetalab.explain.parts import Remainder, remainder, taken_apart
 from thetalab.explain.references import explained_scores, followed_by, reference_rows
 from thetalab.explain.settling import adding_up, pushes_of, settled
 from thetalab.explain.shapes import additive_reasons
@@ -182,18 +182,24 @@ class Reasons:
         if self._references.empty or self._own_terms(self._references[:1]) is not None:
             return [], []
         exact, sampled = taken_apart(self._predictor, self._references)
-        if rest := remainder(self._predictor, self._references, slight=False):
-            sampled.append((1, [rest]))
+        if self._remainder and not self._remainder.is_slight:
+            sampled.append((1, [self._remainder.part]))
         return exact, [
             (weight, Turns(parts, self._references, seed, _TYPICAL_NANOSECONDS / len(sampled)))
             for seed, (weight, parts) in enumerate(sampled)
         ]
 
     @cached_property
+    def _remainder(self) -> Remainder | None:
+        return remainder(self._predictor, self._references)
+
+    @cached_property
     def _slight_remainder(self) -> list[tuple[float, Turns]]:
         """Within a limit of work it is left out, since the turns that it takes do more good elsewhere."""
-        rest, seed = remainder(self._predictor, self._references, slight=True), len(self._parts[1])
-        return [(1, Turns([rest], self._references, seed, _TYPICAL_NANOSECONDS))] if rest else []
+        if not (self._remainder and self._remainder.is_slight):
+            return []
+        seed = len(self._parts[1])
+        return [(1, Turns([self._remainder.part], self._references, seed, _TYPICAL_NANOSECONDS))]
 
 
 def _on_large_errors(rows_by_percent: Floats) -> str:
