@@ -53,8 +53,8 @@ def test_answers_come_in_order_or_as_they_finish():
 def test_an_error_reaches_the_caller_and_the_thread_goes_on():
     with closing(ThreadPool(1)) as pool:
         with pytest.raises(ZeroDivisionError):
-            pool.run(divmod, 1, 0)
-        assert pool.run(divmod, 7, 2) == (3, 1)
+            pool.submit(divmod, 1, 0).result()
+        assert pool.submit(divmod, 7, 2).result() == (3, 1)
 
 
 def test_closing_drops_the_work_that_has_not_started():
@@ -64,6 +64,6 @@ def test_closing_drops_the_work_that_has_not_started():
     pool.close(wait=False)
     held.set()
     with pytest.raises(CancelledError):
-        late()
+        late.result()
     with pytest.raises(RuntimeError, match="closed"):
         pool.submit(abs, -1)

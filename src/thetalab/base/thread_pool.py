@@ -9,12 +9,23 @@ from concurrent.futures import CancelledError
 from functools import partial
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 T = TypeVar("T")
-Answer: TypeAlias = Callable[[], T]
-"""Called once, it waits for the work, and returns or raises what that did."""
 _Outcomes: TypeAlias = SimpleQueue[tuple[Any, BaseException | None]]
+
+
+class Answer(Generic[T]):
+    def __init__(self, outcomes: _Outcomes) -> None:
+        self._outcomes = outcomes
+
+    def result(self) -> T:
+        """Wait for the work, and return or raise what it did. It can be asked only once."""
+        value: T
+        value, error = self._outcomes.get()
+        if error is not None:
+            raise error
+        return value
 
 
 class ThreadPool:
@@ -28,14 +39,11 @@ class ThreadPool:
     def submit(self, work: Callable[..., T], *arguments: object) -> Answer[T]:
         return self._submit(partial(work, *arguments), SimpleQueue())
 
-    def run(self, work: Callable[..., T], *arguments: object) -> T:
-        return self.submit(work, *arguments)()
-
     def map(self, work: Callable[[Any], T], jobs: Iterable[Any], *, ordered: bool = True) -> Iterator[T]:
         """The jobs start in order. Unless the answers are `ordered`, each comes as it finishes."""
         shared: _Outcomes = SimpleQueue()
         answers = [self._submit(partial(work, job), SimpleQueue() if ordered else shared) for job in jobs]
-        return (answer() for answer in answers)
+        return (answer.result() for answer in answers)
 
     def close(self, *, wait: bool = True) -> None:
         """Work that has not started is dropped."""
@@ -49,7 +57,7 @@ class ThreadPool:
         if self._is_closed:
             raise RuntimeError("The pool is closed.")
         self._tasks.put((work, outcomes))
-        return partial(_next_answer, outcomes)
+        return Answer(outcomes)
 
     def _serve(self) -> None:
         while task := self._tasks.get():
@@ -61,10 +69,3 @@ class ThreadPool:
             outcomes.put((None, CancelledError()) if self._is_closed else (work(), None))
         except BaseException as error:
             outcomes.put((None, error))
-
-
-def _next_answer(outcomes: _Outcomes) -> Any:
-    answer, error = outcomes.get()
-    if error is not None:
-        raise error
-    return answer

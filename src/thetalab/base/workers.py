@@ -53,10 +53,10 @@ def _in_order(submit: Callable[[Any], Answer[Any]], most_at_once: int, jobs: Ite
     try:
         for job in jobs:
             if len(started) == most_at_once:
-                yield started.popleft()()
+                yield started.popleft().result()
             started.append(submit(job))
         while started:
-            yield started.popleft()()
+            yield started.popleft().result()
     except WorkerLostError:
         raise UserError(
             "A worker process was killed, most likely for lack of memory. Use fewer --jobs."

@@ -18,7 +18,7 @@ from typing import Any, Self
 from thetalab.base.errors import UserError
 from thetalab.base.messages import log
 from thetalab.base.project import Project
-from thetalab.base.thread_pool import ThreadPool
+from thetalab.base.thread_pool import Answer, ThreadPool
 from thetalab.tracking.models.model_interface import interface_of
 from thetalab.tracking.records import Record, RegisteredVersion, RunQuery, StoredRun, StoreError
 from thetalab.tracking.store import location
@@ -71,19 +71,19 @@ class Tracker:
             if self.outbox.waiting() and time.monotonic() - self._failed_at > _RETRY_SECONDS:
                 self._quiet |= self.failed  # The user has been told.
                 self._error = None
-                self._flush_now()
+                self.connect().result()
             elif self._has_logged:  # The last flush may still have a message to give.
-                self._queue.run(lambda: None)
+                self._queue.submit(lambda: None).result()
         finally:
             self._quiet = True
             self._queue.close(wait=False)
             if self._process:
                 self._process.end()
 
-    def connect(self) -> None:
+    def connect(self) -> Answer[None]:
         """Open the store in the background. A `reading` command that will write calls this early."""
         self._start_process()
-        self._queue.submit(self._flush)
+        return self._queue.submit(self._flush)
 
     def log(self, record: Record) -> None:
         if record.model:
@@ -95,7 +95,7 @@ class Tracker:
 
     def wait(self) -> None:
         """Return once MLflow has opened the store and logged all that waits, or raise why it cannot."""
-        self._flush_now()
+        self.connect().result()
         if self._error:
             raise self._error
 
@@ -183,11 +183,7 @@ class Tracker:
 
     def _ask(self, method: str, *arguments: object) -> Any:
         self.wait()
-        return self._queue.run(self._start_process().call, method, *arguments)
-
-    def _flush_now(self) -> None:
-        self._start_process()
-        self._queue.run(self._flush)
+        return self._queue.submit(self._start_process().call, method, *arguments).result()
 
     def _flush(self) -> None:
         if self.failed:  # Each of many queued flushes would otherwise wait out a dead server's timeout.
